@@ -1,0 +1,50 @@
+cmake_minimum_required(VERSION 3.21)
+project(minidxnn VERSION 0.1.0 DESCRIPTION "Small neural networks that live inside shaders" LANGUAGES CXX)
+
+option(MINIDXNN_BUILD_TESTS "Build the tests" OFF)
+option(MINIDXNN_WARNING_EXTRA "Warn about more, and treat warnings as errors" OFF)
+option(MINIDXNN_ENABLE_SANITIZER_ADDRESS "Build with AddressSanitizer" OFF)
+option(MINIDXNN_ENABLE_SANITIZER_UNDEF_BEHAVIOR "Build with UndefinedBehaviorSanitizer" OFF)
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
+include(cmake/CompilerOptions.cmake)
+include(cmake/EmbedSources.cmake)
+
+find_package(Threads REQUIRED)
+find_package(ZLIB REQUIRED)
+find_package(fmt REQUIRED)
+find_package(nlohmann_json 3.10 REQUIRED)
+
+# The shader library and its C++ fallback: headers only.
+add_library(minidxnn-core INTERFACE)
+add_library(minidxnn::core ALIAS minidxnn-core)
+target_include_directories(minidxnn-core INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+target_compile_features(minidxnn-core INTERFACE cxx_std_20)
+
+# The host library. Each folder of src/ adds its own sources.
+add_library(minidxnn STATIC)
+add_library(minidxnn::minidxnn ALIAS minidxnn)
+minidxnn_compiler_options(minidxnn)
+set_target_properties(minidxnn PROPERTIES POSITION_INDEPENDENT_CODE ON)
+target_include_directories(minidxnn PRIVATE src)
+target_link_libraries(minidxnn
+  PUBLIC minidxnn-core
+  PRIVATE Threads::Threads ZLIB::ZLIB fmt::fmt nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
+
+add_subdirectory(src/support)
+add_subdirectory(src/model)
+add_subdirectory(src/backends)
+add_subdirectory(src/engine)
+
+add_subdirectory(cli)
+
+if(MINIDXNN_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

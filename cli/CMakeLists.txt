@@ -1,0 +1,16 @@
+find_package(CLI11 REQUIRED)
+
+add_executable(minidxnn-cli
+  devices.cpp
+  main.cpp
+)
+minidxnn_compiler_options(minidxnn-cli)
+set_target_properties(minidxnn-cli PROPERTIES OUTPUT_NAME minidxnn)
+target_compile_definitions(minidxnn-cli PRIVATE MINIDXNN_VERSION="${PROJECT_VERSION}")
+target_link_libraries(minidxnn-cli PRIVATE minidxnn CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json)
+
+# The commands are glue around two large header-only libraries: one translation unit compiles those once.
+set_target_properties(minidxnn-cli PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+if(NOT MSVC)
+  target_compile_options(minidxnn-cli PRIVATE $<$<CONFIG:Release>:-O1>)
+endif()

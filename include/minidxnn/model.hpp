@@ -1,0 +1,88 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <span>
+#include <vector>
+
+#include "minidxnn/encoding.hpp"
+#include "minidxnn/error.hpp"
+
+namespace minidxnn {
+
+/// The most values that enter or leave a layer.
+inline constexpr int kMaxWidth = 256;
+
+enum class Activation {
+  Identity,
+  Relu,       ///< Its slope at 0 is 0.
+  LeakyRelu,  ///< max(0.01 z, z).
+  Sigmoid,
+  Tanh,
+  Sine,  ///< sin(frequency z).
+  Softplus,
+  Exp,
+  Silu,
+  Gelu,       ///< The tanh form.
+  CubicGelu,  ///< z smoothstep(-2, 2, z): within 0.06 of GELU, with no transcendental function.
+};
+
+struct ModelConfig {
+  int inputs = 0;  ///< Before the encoding.
+  Encoding encoding;
+  std::vector<int> hidden;  ///< The width of each hidden layer; may be empty.
+  int outputs = 0;
+  Activation hiddenActivation = Activation::Relu;
+  Activation outputActivation = Activation::Identity;
+  float hiddenFrequency = 1;  ///< Read by Activation::Sine alone.
+  float outputFrequency = 1;  ///< Likewise.
+  bool bias = true;
+
+  bool operator==(const ModelConfig&) const = default;
+};
+
+/// A layer computes activation(W x + b), where W has a row for each output and a column for each input.
+struct LayerShape {
+  int rows = 0;
+  int columns = 0;
+};
+
+/// A configuration and its fp32 parameters: a plain value that belongs to no device.
+///
+/// The parameters are one array, of fewer than 2^31 values: each layer's row-major weights followed by its biases, and
+/// after the last layer the encoding's. Gradients have the same order.
+class Model {
+ public:
+  /// Random weights that suit the activations, and zero biases. A seed gives the same values on every platform.
+  /// Throws ArgumentError if the configuration breaks a limit.
+  explicit Model(ModelConfig config, std::uint64_t seed = 0);
+  /// Takes the given parameters, whose number must be the configuration's.
+  Model(ModelConfig config, std::vector<float> parameters);
+
+  /// Reads a .mdxn model, or the model within a checkpoint. Throws FileError.
+  static Model load(const std::filesystem::path& path);
+  /// Writes a .mdxn file. If that fails, with FileError, a file already at `path` is left whole.
+  void save(const std::filesystem::path& path) const;
+
+  const ModelConfig& config() const { return config_; }
+  int layerCount() const { return static_cast<int>(config_.hidden.size()) + 1; }
+  LayerShape layerShape(int layer) const;
+
+  std::span<float> parameters() { return parameters_; }
+  std::span<const float> parameters() const { return parameters_; }
+  std::span<float> weights(int layer);
+  std::span<const float> weights(int layer) const;
+  /// Empty in a model without biases.
+  std::span<float> biases(int layer);
+  std::span<const float> biases(int layer) const;
+  std::span<float> encodingParameters();
+  std::span<const float> encodingParameters() const;
+
+  bool operator==(const Model&) const = default;
+
+ private:
+  ModelConfig config_;
+  std::vector<float> parameters_;
+};
+
+}  // namespace minidxnn

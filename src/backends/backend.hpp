@@ -1,0 +1,78 @@
+#pragma once
+
+// What a back end provides. The engine has checked every argument, and moved every array to the back end's memory and
+// to a type that it takes, before a call arrives here. A batch has from 1 to kMaxBatch samples.
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+
+#include "minidxnn/device.hpp"
+#include "minidxnn/trainer.hpp"
+#include "model/checkpoint.hpp"
+#include "model/formulas.hpp"
+#include "model/layout.hpp"
+
+namespace minidxnn::detail {
+
+inline constexpr std::size_t kMaxBatch = std::size_t{1} << 30;
+
+class BackendNetwork {
+ public:
+  virtual ~BackendNetwork() = default;
+
+  /// Called before any other.
+  virtual void setParameters(const float* parameters, Stream stream) = 0;
+  virtual void infer(ConstArray inputs, Array outputs, std::size_t batch, Stream stream) = 0;
+  /// A gradient that is not wanted has null data.
+  virtual void backward(ConstArray inputs, ConstArray outputGradients, float* parameterGradients, Array inputGradients,
+                        std::size_t batch, Stream stream) = 0;
+};
+
+class BackendTrainer {
+ public:
+  virtual ~BackendTrainer() = default;
+
+  /// Step number `index`, one more than the last. If the loss or any gradient is not finite, it changes no parameter
+  /// and no moment, and counts as skipped.
+  virtual void step(ConstArray inputs, ConstArray targets, std::size_t batch, std::int64_t index, Stream stream) = 0;
+  /// In the back end's memory.
+  virtual const float* parameters() const = 0;
+  virtual TrainingStatus status(Stream stream) const = 0;
+  virtual TrainerState state(Stream stream) const = 0;
+};
+
+class BackendImage {
+ public:
+  virtual ~BackendImage() = default;
+
+  /// Fills a batch with formulas::drawTexel: (u, v), and the mip if the image has several; then the texel's channels.
+  virtual void draw(const formulas::TexelDraw& draw, float* inputs, float* targets, std::size_t batch,
+                    Stream stream) const = 0;
+};
+
+/// An open device. It outlives whatever is made from it, and its own calls may come from several threads at once.
+class Backend {
+ public:
+  virtual ~Backend() = default;
+
+  virtual const DeviceInfo& info() const = 0;
+
+  /// True: its memory is the host's, its calls finish before they return, and its arrays are all fp32.
+  /// False: it has memory of its own, and takes fp32 and fp16.
+  virtual bool isHost() const = 0;
+
+  /// At least one byte, aligned for any vector access. Releasing it waits for the work that uses it.
+  virtual std::shared_ptr<void> allocate(std::size_t bytes) = 0;
+  /// Both arrays have one type and size. It returns once an array in host memory has been read or written.
+  virtual void copy(ConstArray from, Array to, Stream stream) = 0;
+  virtual void synchronize(Stream stream) = 0;
+  virtual Ceilings measureCeilings() = 0;
+
+  virtual std::unique_ptr<BackendNetwork> makeNetwork(const ModelLayout& layout) = 0;
+  virtual std::unique_ptr<BackendTrainer> makeTrainer(const ModelLayout& layout, const TrainingConfig& config,
+                                                      TrainerState state) = 0;
+  virtual std::unique_ptr<BackendImage> makeImage(TexelData texels) = 0;
+};
+
+}  // namespace minidxnn::detail

@@ -1,0 +1,1 @@
+target_sources(minidxnn PRIVATE reference_backend.cpp reference_encoding.cpp reference_network.cpp)

@@ -1,0 +1,28 @@
+#pragma once
+
+// One sample through a network in plain float64: the oracle for every other back end.
+
+#include <span>
+#include <vector>
+
+#include "backends/reference/reference_encoding.hpp"
+#include "model/layout.hpp"
+
+namespace minidxnn::reference {
+
+/// Everything that the forward pass computed.
+struct Trace {
+  Encoded encoded;
+  std::vector<std::vector<double>> sums;    ///< W x + b of each layer.
+  std::vector<std::vector<double>> values;  ///< The input of each layer, and then the last one's output.
+
+  const std::vector<double>& output() const { return values.back(); }
+};
+
+Trace forward(const ModelLayout& layout, std::span<const double> parameters, std::span<const double> input);
+
+/// Adds dL/d(parameters) to `parameterGradients`, and returns dL/d(input).
+std::vector<double> backward(const ModelLayout& layout, std::span<const double> parameters, const Trace& trace,
+                             std::span<const double> outputGradient, std::span<double> parameterGradients);
+
+}  // namespace minidxnn::reference

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "backends/backend.hpp"
+
+namespace minidxnn::detail {
+
+struct Access {
+  static const std::shared_ptr<Backend>& backend(const Device& device) { return device.backend_; }
+};
+
+}  // namespace minidxnn::detail

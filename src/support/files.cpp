@@ -1,0 +1,152 @@
+#include "support/files.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <random>
+#include <system_error>
+
+#ifdef _WIN32
+#include <io.h>
+#else
+#include <unistd.h>
+#endif
+
+#include "minidxnn/error.hpp"
+
+namespace minidxnn {
+namespace fs = std::filesystem;
+namespace {
+
+using FileHandle = std::unique_ptr<std::FILE, int (*)(std::FILE*)>;
+
+std::string lastSystemError() { return std::generic_category().message(errno); }
+
+FileHandle open(const fs::path& path, const char* mode) {
+#ifdef _WIN32
+  return {_wfopen(path.c_str(), fs::path(mode).c_str()), &std::fclose};
+#else
+  return {std::fopen(path.c_str(), mode), &std::fclose};
+#endif
+}
+
+bool flushToDisk(std::FILE* file) {
+  if (std::fflush(file) != 0) return false;
+#ifdef _WIN32
+  return _commit(_fileno(file)) == 0;
+#else
+  return fsync(fileno(file)) == 0 || errno == EINVAL;  // Some file systems cannot sync.
+#endif
+}
+
+/// A new file beside its destination, removed again unless it is committed.
+class PendingFile {
+ public:
+  explicit PendingFile(const fs::path& path) : path_(path), destination_(path) {
+    std::error_code ignored;
+    const fs::file_status existing = fs::status(path, ignored);
+    if (path.filename().empty() || fs::is_directory(existing)) throwFileError(path, "is a folder; name a file");
+    if (fs::exists(existing)) {
+      if (!fs::is_regular_file(existing)) throwFileError(path, "is not a regular file; name one");
+      if (!open(path, "r+b")) fail(lastSystemError());
+      const fs::path target = fs::canonical(path, ignored);
+      if (!target.empty()) destination_ = target;
+    } else if (existing.type() != fs::file_type::not_found) {
+      fail(ignored.message());
+    }
+
+    std::random_device random;
+    temporary_ = destination_.parent_path() / fmt::format(".minidxnn-{:08x}{:08x}.tmp", random(), random());
+    file_ = open(temporary_, "wbx");
+    if (!file_) fail(errno == ENOENT ? "its folder does not exist" : lastSystemError());
+    if (fs::exists(existing)) fs::permissions(temporary_, existing.permissions(), ignored);
+  }
+  PendingFile(const PendingFile&) = delete;
+  PendingFile& operator=(const PendingFile&) = delete;
+  ~PendingFile() {
+    file_.reset();
+    std::error_code ignored;
+    fs::remove(temporary_, ignored);
+  }
+
+  void write(std::span<const std::byte> bytes) {
+    if (!bytes.empty() && std::fwrite(bytes.data(), bytes.size(), 1, file_.get()) != 1) fail(lastSystemError());
+  }
+
+  void commit() {
+    if (!flushToDisk(file_.get()) || std::fclose(file_.release()) != 0) fail(lastSystemError());
+    std::error_code error;
+    fs::rename(temporary_, destination_, error);
+    if (error) fail(error.message());
+  }
+
+ private:
+  [[noreturn]] void fail(std::string_view cause) const {
+    throwFileError(path_, fmt::format("cannot be written: {}", cause));
+  }
+
+  fs::path path_;
+  fs::path destination_;
+  fs::path temporary_;
+  FileHandle file_{nullptr, &std::fclose};
+};
+
+std::string onOneLine(std::string text) {
+  std::replace_if(
+      text.begin(), text.end(), [](unsigned char c) { return c < 0x20 || c == 0x7F; }, '?');
+  return text;
+}
+
+}  // namespace
+
+std::string displayName(const fs::path& path) {
+  const std::u8string name = path.u8string();
+  return onOneLine({name.begin(), name.end()});
+}
+
+void throwFileError(const fs::path& path, std::string_view cause) {
+  throw FileError(fmt::format("{}: {}", displayName(path), onOneLine(std::string(cause))));
+}
+
+InputFile::InputFile(fs::path path) : path_(std::move(path)), file_(nullptr, &std::fclose) {
+  std::error_code error;
+  const fs::file_status status = fs::status(path_, error);
+  if (status.type() == fs::file_type::not_found) throwFileError(path_, "no such file");
+  if (fs::is_directory(status)) throwFileError(path_, "is a folder, not a file");
+  if (!error && !fs::is_regular_file(status)) throwFileError(path_, "is not a regular file");
+  if (!error) size_ = fs::file_size(path_, error);
+  if (error) throwFileError(path_, fmt::format("cannot be read: {}", error.message()));
+  file_ = open(path_, "rb");
+  if (!file_) throwFileError(path_, fmt::format("cannot be read: {}", lastSystemError()));
+}
+
+void InputFile::read(std::span<std::byte> bytes) {
+  if (bytes.empty() || std::fread(bytes.data(), bytes.size(), 1, file_.get()) == 1) return;
+  const bool ended = std::feof(file_.get()) != 0;
+  throwFileError(path_, fmt::format("cannot be read: {}", ended ? "it ends too soon" : lastSystemError()));
+}
+
+std::vector<std::byte> readFile(const fs::path& path, std::uint64_t maxBytes) {
+  InputFile file(path);
+  if (file.size() > maxBytes) {
+    throwFileError(path, fmt::format("has {} bytes, but the limit for this kind of file is {}", file.size(), maxBytes));
+  }
+  std::vector<std::byte> bytes(file.size());
+  file.read(bytes);
+  return bytes;
+}
+
+void writeFileAtomically(const fs::path& path, std::span<const std::span<const std::byte>> pieces) {
+  PendingFile file(path);
+  for (const std::span<const std::byte> piece : pieces) file.write(piece);
+  file.commit();
+}
+
+void writeFileAtomically(const fs::path& path, std::span<const std::byte> bytes) {
+  writeFileAtomically(path, std::span(&bytes, 1));
+}
+
+void requireWritable(const fs::path& path) { const PendingFile probe(path); }
+
+}  // namespace minidxnn

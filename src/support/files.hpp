@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <cstdio>
+#include <filesystem>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace minidxnn {
+
+/// The path as UTF-8, fit for a one-line message.
+std::string displayName(const std::filesystem::path& path);
+
+/// Throws FileError with "PATH: cause".
+[[noreturn]] void throwFileError(const std::filesystem::path& path, std::string_view cause);
+
+/// A regular file, open for reading. Every failure is a FileError.
+class InputFile {
+ public:
+  explicit InputFile(std::filesystem::path path);
+
+  std::uint64_t size() const { return size_; }
+  /// Fills `bytes` from where the last read ended.
+  void read(std::span<std::byte> bytes);
+
+ private:
+  std::filesystem::path path_;
+  std::unique_ptr<std::FILE, int (*)(std::FILE*)> file_;
+  std::uint64_t size_ = 0;
+};
+
+/// The whole of a file, which is refused before anything is allocated if it is larger than `maxBytes`.
+std::vector<std::byte> readFile(const std::filesystem::path& path, std::uint64_t maxBytes);
+
+/// Writes `pieces` end to end under a temporary name, and renames that to `path`. Whatever stops it, a file already at
+/// `path` stays whole. A symbolic link is written through, and a replaced file keeps its permissions.
+void writeFileAtomically(const std::filesystem::path& path, std::span<const std::span<const std::byte>> pieces);
+void writeFileAtomically(const std::filesystem::path& path, std::span<const std::byte> bytes);
+
+/// Throws the FileError that writing to `path` would, and leaves no trace.
+void requireWritable(const std::filesystem::path& path);
+
+}  // namespace minidxnn

@@ -1,0 +1,41 @@
+#include "support/test_support.hpp"
+
+#include <fmt/core.h>
+
+#include <cstdlib>
+#include <random>
+
+#include "support/files.hpp"
+
+namespace minidxnn::test {
+
+std::optional<std::filesystem::path> testData() {
+  const char* folder = std::getenv("MINIDXNN_TEST_DATA");
+  if (folder == nullptr || *folder == '\0') return std::nullopt;
+  return folder;
+}
+
+TemporaryFolder::TemporaryFolder() {
+  std::random_device random;
+  path_ = std::filesystem::temp_directory_path() / fmt::format("minidxnn-test-{:08x}{:08x}", random(), random());
+  std::filesystem::create_directory(path_);
+}
+
+TemporaryFolder::~TemporaryFolder() {
+  std::error_code ignored;
+  std::filesystem::remove_all(path_, ignored);
+}
+
+std::string readBytes(const std::filesystem::path& path) {
+  const std::vector<std::byte> bytes = readFile(path, UINT64_MAX);
+  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
+}
+
+void writeBytes(const std::filesystem::path& path, std::string_view bytes) {
+  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(std::fopen(path.string().c_str(), "wb"), &std::fclose);
+  ASSERT_NE(file, nullptr) << path;
+  if (bytes.empty()) return;
+  ASSERT_EQ(std::fwrite(bytes.data(), bytes.size(), 1, file.get()), 1U) << path;
+}
+
+}  // namespace minidxnn::test
