@@ -33,8 +33,8 @@ struct BasicArray {
   BasicArray(Void* first, std::size_t count, DataType dataType, Memory where)
       : data(first), size(count), type(dataType), memory(where) {}
   template <std::ranges::contiguous_range Range>
-  requires std::is_convertible_v<decltype(std::ranges::data(std::declval<Range&>())), Float*> BasicArray(
-      Range&& floats)  // NOLINT(bugprone-forwarding-reference-overload): an array is not a range.
+  // NOLINTNEXTLINE(bugprone-forwarding-reference-overload): an array is not a range.
+  requires std::is_convertible_v<decltype(std::ranges::data(std::declval<Range&>())), Float*> BasicArray(Range&& floats)
       : data(std::ranges::data(floats)), size(std::ranges::size(floats)) {}
   template <typename Other>
   requires std::is_convertible_v<Other*, Void*> BasicArray(const BasicArray<Other>& other)
