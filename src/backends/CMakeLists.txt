@@ -1,3 +1,4 @@
 target_sources(minidxnn PRIVATE host_backend.cpp)
 
+add_subdirectory(cpu)
 add_subdirectory(reference)

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "backends/cpu/cpu_backend.hpp"
 #include "backends/reference/reference_backend.hpp"
 #include "engine/access.hpp"
 #include "engine/staging.hpp"
@@ -23,6 +24,7 @@ struct BackendEntry {
 
 /// Fastest first.
 constexpr std::array kBackends{
+    BackendEntry{"cpu", cpu::listDevices, cpu::open},
     BackendEntry{"reference", reference::listDevices, reference::open},
 };
 

@@ -1,0 +1,20 @@
+find_package(hwy 1.0 CONFIG REQUIRED)
+target_link_libraries(minidxnn PRIVATE hwy::hwy)
+
+target_sources(minidxnn PRIVATE
+  batch_runner.cpp
+  ceilings.cpp
+  cpu_backend.cpp
+  cpu_trainer.cpp
+  kernels.cpp
+  layers.cpp
+  processor.cpp
+  thread_pool.cpp
+  tile_encoder.cpp
+)
+
+if(NOT MSVC)
+  # Without the first, GCC vectorises no loop that holds a floor or a choice between floats. Neither changes a result.
+  set_source_files_properties(kernels.cpp TARGET_DIRECTORY minidxnn
+    PROPERTIES COMPILE_OPTIONS "-fno-trapping-math;-fno-math-errno")
+endif()

@@ -1,0 +1,120 @@
+#include "backends/cpu/cpu_backend.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "backends/cpu/batch_runner.hpp"
+#include "backends/cpu/ceilings.hpp"
+#include "backends/cpu/cpu_trainer.hpp"
+#include "backends/cpu/processor.hpp"
+#include "backends/host_backend.hpp"
+
+namespace minidxnn::cpu {
+namespace {
+
+class Network final : public detail::BackendNetwork {
+ public:
+  Network(ThreadPool& pool, const Kernels& kernels, const ModelLayout& layout)
+      : pool_(pool), runner_(pool, kernels, layout), tables_(layout.encoding.parameterCount) {}
+
+  void setParameters(const float* parameters, Stream /*stream*/) override {
+    runner_.loadLayers(parameters);
+    std::copy_n(parameters + runner_.layout().layerParameterCount, tables_.size(), tables_.data());
+  }
+
+  void infer(ConstArray inputs, Array outputs, std::size_t batch, Stream /*stream*/) override {
+    runner_.infer(batchOf(inputs, batch), {tables_.data()}, static_cast<float*>(outputs.data));
+  }
+
+  void backward(ConstArray inputs, ConstArray outputGradients, float* parameterGradients, Array inputGradients,
+                std::size_t size, Stream /*stream*/) override {
+    const Batch batch = batchOf(inputs, size);
+    runner_.backward({.batch = batch,
+                      .tables = {tables_.data()},
+                      .given = static_cast<const float*>(outputGradients.data),
+                      .layerGradients = parameterGradients,
+                      .inputGradients = static_cast<float*>(inputGradients.data)});
+    if (parameterGradients == nullptr) return;
+    pool_.forEach(runner_.segments().size(), [&](std::size_t index, int thread) {
+      const TableSegment& segment = runner_.segments()[index];
+      std::copy_n(runner_.tableGradients(batch, segment, thread), segment.count,
+                  parameterGradients + runner_.layout().layerParameterCount + segment.first);
+    });
+  }
+
+ private:
+  Batch batchOf(ConstArray inputs, std::size_t size) const {
+    return {static_cast<const float*>(inputs.data), size, runner_.layout().config.inputs};
+  }
+
+  ThreadPool& pool_;
+  BatchRunner runner_;
+  PaddedFloats tables_;
+};
+
+class Image final : public detail::BackendImage {
+ public:
+  Image(ThreadPool& pool, TexelData texels) : pool_(pool), texels_(std::move(texels)) {}
+
+  void draw(const formulas::TexelDraw& draw, float* inputs, float* targets, std::size_t batch,
+            Stream /*stream*/) const override {
+    constexpr std::size_t kSamplesPerTask = 512;
+    pool_.forEach(divideUp(batch, kSamplesPerTask), [&](std::size_t task, int /*thread*/) {
+      const std::size_t first = task * kSamplesPerTask;
+      detail::drawTexels(texels_, draw, inputs, targets, first, std::min(first + kSamplesPerTask, batch));
+    });
+  }
+
+ private:
+  ThreadPool& pool_;
+  TexelData texels_;
+};
+
+std::string describe(int threads) {
+  return fmt::format("{}, {} thread{}", processorName(), threads, threads == 1 ? "" : "s");
+}
+
+class Backend final : public detail::HostBackend {
+ public:
+  Backend(DeviceInfo info, const Kernels& kernels, int threads)
+      : info_(std::move(info)), kernels_(kernels), pool_(threads) {
+    info_.description = describe(threads);
+  }
+
+  const DeviceInfo& info() const override { return info_; }
+  Ceilings measureCeilings() override { return cpu::measureCeilings(pool_, kernels_); }
+
+  std::unique_ptr<detail::BackendNetwork> makeNetwork(const ModelLayout& layout) override {
+    return std::make_unique<Network>(pool_, kernels_, layout);
+  }
+  std::unique_ptr<detail::BackendTrainer> makeTrainer(const ModelLayout& layout, const TrainingConfig& config,
+                                                      TrainerState state) override {
+    return cpu::makeTrainer(pool_, kernels_, layout, config, std::move(state));
+  }
+  std::unique_ptr<detail::BackendImage> makeImage(TexelData texels) override {
+    return std::make_unique<Image>(pool_, std::move(texels));
+  }
+
+ private:
+  DeviceInfo info_;
+  const Kernels& kernels_;
+  ThreadPool pool_;
+};
+
+}  // namespace
+
+std::vector<DeviceInfo> listDevices() {
+  DeviceInfo info{"cpu", true, describe(usableCores())};
+  for (const Path& path : supportedPaths()) info.paths.emplace_back(path.name);
+  return {info};
+}
+
+std::shared_ptr<detail::Backend> open(const DeviceInfo& info, const DeviceOptions& options) {
+  const std::vector<Path> paths = supportedPaths();
+  const auto path =
+      std::find_if(paths.begin(), paths.end(), [&](const Path& each) { return each.name == info.paths.front(); });
+  return std::make_shared<Backend>(info, *path->kernels, options.threads > 0 ? options.threads : usableCores());
+}
+
+}  // namespace minidxnn::cpu

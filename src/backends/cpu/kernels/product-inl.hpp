@@ -1,0 +1,119 @@
+// The one matrix product behind the forward pass, the backward pass and the weight gradients. Included by kernels.cpp.
+//
+// A block of the result stays in registers for the whole depth: each step loads a few vectors from a row of the right
+// matrix, and multiplies them by one broadcast number for each row of the block. 6 x 2 vectors use 15 of the 16
+// registers of AVX2; 6 x 4 use 29 of the 32 of AVX-512 and NEON. Both need fewer loads than multiply-adds, and have
+// more than the 8 independent sums that two pipes with a latency of 4 need.
+
+constexpr int kBlockRows = 6;
+constexpr int kShortBlockRows = 4;
+constexpr int kBlockVectors = HWY_TARGET == HWY_AVX3 || HWY_ARCH_ARM_A64 ? 4 : 2;
+
+HWY_INLINE void fetchAhead(Lookahead& lookahead) {
+  constexpr int kLinesPerBlock = 2 * kBlockVectors;
+  for (Lookahead::Range& range : lookahead.ranges) {
+    const std::size_t size = std::min<std::size_t>(range.size, kLinesPerBlock * kLine);
+    for (std::size_t i = 0; i < size; i += kLine) hwy::Prefetch(range.data + i);
+    range = {range.data + size, range.size - size};
+  }
+}
+
+template <Finish kFinish>
+HWY_INLINE Floats finished(Floats sum, const float* operand) {
+  const Floats unused(0);
+  if constexpr (kFinish == Finish::Relu) return activate(kRelu, sum, unused);
+  if constexpr (kFinish == Finish::LeakyRelu) return activate(kLeakyRelu, sum, unused);
+  if constexpr (kFinish == Finish::Add) return sum + Floats::load(operand);
+  if constexpr (kFinish == Finish::Multiply) return sum * Floats::load(operand);
+  // These two activations keep the sign of their argument, which is all that their slopes depend on.
+  if constexpr (kFinish == Finish::TimesReluSlope) return sum * activationSlope(kRelu, Floats::load(operand), unused);
+  if constexpr (kFinish == Finish::TimesLeakyReluSlope) {
+    return sum * activationSlope(kLeakyRelu, Floats::load(operand), unused);
+  }
+  return sum;
+}
+
+template <Finish kFinish, int kRows, int kVectors>
+HWY_INLINE void multiplyBlock(const Product& product, int row, int column) {
+  Floats sums[kRows][kVectors];
+  HWY_UNROLL(4)
+  for (int j = 0; j < kVectors; ++j) {
+    const Floats bias = product.bias != nullptr ? Floats::load(product.bias + column + j * kLanes) : Floats(0);
+    HWY_UNROLL(6)
+    for (int i = 0; i < kRows; ++i) sums[i][j] = bias;
+  }
+
+  ConstRows left = product.left.from(row, 0);
+  const float* right = product.right.data + column;
+  int remaining = product.depth;
+  do {
+    Floats factors[kVectors];
+    HWY_UNROLL(4)
+    for (int j = 0; j < kVectors; ++j) factors[j] = Floats::load(right + j * kLanes);
+    HWY_UNROLL(6)
+    for (int i = 0; i < kRows; ++i) {
+      const Floats broadcast(*left[i]);
+      HWY_UNROLL(4)
+      for (int j = 0; j < kVectors; ++j) sums[i][j] = multiplyAdd(broadcast, factors[j], sums[i][j]);
+    }
+    left.data += product.leftStep;
+    right += product.right.stride;
+  } while (--remaining > 0);
+
+  const Rows result = product.result.from(row, column);
+  const ConstRows operand = kFinish >= Finish::Add ? product.operand.from(row, column) : result;
+  HWY_UNROLL(6)
+  for (int i = 0; i < kRows; ++i) {
+    HWY_UNROLL(4)
+    for (int j = 0; j < kVectors; ++j) {
+      finished<kFinish>(sums[i][j], operand[i] + j * kLanes).store(result[i] + j * kLanes);
+    }
+  }
+}
+
+/// All rows of a few columns, whose part of the right matrix stays in the first-level cache meanwhile.
+template <Finish kFinish, int kVectors>
+HWY_NOINLINE void multiplyPanel(const Product& product, int column, Lookahead& lookahead) {
+  // Any even number from 4 on is some sixes and at most two fours.
+  const int rows = std::max(roundUp(product.rows, 2), kShortBlockRows);
+  const int shortBlocks = rows % kBlockRows == 0 ? 0 : (rows % kBlockRows == kShortBlockRows ? 1 : 2);
+  int row = 0;
+  for (; row < rows - shortBlocks * kShortBlockRows; row += kBlockRows) {
+    fetchAhead(lookahead);
+    multiplyBlock<kFinish, kBlockRows, kVectors>(product, row, column);
+  }
+  for (; row < rows; row += kShortBlockRows) multiplyBlock<kFinish, kShortBlockRows, kVectors>(product, row, column);
+}
+
+void multiply(const Product& product, Lookahead& lookahead) {
+  constexpr int kLastFinish = static_cast<int>(Finish::TimesLeakyReluSlope);
+  withConstant<0, kLastFinish>(static_cast<int>(product.finish), [&](auto finish) HWY_ATTR {
+    for (int vectors = divideUp(product.columns, kLanes), column = 0; vectors > 0;) {
+      // Five vectors go as three and two, since a panel of one has too few sums to fill the pipes.
+      const int width = std::min(vectors == 5 ? 3 : vectors, kBlockVectors);
+      withConstant<1, kBlockVectors>(width, [&](auto constantWidth) HWY_ATTR {
+        multiplyPanel<static_cast<Finish>(decltype(finish)::value), constantWidth>(product, column, lookahead);
+      });
+      column += width * kLanes;
+      vectors -= width;
+    }
+  });
+}
+
+double burnFlops(int rounds) {
+  constexpr int kChains = kBlockRows * kBlockVectors;
+  volatile float opaque = 0.75F;
+  const Floats factor(static_cast<float>(opaque));
+  Floats chains[kChains];
+  HWY_UNROLL(24)
+  for (int i = 0; i < kChains; ++i) chains[i] = Floats(i);
+  for (int round = 0; round < rounds; ++round) {
+    HWY_UNROLL(24)
+    for (int i = 0; i < kChains; ++i) chains[i] = multiplyAdd(chains[i], factor, factor);
+  }
+  Floats total(0);
+  HWY_UNROLL(24)
+  for (int i = 0; i < kChains; ++i) total = total + chains[i];
+  opaque = total.sum();
+  return 2.0 * kLanes * kChains * rounds;
+}

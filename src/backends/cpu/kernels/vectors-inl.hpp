@@ -1,0 +1,114 @@
+// A vector type with the operations that the shared formulas use, and those formulas. Included by kernels.cpp.
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+/// The lanes that the Highway tag D describes.
+template <typename D>
+struct Vector {
+  using Tag = D;
+  using Lane = hn::TFromD<D>;
+  static constexpr int kLanes = static_cast<int>(hn::MaxLanes(D()));
+
+  hn::Vec<D> raw;
+
+  Vector() = default;
+  HWY_INLINE Vector(hn::Vec<D> lanes) : raw(lanes) {}
+  template <typename Number, typename = std::enable_if_t<std::is_arithmetic_v<Number>>>
+  HWY_INLINE explicit Vector(Number value) : raw(hn::Set(D(), static_cast<Lane>(value))) {}
+
+  static HWY_INLINE Vector load(const Lane* from) { return hn::LoadU(D(), from); }
+  HWY_INLINE void store(Lane* to) const { hn::StoreU(raw, D(), to); }
+
+  /// Zero from lane `count` on.
+  HWY_INLINE Vector firstLanes(int count) const { return hn::IfThenElseZero(hn::FirstN(D(), count), raw); }
+  HWY_INLINE Lane sum() const { return hn::GetLane(hn::SumOfLanes(D(), raw)); }
+};
+
+using Floats = Vector<hn::ScalableTag<float>>;
+constexpr int kLanes = Floats::kLanes;
+static_assert(kLine % kLanes == 0, "rows are padded to whole vectors");
+
+/// For short runs at any address, where a wider vector would straddle two cache lines every time.
+using ShortFloats = Vector<hn::CappedTag<float, 8>>;
+
+template <typename D>
+struct Condition {
+  hn::Mask<D> raw;
+};
+
+// clang-format off
+template <typename D> HWY_INLINE Vector<D> operator+(Vector<D> a, Vector<D> b) { return hn::Add(a.raw, b.raw); }
+template <typename D> HWY_INLINE Vector<D> operator-(Vector<D> a, Vector<D> b) { return hn::Sub(a.raw, b.raw); }
+template <typename D> HWY_INLINE Vector<D> operator*(Vector<D> a, Vector<D> b) { return hn::Mul(a.raw, b.raw); }
+template <typename D> HWY_INLINE Vector<D> operator/(Vector<D> a, Vector<D> b) { return hn::Div(a.raw, b.raw); }
+template <typename D> HWY_INLINE Vector<D> operator^(Vector<D> a, Vector<D> b) { return hn::Xor(a.raw, b.raw); }
+template <typename D> HWY_INLINE Vector<D> operator>>(Vector<D> a, int n) { return hn::ShiftRightSame(a.raw, n); }
+template <typename D> HWY_INLINE Vector<D> operator-(Vector<D> a) { return hn::Neg(a.raw); }
+template <typename D> HWY_INLINE Condition<D> operator<(Vector<D> a, Vector<D> b) { return {hn::Lt(a.raw, b.raw)}; }
+template <typename D> HWY_INLINE Condition<D> operator>(Vector<D> a, Vector<D> b) { return {hn::Gt(a.raw, b.raw)}; }
+template <typename D> HWY_INLINE Vector<D> abs(Vector<D> a) { return hn::Abs(a.raw); }
+template <typename D> HWY_INLINE Vector<D> sqrt(Vector<D> a) { return hn::Sqrt(a.raw); }
+template <typename D> HWY_INLINE Vector<D> floor(Vector<D> a) { return hn::Floor(a.raw); }
+// clang-format on
+
+template <typename D>
+HWY_INLINE Vector<D> select(Condition<D> condition, Vector<D> ifTrue, Vector<D> ifFalse) {
+  return hn::IfThenElse(condition.raw, ifTrue.raw, ifFalse.raw);
+}
+
+template <typename D>
+HWY_INLINE Vector<D> multiplyAdd(Vector<D> a, Vector<D> b, Vector<D> addend) {
+  return hn::MulAdd(a.raw, b.raw, addend.raw);
+}
+
+// As in the standard library, a NaN in `a` comes through. x86 returns its second operand then.
+constexpr bool kNanPicksSecond = HWY_ARCH_X86 && HWY_TARGET != HWY_SCALAR && HWY_TARGET != HWY_EMU128;
+
+template <typename D>
+HWY_INLINE Vector<D> min(Vector<D> a, Vector<D> b) {
+  return kNanPicksSecond ? hn::Min(b.raw, a.raw) : select(b < a, b, a);
+}
+
+template <typename D>
+HWY_INLINE Vector<D> max(Vector<D> a, Vector<D> b) {
+  return kNanPicksSecond ? hn::Max(b.raw, a.raw) : select(a < b, b, a);
+}
+
+/// Highway's functions turn NaN into a number, which would hide a fault from the caller.
+HWY_INLINE Floats keepNan(Floats x, Floats result) { return hn::IfThenElse(hn::IsNaN(x.raw), x.raw, result.raw); }
+
+// e^89 is already infinite, and Highway's result is undefined from 104 on.
+HWY_INLINE Floats exp(Floats x) { return keepNan(x, hn::Exp(Floats::Tag(), min(x, Floats(89)).raw)); }
+HWY_INLINE Floats log(Floats x) { return keepNan(x, hn::Log(Floats::Tag(), x.raw)); }
+HWY_INLINE Floats tanh(Floats x) { return keepNan(x, hn::Tanh(Floats::Tag(), x.raw)); }
+
+/// Highway's sine and cosine hold up to 39000. Beyond that, drop whole turns first.
+HWY_INLINE Floats boundedAngle(Floats x) {
+  const Floats turns = x * Floats(0.15915494309189535);
+  return select(abs(x) < Floats(39000), x, (turns - floor(turns)) * Floats(6.283185307179586));
+}
+HWY_INLINE Floats sin(Floats x) { return keepNan(x, hn::Sin(Floats::Tag(), boundedAngle(x).raw)); }
+HWY_INLINE Floats cos(Floats x) { return keepNan(x, hn::Cos(Floats::Tag(), boundedAngle(x).raw)); }
+
+// The coordinate formulas take scalars. They are called in loops that the compiler vectorises.
+HWY_INLINE float min(float a, float b) { return b < a ? b : a; }
+HWY_INLINE float floor(float a) { return std::floor(a); }
+
+#define MININN_FORMULA [[maybe_unused]] HWY_INLINE
+#include "minidxnn/hlsl/formulas/activation.hlsli"
+#include "minidxnn/hlsl/formulas/grid.hlsli"
+#include "minidxnn/hlsl/formulas/latent.hlsli"
+#include "minidxnn/hlsl/formulas/loss.hlsli"
+#include "minidxnn/hlsl/formulas/optimizer.hlsli"
+#include "minidxnn/hlsl/formulas/quantization.hlsli"
+#include "minidxnn/hlsl/formulas/random.hlsli"
+#undef MININN_FORMULA
+
+/// Calls function(std::integral_constant<int, value>()), for a value from kFirst to kLast.
+template <int kFirst, int kLast, typename Function>
+HWY_INLINE auto withConstant(int value, const Function& function) {
+  if constexpr (kFirst < kLast) {
+    if (value != kFirst) return withConstant<kFirst + 1, kLast>(value, function);
+  }
+  return function(std::integral_constant<int, kFirst>());
+}
