@@ -1,6 +1,11 @@
 find_package(CLI11 REQUIRED)
 
 add_executable(minidxnn-cli
+  bench.cpp
+  bench_data.cpp
+  bench_measure.cpp
+  bench_report.cpp
+  bench_workloads.cpp
   devices.cpp
   main.cpp
 )

@@ -7,6 +7,7 @@ namespace minidxnn::cli {
 // Each adds a subcommand whose callback does the work. A callback fails by throwing: an Error is printed and gives
 // exit status 1, a CLI::ValidationError gives 2, and CLI::RuntimeError(1) gives 1 without a further word.
 
+void addBenchCommand(CLI::App& app);
 void addDevicesCommand(CLI::App& app);
 
 }  // namespace minidxnn::cli

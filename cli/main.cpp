@@ -15,6 +15,7 @@ int run(int argc, char** argv) {
   app.set_version_flag("--version", "minidxnn " MINIDXNN_VERSION);
   app.require_subcommand(1);
   addDevicesCommand(app);
+  addBenchCommand(app);
 
   try {
     app.parse(argc, argv);

@@ -1,0 +1,66 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <memory>
+
+#include "bench_report.hpp"
+#include "commands.hpp"
+
+namespace minidxnn::cli::bench {
+namespace {
+
+struct Options {
+  std::string device = "auto";
+  DeviceOptions deviceOptions;
+  std::vector<std::string> workloads;
+  bool bias = false;
+  bool json = false;
+};
+
+void run(const Options& options) {
+  const Device device(options.device, options.deviceOptions);
+  if (!device.fallbackReason().empty()) {
+    fmt::print(stderr, "minidxnn: using {}, because {}\n", device.info().name, device.fallbackReason());
+  }
+  const Ceilings ceilings = device.measureCeilings();
+  if (!options.json) printTableHead(device, ceilings);
+
+  std::vector<Measurement> measurements;
+  bool failed = false;
+  for (const Workload& workload : workloads(isCpu(device), options.bias)) {
+    const std::vector<std::string>& chosen = options.workloads;
+    if (!chosen.empty() && std::find(chosen.begin(), chosen.end(), workload.name) == chosen.end()) continue;
+    const Measurement& measurement = measurements.emplace_back(measure(device, workload, ceilings));
+    if (!options.json) printTableRow(measurement);
+    if (!measurement.fault.empty()) {
+      fmt::print(stderr, "minidxnn: {} failed its check: {}\n", workload.name, measurement.fault);
+      failed = true;
+    }
+  }
+  if (options.json) printJson(device, measurements);
+  if (failed) throw CLI::RuntimeError(1);
+}
+
+}  // namespace
+}  // namespace minidxnn::cli::bench
+
+namespace minidxnn::cli {
+
+void addBenchCommand(CLI::App& app) {
+  std::vector<std::string> names;
+  for (const bench::Workload& workload : bench::workloads(true, false)) names.push_back(workload.name);
+
+  const auto options = std::make_shared<bench::Options>();
+  CLI::App* command = app.add_subcommand("bench", "Time standard workloads, and check their results");
+  command->add_option("--device", options->device, "auto, or one that `minidxnn devices` lists");
+  command->add_option("--workload", options->workloads, "Run only this one; may be repeated")
+      ->check(CLI::IsMember(names));
+  command->add_option("--path", options->deviceOptions.path, "One of the device's paths; by default the fastest");
+  command->add_option("--threads", options->deviceOptions.threads, "Threads of the cpu device; by default all cores")
+      ->check(CLI::Range(0, 1024));
+  command->add_flag("--bias", options->bias, "Give every layer biases");
+  command->add_flag("--json", options->json, "Print JSON");
+  command->callback([options] { bench::run(*options); });
+}
+
+}  // namespace minidxnn::cli

@@ -1,0 +1,179 @@
+#include "bench_measure.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <chrono>
+#include <cmath>
+#include <functional>
+
+#include "bench_data.hpp"
+
+namespace minidxnn::cli::bench {
+namespace {
+
+/// Calls are queued back to back for a few milliseconds at a time, so that waiting for the device adds next to nothing.
+double medianSeconds(const Device& device, const std::function<void()>& call) {
+  constexpr double kRepeatSeconds = 0.004;
+  constexpr double kBudgetSeconds = 1;
+  constexpr std::size_t kFewestRepeats = 5;
+  constexpr std::size_t kMostRepeats = 31;
+
+  int calls = 1;
+  const auto repeat = [&] {
+    const auto start = std::chrono::steady_clock::now();
+    for (int i = 0; i < calls; ++i) call();
+    device.synchronize();
+    return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  };
+  repeat();  // Compiles and allocates.
+  while (std::min(repeat(), repeat()) < kRepeatSeconds) calls *= 2;
+
+  std::vector<double> times;
+  for (double spent = 0; times.size() < kFewestRepeats || (times.size() < kMostRepeats && spent < kBudgetSeconds);) {
+    spent += times.emplace_back(repeat());
+  }
+  std::sort(times.begin(), times.end());
+  return times[times.size() / 2] / calls;
+}
+
+double relativeError(const std::vector<float>& actual, const std::vector<float>& expected) {
+  double difference = 0;
+  double norm = 0;
+  for (std::size_t i = 0; i < expected.size(); ++i) {
+    difference += std::pow(actual[i] - expected[i], 2);
+    norm += std::pow(expected[i], 2);
+  }
+  return std::sqrt(difference / norm);
+}
+
+/// Some times the rounding of a layer, 2^-11 in fp16 and 2^-24 in fp32. Gradients also differ wherever rounding moves a
+/// rectifier across zero, and fp32 places a coordinate within a fine grid's cell to only 2^-12.
+double allowedError(const Device& device, const Workload& workload) {
+  if (!isCpu(device)) return workload.trains() ? 2e-2 : 4e-3;
+  return workload.trains() || !std::holds_alternative<NoEncoding>(workload.model.encoding) ? 1e-3 : 1e-5;
+}
+
+/// The samples of an array from `first` on.
+ConstArray samplesOf(const Buffer& buffer, int width, std::size_t first, std::size_t count) {
+  return buffer.array().slice(first * width, count * width);
+}
+
+Buffer randomInputs(const Device& device, const Workload& workload, std::size_t samples) {
+  const bool coordinates = workload.model.inputs == 2;
+  return randomBuffer(device, samples * workload.model.inputs, workload.inputType, coordinates ? 0.0F : -1.0F, 1);
+}
+
+Measurement measureInference(const Device& device, const Workload& workload, const Model& model) {
+  const Buffer inputs = workload.work == Work::InferRaster ? rasterBuffer(device, workload.batch)
+                                                           : randomInputs(device, workload, workload.batch);
+  const Buffer outputs(device, workload.batch * workload.model.outputs, workload.outputType);
+  Network network(device, model);
+  const double seconds = medianSeconds(device, [&] { network.infer(inputs, outputs); });
+
+  poison(device, outputs);
+  network.infer(inputs, outputs);
+  constexpr std::size_t kRuns = 60;
+  constexpr std::size_t kRunLength = 17;
+  std::vector<float> checkedInputs;
+  std::vector<float> actual;
+  for (std::size_t run = 0; run < kRuns; ++run) {
+    const std::size_t first = (workload.batch - kRunLength) * run / (kRuns - 1);
+    download(device, samplesOf(inputs, workload.model.inputs, first, kRunLength), checkedInputs);
+    download(device, samplesOf(outputs, workload.model.outputs, first, kRunLength), actual);
+  }
+  std::vector<float> expected(actual.size());
+  Network(Device("reference"), model).infer(checkedInputs, expected);
+  return {.seconds = seconds, .relativeError = relativeError(actual, expected)};
+}
+
+using Step = std::function<void(Trainer&)>;
+
+/// The change that one step makes. A large epsilon makes Adam's follow the size of the gradient and not only its sign,
+/// and a large rate lifts it far above the rounding of the parameters.
+std::vector<float> changeAfter(const Step& step, const Device& device, const Workload& workload, const Model& model) {
+  Trainer trainer(device, model, {.loss = {workload.loss}, .optimizer = {.learningRate = 1e4F, .epsilon = 100}});
+  step(trainer);
+  const Model after = trainer.model();
+  std::vector<float> change(model.parameters().size());
+  std::transform(after.parameters().begin(), after.parameters().end(), model.parameters().begin(), change.begin(),
+                 std::minus<>());
+  return change;
+}
+
+struct TrainingSteps {
+  Step timed;
+  Step checked;
+  Step reference;  ///< The same as `checked`, for the reference device.
+};
+
+Measurement measureSteps(const Device& device, const Device& reference, const Workload& workload, const Model& model,
+                         const TrainingSteps& steps) {
+  Trainer trainer(device, model, {.loss = {workload.loss}});
+  Measurement result{.seconds = medianSeconds(device, [&] { steps.timed(trainer); })};
+  // A few skipped steps are how fp16 finds its scale. Many would flatter the time.
+  if (const TrainingStatus status = trainer.status(); status.skippedSteps * 50 > status.steps) {
+    result.fault = fmt::format("{} of {} steps were skipped", status.skippedSteps, status.steps);
+  }
+  result.relativeError = relativeError(changeAfter(steps.checked, device, workload, model),
+                                       changeAfter(steps.reference, reference, workload, model));
+  return result;
+}
+
+constexpr std::size_t kCheckedBatch = 4096;
+
+Measurement measureTraining(const Device& device, const Workload& workload, const Model& model) {
+  // Steps take turns among enough batches that none is still in a cache when it comes round again.
+  constexpr std::size_t kRotatedBytes = std::size_t{160} << 20;
+  const int inputWidth = workload.model.inputs;
+  const int outputWidth = workload.model.outputs;
+  const std::size_t sampleBytes = inputWidth * sizeOf(workload.inputType) + outputWidth * sizeOf(workload.outputType);
+  const std::size_t samples = (kRotatedBytes / sampleBytes / workload.batch + 1) * workload.batch;
+  const Buffer inputs = randomInputs(device, workload, samples);
+  const Buffer targets = randomBuffer(device, samples * outputWidth, workload.outputType, 0, 1);
+  const auto stepOn = [&](Trainer& trainer, std::size_t first, std::size_t count) {
+    trainer.step(samplesOf(inputs, inputWidth, first, count), samplesOf(targets, outputWidth, first, count));
+  };
+
+  const std::size_t checked = std::min(workload.batch, kCheckedBatch);
+  std::vector<float> hostInputs;
+  std::vector<float> hostTargets;
+  download(device, samplesOf(inputs, inputWidth, 0, checked), hostInputs);
+  download(device, samplesOf(targets, outputWidth, 0, checked), hostTargets);
+  std::size_t turn = 0;
+  return measureSteps(device, Device("reference"), workload, model,
+                      {[&](Trainer& trainer) { stepOn(trainer, turn++ * workload.batch % samples, workload.batch); },
+                       [&](Trainer& trainer) { stepOn(trainer, 0, checked); },
+                       [&](Trainer& trainer) { trainer.step(hostInputs, hostTargets); }});
+}
+
+Measurement measureImageTraining(const Device& device, const Workload& workload, const Model& model) {
+  const Device reference("reference");
+  const TexelData texels = wavyImage(2048, workload.model.outputs);
+  const TrainingImage image(device, texels);
+  const TrainingImage referenceImage(reference, texels);
+  return measureSteps(device, reference, workload, model,
+                      {[&](Trainer& trainer) { trainer.step(image, workload.batch); },
+                       [&](Trainer& trainer) { trainer.step(image, kCheckedBatch); },
+                       [&](Trainer& trainer) { trainer.step(referenceImage, kCheckedBatch); }});
+}
+
+}  // namespace
+
+bool isCpu(const Device& device) { return device.info().name == "cpu"; }
+
+Measurement measure(const Device& device, const Workload& workload, const Ceilings& ceilings) {
+  const Model model = randomModel(workload.model);
+  Measurement result = workload.work == Work::Train          ? measureTraining(device, workload, model)
+                       : workload.work == Work::TrainOnImage ? measureImageTraining(device, workload, model)
+                                                             : measureInference(device, workload, model);
+  result.workload = workload.name;
+  result.floorSeconds = floorSeconds(workload, ceilings);
+  if (const double allowed = allowedError(device, workload); !(result.relativeError <= allowed)) {
+    result.fault = fmt::format("the relative error is {:.1e}, but rounding explains at most {:.0e}",
+                               result.relativeError, allowed);
+  }
+  return result;
+}
+
+}  // namespace minidxnn::cli::bench
