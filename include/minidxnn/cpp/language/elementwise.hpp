@@ -1,0 +1,175 @@
+#pragma once
+
+// How scalars and vectors of different types combine, and the loop that applies a function to each element.
+
+#include <cstddef>
+#include <type_traits>
+
+#include "minidxnn/cpp/language/half.hpp"
+
+namespace minidxnn::cpp {
+
+template <typename T, int N>
+struct vector;
+
+namespace detail {
+
+template <typename T>
+concept HalfNumber = std::is_same_v<T, half> || std::is_same_v<T, Half>;
+template <typename T>
+concept RealNumber = HalfNumber<T> || std::is_floating_point_v<T>;
+template <typename T>
+concept ScalarValue = HalfNumber<T> || std::is_arithmetic_v<T> || std::is_enum_v<T>;
+
+/// A scalar has length 0.
+template <typename T, int N>
+struct Shape {
+  using Element = T;
+  static constexpr int kLength = N;
+  template <typename Other>
+  using With = std::conditional_t<N == 0, Other, vector<Other, N>>;
+};
+
+template <typename T>
+struct ShapeOf : Shape<std::conditional_t<std::is_enum_v<T>, int, T>, 0> {};
+template <typename T, int N>
+struct ShapeOf<vector<T, N>> : Shape<T, N> {};
+
+template <typename T>
+using ElementOf = typename ShapeOf<T>::Element;
+/// `Element`, or a vector of it as long as `T`.
+template <typename Element, typename T>
+using ShapedLike = typename ShapeOf<T>::template With<Element>;
+
+template <typename T>
+concept VectorValue = (ShapeOf<T>::kLength > 0);
+template <typename T>
+concept NumericValue = ScalarValue<T> || VectorValue<T>;
+
+/// The type in which arithmetic on a T is done.
+template <typename T>
+using Wide = std::conditional_t<HalfNumber<T>, float, T>;
+
+template <typename To, typename From>
+constexpr To castScalar(From value) {
+  if constexpr (std::is_same_v<To, From>) {
+    return value;
+  } else if constexpr (std::is_same_v<To, Half>) {
+    return Half(static_cast<Wide<From>>(value));
+  } else {
+    return static_cast<To>(static_cast<Wide<To>>(static_cast<Wide<From>>(value)));
+  }
+}
+
+/// The shape of an operation's result. A scalar beside a vector is taken for a literal, which in HLSL has no width of
+/// its own: it changes the element type only from integer to float.
+template <typename A, int M, typename B, int N>
+constexpr auto operator|(Shape<A, M> a, Shape<B, N> b) {
+  static_assert(M == N || M == 0 || N == 0, "the vectors of one operation must have the same length");
+  if constexpr (M == 0 && N != 0) {
+    return b | a;
+  } else if constexpr (M != 0 && N == 0 && !std::is_same_v<A, bool>) {
+    return Shape<std::conditional_t<RealNumber<B> && !RealNumber<A>, float, A>, M>{};
+  } else if constexpr (std::is_same_v<A, B> || (RealNumber<A> && !RealNumber<B>)) {
+    return a;
+  } else if constexpr (RealNumber<B> && !RealNumber<A>) {
+    return Shape<B, M>{};
+  } else {
+    return Shape<std::common_type_t<Wide<A>, Wide<B>>, M>{};
+  }
+}
+
+template <typename... Operands>
+struct CommonOf {
+  using Result = decltype((... | Shape<ElementOf<Operands>, ShapeOf<Operands>::kLength>{}));
+  using Type = typename Result::template With<typename Result::Element>;
+};
+
+/// The scalar or vector type to which all the operands convert.
+template <typename... Operands>
+using Common = typename CommonOf<Operands...>::Type;
+
+/// `value` as a `To`, without a copy if it is one.
+template <typename To, typename From>
+constexpr decltype(auto) as(const From& value) {
+  if constexpr (std::is_same_v<To, From>) {
+    return (value);
+  } else if constexpr (VectorValue<To>) {
+    return To(value);
+  } else {
+    return castScalar<To>(value);
+  }
+}
+
+inline constexpr int kRunLength = 64;
+
+/// Up to kRunLength elements in their wide type.
+template <typename T>
+struct WideRun {
+  const T* values;
+  WideRun(const T* first, int /*count*/) : values(first) {}
+};
+
+template <HalfNumber T>
+struct WideRun<T> {
+  float values[kRunLength];
+  WideRun(const T* first, int count) { widenHalves(first, values, count); }
+};
+
+template <typename Function, typename Result, typename... Runs>
+void mapRun(Result* results, int count, const Runs&... runs) {
+  if constexpr (HalfNumber<Result>) {
+    float wide[kRunLength];
+    int i = 0;
+    do {
+      wide[i] = static_cast<float>(Function{}(runs.values[i]...));
+    } while (++i < count);
+    narrowToHalves(wide, results, count);
+  } else {
+    for (int i = 0; i < count; ++i) results[i] = static_cast<Result>(Function{}(runs.values[i]...));
+  }
+}
+
+/// One instance serves vectors of every length.
+template <typename Function, typename Result, typename... Elements>
+MINIDXNN_CPP_NOINLINE void mapElements(Result* results, int count, const Elements*... operands) {
+  for (int first = 0; first < count; first += kRunLength) {
+    const int run = count - first < kRunLength ? count - first : kRunLength;
+    mapRun<Function>(results + first, run, WideRun<Elements>(operands + first, run)...);
+  }
+}
+
+/// Applies Function to the wide values of scalars, or of the elements of equally long vectors.
+template <typename Function, typename Result, typename First, typename... Rest>
+constexpr ShapedLike<Result, First> map(const First& first, const Rest&... rest) {
+  constexpr int kLength = ShapeOf<First>::kLength;
+  if constexpr (kLength == 0) {
+    return castScalar<Result>(Function{}(static_cast<Wide<First>>(first), static_cast<Wide<Rest>>(rest)...));
+  } else if constexpr (kLength <= 4) {
+    vector<Result, kLength> result;
+    for (std::size_t i = 0; i < kLength; ++i) result.data[i] = map<Function, Result>(first.data[i], rest.data[i]...);
+    return result;
+  } else {
+    vector<Result, kLength> result;
+    mapElements<Function>(result.data.data(), kLength, first.data.data(), rest.data.data()...);
+    return result;
+  }
+}
+
+/// Converts the operands to their common type, and applies Function. The result's elements have that type too, unless
+/// `Result` names another.
+template <typename Function, typename Result = void, typename... Operands>
+constexpr auto elementwise(const Operands&... operands) {
+  using Type = Common<Operands...>;
+  return map<Function, std::conditional_t<std::is_void_v<Result>, ElementOf<Type>, Result>>(as<Type>(operands)...);
+}
+
+struct Unchanged {
+  template <typename T>
+  constexpr T operator()(T value) const {
+    return value;
+  }
+};
+
+}  // namespace detail
+}  // namespace minidxnn::cpp
