@@ -18,6 +18,9 @@ include(cmake/EmbedSources.cmake)
 
 find_package(Threads REQUIRED)
 find_package(ZLIB REQUIRED)
+find_package(JPEG REQUIRED)
+find_package(OpenEXR 3 CONFIG REQUIRED)
+find_package(PNG REQUIRED)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json 3.10 REQUIRED)
 
@@ -41,6 +44,8 @@ add_subdirectory(src/support)
 add_subdirectory(src/model)
 add_subdirectory(src/backends)
 add_subdirectory(src/engine)
+add_subdirectory(src/image)
+add_subdirectory(src/texture)
 
 add_subdirectory(cli)
 

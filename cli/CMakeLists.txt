@@ -6,8 +6,15 @@ add_executable(minidxnn-cli
   bench_measure.cpp
   bench_report.cpp
   bench_workloads.cpp
+  compare.cpp
+  compress.cpp
+  decompress.cpp
+  demo.cpp
   devices.cpp
+  info.cpp
   main.cpp
+  map_files.cpp
+  progress_bar.cpp
 )
 minidxnn_compiler_options(minidxnn-cli)
 set_target_properties(minidxnn-cli PROPERTIES OUTPUT_NAME minidxnn)

@@ -8,6 +8,11 @@ namespace minidxnn::cli {
 // exit status 1, a CLI::ValidationError gives 2, and CLI::RuntimeError(1) gives 1 without a further word.
 
 void addBenchCommand(CLI::App& app);
+void addCompressCommand(CLI::App& app);
+void addDecompressCommand(CLI::App& app);
+void addCompareCommand(CLI::App& app);
+void addInfoCommand(CLI::App& app);
+void addDemoCommand(CLI::App& app);
 void addDevicesCommand(CLI::App& app);
 
 }  // namespace minidxnn::cli

@@ -14,6 +14,11 @@ int run(int argc, char** argv) {
   CLI::App app("Small neural networks that live inside shaders.", "minidxnn");
   app.set_version_flag("--version", "minidxnn " MINIDXNN_VERSION);
   app.require_subcommand(1);
+  addCompressCommand(app);
+  addDecompressCommand(app);
+  addCompareCommand(app);
+  addInfoCommand(app);
+  addDemoCommand(app);
   addDevicesCommand(app);
   addBenchCommand(app);
 

@@ -2,7 +2,10 @@
 
 // The whole host API.
 
+#include "minidxnn/compress.hpp"
 #include "minidxnn/device.hpp"
+#include "minidxnn/image.hpp"
 #include "minidxnn/model.hpp"
 #include "minidxnn/network.hpp"
+#include "minidxnn/texture.hpp"
 #include "minidxnn/trainer.hpp"

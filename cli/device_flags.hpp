@@ -1,0 +1,39 @@
+#pragma once
+
+#include <fmt/format.h>
+
+#include <CLI/CLI.hpp>
+#include <cstdio>
+#include <string>
+
+#include "minidxnn/device.hpp"
+
+namespace minidxnn::cli {
+
+/// Tells the user something beside the result, on standard error.
+template <typename... Arguments>
+void note(fmt::format_string<Arguments...> message, Arguments&&... arguments) {
+  fmt::print(stderr, "{}\n", fmt::format(message, std::forward<Arguments>(arguments)...));
+}
+
+/// --device and --threads.
+struct DeviceFlags {
+  std::string name;  ///< The default, until the flags are parsed.
+  int threads = 0;
+
+  void addTo(CLI::App& command) {
+    command.add_option("--device", name, "auto, cpu, cuda, or another that `minidxnn devices` lists")
+        ->capture_default_str();
+    command.add_option("--threads", threads, "Threads of the cpu device [one for each core]")
+        ->check(CLI::Range(0, 1024));
+  }
+
+  Device open() const { return Device(name, {.threads = threads}); }
+};
+
+/// Says why, if `auto` passed over a faster device.
+inline void noteFallback(const Device& device) {
+  if (!device.fallbackReason().empty()) note("falling back to {}: {}", device.info().name, device.fallbackReason());
+}
+
+}  // namespace minidxnn::cli

@@ -1,0 +1,72 @@
+#pragma once
+
+// How the commands name and describe the parts of a texture.
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <nlohmann/json.hpp>
+#include <string>
+
+#include "minidxnn/compress.hpp"
+
+namespace minidxnn::cli {
+
+// In the order of the enums.
+inline const std::vector<std::string> kRoleNames{"color", "normal", "data"};
+inline const std::vector<std::string> kEdgeNames{"clamp", "wrap"};
+
+template <typename Enum>
+const std::string& nameIn(const std::vector<std::string>& names, Enum value) {
+  return names.at(static_cast<std::size_t>(value));
+}
+
+/// `name` must be one of `names`.
+template <typename Enum>
+Enum valueIn(const std::vector<std::string>& names, const std::string& name) {
+  return static_cast<Enum>(std::find(names.begin(), names.end(), name) - names.begin());
+}
+
+/// "8-bit RGB" and the like.
+inline std::string describeSamples(SampleType type, std::size_t channels) {
+  constexpr std::array kTypes{"8-bit", "16-bit", "float"};
+  constexpr std::array kChannels{"grey", "grey and alpha", "RGB", "RGBA"};
+  return fmt::format("{} {}", kTypes.at(static_cast<std::size_t>(type)), kChannels.at(channels - 1));
+}
+
+inline std::string describePsnr(double psnr) { return std::isinf(psnr) ? "exact" : fmt::format("{:.2f} dB", psnr); }
+
+inline double bitsPerTexel(const Texture& texture) {
+  return 8 * static_cast<double>(texture.fileSize()) / texture.width() / texture.height();
+}
+
+inline std::string describeSize(const Texture& texture) {
+  return fmt::format("{} x {}, {} mip{}, {} bytes, {:.3f} bits per texel", texture.width(), texture.height(),
+                     texture.mips(), texture.mips() == 1 ? "" : "s", texture.fileSize(), bitsPerTexel(texture));
+}
+
+inline nlohmann::ordered_json sizeAsJson(const Texture& texture) {
+  return {{"width", texture.width()},
+          {"height", texture.height()},
+          {"mips", texture.mips()},
+          {"bytes", texture.fileSize()},
+          {"bits_per_texel", bitsPerTexel(texture)}};
+}
+
+/// Adds "psnr", "mip_psnr" and "maps". JSON has no infinity, so an exact result is null.
+inline void addQuality(nlohmann::ordered_json& json, std::span<const SourceMap> maps,
+                       std::span<const MipQuality> mips) {
+  json["psnr"] = mips.front().psnr;
+  for (const MipQuality& mip : mips) json["mip_psnr"].push_back(mip.psnr);
+  for (std::size_t index = 0; index < maps.size(); ++index) {
+    nlohmann::ordered_json map{{"name", maps[index].name},
+                               {"role", nameIn(kRoleNames, maps[index].role)},
+                               {"psnr", mips.front().mapPsnr[index]}};
+    for (const MipQuality& mip : mips) map["mip_psnr"].push_back(mip.mapPsnr[index]);
+    json["maps"].push_back(map);
+  }
+}
+
+}  // namespace minidxnn::cli

@@ -1,0 +1,123 @@
+#pragma once
+
+// Compressed textures, and decoding them. docs/texture-format.md specifies what is stored.
+
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "minidxnn/image.hpp"
+#include "minidxnn/model.hpp"
+#include "minidxnn/network.hpp"
+
+namespace minidxnn {
+
+namespace detail {
+struct TextureData;
+}
+
+/// The most channels in all the maps of one texture.
+inline constexpr int kMaxTextureChannels = 64;
+
+/// What a map's values mean, which decides how its mips are filtered. Alpha is always data.
+enum class MapRole {
+  Color,   ///< sRGB if its samples are integers, and linear if they are floats.
+  Normal,  ///< A unit vector in RGB.
+  Data,
+};
+
+/// How a channel follows from the network. With y = offset + scale * (that output, or 0 if there is none), its value is
+/// y, or knee * sinh(y) if knee > 0, clamped to [lowest, highest].
+struct TextureChannel {
+  int output = -1;  ///< -1 for a constant channel. Equal channels share one.
+  float scale = 0;
+  float offset = 0;
+  float knee = 0;
+  float lowest = 0;
+  float highest = 0;
+};
+
+struct TextureMap {
+  std::string name;  ///< UTF-8 with no slash, backslash or control character, and unique in the texture.
+  MapRole role = MapRole::Data;
+  SampleType type = SampleType::Uint8;
+  std::vector<TextureChannel> channels;
+};
+
+/// Where a table of a latent grid lies in Texture::latentWords. Each row starts a word, and holds its cells end to end
+/// from the lowest bit up: feature f of cell x starts at bit (x * features + f) * bits.
+struct PackedLatentTable {
+  int cellsX = 0;
+  int cellsY = 0;
+  std::uint32_t firstWord = 0;
+  std::uint32_t wordsPerRow = 0;
+};
+
+/// The maps of a material, compressed together. It never changes: copies share it, and any threads may use it at once.
+/// An argument out of range throws ArgumentError.
+class Texture {
+ public:
+  /// Throws FileError. The file may come from anyone: loading takes about twice its size, whatever it claims.
+  static Texture load(const std::filesystem::path& path);
+  /// Whether a .mdxn file holds a texture rather than a model. Throws FileError if it is not a sound .mdxn file.
+  static bool recognizes(const std::filesystem::path& path);
+  /// If writing fails, with FileError, a file already at `path` is left whole.
+  void save(const std::filesystem::path& path) const;
+  /// Throws the FileError that save would, so that a bad path is found before the work is done.
+  static void checkWritable(const std::filesystem::path& path);
+  /// The bytes that save writes.
+  std::uint64_t fileSize() const;
+
+  int width(int mip = 0) const;
+  int height(int mip = 0) const;
+  int mips() const { return encoding().mips; }
+  const std::vector<TextureMap>& maps() const;
+
+  /// The channels of all maps at one texel, unrounded, straight from the packed latents. For many, use TextureDecoder.
+  std::vector<float> texel(int x, int y, int mip = 0) const;
+
+  // The parts, for a decoder of your own.
+
+  /// The grids, the edges, and the order in which their values enter the network.
+  const QuantizedGridEncoding& encoding() const;
+  /// The layers alone: their inputs are the encoded values. Every parameter is an fp16 value.
+  const Model& network() const;
+  /// One spare word ends them, so the word after any latent's first may be read.
+  std::span<const std::uint32_t> latentWords() const;
+  /// The table of encoding().grids[grid] that this mip reads.
+  PackedLatentTable latentTable(int grid, int mip) const;
+
+  /// For the library's own use.
+  explicit Texture(std::shared_ptr<const detail::TextureData> data) : data_(std::move(data)) {}
+
+ private:
+  std::shared_ptr<const detail::TextureData> data_;
+};
+
+/// A rectangle of texels within one mip.
+struct Region {
+  int x = 0;
+  int y = 0;
+  int width = 0;
+  int height = 0;
+};
+
+/// Decodes many texels on a device, which holds the latents unpacked: up to four bytes each. A texel comes out the same
+/// whatever region it is decoded in, and within one 8-bit level on different devices.
+class TextureDecoder {
+ public:
+  TextureDecoder(const Device& device, Texture texture);
+
+  /// An image for each of the texture's maps, with the map's channels and sample type.
+  std::vector<Image> decode(int mip = 0);
+  std::vector<Image> decode(int mip, Region region);
+
+ private:
+  Texture texture_;
+  Network network_;
+};
+
+}  // namespace minidxnn

@@ -1,0 +1,140 @@
+#include <algorithm>
+#include <array>
+#include <cstdio>  // jpeglib.h needs FILE.
+#include <cstring>
+
+#include <jpeglib.h>
+// After jpeglib.h, which it needs.
+#include <jerror.h>
+
+#include "image/formats.hpp"
+
+namespace minidxnn {
+namespace {
+
+constexpr int kExifMarker = JPEG_APP0 + 1;
+
+class JpegReader {
+ public:
+  JpegReader() {
+    jpeg.err = jpeg_std_error(&errors_);
+    jpeg.client_data = this;
+    errors_.error_exit = fail;
+    errors_.emit_message = warn;
+  }
+  JpegReader(const JpegReader&) = delete;
+  JpegReader& operator=(const JpegReader&) = delete;
+  ~JpegReader() { jpeg_destroy_decompress(&jpeg); }
+
+  template <typename Calls>
+  void run(const Calls& calls) {
+    if (returnsNormally(failed_, calls)) return;
+    require(errors_.msg_code != JWRN_JPEG_EOF, "it is truncated");
+    std::array<char, JMSG_LENGTH_MAX> cause{};
+    errors_.format_message(reinterpret_cast<j_common_ptr>(&jpeg), cause.data());
+    throw ArgumentError(cause.data());
+  }
+
+  jpeg_decompress_struct jpeg{};
+
+ private:
+  [[noreturn]] static void fail(j_common_ptr jpeg) {
+    std::longjmp(static_cast<JpegReader*>(jpeg->client_data)->failed_, 1);
+  }
+
+  /// libjpeg only warns when it makes up texels for data that is missing. Cameras cause the harmless warnings.
+  static void warn(j_common_ptr jpeg, int level) {
+    const int code = jpeg->err->msg_code;
+    const bool harmless = code == JWRN_EXTRANEOUS_DATA || code == JWRN_JFIF_MAJOR || code == JWRN_ADOBE_XFORM ||
+                          code == JWRN_NOT_SEQUENTIAL;
+    if (level < 0 && !harmless) fail(jpeg);
+  }
+
+  jpeg_error_mgr errors_{};
+  std::jmp_buf failed_{};
+};
+
+/// Exif's orientation, 1 to 8; 0 if the marker has none.
+unsigned orientationIn(FileBytes marker) {
+  constexpr unsigned kOrientationTag = 0x112;
+  if (marker.size() < 14 || std::memcmp(marker.data(), "Exif", 5) != 0) return 0;
+  const FileBytes tiff = marker.subspan(6);
+  const auto number = [&](std::uint64_t at, unsigned length) {
+    unsigned value = 0;
+    if (at + length > tiff.size()) return value;
+    for (unsigned i = 0; i < length; ++i) value = value << 8 | tiff[at + (tiff[0] == 'M' ? i : length - 1 - i)];
+    return value;
+  };
+  const std::uint64_t directory = number(4, 4);
+  for (unsigned index = 0; index < number(directory, 2); ++index) {
+    const std::uint64_t entry = directory + 2 + 12 * index;
+    if (number(entry, 2) == kOrientationTag && number(entry + 8, 2) <= 8) return number(entry + 8, 2);
+  }
+  return 0;
+}
+
+/// The image as a viewer shows it.
+Image upright(Image stored, unsigned orientation) {
+  if (orientation <= 1) return stored;
+  const bool transposed = orientation >= 5;
+  const bool fromRight = orientation == 2 || orientation == 3 || orientation >= 7;
+  const bool fromBottom = orientation == 3 || orientation == 4 || orientation == 6 || orientation == 7;
+  const int channels = stored.channels();
+  Image shown(transposed ? stored.height() : stored.width(), transposed ? stored.width() : stored.height(), channels,
+              SampleType::Uint8);
+  for (int y = 0; y < stored.height(); ++y) {
+    const std::uint8_t* source = rowBytes(stored, fromBottom ? stored.height() - 1 - y : y);
+    for (int x = 0; x < stored.width(); ++x) {
+      std::copy_n(source + (fromRight ? stored.width() - 1 - x : x) * channels, channels,
+                  rowBytes(shown, transposed ? x : y) + (transposed ? y : x) * channels);
+    }
+  }
+  return shown;
+}
+
+/// Inks are stored as Adobe's programs do: 255 is none.
+void inksToRgb(FileBytes cmyk, std::uint8_t* rgb) {
+  for (std::size_t texel = 0; texel < cmyk.size(); texel += 4) {
+    for (int ink = 0; ink < 3; ++ink)
+      *rgb++ = static_cast<std::uint8_t>((cmyk[texel + ink] * cmyk[texel + 3] + 127) / 255);
+  }
+}
+
+}  // namespace
+
+Image decodeJpeg(FileBytes file) {
+  JpegReader reader;
+  jpeg_decompress_struct& jpeg = reader.jpeg;
+  reader.run([&] {
+    jpeg_create_decompress(&jpeg);
+    jpeg_mem_src(&jpeg, file.data(), static_cast<unsigned long>(file.size()));
+    jpeg_save_markers(&jpeg, kExifMarker, 0xFFFF);
+    jpeg_read_header(&jpeg, TRUE);
+  });
+  const auto width = static_cast<int>(jpeg.image_width);
+  const auto height = static_cast<int>(jpeg.image_height);
+  requireImageSize(width, height);
+  // Huffman coding takes at least a bit for each block of 8 x 8.
+  require(jpeg.arith_code || static_cast<std::size_t>(width) * height / 512 <= file.size(), "it is truncated");
+  unsigned orientation = 0;
+  for (jpeg_saved_marker_ptr marker = jpeg.marker_list; marker != nullptr && orientation == 0; marker = marker->next) {
+    orientation = orientationIn({marker->data, marker->data_length});
+  }
+
+  const bool inks = jpeg.out_color_space == JCS_CMYK;
+  require(inks || jpeg.out_color_space == JCS_RGB || jpeg.out_color_space == JCS_GRAYSCALE,
+          "it is neither grey, RGB nor CMYK");
+  Image image(width, height, inks ? 3 : jpeg.num_components, SampleType::Uint8);
+  std::vector<std::uint8_t> inkRow(inks ? 4 * width : 0);
+  reader.run([&] {
+    jpeg_start_decompress(&jpeg);
+    for (int y = 0; y < height; ++y) {
+      JSAMPROW row = inks ? inkRow.data() : rowBytes(image, y);
+      jpeg_read_scanlines(&jpeg, &row, 1);
+      if (inks) inksToRgb(inkRow, rowBytes(image, y));
+    }
+  });
+  return upright(std::move(image), orientation);
+}
+
+}  // namespace minidxnn

@@ -1,0 +1,69 @@
+#pragma once
+
+// What a Texture holds, and its conversion from and to the engine's Model.
+
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "minidxnn/texture.hpp"
+#include "model/layout.hpp"
+
+namespace minidxnn {
+
+/// The hidden activation of every texture. A shader evaluates it with no transcendental function.
+inline constexpr Activation kTextureActivation = Activation::CubicGelu;
+
+/// Where the tables of an encoding lie among the packed words.
+struct LatentPacking {
+  explicit LatentPacking(const EncodingLayout& encoding);
+
+  std::vector<std::vector<PackedLatentTable>> tables;  ///< [grid][table].
+  std::size_t wordCount = 0;                           ///< The spare one included.
+};
+
+struct detail::TextureData {
+  /// `layerParameters` are rounded to fp16.
+  TextureData(ModelLayout modelLayout, std::vector<TextureMap> textureMaps, std::span<const float> layerParameters,
+              std::vector<std::uint32_t> latentWords);
+
+  ModelLayout layout;
+  LatentPacking packing;
+  std::vector<TextureMap> maps;
+  Model network;
+  std::vector<std::uint32_t> words;
+};
+
+/// Rounds a trained model's latents to their levels, and its layers to fp16.
+Texture packTexture(const Model& model, std::vector<TextureMap> maps);
+/// The model that decodes the texture.
+Model unpackTexture(const Texture& texture);
+
+/// The size of the file of a texture with this model and these maps.
+std::uint64_t textureFileSize(const ModelLayout& layout, std::span<const TextureMap> maps);
+
+/// Throws ArgumentError unless the names and the number of channels are allowed.
+void requireValidMaps(std::span<const TextureMap> maps);
+
+/// The code of latent `index`, counted along a packed row.
+inline std::uint32_t latentCodeAt(const std::uint32_t* row, std::size_t index, int bits) {
+  const std::size_t bit = index * bits;
+  const std::uint64_t pair = row[bit / 32] | std::uint64_t{row[bit / 32 + 1]} << 32;
+  return static_cast<std::uint32_t>(pair >> bit % 32) & ((1U << bits) - 1);
+}
+
+/// A channel's value in the domain that the network learns: linear below the knee, and logarithmic above.
+inline float onCurve(float value, float knee) {
+  return knee > 0 ? static_cast<float>(std::asinh(static_cast<double>(value) / knee)) : value;
+}
+
+/// A channel's value, given the network's outputs for the texel.
+inline float channelValue(const TextureChannel& channel, const float* outputs) {
+  const float y = channel.output < 0 ? channel.offset : channel.offset + channel.scale * outputs[channel.output];
+  const float value = channel.knee > 0 ? channel.knee * std::sinh(y) : y;
+  return std::min(channel.highest, std::max(channel.lowest, value));  // In this order, NaN gives the lowest.
+}
+
+}  // namespace minidxnn
