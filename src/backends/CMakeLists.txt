@@ -1,4 +1,5 @@
 target_sources(minidxnn PRIVATE host_backend.cpp)
 
 add_subdirectory(cpu)
+add_subdirectory(cuda)
 add_subdirectory(reference)

@@ -6,6 +6,7 @@
 #include <array>
 
 #include "backends/cpu/cpu_backend.hpp"
+#include "backends/cuda/cuda_backend.hpp"
 #include "backends/reference/reference_backend.hpp"
 #include "engine/access.hpp"
 #include "engine/staging.hpp"
@@ -24,6 +25,7 @@ struct BackendEntry {
 
 /// Fastest first.
 constexpr std::array kBackends{
+    BackendEntry{"cuda", cuda::listDevices, cuda::open},
     BackendEntry{"cpu", cpu::listDevices, cpu::open},
     BackendEntry{"reference", reference::listDevices, reference::open},
 };

@@ -1,0 +1,21 @@
+target_sources(minidxnn PRIVATE
+  compiler.cpp
+  cuda_backend.cpp
+  cuda_network.cpp
+  cuda_trainer.cpp
+  device_model.cpp
+  driver.cpp
+  gpu.cpp
+  kernel_cache.cpp
+  kernel_plan.cpp
+  kernel_source.cpp
+  packed_layout.cpp
+  pass.cpp
+)
+
+file(GLOB kernels CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/kernels kernels/*.cu kernels/*.cuh kernels/*.hpp)
+set(hlsl ${PROJECT_SOURCE_DIR}/include/minidxnn/hlsl)
+file(GLOB formulas CONFIGURE_DEPENDS RELATIVE ${hlsl} ${hlsl}/formulas/*.hlsli)
+minidxnn_embed_sources(minidxnn cudaKernelSources
+  BASE ${CMAKE_CURRENT_SOURCE_DIR}/kernels FILES ${kernels}
+  BASE ${hlsl} FILES ${formulas})

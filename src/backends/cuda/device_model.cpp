@@ -1,0 +1,116 @@
+#include "backends/cuda/device_model.hpp"
+
+#include <algorithm>
+#include <cstdint>
+
+#include "support/rounding.hpp"
+
+namespace minidxnn::cuda {
+namespace {
+
+std::vector<MipTable> mipTablesOf(const EncodingLayout& encoding) {
+  std::vector<MipTable> tables;
+  for (int mip = 0; mip < encoding.mips; ++mip) {
+    for (const LatentGridLayout& latents : encoding.grids) {
+      const LatentTable& table = latents.tables[mip / latents.grid.mipsPerTable];
+      tables.push_back({table.cellsX, table.cellsY, static_cast<unsigned>(table.offset)});
+    }
+  }
+  return tables;
+}
+
+bool isAligned(const void* address) { return reinterpret_cast<std::uintptr_t>(address) % 16 == 0; }
+
+/// The blocks for a loop over `count` things: at most what the GPU holds at once.
+std::size_t loopBlocks(const Gpu& gpu, std::size_t count) {
+  return std::min(divideUp(count, kParameterThreads), std::size_t{4} * gpu.multiprocessors());
+}
+
+}  // namespace
+
+DeviceModel::DeviceModel(Gpu& gpu, ModelLayout layout)
+    : gpu_(gpu),
+      layout_(std::move(layout)),
+      packed_(layout_),
+      parameterOfSlot_(gpu, packed_.parameterOfSlot(layout_)),
+      weights_(gpu, packed_.slots),
+      tables_(gpu, layout_.encoding.parameterCount),
+      mipTables_(gpu, mipTablesOf(layout_.encoding)) {}
+
+ParameterArguments DeviceModel::parameterArguments(float* parameters, const LatentView& view) const {
+  return {.parameters = parameters,
+          .parameterOfSlot = parameterOfSlot_.data(),
+          .weights = weights_.data(),
+          .tables = tables_.data(),
+          .slots = static_cast<unsigned>(packed_.slots),
+          .firstTableParameter = static_cast<unsigned>(layout_.layerParameterCount),
+          .tableSize = static_cast<unsigned>(tables_.size()),
+          .view = view};
+}
+
+std::size_t DeviceModel::parameterBlocks() const {
+  return packed_.slots / kSlotsPerBlock + loopBlocks(gpu_, tables_.size());
+}
+
+Kernel DeviceModel::parameterKernel(const char* name) const {
+  return gpu_.kernel(parametersSource(), name, kParameterThreads);
+}
+
+void DeviceModel::pack(const float* parameters, const LatentView& view, Stream stream) {
+  gpu_.requireReachable(parameters, "the parameters");
+  gpu_.launch(pack_, {loopBlocks(gpu_, weights_.size() + tables_.size()), 1}, stream,
+              parameterArguments(const_cast<float*>(parameters), view));
+}
+
+GradientArguments DeviceModel::run(Purpose purpose, LossKind loss, const Batch& batch, PassArguments arguments,
+                                   Stream stream) {
+  gpu_.requireReachable(batch.inputs.data, "the inputs");
+  gpu_.requireReachable(batch.outputs.data,
+                        purpose == Purpose::Train ? "the targets" : "the outputs or their gradients");
+  gpu_.requireReachable(batch.inputGradients.data, "the input gradients");
+  const PassKind kind{
+      .purpose = purpose,
+      .loss = loss,
+      .inputType = batch.inputs.type,
+      .outputType = batch.outputs.type,
+      .inputGradients = batch.inputGradients.data != nullptr,
+      .inputGradientType = batch.inputGradients.type,
+      .aligned = isAligned(batch.inputs.data) && isAligned(batch.outputs.data) && isAligned(batch.inputGradients.data)};
+
+  arguments.inputs = batch.inputs.data;
+  arguments.targets = batch.outputs.data;
+  arguments.inputGradients = batch.inputGradients.data;
+  arguments.batch = static_cast<unsigned>(batch.size);
+  arguments.weights = weights_.data();
+  arguments.tables = tables_.data();
+  arguments.mipTables = mipTables_.data();
+  arguments.imageWidth = layout_.encoding.imageWidth;
+  arguments.imageHeight = layout_.encoding.imageHeight;
+  arguments.mips = layout_.encoding.mips;
+  const Pass& pass = passes_.try_emplace(kind, gpu_, layout_, packed_, kind).first->second;
+  return pass.run(arguments, workspace_, stream);
+}
+
+long long* DeviceModel::tableGradients() {
+  if (tableGradients_.size() < tables_.size()) tableGradients_ = {gpu_, tables_.size()};
+  return tableGradients_.data();
+}
+
+void DeviceModel::calibrateByTrial(Purpose purpose, LossKind loss, const Batch& batch, PassArguments arguments,
+                                   Stream stream) {
+  gpu_.clear(arguments.scale, sizeof(LossScale), stream);
+  arguments.tableGradients = nullptr;
+  gpu_.launch(calibrate_, {1, 1}, stream, run(purpose, loss, batch, arguments, stream));
+}
+
+void DeviceModel::calibrateFrom(ConstArray deltas, LossScale* scale, Stream stream) {
+  gpu_.requireReachable(deltas.data, "the output gradients");
+  const std::size_t blocks = loopBlocks(gpu_, deltas.size);
+  workspace_.reports.reserve(gpu_, blocks);
+  WarpReport* const reports = workspace_.reports.data();
+  gpu_.launch(reportPeak_, {blocks, 1}, stream, deltas.data, deltas.type == DataType::Float16, deltas.size, reports);
+  gpu_.launch(calibrate_, {1, 1}, stream,
+              GradientArguments{.reports = reports, .reportCount = static_cast<int>(blocks), .scale = scale});
+}
+
+}  // namespace minidxnn::cuda

@@ -1,0 +1,219 @@
+#include "backends/cuda/kernel_plan.hpp"
+
+#include <algorithm>
+#include <optional>
+#include <tuple>
+
+#include "support/rounding.hpp"
+
+namespace minidxnn::cuda {
+namespace {
+
+constexpr int kRegistersPerMultiprocessor = 65536;
+constexpr int kMaxRegisters = 255;
+constexpr int kWarpgroup = 4;                // The warps that share a wgmma.
+constexpr int kReservedSharedBytes = 1024;   // By the driver, for each block.
+constexpr std::size_t kMaxFusedLayers = 24;  // Layers are unrolled: more would compile slowly, and crowd out the code.
+
+int registersPerThread(int warps) {
+  return std::min(kMaxRegisters, kRegistersPerMultiprocessor / (warps * kWarpSize) / 8 * 8);
+}
+
+class Planner {
+ public:
+  Planner(const ModelLayout& model, const PackedLayout& packed, const PassKind& kind, const GpuLimits& limits)
+      : model_(model),
+        layers_(packed.layers),
+        weightBytes_(packed.slots * 2),
+        kind_(kind),
+        limits_(limits),
+        encoded_(model.encoding.kind != EncodingKind::None),
+        piecewiseLinear_(isPiecewiseLinear(model.config.hiddenActivation)),
+        backpropagatesToInput_(kind.trains() && (kind.inputGradients || model.encoding.parameterCount > 0)) {}
+
+  KernelPlan plan() const {
+    std::optional<KernelPlan> fused;
+    if (layers_.size() <= kMaxFusedLayers) fused = kind_.trains() ? fusedTraining() : fusedInference();
+    return fused ? *fused : general();
+  }
+
+ private:
+  KernelPlan start(bool fused, int strips, int teamWarps) const {
+    return {.fused = fused,
+            .wgmma = fused && limits_.wgmma,
+            .strips = strips,
+            .blockWarps = teamWarps,
+            .teamWarps = teamWarps,
+            .layers = std::vector<LayerPlan>(layers_.size()),
+            .backpropagatesToInput = backpropagatesToInput_};
+  }
+
+  /// `withOnes` leaves a core free before each eight samples.
+  static SharedSlot addSlot(KernelPlan& plan, int columns, bool withOnes = false) {
+    const int front = withOnes ? kCoreBytes : 0;
+    const SharedSlot slot{plan.teamBytes + front, front + columns / kCoreSide * kCoreBytes};
+    plan.teamBytes += plan.teamSamples() / kCoreSide * slot.stride;
+    return slot;
+  }
+
+  int stagedColumns() const { return encoded_ ? layers_[0].columns : 0; }
+
+  /// The registers that a thread needs to take `strips` through the layers. Four halves of a strip's row make one.
+  int passRegisters(int strips) const {
+    const int hiddenSum = piecewiseLinear_ ? 1 : 2;
+    int widest = 0;
+    for (std::size_t index = 0; index < layers_.size(); ++index) {
+      const auto [rows, columns, weights, biases] = layers_[index];
+      widest = std::max(widest, columns + rows * (model_.isLast(index) ? 2 : hiddenSum));
+      if (index > 0 && kind_.trains()) widest = std::max(widest, rows + columns * hiddenSum);
+      if (index == 0 && backpropagatesToInput_) widest = std::max(widest, rows + columns * 2);
+    }
+    const auto loaded = [](int count, DataType type) {
+      return roundUp(count, kCoreSide) * static_cast<int>(sizeOf(type)) / 8;
+    };
+    const int inputs = encoded_ ? 2 * model_.config.inputs : loaded(model_.config.inputs, kind_.inputType);
+    const int targets = kind_.trains() ? loaded(model_.config.outputs, kind_.outputType) : 0;
+    // Addresses, loop counters and temporaries, as ptxas was seen to use them.
+    const int overhead = 24 + (encoded_ ? 16 : 0) + (limits_.wgmma ? 0 : 8);
+    return strips * (widest / 4 + std::max(inputs, targets)) + overhead;
+  }
+
+  std::optional<KernelPlan> fusedInference() const {
+    // Two strips share each load of the weights, which pays if enough warps still fit.
+    const int strips = passRegisters(2) <= registersPerThread(limits_.wgmma ? 16 : 8) ? 2 : 1;
+    int warps = 32;
+    while (warps > 2 * kWarpgroup && registersPerThread(warps) < passRegisters(strips)) warps -= kWarpgroup;
+
+    // As many warps as the registers allow, in the smallest blocks whose copies of the weights fit.
+    for (; warps >= kWarpgroup; warps -= kWarpgroup) {
+      for (int blockWarps = kWarpgroup; blockWarps <= warps; blockWarps += kWarpgroup) {
+        if (warps % blockWarps != 0) continue;
+        KernelPlan plan = start(true, strips, blockWarps);
+        plan.blocksPerMultiprocessor = warps / blockWarps;
+        plan.slots = {addSlot(plan, stagedColumns())};
+        plan.sharedBytes = weightBytes_ + plan.teamBytes;
+        // Tables need the rest of the on-chip memory as their cache.
+        if (model_.encoding.parameterCount > 0 && plan.blocksPerMultiprocessor > 2) continue;
+        if (plan.blocksPerMultiprocessor * (plan.sharedBytes + kReservedSharedBytes) <=
+            limits_.sharedBytesPerMultiprocessor) {
+          return plan;
+        }
+      }
+    }
+    return std::nullopt;
+  }
+
+  /// Shares a layer's gradient out among a team, and returns the registers that this takes of each thread.
+  int shareGradient(const PackedLayer& layer, int teamWarps, LayerPlan& plan) const {
+    const int rowTiles = layer.rows / 16;
+    const int columnTiles = layer.columns / 16;
+    const int biasCores = model_.config.bias ? 1 : 0;
+    std::optional<std::tuple<bool, int, int>> best;
+    for (int down = 1; down <= teamWarps; down *= 2) {
+      const int across = teamWarps / down;
+      const int tilesDown = divideUp(rowTiles, down);
+      const int tilesAcross = divideUp(columnTiles, across);
+      const int cores = 2 * tilesAcross + biasCores;
+      const bool wgmma = limits_.wgmma && down % kWarpgroup == 0 && rowTiles % down == 0 && columnTiles % across == 0 &&
+                         cores * kCoreSide <= kMaxWidth;
+      // wgmma if it can be had, then the fewest registers, then the fewest loads.
+      const std::tuple cost{!wgmma, 4 * tilesDown * cores, tilesDown + tilesAcross};
+      if (best && *best <= cost) continue;
+      best = cost;
+      plan.warpsDown = down;
+      plan.wgmmaGradient = wgmma;
+    }
+    return std::get<1>(*best);
+  }
+
+  void addTrainingSlots(KernelPlan& plan) const {
+    for (std::size_t slot = 0; slot < layers_.size() + 2; ++slot) {
+      const bool holdsInputs = slot < layers_.size();
+      int columns = holdsInputs ? layers_[slot].columns : 0;
+      if (slot >= 2) columns = std::max(columns, layers_[slot - 2].rows);
+      if (slot == 1 && backpropagatesToInput_) columns = std::max(columns, stagedColumns());
+      plan.slots.push_back(
+          addSlot(plan, columns, holdsInputs && model_.config.bias && plan.layers[slot].wgmmaGradient));
+    }
+    for (std::size_t index = 0; !piecewiseLinear_ && !model_.isLast(index); ++index) {
+      plan.layers[index].slopes = addSlot(plan, layers_[index].rows);
+    }
+  }
+
+  /// As many teams of this shape as fit, if that is at least `fewestTeams`.
+  std::optional<KernelPlan> teamsOf(int teamWarps, int strips, int fewestTeams) const {
+    KernelPlan plan = start(true, strips, teamWarps);
+    int registers = passRegisters(strips);
+    for (std::size_t index = 0; index < layers_.size(); ++index) {
+      registers += shareGradient(layers_[index], teamWarps, plan.layers[index]);
+    }
+    addTrainingSlots(plan);
+    plan.levelScatterBytes = levelScatterBytes();
+
+    for (int teams = 16 / teamWarps; teams >= fewestTeams; --teams) {
+      plan.blockWarps = teams * teamWarps;
+      // Several teams end by adding up their gradients in fp32 there.
+      plan.sharedBytes = std::max(weightBytes_ + teams * plan.teamBytes, teams > 1 ? 2 * weightBytes_ : 0);
+      // The last resort may spill a little: that is still far quicker than the general path.
+      const int allowed = registersPerThread(plan.blockWarps) + (teams == 1 ? 32 : 0);
+      if (registers <= allowed && plan.sharedBytes <= limits_.sharedBytesPerBlock) return plan;
+    }
+    return std::nullopt;
+  }
+
+  std::optional<KernelPlan> fusedTraining() const {
+    // Teams wait at barriers, so several small ones keep the tensor cores busier than one large one.
+    if (auto plan = teamsOf(kWarpgroup, 2, limits_.wgmma ? 4 : 2)) return plan;
+    if (auto plan = teamsOf(kWarpgroup, 1, 2)) return plan;
+    if (auto plan = teamsOf(2 * kWarpgroup, 1, 1)) return plan;
+    return teamsOf(kWarpgroup, 1, 1);
+  }
+
+  int levelScatterBytes() const {
+    std::size_t bytes = 0;
+    for (const GridLevel& level : model_.encoding.levels)
+      bytes = std::max<std::size_t>(bytes, level.entries * sizeof(int));
+    const auto room = static_cast<std::size_t>(limits_.sharedBytesPerBlock - kReservedSharedBytes);
+    return bytes <= room ? static_cast<int>(bytes) : 0;
+  }
+
+  KernelPlan general() const {
+    KernelPlan plan = start(false, 1, kWarpgroup);
+    plan.slots = {addSlot(plan, stagedColumns()), addSlot(plan, backpropagatesToInput_ ? stagedColumns() : 0)};
+    plan.sharedBytes = plan.teamBytes;
+    for (std::size_t index = 0; index < layers_.size(); ++index) {
+      LayerPlan& layer = plan.layers[index];
+      if (kind_.trains()) {
+        layer.inputRecord = plan.recordColumns;
+        layer.deltaRecord = layer.inputRecord + layers_[index].columns;
+        plan.recordColumns = layer.deltaRecord + layers_[index].rows;
+      } else {
+        layer.inputRecord = static_cast<int>(index % 2) * kMaxWidth;
+        plan.recordColumns = 2 * kMaxWidth;
+      }
+    }
+    return plan;
+  }
+
+  const ModelLayout& model_;
+  const std::vector<PackedLayer>& layers_;
+  int weightBytes_;
+  PassKind kind_;
+  GpuLimits limits_;
+  bool encoded_;
+  bool piecewiseLinear_;
+  bool backpropagatesToInput_;
+};
+
+}  // namespace
+
+bool isPiecewiseLinear(Activation activation) {
+  return activation == Activation::Identity || activation == Activation::Relu || activation == Activation::LeakyRelu;
+}
+
+KernelPlan planKernel(const ModelLayout& model, const PackedLayout& packed, const PassKind& kind,
+                      const GpuLimits& limits) {
+  return Planner(model, packed, kind, limits).plan();
+}
+
+}  // namespace minidxnn::cuda

@@ -1,0 +1,80 @@
+#pragma once
+
+// Chooses how a model's pass is spread over warps, registers and shared memory.
+
+#include <compare>
+#include <vector>
+
+#include "backends/cuda/packed_layout.hpp"
+#include "minidxnn/array.hpp"
+
+namespace minidxnn::cuda {
+
+struct GpuLimits {
+  bool wgmma = false;
+  int sharedBytesPerBlock = 0;
+  int sharedBytesPerMultiprocessor = 0;
+};
+
+enum class Purpose {
+  Infer,
+  Train,     ///< The backward pass starts from a loss.
+  Backward,  ///< It starts from the caller's gradients.
+};
+
+/// What, beside the model, a kernel is compiled for.
+struct PassKind {
+  Purpose purpose = Purpose::Infer;
+  LossKind loss = LossKind::L2;
+  DataType inputType = DataType::Float32;
+  DataType outputType = DataType::Float32;  ///< Of the outputs, targets or output gradients.
+  bool inputGradients = false;
+  DataType inputGradientType = DataType::Float32;
+  bool aligned = true;  ///< Whether each of the batch's arrays starts at a multiple of 16 bytes.
+
+  bool trains() const { return purpose != Purpose::Infer; }
+  auto operator<=>(const PassKind&) const = default;
+};
+
+/// Room for some columns of a team's samples, within the team's shared memory.
+struct SharedSlot {
+  int offset = 0;
+  int stride = 0;  ///< Bytes from eight samples to the next eight.
+};
+
+struct LayerPlan {
+  // Fused training:
+  int warpsDown =
+      1;  ///< How many of a team's warps share out the gradient's rows; the rest of the factor, its columns.
+  bool wgmmaGradient = false;
+  SharedSlot slopes;
+  // The general path, as columns of a record:
+  int inputRecord = 0;
+  int deltaRecord = 0;
+};
+
+struct KernelPlan {
+  bool fused = false;
+  bool wgmma = false;
+  int strips = 1;  ///< Of 16 samples, that a warp takes at once.
+  int blockWarps = 0;
+  int teamWarps = 0;                ///< That share weight gradients. Without those, the block is one team.
+  int blocksPerMultiprocessor = 1;  ///< Caps the registers.
+  int teamBytes = 0;
+  int sharedBytes = 0;
+  std::vector<SharedSlot> slots;
+  std::vector<LayerPlan> layers;
+  int recordColumns = 0;
+  bool backpropagatesToInput = false;
+  int levelScatterBytes = 0;  ///< The shared memory of scatterLevel; 0 if the pass scatters by itself.
+
+  int teamSamples() const { return teamWarps * strips * kStripSamples; }
+};
+
+/// Whether hidden layers sum in fp16, and find their slopes from their outputs.
+bool isPiecewiseLinear(Activation activation);
+
+KernelPlan planKernel(const ModelLayout& model, const PackedLayout& packed, const PassKind& kind,
+                      const GpuLimits& limits);
+
+}  // namespace minidxnn::cuda

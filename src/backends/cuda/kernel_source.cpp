@@ -1,0 +1,222 @@
+#include "backends/cuda/kernel_source.hpp"
+
+#include <fmt/format.h>
+
+#include <numeric>
+#include <set>
+
+#include "support/rounding.hpp"
+
+namespace minidxnn::cuda {
+namespace {
+
+using formulas::kindOf;
+
+/// The text of a generated header.
+class Header {
+ public:
+  void line(std::string_view text) { (text_ += text) += '\n'; }
+  void constant(std::string_view name, int value) { line(fmt::format("constexpr int {} = {};", name, value)); }
+  void constant(std::string_view name, bool value) { line(fmt::format("constexpr bool {} = {};", name, value)); }
+  void constant(std::string_view name, float value) { line(fmt::format("constexpr float {} = {:a}F;", name, value)); }
+  void type(std::string_view name, DataType type) {
+    line(fmt::format("using {} = {};", name, type == DataType::Float16 ? "Half" : "float"));
+  }
+
+  /// It ends with an empty element, because C++ has no empty arrays.
+  void array(std::string_view type, std::string_view name, const std::vector<std::string>& elements) {
+    line(fmt::format("constexpr {} {}[]{{", type, name));
+    for (const std::string& element : elements) line(fmt::format("  {{{}}},", element));
+    line("  {}};");
+  }
+
+  std::string text() const {
+    return fmt::format("#pragma once\n#include \"plan_types.cuh\"\nnamespace minidxnn::cuda {{\n{}}}\n", text_);
+  }
+
+ private:
+  std::string text_;
+};
+
+std::string launchPlan(bool wgmma, int strips) {
+  Header header;
+  header.constant("kWgmma", wgmma);
+  header.constant("kStrips", strips);
+  return header.text();
+}
+
+/// The three forms of wgmma that product.cuh and weight_gradients.cuh use, for 64 x `columns` sums.
+void addWgmma(Header& header, int columns, bool fp32) {
+  const int registers = fp32 ? columns / 2 : columns / 4;
+  std::vector<std::string> placeholders;
+  for (int i = 0; i < registers; ++i) placeholders.push_back(fmt::format("%{}", i));
+  const std::string instruction = fmt::format("wgmma.mma_async.sync.aligned.m64n{}k16.{}.f16.f16 {{{}}}", columns,
+                                              fp32 ? "f32" : "f16", fmt::join(placeholders, ","));
+  const std::string sums = fmt::format("{} (&sums)[{}][2]", fp32 ? "float2" : "Half2", columns / kCoreSide);
+  const auto outputs = [&](char access) {
+    std::vector<std::string> operands;
+    for (int i = 0; i < registers; ++i) {
+      operands.push_back(fp32
+                             ? fmt::format("\"{}f\"(sums[{}][{}].{})", access, i / 4, i / 2 % 2, i % 2 == 0 ? 'x' : 'y')
+                             : fmt::format("\"{}r\"(sums[{}][{}].bits)", access, i / 2, i % 2));
+    }
+    return fmt::format("{}", fmt::join(operands, ","));
+  };
+
+  const int next = registers;
+  for (const bool adds : {false, true}) {
+    header.line(fmt::format(
+        R"(template <int kTransposed> INLINE void {}({}, const Half2* left, unsigned long long right) {{
+  asm volatile("{}, {{%{},%{},%{},%{}}}, %{}, {:d}, 1, 1, %{};" : {}
+    : "r"(left[0].bits), "r"(left[1].bits), "r"(left[2].bits), "r"(left[3].bits), "l"(right), "n"(kTransposed));
+}})",
+        adds ? "wgmmaAdd" : "wgmmaAssign", sums, instruction, next, next + 1, next + 2, next + 3, next + 4, adds,
+        next + 5, outputs(adds ? '+' : '=')));
+  }
+  if (!fp32) return;
+  header.line(fmt::format(R"(INLINE void wgmmaAddTransposed({}, unsigned long long left, unsigned long long right) {{
+  asm volatile("{}, %{}, %{}, 1, 1, 1, 1, 1;" : {} : "l"(left), "l"(right));
+}})",
+                          sums, instruction, next, next + 1, outputs('+')));
+}
+
+std::string wgmmaShapes(std::set<int> widths) {
+  widths.insert(kCoreSide);  // So that the names exist.
+  Header header;
+  for (const int columns : widths) {
+    addWgmma(header, columns, false);
+    addWgmma(header, columns, true);
+  }
+  return header.text();
+}
+
+std::set<int> wgmmaWidths(const ModelLayout& model, const PackedLayout& packed, const KernelPlan& plan) {
+  if (!plan.wgmma) return {};
+  std::set<int> widths{roundUp(model.config.outputs, kCoreSide)};
+  for (std::size_t index = 0; index < packed.layers.size(); ++index) {
+    const int columns = packed.layers[index].columns;
+    widths.insert(columns);
+    if (const LayerPlan& layer = plan.layers[index]; layer.wgmmaGradient) {
+      widths.insert(columns / (plan.teamWarps / layer.warpsDown) + (model.config.bias ? kCoreSide : 0));
+    }
+  }
+  return widths;
+}
+
+/// The bytes, up to 16, that the address of each entry of a table is a multiple of.
+int entryAlignment(int features, std::size_t offset) {
+  return 2 * static_cast<int>(std::gcd(std::gcd(features, 8), offset));
+}
+
+void describeGrid(Header& header, const EncodingLayout& encoding) {
+  header.constant("kFeatures", encoding.features);
+  header.constant("kFeatureAlignment", entryAlignment(encoding.features, 0));
+  header.constant("kLevelCount", static_cast<int>(encoding.levels.size()));
+  std::vector<std::string> levels;
+  for (const GridLevel& level : encoding.levels) {
+    levels.push_back(fmt::format("{}, {}, {}, {}", level.resolution, level.entries, level.hashed, level.offset));
+  }
+  header.array("Level", "kLevels", levels);
+}
+
+void describeLatents(Header& header, const EncodingLayout& encoding) {
+  header.constant("kFirstPhaseColumn", encoding.firstPhaseColumn);
+  header.constant("kLatentGridCount", static_cast<int>(encoding.grids.size()));
+  std::vector<std::string> grids;
+  for (const LatentGridLayout& latents : encoding.grids) {
+    const LatentGrid& grid = latents.grid;
+    grids.push_back(fmt::format("{}, {}, {}, {}, {}, {}", latents.log2CellSize, grid.features, kindOf(grid.taps),
+                                grid.mipsPerTable, latents.firstColumn, entryAlignment(grid.features, latents.offset)));
+  }
+  header.array("LatentGrid", "kLatentGrids", grids);
+}
+
+void describeEncoding(Header& header, const EncodingLayout& encoding) {
+  header.constant("kWrap", encoding.wrap);
+  switch (encoding.kind) {
+    case EncodingKind::None: header.line("#define MINIDXNN_NO_ENCODING 1"); break;
+    case EncodingKind::Positional:
+      header.line("#define MINIDXNN_POSITIONAL_ENCODING 1");
+      header.constant("kFrequencies", encoding.frequencies);
+      break;
+    case EncodingKind::Grid:
+      header.line("#define MINIDXNN_GRID_ENCODING 1");
+      describeGrid(header, encoding);
+      break;
+    case EncodingKind::Latent:
+      header.line("#define MINIDXNN_LATENT_ENCODING 1");
+      describeLatents(header, encoding);
+      break;
+  }
+}
+
+void describeLayers(Header& header, const ModelConfig& config, const PackedLayout& packed, const KernelPlan& plan) {
+  header.constant("kInputs", config.inputs);
+  header.constant("kOutputs", config.outputs);
+  header.constant("kHasBias", config.bias);
+  header.constant("kHiddenActivation", kindOf(config.hiddenActivation));
+  header.constant("kOutputActivation", kindOf(config.outputActivation));
+  header.constant("kHiddenFrequency", config.hiddenFrequency);
+  header.constant("kOutputFrequency", config.outputFrequency);
+  header.constant("kPiecewiseLinear", isPiecewiseLinear(config.hiddenActivation));
+  header.constant("kPackedSlots", packed.slots);
+  header.constant("kInputGroup", packed.inputGroup);
+  header.constant("kOutputGroup", packed.outputGroup);
+  header.constant("kLayerCount", static_cast<int>(packed.layers.size()));
+  std::vector<std::string> layers;
+  for (std::size_t index = 0; index < packed.layers.size(); ++index) {
+    const PackedLayer& shape = packed.layers[index];
+    const LayerPlan& layer = plan.layers[index];
+    layers.push_back(fmt::format("{}, {}, {}, {}, {}, {}, {{{}, {}}}, {}, {}", shape.rows, shape.columns, shape.weights,
+                                 shape.biases, layer.warpsDown, layer.wgmmaGradient, layer.slopes.offset,
+                                 layer.slopes.stride, layer.inputRecord, layer.deltaRecord));
+  }
+  header.array("Layer", "kLayers", layers);
+}
+
+void describePass(Header& header, const PassKind& kind, const KernelPlan& plan) {
+  header.line(fmt::format("#define MINIDXNN_TRAINING {:d}", kind.trains()));
+  header.line(fmt::format("#define MINIDXNN_SCATTER_BY_LEVEL {:d}", plan.levelScatterBytes > 0));
+  header.constant("kTraining", kind.trains());
+  header.constant("kScatterByLevel", plan.levelScatterBytes > 0);
+  header.constant("kGradientsGiven", kind.purpose == Purpose::Backward);
+  header.constant("kLoss", kindOf(kind.loss));
+  header.constant("kInputGradients", kind.inputGradients);
+  header.constant("kBackpropagatesToInput", plan.backpropagatesToInput);
+  header.constant("kArraysAligned", kind.aligned);
+  header.type("InputNumber", kind.inputType);
+  header.type("OutputNumber", kind.outputType);
+  header.type("InputGradientNumber", kind.inputGradientType);
+
+  header.constant("kBlockWarps", plan.blockWarps);
+  header.constant("kTeamWarps", plan.teamWarps);
+  header.constant("kBlocksPerMultiprocessor", plan.blocksPerMultiprocessor);
+  header.constant("kTeamBytes", plan.teamBytes);
+  header.constant("kSharedBytes", plan.sharedBytes);
+  header.constant("kRecordColumns", plan.recordColumns);
+  std::vector<std::string> slots;
+  for (const SharedSlot& slot : plan.slots) slots.push_back(fmt::format("{}, {}", slot.offset, slot.stride));
+  header.array("Slot", "kSlots", slots);
+}
+
+}  // namespace
+
+KernelSource passSource(const ModelLayout& model, const PackedLayout& packed, const PassKind& kind,
+                        const KernelPlan& plan) {
+  Header header;
+  describeEncoding(header, model.encoding);
+  describeLayers(header, model.config, packed, plan);
+  describePass(header, kind, plan);
+  const char* fusedFile = kind.trains() ? "fused_training.cu" : "fused_inference.cu";
+  return {plan.fused ? fusedFile : "general_pass.cu",
+          {{"model_plan.cuh", header.text()},
+           {"launch_plan.cuh", launchPlan(plan.wgmma, plan.strips)},
+           {"wgmma_shapes.cuh", wgmmaShapes(wgmmaWidths(model, packed, plan))}}};
+}
+
+KernelSource ceilingsSource(bool wgmma) {
+  return {"ceilings.cu",
+          {{"launch_plan.cuh", launchPlan(wgmma, kCeilingStrips)}, {"wgmma_shapes.cuh", wgmmaShapes({kCeilingWidth})}}};
+}
+
+}  // namespace minidxnn::cuda

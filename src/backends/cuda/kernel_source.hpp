@@ -1,0 +1,28 @@
+#pragma once
+
+// The kernels are real files in kernels/. What the host writes for them is constants, and one line of assembly for each
+// size of wgmma in use, whose operand lists C++ cannot spell generically.
+
+#include <map>
+#include <string>
+
+#include "backends/cuda/kernel_plan.hpp"
+
+namespace minidxnn::cuda {
+
+struct KernelSource {
+  std::string file;                              ///< In kernels/.
+  std::map<std::string, std::string> generated;  ///< Headers that it includes, by name.
+
+  bool operator<(const KernelSource& other) const {
+    return file != other.file ? file < other.file : generated < other.generated;
+  }
+};
+
+KernelSource passSource(const ModelLayout& model, const PackedLayout& packed, const PassKind& kind,
+                        const KernelPlan& plan);
+KernelSource ceilingsSource(bool wgmma);
+inline KernelSource parametersSource() { return {"parameters.cu", {}}; }
+inline KernelSource drawTexelsSource() { return {"draw_texels.cu", {}}; }
+
+}  // namespace minidxnn::cuda

@@ -1,0 +1,160 @@
+#pragma once
+
+// What the host and the kernels agree on. NVRTC compiles this too, so it includes nothing; include it after the
+// formulas.
+
+namespace minidxnn::cuda {
+
+// A matrix is stored as "cores" of 8 x 8 halves, each 128 contiguous bytes, and the cores row by row. Both tensor-core
+// instructions read a core, as it is or transposed, without a bank conflict.
+constexpr int kCoreSide = 8;
+constexpr int kCoreBytes = 128;
+// A warp works on strips of 16 samples, and every width is padded with zeros to a multiple of 16.
+constexpr int kStripSamples = 16;
+constexpr int kWarpSize = 32;
+
+/// The index of element (row, column) in a matrix of cores.
+constexpr int coreIndex(int row, int column, int columns) {
+  return (row / 8 * (columns / 8) + column / 8) * 64 + row % 8 * 8 + column % 8;
+}
+
+/// The tensor cores give each of four lanes two of every eight columns. Within each `group` of 8, 16 or 32 columns we
+/// renumber them so that a lane's share lies side by side in memory, and moves in one access. The weights' rows and
+/// columns are permuted to match.
+constexpr int columnInMemory(int column, int group) {
+  const int within = column % group;
+  return column - within + within % 8 / 2 * (group / 4) + within / 8 * 2 + within % 2;
+}
+
+/// The largest group, up to `limit`, that divides a width.
+constexpr int columnGroup(int width, int limit) { return width % limit == 0 ? limit : (width % 16 == 0 ? 16 : 8); }
+
+// Table gradients are summed as integers, which gives the same sum in any order. A scaled fp16 gradient is below 2^16,
+// so 2^27 of the largest fit.
+constexpr int kFixedPointBits = 20;
+
+/// The state of automatic loss scaling in one step.
+struct LossScale {
+  float peakGradient;
+  float backOff;
+  unsigned overflowed;  ///< Set during the step if the loss or a gradient is not finite.
+};
+
+/// What one warp saw at the last layer.
+struct WarpReport {
+  float loss;  ///< Summed, not averaged.
+  float peakGradient;
+};
+
+struct TrainingTotals {
+  double loss;
+  long long skippedSteps;
+};
+
+/// Where a mip finds one grid's latents.
+struct MipTable {
+  int cellsX;
+  int cellsY;
+  unsigned offset;
+};
+
+/// For the kernels that take a batch through the network.
+struct PassArguments {
+  const void* inputs;
+  void* outputs;
+  const void* targets;  ///< Or the caller's output gradients.
+  void* inputGradients;
+  unsigned batch;
+
+  const unsigned short* weights;  ///< As PackedLayout has them.
+  const unsigned short* tables;   ///< The encoding's parameters as halves.
+  const MipTable* mipTables;      ///< Mip by mip, and grid by grid.
+  int imageWidth;
+  int imageHeight;
+  int mips;
+
+  const float* lossWeights;  ///< In the kernels' column order; 0 for padding.
+  float lossConstant;
+  LossScale* scale;
+  WarpReport* reports;        ///< One for each warp of the launch.
+  float* partialGradients;    ///< Several sums, each laid out as the weights are.
+  long long* tableGradients;  ///< Null if they are not wanted.
+
+  void* scratch;
+  unsigned planeLength;  ///< Of the planes that scatterLevel reads from `scratch`.
+  bool continues;        ///< Whether this launch adds to an earlier one's reports and partial gradients.
+};
+
+constexpr int kScatterThreads = 1024;
+constexpr int kScatterRun = 8;  ///< Successive samples that one thread of scatterLevel takes.
+
+constexpr int kMaxLatentGrids = 8;
+
+/// How training sees the latents in a step. No grids means that the tables are read as they are.
+struct LatentView {
+  int grids;
+  unsigned ends[kMaxLatentGrids];
+  float topCodes[kMaxLatentGrids];
+  unsigned key;
+  float noise;
+  float reach;
+};
+
+// The kernels below give their first blocks to the layers, kSlotsPerBlock packed slots each, and the rest to the
+// tables.
+constexpr int kParameterThreads = 512;
+constexpr int kSlotsPerBlock = 32;
+
+/// A model's parameters in fp32, and the fp16 copy that passes read.
+struct ParameterArguments {
+  float* parameters;
+  const int* parameterOfSlot;  ///< -1 for padding.
+  unsigned short* weights;
+  unsigned short* tables;
+  unsigned slots;  ///< A multiple of kSlotsPerBlock.
+  unsigned firstTableParameter;
+  unsigned tableSize;
+  LatentView view;
+};
+
+/// What a backward pass has left.
+struct GradientArguments {
+  const float* partialGradients;
+  int partials;
+  long long* tableGradients;  ///< Zeroed as they are read.
+  const WarpReport* reports;
+  int reportCount;
+  LossScale* scale;
+};
+
+struct OptimizerArguments {
+  int kind;
+  bool sparse;
+  formulas::OptimizerRates<float> layerRates;
+  formulas::OptimizerRates<float> tableRates;
+  float reach;  ///< Of this step; ParameterArguments::view is the next one's.
+  float mean;   ///< 1 / (samples * outputs).
+  float* moment1;
+  float* moment2;
+  LossScale* nextScale;
+  TrainingTotals* totals;
+};
+
+struct DrawArguments {
+  formulas::TexelDraw draw;
+  const unsigned short* codes;
+  const float* scale;
+  const float* offset;
+  int channels;
+  int inputCount;
+  float* inputs;
+  float* targets;
+  unsigned batch;
+};
+
+// The product that measures the tensor cores' ceiling.
+constexpr int kCeilingWidth = 128;
+constexpr int kCeilingStrips = 2;
+constexpr int kCeilingThreads = 128;
+
+}  // namespace minidxnn::cuda

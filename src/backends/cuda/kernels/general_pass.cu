@@ -1,0 +1,182 @@
+// The path for models too large to fuse. It has the same tiles and the same ends as the fused kernels, but it loops
+// over the layers, and keeps weights and activations in global memory.
+//
+// Each strip of samples has a record there. A record is a list of cores, each stored as its 32 lanes' pairs, so a lane
+// reads back only what it wrote itself. A layer's slopes are kept where its deltas will go.
+
+#include "input.cuh"
+#include "product.cuh"
+
+namespace minidxnn::cuda {
+
+static_assert(kStrips == 1 && !kWgmma, "a warp of the general path works alone, on one strip");
+
+using Tile = Rows<Half2, 16>;
+
+/// Part of a strip's record.
+struct Record {
+  Half2* pairs;  ///< This lane's first.
+
+  static INLINE Record of(const PassArguments& pass, unsigned long long strip) {
+    return {static_cast<Half2*>(pass.scratch) + strip * (kRecordColumns * kStripSamples / 2) + laneIndex()};
+  }
+
+  INLINE Record from(int column) const { return {pairs + column * kStripSamples / 2}; }
+
+  template <int kColumns>
+  INLINE void store(const Rows<Half2, kColumns>& rows) const {
+    forEachPair<kColumns>(
+        [&](int strip, int core, int lower) { pairs[(2 * core + lower) * kWarpSize] = rows.at[strip][core][lower]; });
+  }
+
+  INLINE Tile loadTile() const {
+    Tile tile;
+    forEachPair<16>(
+        [&](int strip, int core, int lower) { tile.at[strip][core][lower] = pairs[(2 * core + lower) * kWarpSize]; });
+    return tile;
+  }
+};
+
+INLINE Half2 transposeCore(Half2 core) {
+  asm volatile("movmatrix.sync.aligned.m8n8.trans.b16 %0, %0;" : "+r"(core.bits));
+  return core;
+}
+
+/// Columns `first` onwards of x W', or if `kBackward` of delta W.
+template <typename Pair, int kColumns, bool kBackward>
+INLINE Rows<Pair, kColumns> multiply(const PassArguments& pass, const Layer& layer, Record left, int first) {
+  const Half2* const weights = reinterpret_cast<const Half2*>(pass.weights + layer.weights) + laneIndex();
+  const auto weightCore = [&](int outer, int depth) {
+    if (kBackward) return transposeCore(weights[coreIndex(depth, outer, layer.columns) / 2]);
+    return weights[coreIndex(outer, depth, layer.columns) / 2];
+  };
+  Rows<Pair, kColumns> sums{};
+  for (int depth = 0; depth < (kBackward ? layer.rows : layer.columns); depth += 16) {
+    const Tile tile = left.from(depth).loadTile();
+    UNROLL for (int core = 0; core < kColumns / kCoreSide; ++core) {
+      const int outer = first + core * kCoreSide;
+      const Half2 right[2]{weightCore(outer, depth), weightCore(outer, depth + kCoreSide)};
+      mma(sums.at[0][core], tile.at[0][0], right);
+    }
+  }
+  return sums;
+}
+
+INLINE OutputSums forward(const PassArguments& pass, Record record) {
+  for (int index = 0; index < kLastLayer; ++index) {
+    const Layer layer = kLayers[index];
+    for (int row = 0; row < layer.rows; row += 16) {
+      const auto sums = multiply<HiddenSum, 16, false>(pass, layer, record.from(layer.inputRecord), row);
+      const Activated<16> activated = activateHidden(sums, Biases<16>(pass.weights + layer.biases + row));
+      record.from(kLayers[index + 1].inputRecord + row).store(activated.outputs);
+      if (kTraining) record.from(layer.deltaRecord + row).store(activated.slopes);
+    }
+  }
+  return multiply<float2, kOutputColumns, false>(pass, kLayers[kLastLayer],
+                                                 record.from(kLayers[kLastLayer].inputRecord), 0);
+}
+
+/// From the last layer's deltas to the first one's.
+INLINE void backward(const PassArguments& pass, Record record) {
+  for (int index = kLastLayer; index > 0; --index) {
+    const Layer layer = kLayers[index];
+    for (int column = 0; column < layer.columns; column += 16) {
+      const auto gradients = multiply<HiddenSum, 16, true>(pass, layer, record.from(layer.deltaRecord), column);
+      const Record below = record.from(kLayers[index - 1].deltaRecord + column);
+      below.store(applySlopes(gradients, below.loadTile()));
+    }
+  }
+}
+
+/// Calls visit(firstSample, input, record, sums, biases) after the forward pass of each of this warp's strips.
+template <typename Visit>
+INLINE void forEachStrip(const PassArguments& pass, Visit visit) {
+  const unsigned warp = blockIdx.x * kBlockWarps + warpIndex();
+  const SharedRows stage = SharedRows{kSlots[0].offset, kSlots[0].stride}.from(warpIndex() * kStripSamples);
+  for (unsigned strip = warp; strip * kStripSamples < pass.batch; strip += gridDim.x * kBlockWarps) {
+    const Record record = Record::of(pass, kTraining ? strip : warp);
+    const Input input(pass, strip * kStripSamples);
+    record.from(kLayers[0].inputRecord).store(input.operand(pass, stage));
+    const OutputSums sums = forward(pass, record);
+    visit(strip * kStripSamples, input, record, sums,
+          Biases<kOutputColumns>(pass.weights + kLayers[kLastLayer].biases));
+  }
+}
+
+extern "C" __global__ void __launch_bounds__(kBlockWarps* kWarpSize)
+    runPass(const __grid_constant__ PassArguments pass) {
+  clearShared(0, kSharedBytes);
+  __syncthreads();
+  awaitEarlierKernels();
+
+  if constexpr (kTraining) {
+    const SharedRows stage = SharedRows{kSlots[1].offset, kSlots[1].stride}.from(warpIndex() * kStripSamples);
+    Objective objective(pass);
+    forEachStrip(
+        pass, [&](unsigned firstSample, const Input& input, Record record, const auto& sums, const auto& biases) {
+          const OutputArray::Values targets = OutputArray::load(pass.targets, firstSample, pass.batch);
+          record.from(kLayers[kLastLayer].deltaRecord).store(objective.deltas(firstSample, sums, biases, targets));
+          backward(pass, record);
+          if (kBackpropagatesToInput) {
+            const auto gradients =
+                multiply<float2, kInputColumns, true>(pass, kLayers[0], record.from(kLayers[0].deltaRecord), 0);
+            input.backpropagate(pass, firstSample, gradients, stage, objective);
+          }
+        });
+    objective.report();
+  } else {
+    forEachStrip(pass, [&](unsigned firstSample, const Input& /*input*/, Record /*record*/, const auto& sums,
+                           const auto& biases) { writeOutputs(pass, firstSample, sums, biases); });
+  }
+}
+
+#if MINIDXNN_TRAINING
+
+/// A warp sums one 16 x 16 tile of a layer's gradient, over a share blockIdx.y of the records.
+extern "C" __global__ void __launch_bounds__(kBlockWarps* kWarpSize)
+    sumWeightGradients(const __grid_constant__ PassArguments pass) {
+  awaitEarlierKernels();
+  // The packed matrices lie end to end, so their tiles can be counted straight through.
+  const int firstSlot = (blockIdx.x * kBlockWarps + warpIndex()) * 256;
+  int index = 0;
+  while (index < kLayerCount && firstSlot >= kLayers[index].weights + kLayers[index].rows * kLayers[index].columns)
+    ++index;
+  if (index == kLayerCount) return;
+  const Layer layer = kLayers[index];
+  const int tile = (firstSlot - layer.weights) / 256;
+  const int row = tile / (layer.columns / 16) * 16;
+  const int column = tile % (layer.columns / 16) * 16;
+
+  Rows<float2, 16> sums{};
+  float2 biasSums[2]{};
+  const Half2 ones[2]{kHalfOnes, kHalfOnes};
+  for (unsigned strip = blockIdx.y; strip * kStripSamples < pass.batch; strip += gridDim.y) {
+    const Tile deltas = Record::of(pass, strip).from(layer.deltaRecord + row).loadTile();
+    const Tile inputs = Record::of(pass, strip).from(layer.inputRecord + column).loadTile();
+    Half2 left[4];
+    UNROLL for (int i = 0; i < 4; ++i) left[i] = transposeCore(deltas.at[0][i % 2][i / 2]);
+    UNROLL for (int core = 0; core < 2; ++core) {
+      const Half2 right[2]{transposeCore(inputs.at[0][core][0]), transposeCore(inputs.at[0][core][1])};
+      mma(sums.at[0][core], left, right);
+    }
+    if (kHasBias) mma(biasSums, left, ones);
+  }
+
+  const auto write = [&](int slot, float sum) {
+    float& stored = pass.partialGradients[static_cast<unsigned long long>(blockIdx.y) * kPackedSlots + slot];
+    stored = pass.continues ? stored + sum : sum;
+    if (!isFinite(sum)) atomicOr(&pass.scale->overflowed, 1);
+  };
+  forEachPair<16>([&](int strip, int core, int lower) {
+    const int ownRow = row + sampleOf(strip, lower);
+    const int slot = layer.weights + coreIndex(ownRow, column + core * kCoreSide + laneColumn(), layer.columns);
+    write(slot, sums.at[strip][core][lower].x);
+    write(slot + 1, sums.at[strip][core][lower].y);
+    if (kHasBias && column + core + laneColumn() == 0)
+      write(layer.biases + columnInMemory(ownRow, 16), biasSums[lower].x);
+  });
+}
+
+#endif
+
+}  // namespace minidxnn::cuda

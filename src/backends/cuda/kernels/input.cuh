@@ -1,0 +1,129 @@
+#pragma once
+
+// Both ends of the first layer: `Input` holds a warp's samples, gives the layer its operand, and takes back the
+// gradient there. Loading is a step of its own, so that a kernel can load the next samples while it works on these.
+
+#include "batch.cuh"
+#include "output.cuh"
+
+#if MINIDXNN_POSITIONAL_ENCODING
+#include "positional_encoding.cuh"
+#elif MINIDXNN_GRID_ENCODING
+#include "grid_encoding.cuh"
+#include "level_scatter.cuh"
+#elif MINIDXNN_LATENT_ENCODING
+#include "latent_encoding.cuh"
+#endif
+
+namespace minidxnn::cuda {
+
+constexpr int kInputColumns = kLayers[0].columns;
+using FirstOperand = Rows<Half2, kInputColumns>;
+using FirstGradients = Rows<float2, kInputColumns>;
+
+#if MINIDXNN_NO_ENCODING
+
+class Input {
+ public:
+  /// Whether operand() leaves its result in `stage` too.
+  static constexpr bool kStaged = false;
+
+  INLINE Input(const PassArguments& pass, unsigned firstSample)
+      : values_(Inputs::load(pass.inputs, firstSample, pass.batch)) {}
+
+  INLINE FirstOperand operand(const PassArguments& /*pass*/, SharedRows /*stage*/) const { return toHalves(values_); }
+
+  INLINE void backpropagate(const PassArguments& pass, unsigned firstSample, FirstGradients gradients,
+                            SharedRows /*stage*/, Objective& objective) const {
+    forEachPair<kInputColumns>([&](int strip, int core, int lower) {
+      gradients.at[strip][core][lower] = gradients.at[strip][core][lower] * (1 / objective.scale());
+    });
+    Gradients::store(pass.inputGradients, firstSample, pass.batch, gradients);
+  }
+
+ private:
+  using Inputs = BatchArray<InputNumber, kInputs, kInputColumns, kInputGroup>;
+  using Gradients = BatchArray<InputGradientNumber, kInputs, kInputColumns, kInputGroup>;
+
+  Inputs::Values values_;
+};
+
+#else
+
+#if MINIDXNN_POSITIONAL_ENCODING
+using Encoding = PositionalEncoding;
+#elif MINIDXNN_GRID_ENCODING
+using Encoding = GridEncoding;
+#else
+using Encoding = LatentEncoding;
+#endif
+
+class Input {
+ public:
+  static constexpr bool kStaged = true;
+
+  INLINE Input(const PassArguments& pass, unsigned firstSample) {
+    UNROLL for (int strip = 0; strip < kStrips; ++strip) {
+      const auto sample = readableSample(firstSample + strip * kStripSamples + laneSample(), pass.batch);
+      UNROLL for (int axis = 0; axis < kInputs; ++axis) {
+        samples_[strip].at[axis] = toFloat(static_cast<const InputNumber*>(pass.inputs)[sample * kInputs + axis]);
+      }
+    }
+  }
+
+  /// `stage` belongs to this warp, and its padding columns are zero.
+  INLINE FirstOperand operand(const PassArguments& pass, SharedRows stage) const {
+    __syncwarp();
+    UNROLL for (int strip = 0; strip < kStrips; ++strip) {
+      Encoding::encode(pass, samples_[strip], StagedSample(stage, strip));
+    }
+    return stage.load<kInputColumns>();
+  }
+
+  /// `stage` belongs to this warp, and is overwritten.
+  INLINE void backpropagate(const PassArguments& pass, unsigned firstSample, const FirstGradients& gradients,
+                            SharedRows stage, Objective& objective) const {
+    // Fixed point would hide an overflow.
+    const FirstOperand halves = toHalves(gradients);
+    Half2 nanIfInfinite{0};
+    forEachPair<kInputColumns>([&](int strip, int core, int lower) {
+      nanIfInfinite = multiplyAdd(halves.at[strip][core][lower], {0}, nanIfInfinite);
+    });
+    objective.check(toFloat2(nanIfInfinite));
+
+#if MINIDXNN_GRID_ENCODING
+    if (kScatterByLevel && pass.tableGradients != nullptr) writePlanes(pass, firstSample, samples_, halves);
+#endif
+    if (kScatterByLevel && !kInputGradients) return;
+
+    __syncwarp();
+    stage.store(halves);
+    __syncwarp();
+    UNROLL for (int strip = 0; strip < kStrips; ++strip) {
+      const StagedSample staged(stage, strip);
+      if (!kScatterByLevel && pass.tableGradients != nullptr) Encoding::scatter(pass, samples_[strip], staged);
+      if (kInputGradients) {
+        writeGradient(pass, firstSample + strip * kStripSamples + laneSample(),
+                      Encoding::inputGradient(pass, samples_[strip], staged), 1 / objective.scale());
+      }
+    }
+  }
+
+ private:
+  static INLINE void writeGradient(const PassArguments& pass, unsigned long long sample, const Coordinates& share,
+                                   float unscale) {
+    UNROLL for (int axis = 0; axis < kInputs; ++axis) {
+      const float gradient = (share.at[axis] + __shfl_xor_sync(kAllLanes, share.at[axis], 1)) * unscale;
+      if (sample < pass.batch && !isSecondLane()) {
+        static_cast<InputGradientNumber*>(pass.inputGradients)[sample * kInputs + axis] =
+            part(toPairOf<InputGradientNumber>({gradient, 0}), 0);
+      }
+    }
+  }
+
+  Coordinates samples_[kStrips];
+};
+
+#endif
+
+}  // namespace minidxnn::cuda

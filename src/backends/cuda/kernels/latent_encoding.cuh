@@ -1,0 +1,115 @@
+#pragma once
+
+// The codec's quantised grids. The image's size is an argument, so that one kernel serves textures of every size.
+
+#include "encoding_lanes.cuh"
+
+namespace minidxnn::cuda {
+
+struct LatentEncoding {
+  static INLINE void encode(const PassArguments& pass, const Coordinates& input, const StagedSample& encoded) {
+    const Texel texel = texelAt(pass, input);
+    encodeFrom<0>(pass, texel, encoded);
+
+    const int position[3]{texel.x, texel.y, texel.mip};
+    UNROLL for (int axis = 0; axis < kInputs; ++axis) {
+      UNROLL for (int pair = 0; pair < formulas::kPhases; pair += 2) {
+        const int phase = pair + isSecondLane();
+        const bool hot = (position[axis] & (formulas::kPhases - 1)) == phase;
+        encoded[kFirstPhaseColumn + axis * formulas::kPhases + phase] = hot ? part(kHalfOnes, 0) : Half{};
+      }
+    }
+  }
+
+  static INLINE Coordinates inputGradient(const PassArguments& /*pass*/, const Coordinates& /*input*/,
+                                          const StagedSample& /*gradients*/) {
+    return {};
+  }
+
+  static INLINE void scatter(const PassArguments& pass, const Coordinates& input, const StagedSample& gradients) {
+    scatterFrom<0>(pass, texelAt(pass, input), gradients);
+  }
+
+ private:
+  struct Texel {
+    int x;
+    int y;
+    int mip;
+  };
+
+  struct Tap {
+    unsigned latent;  ///< The index of the cell's first.
+    int column;       ///< Where its features lie among the encoded values.
+    float weight;
+  };
+
+  static INLINE Texel texelAt(const PassArguments& pass, const Coordinates& input) {
+    const int mip = kInputs == 3 ? formulas::nearestMip(input.at[kInputs - 1], pass.mips) : 0;
+    return {formulas::texelAt(input.at[0], formulas::mipSize(pass.imageWidth, mip), kWrap),
+            formulas::texelAt(input.at[1], formulas::mipSize(pass.imageHeight, mip), kWrap), mip};
+  }
+
+  /// The sample's two lanes take alternate taps.
+  template <int kGrid, typename Visit>
+  static INLINE void forEachTap(const PassArguments& pass, const Texel& texel, Visit visit) {
+    constexpr LatentGrid kShape = kLatentGrids[kGrid];
+    const MipTable table = pass.mipTables[texel.mip * kLatentGridCount + kGrid];
+    const int mipsBelow = texel.mip & (kShape.mipsPerTable - 1);
+    const auto spanOf = [&](int position, int imageSize) {
+      const int tableSize = formulas::mipSize(imageSize, texel.mip - mipsBelow);
+      return formulas::latentSpan(position, mipsBelow, tableSize, kShape.log2CellSize, kShape.taps);
+    };
+    const formulas::LatentSpan spanX = spanOf(texel.x, pass.imageWidth);
+    const formulas::LatentSpan spanY = spanOf(texel.y, pass.imageHeight);
+
+    const int side = formulas::tapsPerAxis(kShape.taps);
+    UNROLL for (int even = 0; even < side * side; even += 2) {
+      const int tap = even + isSecondLane();
+      if (tap >= side * side) break;
+      const int tapX = isSecondLane() ? (even + 1) % side : even % side;
+      const int tapY = isSecondLane() ? (even + 1) / side : even / side;
+      const unsigned cell = formulas::latentCell(spanY.first + tapY, table.cellsY, kWrap) * table.cellsX +
+                            formulas::latentCell(spanX.first + tapX, table.cellsX, kWrap);
+      const unsigned latent = table.offset + cell * kShape.features;
+      if (kShape.taps == formulas::kBilinear) {
+        const float weightX = tapX == 1 ? spanX.fraction : 1 - spanX.fraction;
+        visit(Tap{latent, kShape.firstColumn, weightX * (tapY == 1 ? spanY.fraction : 1 - spanY.fraction)});
+      } else {
+        visit(Tap{latent, kShape.firstColumn + tap * kShape.features, 1});
+      }
+    }
+  }
+
+  template <int kGrid>
+  static INLINE void encodeFrom(const PassArguments& pass, const Texel& texel, const StagedSample& encoded) {
+    if constexpr (kGrid < kLatentGridCount) {
+      constexpr LatentGrid kShape = kLatentGrids[kGrid];
+      constexpr bool kEvenColumn = kShape.firstColumn % 2 == 0;
+      using Cell = Features<kShape.features>;
+      const auto load = [&](const Tap& tap) { return Cell::template load<kShape.alignment>(pass.tables + tap.latent); };
+
+      if constexpr (kShape.taps == formulas::kBilinear) {
+        Cell blend{};
+        forEachTap<kGrid>(pass, texel, [&](const Tap& tap) { blend.addWeighted(load(tap), tap.weight); });
+        blend.addOtherLane();
+        if (!isSecondLane()) encoded.store<kEvenColumn>(kShape.firstColumn, blend);
+      } else {
+        forEachTap<kGrid>(pass, texel, [&](const Tap& tap) { encoded.store<kEvenColumn>(tap.column, load(tap)); });
+      }
+      encodeFrom<kGrid + 1>(pass, texel, encoded);
+    }
+  }
+
+  template <int kGrid>
+  static INLINE void scatterFrom(const PassArguments& pass, const Texel& texel, const StagedSample& gradients) {
+    if constexpr (kGrid < kLatentGridCount) {
+      forEachTap<kGrid>(pass, texel, [&](const Tap& tap) {
+        scatterFeatures<kLatentGrids[kGrid].features>(pass.tableGradients + tap.latent, gradients, tap.column,
+                                                      tap.weight);
+      });
+      scatterFrom<kGrid + 1>(pass, texel, gradients);
+    }
+  }
+};
+
+}  // namespace minidxnn::cuda

@@ -1,0 +1,86 @@
+#pragma once
+
+// The end of the forward pass: results for the caller, or the loss and the first gradient.
+
+#include "batch.cuh"
+#include "layer.cuh"
+#include "loss_scale.cuh"
+
+namespace minidxnn::cuda {
+
+/// The last layer computes only the cores that hold an output, and always sums in fp32.
+constexpr int kOutputColumns = divideUp(kOutputs, kCoreSide) * kCoreSide;
+using OutputSums = Rows<float2, kOutputColumns>;
+using OutputDeltas = Rows<Half2, kLayers[kLastLayer].rows>;
+
+/// Outputs, targets or output gradients.
+using OutputArray = BatchArray<OutputNumber, kOutputs, kOutputColumns, kOutputGroup>;
+
+INLINE void writeOutputs(const PassArguments& pass, unsigned firstSample, OutputSums sums,
+                         const Biases<kOutputColumns>& biases) {
+  forEachPair<kOutputColumns>([&](int strip, int core, int lower) {
+    float2& value = sums.at[strip][core][lower];
+    value = activate(kOutputActivation, biases.addTo(value, core), kOutputFrequency);
+  });
+  OutputArray::store(pass.outputs, firstSample, pass.batch, sums);
+}
+
+/// Starts the backward pass of each of a thread's samples, and keeps the tally of what it sees.
+class Objective {
+ public:
+  explicit INLINE Objective(const PassArguments& pass) : pass_(pass), scale_(scaleFactor(*pass.scale)) {}
+
+  INLINE float scale() const { return scale_; }
+
+  /// The scaled gradient before the last activation. It is zero for padding, of samples and of columns alike.
+  INLINE OutputDeltas deltas(unsigned firstSample, const OutputSums& sums, const Biases<kOutputColumns>& biases,
+                             const OutputArray::Values& targets) {
+    OutputDeltas result{};
+    forEachPair<kOutputColumns>([&](int strip, int core, int lower) {
+      const float real = firstSample + sampleOf(strip, lower) < pass_.batch ? 1.0F : 0.0F;
+      const float2 z = biases.addTo(sums.at[strip][core][lower], core);
+      const float2 target = toFloat2(targets.at[strip][core][lower]);
+      const float2 gradient = kGradientsGiven ? target * real : lossGradient(z, target, core, real);
+      const float2 delta = gradient * activationSlope(kOutputActivation, z, kOutputFrequency);
+      peak_ = fmaxf(peak_, fmaxf(fabsf(delta.x), fabsf(delta.y)));
+      result.at[strip][core][lower] = toHalf2(delta * scale_);
+    });
+    return result;
+  }
+
+  /// Marks the step as overflowed unless `value` is finite.
+  INLINE void check(float value) { overflowed_ |= !isFinite(value); }
+  INLINE void check(float2 values) { check(values.x + values.y); }
+
+  /// Every thread of the launch calls this once, last.
+  INLINE void report() {
+    WarpReport total{reduceWarp(loss_, Sum{}), reduceWarp(isFinite(peak_) ? peak_ : 0, Maximum{})};
+    WarpReport& stored = pass_.reports[(blockIdx.x * blockDim.x + threadIdx.x) / kWarpSize];
+    if (laneIndex() == 0) {
+      if (pass_.continues) total = {total.loss + stored.loss, fmaxf(total.peakGradient, stored.peakGradient)};
+      stored = total;
+    }
+    check(total.loss);
+    if (overflowed_) atomicOr(&pass_.scale->overflowed, 1);
+  }
+
+ private:
+  INLINE float2 lossGradient(float2 z, float2 target, int core, float real) {
+    const float2 y = activate(kOutputActivation, z, kOutputFrequency);
+    const float2 weight =
+        __ldg(reinterpret_cast<const float2*>(pass_.lossWeights + core * kCoreSide + laneColumn())) * real;
+    const float constant = pass_.lossConstant;
+    loss_ += weight.x * formulas::lossValue(kLoss, y.x, target.x, constant);
+    loss_ += weight.y * formulas::lossValue(kLoss, y.y, target.y, constant);
+    return weight * float2{formulas::lossSlope(kLoss, y.x, target.x, constant),
+                           formulas::lossSlope(kLoss, y.y, target.y, constant)};
+  }
+
+  const PassArguments& pass_;
+  float scale_;
+  float loss_ = 0;
+  float peak_ = 0;
+  bool overflowed_ = false;
+};
+
+}  // namespace minidxnn::cuda

@@ -1,0 +1,204 @@
+// The kernels that go over a model's parameters rather than a batch. They are the same for every model.
+
+#include "half.cuh"
+#include "loss_scale.cuh"
+
+namespace minidxnn::cuda {
+
+constexpr int kPartialLanes = kParameterThreads / kSlotsPerBlock;
+
+INLINE unsigned layerBlocks(const ParameterArguments& model) { return model.slots / kSlotsPerBlock; }
+
+/// Shares the table's entries out among `blocks` blocks, of which this is number `block`.
+template <typename Visit>
+INLINE void forEachTableEntry(const ParameterArguments& model, unsigned block, unsigned blocks, Visit visit) {
+  for (unsigned entry = block * kParameterThreads + threadIdx.x; entry < model.tableSize;
+       entry += blocks * kParameterThreads) {
+    visit(entry);
+  }
+}
+
+INLINE float topCodeOf(const LatentView& view, unsigned entry) {
+  int grid = 0;
+  while (entry >= view.ends[grid]) ++grid;
+  return view.topCodes[grid];
+}
+
+/// Writes what the next pass will read for a table entry.
+INLINE void publishTableEntry(const ParameterArguments& model, unsigned entry, float value) {
+  if (const LatentView& view = model.view; view.grids > 0) {
+    const float noise = view.noise * formulas::centredUniform(formulas::randomBits(view.key, entry));
+    value = formulas::latentInTraining(value, topCodeOf(view, entry), view.reach, noise);
+  }
+  model.tables[entry] = toHalf(value);
+}
+
+/// The total of the partial gradients of slot block * kSlotsPerBlock + threadIdx.x, in the threads that have one.
+INLINE float sumPartials(const ParameterArguments& model, const GradientArguments& gradients, unsigned block) {
+  __shared__ float ofLane[kPartialLanes][kSlotsPerBlock];
+  const int slot = threadIdx.x % kSlotsPerBlock;
+  const float* const first = gradients.partialGradients + block * kSlotsPerBlock + slot;
+  float sum = 0;
+  // Unrolled with predicates, so that all the loads of a large GPU's partials are in flight at once.
+  constexpr int kInFlight = 9;
+  for (int base = threadIdx.x / kSlotsPerBlock; base < gradients.partials; base += kInFlight * kPartialLanes) {
+    float values[kInFlight];
+    UNROLL for (int i = 0; i < kInFlight; ++i) {
+      const unsigned long long partial = base + i * kPartialLanes;
+      values[i] = partial < gradients.partials ? first[partial * model.slots] : 0;
+    }
+    UNROLL for (int i = 0; i < kInFlight; ++i) sum += values[i];
+  }
+  ofLane[threadIdx.x / kSlotsPerBlock][slot] = sum;
+  __syncthreads();
+  if (threadIdx.x < kSlotsPerBlock) {
+    UNROLL for (int lane = 1; lane < kPartialLanes; ++lane) sum += ofLane[lane][slot];
+  }
+  return sum;
+}
+
+/// The parameter of the slot that sumPartials gives this thread, or -1.
+INLINE int ownParameter(const ParameterArguments& model, unsigned block) {
+  return threadIdx.x < kSlotsPerBlock ? model.parameterOfSlot[block * kSlotsPerBlock + threadIdx.x] : -1;
+}
+
+/// Reads a table entry's gradient, and clears it for the next pass.
+INLINE float takeTableGradient(const GradientArguments& gradients, unsigned entry) {
+  const long long sum = gradients.tableGradients[entry];
+  if (sum != 0) gradients.tableGradients[entry] = 0;
+  return static_cast<float>(sum) * (1.0F / (1 << kFixedPointBits));
+}
+
+INLINE float peakOfReports(const GradientArguments& gradients) {
+  float peak = 0;
+  for (int i = threadIdx.x; i < gradients.reportCount; i += blockDim.x)
+    peak = fmaxf(peak, gradients.reports[i].peakGradient);
+  return reduceBlock(peak, Maximum{});
+}
+
+/// Makes the fp16 copy of the parameters.
+extern "C" __global__ void __launch_bounds__(kParameterThreads) pack(const __grid_constant__ ParameterArguments model) {
+  awaitEarlierKernels();
+  for (unsigned slot = blockIdx.x * kParameterThreads + threadIdx.x; slot < model.slots;
+       slot += gridDim.x * kParameterThreads) {
+    const int parameter = model.parameterOfSlot[slot];
+    model.weights[slot] = toHalf(parameter < 0 ? 0 : model.parameters[parameter]);
+  }
+  forEachTableEntry(model, blockIdx.x, gridDim.x, [&](unsigned entry) {
+    publishTableEntry(model, entry, model.parameters[model.firstTableParameter + entry]);
+  });
+}
+
+/// Writes the gradients of a backward pass to model.parameters, in their place. Blocks for the layers come first.
+extern "C" __global__ void __launch_bounds__(kParameterThreads)
+    collectGradients(const __grid_constant__ ParameterArguments model, const GradientArguments gradients) {
+  awaitEarlierKernels();
+  const float unscale = 1 / scaleFactor(*gradients.scale);
+  if (blockIdx.x < layerBlocks(model)) {
+    const float sum = sumPartials(model, gradients, blockIdx.x);
+    if (const int parameter = ownParameter(model, blockIdx.x); parameter >= 0)
+      model.parameters[parameter] = sum * unscale;
+    return;
+  }
+  const float factor = gradients.scale->overflowed != 0 ? __uint_as_float(0x7FC00000) : unscale;
+  forEachTableEntry(model, blockIdx.x - layerBlocks(model), gridDim.x - layerBlocks(model), [&](unsigned entry) {
+    model.parameters[model.firstTableParameter + entry] = takeTableGradient(gradients, entry) * factor;
+  });
+}
+
+INLINE formulas::ParameterState<float> loadState(const ParameterArguments& model, const OptimizerArguments& optimizer,
+                                                 unsigned parameter) {
+  return {model.parameters[parameter], optimizer.moment1[parameter], optimizer.moment2[parameter]};
+}
+
+INLINE void storeMoments(const OptimizerArguments& optimizer, unsigned parameter,
+                         formulas::ParameterState<float> state) {
+  optimizer.moment1[parameter] = state.moment1;
+  optimizer.moment2[parameter] = state.moment2;
+}
+
+INLINE void closeStep(const GradientArguments& gradients, const OptimizerArguments& optimizer) {
+  double loss = 0;
+  for (int i = threadIdx.x; i < gradients.reportCount; i += kParameterThreads) loss += gradients.reports[i].loss;
+  const float peak = peakOfReports(gradients);
+  loss = reduceBlock(loss, Sum{}) * optimizer.mean;
+  if (threadIdx.x != 0) return;
+  *optimizer.nextScale = nextLossScale(*gradients.scale, peak, isFinite(static_cast<float>(loss)));
+  optimizer.totals->loss = loss;
+  if (gradients.scale->overflowed != 0) ++optimizer.totals->skippedSteps;
+}
+
+INLINE void updateLayers(const ParameterArguments& model, const GradientArguments& gradients,
+                         const OptimizerArguments& optimizer, unsigned block) {
+  const LossScale scale = *gradients.scale;
+  const int parameter = ownParameter(model, block);
+  formulas::ParameterState<float> state = loadState(model, optimizer, max(parameter, 0));
+  const float gradient = sumPartials(model, gradients, block) / scaleFactor(scale) * optimizer.mean;
+  if (parameter < 0 || scale.overflowed != 0) return;
+  state = formulas::optimize(optimizer.kind, optimizer.layerRates, state, gradient);
+  storeMoments(optimizer, parameter, state);
+  model.parameters[parameter] = state.value;
+  model.weights[block * kSlotsPerBlock + threadIdx.x] = toHalf(state.value);
+}
+
+INLINE void updateTables(const ParameterArguments& model, const GradientArguments& gradients,
+                         const OptimizerArguments& optimizer, unsigned block, unsigned blocks) {
+  const bool skipped = gradients.scale->overflowed != 0;
+  const float unscale = 1 / scaleFactor(*gradients.scale);
+  forEachTableEntry(model, block, blocks, [&](unsigned entry) {
+    const unsigned parameter = model.firstTableParameter + entry;
+    const float before = model.parameters[parameter];
+    const float gradient = takeTableGradient(gradients, entry) * unscale * optimizer.mean;
+    float value = before;
+    if (!skipped && (gradient != 0 || !optimizer.sparse)) {
+      const auto state =
+          formulas::optimize(optimizer.kind, optimizer.tableRates, loadState(model, optimizer, parameter), gradient);
+      storeMoments(optimizer, parameter, state);
+      value = state.value;
+    }
+    if (!skipped && model.view.grids > 0) {
+      value = formulas::latentAfterStep(before, value, topCodeOf(model.view, entry), optimizer.reach);
+    }
+    if (value != before) model.parameters[parameter] = value;
+    publishTableEntry(model, entry, value);
+  });
+}
+
+/// The second half of a training step. Block 0 keeps the books; blocks for the layers follow, then for the tables.
+extern "C" __global__ void __launch_bounds__(kParameterThreads)
+    update(const __grid_constant__ ParameterArguments model, const GradientArguments gradients,
+           const OptimizerArguments optimizer) {
+  awaitEarlierKernels();
+  const unsigned firstTableBlock = 1 + layerBlocks(model);
+  if (blockIdx.x == 0) {
+    closeStep(gradients, optimizer);
+  } else if (blockIdx.x < firstTableBlock) {
+    updateLayers(model, gradients, optimizer, blockIdx.x - 1);
+  } else {
+    updateTables(model, gradients, optimizer, blockIdx.x - firstTableBlock, gridDim.x - firstTableBlock);
+  }
+}
+
+/// Reports the largest finite magnitude among `count` numbers, once for each block.
+extern "C" __global__ void __launch_bounds__(kParameterThreads)
+    reportPeak(const void* numbers, bool areHalves, unsigned long long count, WarpReport* reports) {
+  awaitEarlierKernels();
+  float peak = 0;
+  _Pragma("unroll 8") for (auto i = 0ULL + blockIdx.x * kParameterThreads + threadIdx.x; i < count;
+                           i += gridDim.x * kParameterThreads) {
+    const float value =
+        areHalves ? toFloat(static_cast<const Half*>(numbers)[i]) : static_cast<const float*>(numbers)[i];
+    if (isFinite(value)) peak = fmaxf(peak, fabsf(value));
+  }
+  peak = reduceBlock(peak, Maximum{});
+  if (threadIdx.x == 0) reports[blockIdx.x] = {0, peak};
+}
+
+/// Starts loss scaling afresh from the peak in the reports. One block.
+extern "C" __global__ void __launch_bounds__(kParameterThreads) calibrate(const GradientArguments gradients) {
+  awaitEarlierKernels();
+  const float peak = peakOfReports(gradients);
+  if (threadIdx.x == 0) *gradients.scale = {peak, 0, 0};
+}
+
+}  // namespace minidxnn::cuda

@@ -1,0 +1,43 @@
+#pragma once
+
+// The types of the constants that the host writes into model_plan.cuh, once for each model and kind of call. They are
+// explained at their sources: PackedLayer, LayerPlan and SharedSlot on the host, and the model's own layout.
+
+#include "half.cuh"
+
+namespace minidxnn::cuda {
+
+struct Slot {
+  int offset;
+  int stride;
+};
+
+struct Layer {
+  int rows;  // Padded, as are the columns.
+  int columns;
+  int weights;
+  int biases;
+  int warpsDown;
+  bool wgmmaGradient;
+  Slot slopes;
+  int inputRecord;
+  int deltaRecord;
+};
+
+struct Level {
+  unsigned resolution;
+  unsigned entries;
+  bool hashed;
+  unsigned offset;
+};
+
+struct LatentGrid {
+  int log2CellSize;
+  int features;
+  int taps;
+  int mipsPerTable;
+  int firstColumn;
+  int alignment;  // Bytes that the address of every cell is a multiple of.
+};
+
+}  // namespace minidxnn::cuda

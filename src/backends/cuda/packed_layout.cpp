@@ -1,0 +1,55 @@
+#include "backends/cuda/packed_layout.hpp"
+
+#include "support/rounding.hpp"
+
+namespace minidxnn::cuda {
+
+// A lane then moves 16 bytes at once of fp16 inputs, and of fp32 targets.
+PackedLayout::PackedLayout(const ModelLayout& model)
+    : inputGroup(model.encoding.kind == EncodingKind::None ? columnGroup(model.config.inputs, 32) : kCoreSide),
+      outputGroup(columnGroup(model.config.outputs, 16)) {
+  for (const LayerLayout& layer : model.layers) {
+    layers.push_back({roundUp(layer.rows, 16), roundUp(layer.columns, 16), slots, 0});
+    slots += layers.back().rows * layers.back().columns;
+  }
+  if (model.config.bias) {
+    for (PackedLayer& layer : layers) {
+      layer.biases = slots;
+      slots += layer.rows;
+    }
+  }
+  slots = roundUp(slots, kCoreBytes / 2);
+  static_assert(kCoreBytes / 2 % kSlotsPerBlock == 0, "the update kernel takes whole blocks of slots");
+}
+
+std::vector<int> PackedLayout::parameterOfSlot(const ModelLayout& model) const {
+  std::vector<int> parameters(slots, -1);
+  for (std::size_t index = 0; index < layers.size(); ++index) {
+    const PackedLayer& packed = layers[index];
+    const LayerLayout& layer = model.layers[index];
+    for (int packedRow = 0; packedRow < packed.rows; ++packedRow) {
+      const int row = model.isLast(index) ? columnInMemory(packedRow, outputGroup) : packedRow;
+      if (row >= layer.rows) continue;
+      if (model.config.bias)
+        parameters[packed.biases + columnInMemory(packedRow, 16)] = static_cast<int>(layer.biases) + row;
+      for (int packedColumn = 0; packedColumn < packed.columns; ++packedColumn) {
+        const int column = index == 0 ? columnInMemory(packedColumn, inputGroup) : packedColumn;
+        if (column >= layer.columns) continue;
+        parameters[packed.weights + coreIndex(packedRow, packedColumn, packed.columns)] =
+            static_cast<int>(layer.weights) + row * layer.columns + column;
+      }
+    }
+  }
+  return parameters;
+}
+
+std::vector<float> PackedLayout::inRowOrder(const std::vector<float>& perOutput) const {
+  std::vector<float> ordered(layers.back().rows);
+  for (int row = 0; row < layers.back().rows; ++row) {
+    const int output = columnInMemory(row, outputGroup);
+    if (output < std::ssize(perOutput)) ordered[row] = perOutput[output];
+  }
+  return ordered;
+}
+
+}  // namespace minidxnn::cuda

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <vector>
+
+#include "model/formulas.hpp"
+#include "model/layout.hpp"
+
+// After the formulas, whose types it uses.
+#include "backends/cuda/kernels/arguments.hpp"
+
+namespace minidxnn::cuda {
+
+struct PackedLayer {
+  int rows = 0;  ///< Padded to a multiple of 16, as are the columns.
+  int columns = 0;
+  int weights = 0;  ///< The first slot of its matrix of cores.
+  int biases = 0;   ///< The first slot of its biases, which are in the order of columnInMemory(row, 16).
+};
+
+/// The layers' parameters as the kernels read them: all the matrices, then all the biases, as one array of halves.
+/// Partial gradients are floats in the same slots.
+struct PackedLayout {
+  explicit PackedLayout(const ModelLayout& model);
+
+  /// For each slot, the index of the model's parameter, or -1 for padding.
+  std::vector<int> parameterOfSlot(const ModelLayout& model) const;
+  /// A value for each output, as one for each of the last layer's padded rows.
+  std::vector<float> inRowOrder(const std::vector<float>& perOutput) const;
+
+  std::vector<PackedLayer> layers;
+  int slots = 0;
+  int inputGroup = 0;   ///< For columnInMemory: the order of the first layer's columns,
+  int outputGroup = 0;  ///< and of the last one's rows.
+};
+
+}  // namespace minidxnn::cuda
