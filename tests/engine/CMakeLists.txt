@@ -1,0 +1,14 @@
+minidxnn_add_test(engine
+  agreement_test.cpp
+  arguments_test.cpp
+  cpu_test.cpp
+  error_model.cpp
+  fixtures.cpp
+  known_values_test.cpp
+  large_batch_test.cpp
+  model_cases.cpp
+  reference_gradient_test.cpp
+  reproducibility_test.cpp
+  training_image_test.cpp
+  user_reports_test.cpp
+)

@@ -1,0 +1,158 @@
+// Every device shares its formulas with the reference, so their agreement cannot show a wrong formula. These values do
+// not come from them: they are PyTorch's, or worked out from the words in the public headers.
+
+#include <cmath>
+#include <numbers>
+
+#include "engine/fixtures.hpp"
+#include "model/layout.hpp"
+#include "model/training_plan.hpp"
+
+namespace minidxnn::test {
+namespace {
+
+auto near(const Floats& expected) { return testing::Pointwise(testing::FloatNear(2e-6F), expected); }
+
+/// output = activation(weight * input)
+Model singleWeight(float weight, Activation activation = Activation::Identity) {
+  return {{.inputs = 1, .outputs = 1, .outputActivation = activation, .outputFrequency = 3, .bias = false},
+          Floats{weight}};
+}
+
+/// What an encoding yields for one sample, when table entry i holds i.
+Floats encodedBy(const Encoding& encoding, const Floats& input) {
+  ModelConfig config{.inputs = static_cast<int>(input.size()), .encoding = encoding, .outputs = 1, .bias = false};
+  config.outputs = ModelLayout(config).encoding.width;
+  Model model(config);
+  for (std::size_t i = 0; i < model.weights(0).size(); ++i) model.weights(0)[i] = i % (config.outputs + 1) == 0 ? 1 : 0;
+  float index = 0;
+  for (float& entry : model.encodingParameters()) entry = index++;
+  return infer(Device("reference"), model, input);
+}
+
+/// The weight after each of three steps from 1, with L2 loss.
+Floats weightsUnder(const Optimizer& optimizer) {
+  Trainer trainer(Device("reference"), singleWeight(1), {.optimizer = optimizer});
+  Floats weights;
+  for (const auto& [input, target] : {std::pair{1.0F, 0.0F}, {2.0F, 3.0F}, {0.5F, -1.0F}}) {
+    trainer.step(Floats{input}, Floats{target});
+    weights.push_back(parametersOf(trainer)[0]);
+  }
+  return weights;
+}
+
+TEST(KnownValues, OfActivations) {
+  const std::pair<Activation, Floats> known[]{
+      {Activation::Identity, {-2.5F, -0.5F, 0.25F, 3}},
+      {Activation::Relu, {0, 0, 0.25F, 3}},
+      {Activation::LeakyRelu, {-0.025F, -0.005F, 0.25F, 3}},
+      {Activation::Sigmoid, {0.07585818F, 0.377540669F, 0.562176501F, 0.952574127F}},
+      {Activation::Tanh, {-0.986614298F, -0.462117157F, 0.244918662F, 0.995054754F}},
+      {Activation::Sine, {-0.937999977F, -0.997494987F, 0.68163876F, 0.412118485F}},
+      {Activation::Softplus, {0.0788897343F, 0.474076984F, 0.82593942F, 3.04858735F}},
+      {Activation::Exp, {0.0820849986F, 0.60653066F, 1.28402542F, 20.0855369F}},
+      {Activation::Silu, {-0.18964545F, -0.188770334F, 0.140544125F, 2.85772238F}},
+      {Activation::Gelu, {-0.0150842661F, -0.15428599F, 0.149675351F, 2.99636261F}},
+      {Activation::CubicGelu, {0, -0.5F * 81 / 256, 0.25F * 1215 / 2048, 3}},
+  };
+  for (const auto& [activation, values] : known) {
+    EXPECT_THAT(infer(Device("reference"), singleWeight(1, activation), {-2.5F, -0.5F, 0.25F, 3}), near(values))
+        << "activation " << static_cast<int>(activation);
+  }
+}
+
+TEST(KnownValues, OfLosses) {
+  const std::pair<Loss, double> known[]{{{LossKind::L2}, 1.578125},
+                                        {{LossKind::L1}, 0.9375},
+                                        {{LossKind::RelativeL2}, 0.260940175},
+                                        {{.kind = LossKind::Huber, .delta = 0.5F}, 0.3828125},
+                                        {{.kind = LossKind::L1, .weights = {4}}, 3.75}};
+  for (const auto& [loss, value] : known) {
+    Trainer trainer(Device("reference"), singleWeight(1), {.loss = loss});
+    trainer.step(Floats{-2.5F, -0.5F, 0.25F, 3}, Floats{-1, -0.25F, 0.25F, 1});
+    EXPECT_NEAR(trainer.status().loss, value, 1e-8);
+  }
+}
+
+TEST(KnownValues, OfOptimizers) {
+  EXPECT_THAT(weightsUnder({.kind = OptimizerKind::Sgd, .learningRate = 0.1F, .weightDecay = 0.5F}),
+              near({0.75F, 1.3125F, 1.08125F}));
+  EXPECT_THAT(weightsUnder({.learningRate = 0.1F, .beta1 = 0.8F, .beta2 = 0.9F, .epsilon = 1e-3F, .weightDecay = 0.5F}),
+              near({0.850049975F, 0.857336718F, 0.832454061F}));
+  // The gradients are 2, -4.8 and 1.4, and their blends with the momentum 0.2, 0.42 and -1.57.
+  EXPECT_THAT(weightsUnder({.kind = OptimizerKind::Lion, .learningRate = 0.1F, .beta1 = 0.9F, .beta2 = 0.5F}),
+              near({0.9F, 0.8F, 0.9F}));
+}
+
+TEST(KnownValues, OfSchedules) {
+  const auto factors = [](ScheduleKind kind) {
+    Floats values;
+    for (const int step : {0, 1, 2, 3, 4, 6, 100}) {
+      values.push_back(static_cast<float>(scheduleFactor({kind, 2, 6, 0.0625F}, step)));
+    }
+    return values;
+  };
+  EXPECT_THAT(factors(ScheduleKind::Constant), near({0.5F, 1, 1, 1, 1, 1, 1}));
+  EXPECT_THAT(factors(ScheduleKind::Linear), near({0.5F, 1, 1, 0.765625F, 0.53125F, 0.0625F, 0.0625F}));
+  EXPECT_THAT(factors(ScheduleKind::Cosine), near({0.5F, 1, 1, 0.8627063F, 0.53125F, 0.0625F, 0.0625F}));
+  EXPECT_THAT(factors(ScheduleKind::Exponential), near({0.5F, 1, 1, 0.5F, 0.25F, 0.0625F, 0.0625F}));
+}
+
+TEST(KnownValues, OfThePositionalEncoding) {
+  constexpr float kRoot = std::numbers::sqrt2_v<float> / 2;
+  EXPECT_THAT(encodedBy(PositionalEncoding{2}, {0.25F, -0.5F}), near({kRoot, kRoot, -1, 0, 1, 0, 0, -1}));
+}
+
+TEST(KnownValues, OfDenseGrids) {
+  // Entries are linear in the vertex, so blending gives 2 (x + 3 y) and one more, at x = 0.5 and y = 1.5.
+  EXPECT_THAT(encodedBy(DenseGridEncoding{3, 2}, {0.25F, 0.75F}), near({10, 11}));
+  EXPECT_THAT(encodedBy(DenseGridEncoding{3, 1}, {-4, 7, 0.5F}), near({0 + 3 * 2 + 9 * 1}));
+  // A quarter of the way from the last vertex back to the first.
+  EXPECT_THAT(encodedBy(DenseGridEncoding{4, 1, Edge::Wrap}, {-0.1875F}), near({2.25F}));
+}
+
+TEST(KnownValues, OfHashGrids) {
+  // Level 0 is dense, with 9 entries. Vertex (3, 6) of level 1 hashes to 3 xor (6 * 2654435761 mod 16) = 5.
+  EXPECT_THAT(encodedBy(HashGridEncoding{2, 1, 4, 3, 3}, {0.375F, 0.75F}), near({0.75F + 3 * 1.5F, 9 + 5}));
+}
+
+TEST(KnownValues, OfLatentGrids) {
+  // Texel (1, 6) of 8 x 8 lies in cell (0, 3) of 4 x 4, a quarter of a cell right of its centre and above it.
+  const auto tapsOf = [](Taps taps, Edge edge) {
+    Floats values = encodedBy(QuantizedGridEncoding{8, 8, 1, {{2, 1, 4, taps}}, edge}, {1.5F / 8, 6.5F / 8});
+    EXPECT_THAT(Floats(values.end() - 8, values.end()), near({0, 1, 0, 0, 0, 0, 1, 0}));
+    values.resize(values.size() - 8);
+    return values;
+  };
+  EXPECT_THAT(tapsOf(Taps::Nearest, Edge::Clamp), near({12}));
+  EXPECT_THAT(tapsOf(Taps::Bilinear, Edge::Clamp), near({0.25F + 4 * 2.75F}));
+  EXPECT_THAT(tapsOf(Taps::Block2x2, Edge::Clamp), near({8, 9, 12, 13}));
+  EXPECT_THAT(tapsOf(Taps::Block3x3, Edge::Clamp), near({8, 8, 9, 12, 12, 13, 12, 12, 13}));
+  EXPECT_THAT(tapsOf(Taps::Block3x3, Edge::Wrap), near({11, 8, 9, 15, 12, 13, 3, 0, 1}));
+}
+
+TEST(KnownValues, OfLatentMips) {
+  // The first table has 4 x 4 cells for mips 0 and 1, and the second one cell for mips 2 and 3.
+  const QuantizedGridEncoding encoding{8, 8, 4, {{2, 1, 4, Taps::Nearest, 2}}};
+  EXPECT_THAT(encodedBy(encoding, {0.6F, 0.3F, 1}), near({6, 0, 0, 1, 0, 0, 1, 0, 0, 0, 1, 0, 0}));
+  EXPECT_THAT(encodedBy(encoding, {0.6F, 0.3F, 2}), near({16, 0, 1, 0, 0, 1, 0, 0, 0, 0, 0, 1, 0}));
+}
+
+TEST(KnownValues, OfSettledLatents) {
+  Model model({.inputs = 2, .encoding = QuantizedGridEncoding{4, 1, 1, {{1, 1, 2, Taps::Nearest}}}, .outputs = 1});
+  const Floats latents{-0.9F, -0.1F, 0.4F, 0.7F};
+  std::copy(latents.begin(), latents.end(), model.encodingParameters().begin());
+  Trainer trainer(Device("reference"), model, {.optimizer = {.learningRate = 0}, .quantization = {1, 0, 2}});
+  const auto afterStep = [&] {
+    trainer.step(Floats{0.5F, 0.5F}, Floats{0});
+    const Floats parameters = parametersOf(trainer);
+    return Floats(parameters.end() - 4, parameters.end());
+  };
+  // The levels are -1, -1/3, 1/3 and 1. Half way, latents within a quarter of their spacing have settled.
+  EXPECT_THAT(afterStep(), near(latents));
+  EXPECT_THAT(afterStep(), near({-1, -0.1F, 1.0F / 3, 0.7F}));
+  EXPECT_THAT(afterStep(), near({-1, -1.0F / 3, 1.0F / 3, 1}));
+}
+
+}  // namespace
+}  // namespace minidxnn::test
