@@ -42,6 +42,9 @@ class StepBounds {
       if (std::abs(gradient) < tolerance) {
         for (const double tiny : {-1e-30, 0.0, 1e-30}) ends.push_back(next(i, start, tiny));
       }
+      if (const double turn = adamTurningPoint(start); std::abs(turn - gradient) < tolerance) {
+        ends.push_back(next(i, start, turn));
+      }
       // A latent's level is worked out as a distance from -1.
       const bool latent = i >= layout.layerParameterCount && layout.encoding.kind == EncodingKind::Latent;
       values.push_back(rangeOf(ends, &State::value, latent ? 1 : std::abs(start.value) + optimizer_.learningRate));
@@ -56,6 +59,13 @@ class StepBounds {
 
  private:
   using State = formulas::ParameterState<double>;
+
+  /// The gradient that gives Adam's longest step.
+  double adamTurningPoint(const State& start) const {
+    const double beta1 = optimizer_.beta1;
+    const double beta2 = optimizer_.beta2;
+    return (1 - beta1) * beta2 * start.moment2 / ((1 - beta2) * beta1 * start.moment1);
+  }
 
   State next(std::size_t index, const State& start, double gradient) const {
     const bool inTables = index >= layout_.layerParameterCount;
