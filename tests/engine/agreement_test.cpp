@@ -36,9 +36,14 @@ class StepBounds {
     for (std::size_t i = 0; i < gradients.size(); ++i) {
       const State start{before.parameters[i], before.moment1[i], before.moment2[i]};
       const auto [gradient, tolerance] = gradients[i];
-      // Adam's step is not monotonic in the gradient, so look inside the range too; and at zero, where much changes.
+      // Besides the ends of the range, try the gradient at which Adam's step peaks, and zero, where much changes.
       std::vector<State> ends;
       for (const double part : {-1.0, -0.5, 0.0, 0.5, 1.0}) ends.push_back(next(i, start, gradient + part * tolerance));
+      if (start.moment1 != 0) {
+        const double peak = (1 - optimizer_.beta1) * optimizer_.beta2 * start.moment2 /
+                            ((1 - optimizer_.beta2) * optimizer_.beta1 * start.moment1);
+        ends.push_back(next(i, start, std::clamp(peak, gradient - tolerance, gradient + tolerance)));
+      }
       if (std::abs(gradient) < tolerance) {
         for (const double tiny : {-1e-30, 0.0, 1e-30}) ends.push_back(next(i, start, tiny));
       }
