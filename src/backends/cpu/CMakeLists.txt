@@ -14,7 +14,8 @@ target_sources(minidxnn PRIVATE
 )
 
 if(NOT MSVC)
-  # Without the first, GCC vectorises no loop that holds a floor or a choice between floats. Neither changes a result.
+  # Without the first, GCC vectorises no loop that holds a floor or a choice between floats. None changes a result.
+  # The last was worth a tenth on Zen 3, where the product's inner loop then spans two cache lines and not three.
   set_source_files_properties(kernels.cpp TARGET_DIRECTORY minidxnn
-    PROPERTIES COMPILE_OPTIONS "-fno-trapping-math;-fno-math-errno")
+    PROPERTIES COMPILE_OPTIONS "-fno-trapping-math;-fno-math-errno;-falign-loops=64")
 endif()

@@ -59,7 +59,7 @@ class Image final : public detail::BackendImage {
 
   void draw(const formulas::TexelDraw& draw, float* inputs, float* targets, std::size_t batch,
             Stream /*stream*/) const override {
-    constexpr std::size_t kSamplesPerTask = 512;
+    constexpr std::size_t kSamplesPerTask = 256;
     pool_.forEach(divideUp(batch, kSamplesPerTask), [&](std::size_t task, int /*thread*/) {
       const std::size_t first = task * kSamplesPerTask;
       detail::drawTexels(texels_, draw, inputs, targets, first, std::min(first + kSamplesPerTask, batch));

@@ -41,7 +41,7 @@ enum class Finish {
   TimesLeakyReluSlope,  ///< Likewise.
 };
 
-/// result = finish(bias + left * right). Rows are rounded up to an even number, at least 4, for which `left`, `operand`
+/// result = finish(bias + left * right). Rows may be rounded up to a multiple of 4, for which `left`, `operand`
 /// and `result` must have room.
 struct Product {
   int rows = 0;

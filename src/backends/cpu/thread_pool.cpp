@@ -1,6 +1,7 @@
 #include "backends/cpu/thread_pool.hpp"
 
 #include <fmt/core.h>
+#include <hwy/cache_control.h>
 
 #include <chrono>
 #include <system_error>
@@ -39,7 +40,9 @@ void ThreadPool::waitUntil(std::condition_variable& signal, const Condition& con
   const auto bedtime = std::chrono::steady_clock::now() + kSpinTime;
   while (!condition()) {
     if (std::chrono::steady_clock::now() < bedtime) {
-      std::this_thread::yield();
+      // Pausing leaves the core to its other hardware thread, and yielding to a thread that has none.
+      for (int i = 0; i < 64 && !condition(); ++i) hwy::Pause();
+      if (!condition()) std::this_thread::yield();
     } else {
       std::unique_lock lock(sleep_);
       signal.wait(lock, condition);

@@ -49,8 +49,8 @@ class ThreadPool {
   // loop_ only while it holds a task, which keeps that loop from ending.
   Loop loop_{};
   std::atomic<std::size_t> unclaimed_ = 0;
-  std::atomic<std::size_t> unfinished_ = 0;
   std::atomic<bool> stopping_ = false;
+  alignas(64) std::atomic<std::size_t> unfinished_ = 0;  // Away from the cache line that idle helpers poll.
 
   std::mutex turn_;
   std::mutex sleep_;

@@ -34,7 +34,7 @@ float lossOfTile(const LossTerms& terms, ConstRows outputs, Rows targets, int ro
         sum = multiplyAdd(share, lossValue(kind, output, target, constant), sum);
         (share * lossSlope(kind, output, target, constant)).store(targets[row] + column);
       }
-      total = total + sum.firstLanes(std::min(columns - column, kLanes));
+      total = total + select(Floats::firstLanes(std::min(columns - column, kLanes)), sum, Floats(0));
     }
     return total.sum();
   });

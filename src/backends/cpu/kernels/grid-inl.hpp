@@ -50,6 +50,13 @@ struct Corners {
     });
   }
 
+  /// Corners that differ only in x mostly share a cache line.
+  HWY_INLINE void prefetch(const float* tables) const {
+    for (int corner = 0; corner < kCount; corner += 2) {
+      for (const unsigned offset : offsets[corner]) hwy::Prefetch(tables + offset);
+    }
+  }
+
   static constexpr bool isUpper(int corner, int axis) { return (corner >> axis & 1) != 0; }
 };
 
@@ -69,6 +76,7 @@ void encodeGrid(const EncodingLayout& layout, const float* tables, Samples sampl
     using Features = decltype(zero);
     for (std::size_t level = 0; level < layout.levels.size(); ++level) {
       corners.locate(layout, layout.levels[level]);
+      if (layout.levels[level].hashed) corners.prefetch(tables);
       for (int feature = 0; feature < layout.features; feature += Features::kLanes) {
         const float* table = tables + feature;
         const Rows column = encoded.from(0, level * layout.features + feature);

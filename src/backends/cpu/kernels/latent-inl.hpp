@@ -12,6 +12,7 @@ struct Texels {
   int y[kTile];
   int mip[kTile];
   int count;
+  bool oneMip;
 
   Texels(const EncodingLayout& layout, Samples samples) : count(samples.count) {
     const int width = layout.imageWidth;
@@ -26,14 +27,29 @@ struct Texels {
         y[s] = texelAt(input[1], mipSize(height, mip[s]), wrap);
       }
     });
+    int differences = 0;
+    for (int s = 0; s < samples.count; ++s) differences |= mip[s] ^ mip[0];
+    oneMip = differences == 0;
   }
 
   /// Where the run of samples that share the mip of `first` ends. Texels drawn from an image make long runs.
   int endOfRun(int first) const {
+    if (oneMip) return count;
     int end = first + 1;
     while (end < count && mip[end] == mip[first]) ++end;
     return end;
   }
+};
+
+/// One axis of a table, as the texels of one mip see it.
+struct TableAxis {
+  int mipsBelow;
+  int size;  ///< In texels of the table's own mip.
+  int log2CellSize;
+  int cells;
+  bool wrap;
+  unsigned origin;  ///< Cell i starts at parameter origin + i * stride.
+  unsigned stride;
 };
 
 /// The cells that a tile reads from one grid. Tap (i, j) of sample s starts at parameter rows.at[j][s] +
@@ -45,6 +61,19 @@ struct Footprints {
   struct Axis {
     unsigned at[kSide][kTile];
     float fraction[kTile];
+
+    HWY_NOINLINE void locate(const TableAxis table, const int* HWY_RESTRICT texels, int first, int end) {
+      withConstant<0, 1>(table.wrap, [&](auto wrap) HWY_ATTR {
+        for (int s = first; s < end; ++s) {
+          const LatentSpan span = latentSpan(texels[s], table.mipsBelow, table.size, table.log2CellSize, kTaps);
+          if (kTaps == kBilinear) fraction[s] = span.fraction;
+          HWY_UNROLL(3)
+          for (int tap = 0; tap < kSide; ++tap) {
+            at[tap][s] = table.origin + latentCell(span.first + tap, table.cells, wrap != 0) * table.stride;
+          }
+        }
+      });
+    }
 
     HWY_INLINE float share(int tap, int s) const { return tap == 0 ? 1 - fraction[s] : fraction[s]; }
   };
@@ -58,27 +87,30 @@ struct Footprints {
       const int mip = texels.mip[first];
       const int mipsBelow = mip % latents.grid.mipsPerTable;
       const LatentTable& table = latents.tables[mip / latents.grid.mipsPerTable];
-      const auto locate = [=, log2CellSize = latents.log2CellSize, wrap = layout.wrap](
-                              Axis& axis, const int* HWY_RESTRICT texel, int imageSize, int cells, unsigned origin,
-                              unsigned stride) HWY_ATTR {
-        const int tableSize = mipSize(imageSize, mip - mipsBelow);
-        for (int s = first; s < end; ++s) {
-          const LatentSpan span = latentSpan(texel[s], mipsBelow, tableSize, log2CellSize, kTaps);
-          if (kTaps == kBilinear) axis.fraction[s] = span.fraction;
-          for (int tap = 0; tap < kSide; ++tap) {
-            axis.at[tap][s] = origin + latentCell(span.first + tap, cells, wrap) * stride;
-          }
-        }
+      const auto along = [&](int imageSize, int cells, std::size_t origin, unsigned stride) {
+        return TableAxis{mipsBelow,
+                         mipSize(imageSize, mip - mipsBelow),
+                         latents.log2CellSize,
+                         cells,
+                         layout.wrap,
+                         static_cast<unsigned>(origin),
+                         stride};
       };
-      locate(columns, texels.x, layout.imageWidth, table.cellsX, 0, features);
-      locate(rows, texels.y, layout.imageHeight, table.cellsY, static_cast<unsigned>(table.offset),
-             table.cellsX * features);
+      columns.locate(along(layout.imageWidth, table.cellsX, 0, features), texels.x, first, end);
+      rows.locate(along(layout.imageHeight, table.cellsY, table.offset, table.cellsX * features), texels.y, first, end);
     }
   }
 
   /// Whether the taps of each row lie side by side in the table.
   HWY_INLINE bool contiguous(int s, int features) const {
     return columns.at[kSide - 1][s] - columns.at[0][s] == static_cast<unsigned>((kSide - 1) * features);
+  }
+
+  /// A loop that does nothing else has far more misses in flight than the gather would.
+  void prefetch(const float* tables, int count) const {
+    for (int s = 0; s < count; ++s) {
+      for (int j = 0; j < kSide; ++j) hwy::Prefetch(tables + rows.at[j][s] + columns.at[kSide / 2][s]);
+    }
   }
 
   RowsRead rowsRead(int count) const {
@@ -119,12 +151,9 @@ template <int kTaps, typename Latents>
 HWY_NOINLINE void gatherTaps(const Footprints<kTaps>& taps, const Latents latents, int count, int features,
                              Rows encoded) {
   constexpr int kSide = Footprints<kTaps>::kSide;
-  const auto copyRun = [&](unsigned from, float* to, int length) HWY_ATTR {
-    for (int i = 0; i < length; i += kRunLanes) latents(from + i).store(to + i);
-  };
-  for (int s = 0; s < count; ++s) {
-    if constexpr (kTaps == kBilinear) {
-      for (int feature = 0; feature < features; feature += kRunLanes) {
+  if constexpr (kTaps == kBilinear) {
+    for (int feature = 0; feature < features; feature += kRunLanes) {
+      for (int s = 0; s < count; ++s) {
         ShortFloats sum(0);
         for (int j = 0; j < kSide; ++j) {
           for (int i = 0; i < kSide; ++i) {
@@ -134,13 +163,23 @@ HWY_NOINLINE void gatherTaps(const Footprints<kTaps>& taps, const Latents latent
         }
         sum.store(encoded[s] + feature);
       }
-    } else {
-      const int cellsPerRun = taps.contiguous(s, features) ? kSide : 1;
-      for (int j = 0; j < kSide; ++j) {
-        for (int i = 0; i < kSide; i += cellsPerRun) {
-          copyRun(taps.rows.at[j][s] + taps.columns.at[i][s], encoded[s] + (j * kSide + i) * features,
-                  cellsPerRun * features);
+    }
+  } else {
+    // First as if no sample were at an edge, in loops without a branch. Then once more for those that are.
+    const int run = kSide * features;
+    for (int j = 0; j < kSide; ++j) {
+      for (int i = 0; i < run; i += kRunLanes) {
+        for (int s = 0; s < count; ++s) {
+          const unsigned first = taps.contiguous(s, features) ? taps.rows.at[j][s] + taps.columns.at[0][s] + i : 0;
+          latents(first).store(encoded[s] + j * run + i);
         }
+      }
+    }
+    for (int s = 0; s < count; ++s) {
+      if (taps.contiguous(s, features)) continue;
+      for (int tap = 0; tap < kSide * kSide; ++tap) {
+        const unsigned first = taps.rows.at[tap / kSide][s] + taps.columns.at[tap % kSide][s];
+        for (int i = 0; i < features; i += kRunLanes) latents(first + i).store(encoded[s] + tap * features + i);
       }
     }
   }
@@ -163,6 +202,7 @@ void encodeLatents(const EncodingLayout& layout, const float* tables, const Late
   for (const LatentGridLayout& latents : layout.grids) {
     withConstant<kNearest, kBlock3x3>(formulas::kindOf(latents.grid.taps), [&](auto kind) HWY_ATTR {
       const Footprints<kind> taps(layout, latents, texels);
+      taps.prefetch(tables, samples.count);
       const Rows columns = encoded.from(0, latents.firstColumn);
       if (phase != nullptr) {
         const NoisyLatents<ShortFloats> noisy{tables, *phase, latents.topCode()};
@@ -191,26 +231,29 @@ template <int kTaps>
 HWY_NOINLINE void scatterTaps(const Footprints<kTaps>& taps, const TableSegment segment, int count, int features,
                               ConstRows gradients, float* sums) {
   constexpr int kSide = Footprints<kTaps>::kSide;
-  const auto addRun = [](const float* from, float share, float* to, int length) HWY_ATTR {
-    for (int i = 0; i < length; i += kRunLanes) {
-      const ShortFloats gradient = ShortFloats::load(from + i).firstLanes(std::min(length - i, kRunLanes));
-      multiplyAdd(gradient, ShortFloats(share), ShortFloats::load(to + i)).store(to + i);
-    }
-  };
-  for (int s = 0; s < count; ++s) {
-    const int cellsPerRun = kTaps != kBilinear && taps.contiguous(s, features) ? kSide : 1;
-    for (int j = 0; j < kSide; ++j) {
-      const std::size_t row = taps.rows.at[j][s] - segment.first;
-      if (row >= segment.count) continue;
-      for (int i = 0; i < kSide; i += cellsPerRun) {
-        float* const cell = sums + row + taps.columns.at[i][s];
-        if constexpr (kTaps == kBilinear) {
-          addRun(gradients[s], taps.rows.share(j, s) * taps.columns.share(i, s), cell, features);
-        } else {
-          addRun(gradients[s] + (j * kSide + i) * features, 1, cell, cellsPerRun * features);
-        }
+  // Adds to the cells from tap (i, j) on, for the samples that `chosen` accepts. The samples are the inner loop,
+  // because a sample's next tap would load across the store just made, and have to wait for it.
+  const auto addRuns = [&](int i, int j, int length, const auto& chosen) HWY_ATTR {
+    const int firstColumn = kTaps == kBilinear ? 0 : (j * kSide + i) * features;
+    for (int done = 0; done < length; done += kRunLanes) {
+      const auto inRun = ShortFloats::firstLanes(std::min(length - done, kRunLanes));
+      for (int s = 0; s < count; ++s) {
+        const std::size_t row = taps.rows.at[j][s] - segment.first;
+        if (row >= segment.count || !chosen(s)) continue;
+        ShortFloats gradient = select(inRun, ShortFloats::load(gradients[s] + firstColumn + done), ShortFloats(0));
+        if (kTaps == kBilinear) gradient = gradient * ShortFloats(taps.rows.share(j, s) * taps.columns.share(i, s));
+        float* const cell = sums + row + taps.columns.at[i][s] + done;
+        (ShortFloats::load(cell) + gradient).store(cell);
       }
     }
+  };
+  const auto inOneRun = [&](int s) HWY_ATTR { return kTaps != kBilinear && taps.contiguous(s, features); };
+  const auto tapByTap = [&](int s) HWY_ATTR { return !inOneRun(s); };
+  int tapByTapCount = 0;
+  for (int s = 0; s < count; ++s) tapByTapCount += tapByTap(s) ? 1 : 0;
+  for (int j = 0; j < kSide; ++j) {
+    if (tapByTapCount < count) addRuns(0, j, kSide * features, inOneRun);
+    for (int i = 0; i < kSide && tapByTapCount > 0; ++i) addRuns(i, j, features, tapByTap);
   }
 }
 

@@ -5,16 +5,18 @@
 // registers of AVX2; 6 x 4 use 29 of the 32 of AVX-512 and NEON. Both need fewer loads than multiply-adds, and have
 // more than the 8 independent sums that two pipes with a latency of 4 need.
 
-constexpr int kBlockRows = 6;
-constexpr int kShortBlockRows = 4;
 constexpr int kBlockVectors = HWY_TARGET == HWY_AVX3 || HWY_ARCH_ARM_A64 ? 4 : 2;
+constexpr int kMostSums = 6 * kBlockVectors;
+constexpr int kShortBlockRows = 4;
+
+constexpr int blockRows(int vectors) { return vectors == 1 ? 8 : (vectors <= kBlockVectors ? 6 : kShortBlockRows); }
 
 HWY_INLINE void fetchAhead(Lookahead& lookahead) {
-  constexpr int kLinesPerBlock = 2 * kBlockVectors;
+  constexpr int kFloatsPerBlock = 2 * kBlockVectors * kLine;
   for (Lookahead::Range& range : lookahead.ranges) {
-    const std::size_t size = std::min<std::size_t>(range.size, kLinesPerBlock * kLine);
-    for (std::size_t i = 0; i < size; i += kLine) hwy::Prefetch(range.data + i);
-    range = {range.data + size, range.size - size};
+    if (range.size < kFloatsPerBlock) continue;
+    for (int i = 0; i < kFloatsPerBlock; i += kLine) hwy::Prefetch(range.data + i);
+    range = {range.data + kFloatsPerBlock, range.size - kFloatsPerBlock};
   }
 }
 
@@ -39,18 +41,18 @@ HWY_INLINE void multiplyBlock(const Product& product, int row, int column) {
   HWY_UNROLL(4)
   for (int j = 0; j < kVectors; ++j) {
     const Floats bias = product.bias != nullptr ? Floats::load(product.bias + column + j * kLanes) : Floats(0);
-    HWY_UNROLL(6)
+    HWY_UNROLL(8)
     for (int i = 0; i < kRows; ++i) sums[i][j] = bias;
   }
 
   ConstRows left = product.left.from(row, 0);
   const float* right = product.right.data + column;
-  int remaining = product.depth;
+  const float* const end = right + product.depth * product.right.stride;
   do {
     Floats factors[kVectors];
     HWY_UNROLL(4)
     for (int j = 0; j < kVectors; ++j) factors[j] = Floats::load(right + j * kLanes);
-    HWY_UNROLL(6)
+    HWY_UNROLL(8)
     for (int i = 0; i < kRows; ++i) {
       const Floats broadcast(*left[i]);
       HWY_UNROLL(4)
@@ -58,11 +60,11 @@ HWY_INLINE void multiplyBlock(const Product& product, int row, int column) {
     }
     left.data += product.leftStep;
     right += product.right.stride;
-  } while (--remaining > 0);
+  } while (right != end);
 
   const Rows result = product.result.from(row, column);
   const ConstRows operand = kFinish >= Finish::Add ? product.operand.from(row, column) : result;
-  HWY_UNROLL(6)
+  HWY_UNROLL(8)
   for (int i = 0; i < kRows; ++i) {
     HWY_UNROLL(4)
     for (int j = 0; j < kVectors; ++j) {
@@ -73,25 +75,29 @@ HWY_INLINE void multiplyBlock(const Product& product, int row, int column) {
 
 /// All rows of a few columns, whose part of the right matrix stays in the first-level cache meanwhile.
 template <Finish kFinish, int kVectors>
-HWY_NOINLINE void multiplyPanel(const Product& product, int column, Lookahead& lookahead) {
-  // Any even number from 4 on is some sixes and at most two fours.
-  const int rows = std::max(roundUp(product.rows, 2), kShortBlockRows);
-  const int shortBlocks = rows % kBlockRows == 0 ? 0 : (rows % kBlockRows == kShortBlockRows ? 1 : 2);
-  int row = 0;
-  for (; row < rows - shortBlocks * kShortBlockRows; row += kBlockRows) {
+HWY_NOINLINE void multiplyPanel(const Product& shared, int column, Lookahead& lookahead) {
+  constexpr int kRows = blockRows(kVectors);
+  const Product product = shared;  // A copy that no store can change stays in registers.
+  // Short blocks take what tall ones would leave over: any even number from 4 on is some sixes and at most two fours.
+  const int rows = std::max(roundUp(product.rows, kRows == 6 ? 2 : kShortBlockRows), kShortBlockRows);
+  int tallRows = rows;
+  while (tallRows % kRows != 0) tallRows -= kShortBlockRows;
+  for (int row = 0; row < tallRows; row += kRows) {
     fetchAhead(lookahead);
-    multiplyBlock<kFinish, kBlockRows, kVectors>(product, row, column);
+    multiplyBlock<kFinish, kRows, kVectors>(product, row, column);
   }
-  for (; row < rows; row += kShortBlockRows) multiplyBlock<kFinish, kShortBlockRows, kVectors>(product, row, column);
+  for (int row = tallRows; row < rows; row += kShortBlockRows) {
+    multiplyBlock<kFinish, kShortBlockRows, kVectors>(product, row, column);
+  }
 }
 
 void multiply(const Product& product, Lookahead& lookahead) {
   constexpr int kLastFinish = static_cast<int>(Finish::TimesLeakyReluSlope);
   withConstant<0, kLastFinish>(static_cast<int>(product.finish), [&](auto finish) HWY_ATTR {
     for (int vectors = divideUp(product.columns, kLanes), column = 0; vectors > 0;) {
-      // Five vectors go as three and two, since a panel of one has too few sums to fill the pipes.
-      const int width = std::min(vectors == 5 ? 3 : vectors, kBlockVectors);
-      withConstant<1, kBlockVectors>(width, [&](auto constantWidth) HWY_ATTR {
+      // A panel of one vector needs a load for each multiply-add, so none is left over if that can be helped.
+      const int width = vectors == kBlockVectors + 1 ? 3 : std::min(vectors, kBlockVectors);
+      withConstant<1, std::max(kBlockVectors, 3)>(width, [&](auto constantWidth) HWY_ATTR {
         multiplyPanel<static_cast<Finish>(decltype(finish)::value), constantWidth>(product, column, lookahead);
       });
       column += width * kLanes;
@@ -101,7 +107,7 @@ void multiply(const Product& product, Lookahead& lookahead) {
 }
 
 double burnFlops(int rounds) {
-  constexpr int kChains = kBlockRows * kBlockVectors;
+  constexpr int kChains = kMostSums;
   volatile float opaque = 0.75F;
   const Floats factor(static_cast<float>(opaque));
   Floats chains[kChains];

@@ -2,6 +2,11 @@
 
 namespace hn = hwy::HWY_NAMESPACE;
 
+template <typename D>
+struct Condition {
+  hn::Mask<D> raw;
+};
+
 /// The lanes that the Highway tag D describes.
 template <typename D>
 struct Vector {
@@ -19,8 +24,7 @@ struct Vector {
   static HWY_INLINE Vector load(const Lane* from) { return hn::LoadU(D(), from); }
   HWY_INLINE void store(Lane* to) const { hn::StoreU(raw, D(), to); }
 
-  /// Zero from lane `count` on.
-  HWY_INLINE Vector firstLanes(int count) const { return hn::IfThenElseZero(hn::FirstN(D(), count), raw); }
+  static HWY_INLINE Condition<D> firstLanes(int count) { return {hn::FirstN(D(), count)}; }
   HWY_INLINE Lane sum() const { return hn::GetLane(hn::SumOfLanes(D(), raw)); }
 };
 
@@ -30,11 +34,6 @@ static_assert(kLine % kLanes == 0, "rows are padded to whole vectors");
 
 /// For short runs at any address, where a wider vector would straddle two cache lines every time.
 using ShortFloats = Vector<hn::CappedTag<float, 8>>;
-
-template <typename D>
-struct Condition {
-  hn::Mask<D> raw;
-};
 
 // clang-format off
 template <typename D> HWY_INLINE Vector<D> operator+(Vector<D> a, Vector<D> b) { return hn::Add(a.raw, b.raw); }
