@@ -44,6 +44,7 @@ add_subdirectory(src/support)
 add_subdirectory(src/model)
 add_subdirectory(src/backends)
 add_subdirectory(src/engine)
+add_subdirectory(src/validate)
 add_subdirectory(src/image)
 add_subdirectory(src/texture)
 

@@ -15,6 +15,7 @@ add_executable(minidxnn-cli
   main.cpp
   map_files.cpp
   progress_bar.cpp
+  validate.cpp
 )
 minidxnn_compiler_options(minidxnn-cli)
 set_target_properties(minidxnn-cli PROPERTIES OUTPUT_NAME minidxnn)

@@ -14,5 +14,6 @@ void addCompareCommand(CLI::App& app);
 void addInfoCommand(CLI::App& app);
 void addDemoCommand(CLI::App& app);
 void addDevicesCommand(CLI::App& app);
+void addValidateCommand(CLI::App& app);
 
 }  // namespace minidxnn::cli

@@ -19,6 +19,7 @@ int run(int argc, char** argv) {
   addCompareCommand(app);
   addInfoCommand(app);
   addDemoCommand(app);
+  addValidateCommand(app);
   addDevicesCommand(app);
   addBenchCommand(app);
 

@@ -9,3 +9,4 @@
 #include "minidxnn/network.hpp"
 #include "minidxnn/texture.hpp"
 #include "minidxnn/trainer.hpp"
+#include "minidxnn/validate.hpp"

@@ -27,9 +27,8 @@ constexpr void checkMatrix(Verdict& verdict, const char* role, MatrixType matrix
   if (!isWellFormed(matrix)) {
     verdict.report(Rule::MatrixType, "{} is {}x{} with use {} and scope {}, which is no matrix type",
                    {role, matrix.rows, matrix.columns, matrix.use, matrix.scope});
-    return;
   }
-  if (matrix.use == MatrixUse::Accumulator) return;
+  if (matrix.use != MatrixUse::A && matrix.use != MatrixUse::B) return;
   const int k = matrix.use == MatrixUse::A ? matrix.columns : matrix.rows;
   const int least = matrix.scope == MatrixScope::ThreadGroup ? 1 : 4;
   const int most = matrix.scope == MatrixScope::ThreadGroup ? 1024 : 128;
@@ -189,6 +188,18 @@ constexpr void checkConvert(Verdict& verdict, VectorType input, ComponentEnum fr
   checkHolds(verdict, "the result", result, to);
   if (!fromValid || !toValid) return;
   checkLength(verdict, "the result", result, scalarsFor(to, input.length * infoOf(from).perScalar));
+}
+
+constexpr void checkShaderModel(Verdict& verdict, std::int64_t major, std::int64_t minor) {
+  if (major > 6 || (major == 6 && minor >= 10)) return;
+  verdict.report(Rule::ShaderModel, "the shader model is {}.{}, but must be 6.10 or later", {major, minor});
+}
+
+/// For an operation that a shader of `stage`, which is not compute, reaches.
+constexpr void checkOutsideCompute(Verdict& verdict, MatrixScopeEnum scope, const char* stage) {
+  if (scope == MatrixScope::Thread) return;
+  verdict.report(Rule::ShaderStage, "{} scope is for the compute stage, but the {} stage uses it",
+                 {nameOf(scope), stage});
 }
 
 }  // namespace minidxnn::cpp::detail

@@ -41,7 +41,7 @@
   X(UndefinedOperand, "undefined-operand", "an operand has been given a value") \
   X(ConstantOperand, "constant-operand", "an immediate operand is a constant") \
   X(MatrixBitcast, "matrix-bitcast", "a matrix is never bitcast") \
-  X(CallSignature, "call-signature", "a call has the opcode and the operands of its operation") \
+  X(CallSignature, "call-signature", "a call has the operands and the result of its operation") \
   X(ShaderStage, "shader-stage", "Wave and ThreadGroup scope are for compute shaders") \
   X(ShaderModel, "shader-model", "LinAlg needs Shader Model 6.10")
 // clang-format on

@@ -1,0 +1,133 @@
+#include "minidxnn/validate.hpp"
+
+#include <algorithm>
+#include <cctype>
+#include <unordered_set>
+
+#include "support/files.hpp"
+#include "validate/calls.hpp"
+#include "validate/dxc.hpp"
+#include "validate/text.hpp"
+
+namespace minidxnn {
+namespace dxil {
+namespace {
+
+/// For each function, a stage other than compute from which it can be reached, or null.
+std::vector<const char*> otherStages(const Listing& listing, const ShaderModel& model) {
+  std::vector<const char*> stages(listing.functions.size());
+  if (model.stage != nullptr) {
+    if (model.stage != kComputeStage) std::fill(stages.begin(), stages.end(), model.stage);
+    return stages;
+  }
+  std::unordered_map<std::string_view, std::size_t> indexOf;
+  for (std::size_t i = 0; i < listing.functions.size(); ++i) indexOf[listing.functions[i].name] = i;
+  std::vector<EntryPoint> pending = listing.metadata.entryPoints();
+  while (!pending.empty()) {
+    const auto [name, stage] = pending.back();
+    pending.pop_back();
+    const auto found = indexOf.find(name);
+    if (stage == nullptr || stage == kComputeStage || found == indexOf.end() || stages[found->second] != nullptr)
+      continue;
+    stages[found->second] = stage;
+    for (const std::string_view callee : listing.functions[found->second].callees) pending.push_back({callee, stage});
+  }
+  return stages;
+}
+
+/// Gathers the faults of one instruction, each once.
+struct CollectingVerdict : cpp::detail::Verdict {
+  std::vector<ShaderFinding> findings;
+
+  CollectingVerdict() : Verdict{0, collect} {}
+
+ private:
+  static void collect(Verdict& verdict, cpp::detail::Rule rule, const char* pattern, cpp::detail::MessageParts parts) {
+    std::vector<ShaderFinding>& findings = static_cast<CollectingVerdict&>(verdict).findings;
+    std::string message = cpp::detail::message(pattern, parts);
+    if (std::none_of(findings.begin(), findings.end(), [&](const auto& known) { return known.message == message; })) {
+      findings.push_back({.rule = nameOf(rule), .message = std::move(message)});
+    }
+  }
+};
+
+/// Text from the listing, fit for a one-line message.
+std::string printable(std::string_view text) {
+  std::string result(text);
+  std::replace_if(
+      result.begin(), result.end(), [](unsigned char c) { return c < ' ' || c == 0x7F; }, '?');
+  return result;
+}
+
+std::vector<ShaderFinding> findFaults(const Listing& listing) {
+  const ShaderModel model = listing.metadata.shaderModel();
+  const auto matrixTypes = listing.metadata.matrixTypes();
+  const std::vector<const char*> stages = otherStages(listing, model);
+
+  std::vector<ShaderFinding> findings;
+  for (std::size_t i = 0; i < listing.functions.size(); ++i) {
+    const Facts facts(listing, listing.functions[i]);
+    for (const Instruction& instruction : listing.functions[i].instructions) {
+      const bool isCall = instruction.kind == Instruction::Kind::LinAlgCall;
+      CollectingVerdict verdict;
+      if (isCall) checkCall(verdict, instruction, {matrixTypes, facts, model, stages[i]});
+      if (instruction.kind == Instruction::Kind::Cast) checkBitcast(verdict, instruction);
+      for (ShaderFinding& finding : verdict.findings) {
+        const SourceLine source = listing.metadata.sourceOf(instruction.location);
+        finding.operation = isCall ? printable(operationOf(instruction)) : "bitcast";
+        finding.line = instruction.line;
+        finding.sourceFile = printable(source.file);
+        finding.sourceLine = source.line;
+        findings.push_back(std::move(finding));
+      }
+    }
+  }
+  return findings;
+}
+
+/// Drops the lines of a listing that the user never sees, and then the repeats that unrolled loops leave.
+std::vector<ShaderFinding> bySourceLine(std::vector<ShaderFinding> findings) {
+  std::unordered_set<std::string> seen;
+  std::vector<ShaderFinding> distinct;
+  for (ShaderFinding& finding : findings) {
+    finding.line = 0;
+    const std::string place = finding.sourceFile + ":" + std::to_string(finding.sourceLine) + ":";
+    if (seen.insert(place + finding.operation + finding.message).second) distinct.push_back(std::move(finding));
+  }
+  return distinct;
+}
+
+bool isHlslSource(const std::filesystem::path& path) {
+  std::string extension = displayName(path.extension());
+  for (char& c : extension) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  return extension == ".hlsl" || extension == ".hlsli" || extension == ".fx";
+}
+
+std::string_view asText(const std::vector<std::byte>& bytes) {
+  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
+}
+
+}  // namespace
+}  // namespace dxil
+
+std::vector<ShaderFinding> validateListing(std::string_view bytes, const std::filesystem::path& name) {
+  const std::string text = dxil::decodeText(bytes);
+  try {
+    return dxil::findFaults(dxil::parseListing(text));
+  } catch (const dxil::ListingError& error) {
+    throwFileError(name, std::string("cannot be read as a DXIL listing: ") + error.what());
+  }
+}
+
+std::vector<ShaderFinding> validateShader(const std::filesystem::path& path, const ShaderCompileOptions& options) {
+  const std::vector<std::byte> bytes = readFile(path, dxil::kMaxListingBytes);
+  const std::string_view text = dxil::asText(bytes);
+  if (text.starts_with("\x03\x02\x23\x07")) throwFileError(path, "this is SPIR-V, but the LinAlg rules are DXIL's");
+  if (text.starts_with("DXBC") || text.starts_with("BC\xC0\xDE")) {
+    return validateListing(dxil::asText(dxil::disassemble(path)), path);
+  }
+  if (!dxil::isHlslSource(path)) return validateListing(text, path);
+  return dxil::bySourceLine(validateListing(dxil::asText(dxil::compileToListing(path, options)), path));
+}
+
+}  // namespace minidxnn

@@ -1,0 +1,75 @@
+#include <cstdlib>
+
+#include "minidxnn/error.hpp"
+#include "support/test_support.hpp"
+#include "validate/listings.hpp"
+#include "validate/process.hpp"
+
+namespace minidxnn::test {
+namespace {
+
+class WithDxc : public testing::Test {
+ protected:
+  void SetUp() override {
+    if (!runDxc({"--version"})) GTEST_SKIP() << "DXC is neither named by the DXC variable nor on the PATH";
+  }
+
+  std::optional<int> runDxc(std::vector<std::string> arguments) const {
+    const char* named = std::getenv("DXC");
+    arguments.insert(arguments.begin(), named != nullptr && *named != 0 ? named : "dxc");
+    return runProgram(arguments, folder_ / "log.txt");
+  }
+
+  std::filesystem::path write(std::string_view source) const {
+    writeBytes(folder_ / "my shader.hlsl", source);
+    return folder_ / "my shader.hlsl";
+  }
+
+  TemporaryFolder folder_;
+};
+
+TEST_F(WithDxc, FindsTheHlslLineInSourceListingAndCompiledShader) {
+  const std::filesystem::path source = write(R"(#include <dx/linalg.h>
+      using namespace dx::linalg;
+      using Tile = Matrix<ComponentType::F32, 16, 16, MatrixUse::A, MatrixScope::Wave>;
+      groupshared float tile[256];
+      [numthreads(32, 1, 1)] void main() {
+        [unroll] for (int i = 0; i < 2; ++i) Tile::Splat(i).Store(tile, 128, 16, MatrixLayout::RowMajor);
+      })");
+  const std::filesystem::path listing = folder_ / "shader.ll";
+  const std::filesystem::path compiled = folder_ / "shader.cso";
+  ASSERT_EQ(runDxc({"-T", "cs_6_10", "-Zi", "-Qembed_debug", "-Vd", source.string(), "-Fc", listing.string(), "-Fo",
+                    compiled.string()}),
+            0);
+  for (const std::filesystem::path& path : {source, listing, compiled}) {
+    const std::vector<ShaderFinding> findings = validateShader(path);
+    ASSERT_EQ(findings.size(), path == source ? 1U : 2U) << path;
+    EXPECT_EQ(findings[0].message, "reaches byte 1536 of a 1024-byte array");
+    EXPECT_EQ(findings[0].line == 0, path == source);
+    EXPECT_THAT(findings[0].sourceFile, testing::EndsWith("my shader.hlsl"));
+    EXPECT_EQ(findings[0].sourceLine, 6);
+  }
+  EXPECT_THROWS_WITH(validateShader(write("void main() { nonsense; }")), FileError, "undeclared identifier 'nonsense'");
+}
+
+TEST_F(WithDxc, AgreesWithTheDocumentedExamples) {
+  const std::filesystem::path shader = write(R"(#include <dx/linalg.h>
+      #include "rule_examples.hlsli"
+      #define CALL_RIGHT(id, rule) right_##id(thread);
+      #define CALL_WRONG(id, rule) wrong_##id(thread);
+      [numthreads(32, 1, 1)] void main(uint thread : SV_GroupIndex) {
+        TYPE_EXAMPLES(CALL_RIGHT)
+        VALUE_EXAMPLES(CALL_RIGHT)
+      #ifdef WRONG_VALUE
+        VALUE_EXAMPLES(CALL_WRONG)
+      #endif
+      })");
+  EXPECT_EQ(rulesOf(validateShader(shader, {.includeFolders = {MINIDXNN_DOC_EXAMPLES}})), RuleNames{});
+  EXPECT_THAT(rulesOf(validateShader(shader, {.defines = {"WRONG_VALUE"}, .includeFolders = {MINIDXNN_DOC_EXAMPLES}})),
+              testing::UnorderedElementsAre("layout", "optimal-stride", "stride-alignment", "offset-alignment",
+                                            "groupshared-bounds", "undefined-operand"));
+  EXPECT_EQ(rulesOf(validateShader(MINIDXNN_DOC_EXAMPLES "/square.hlsl")), RuleNames{});
+}
+
+}  // namespace
+}  // namespace minidxnn::test
