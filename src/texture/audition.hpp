@@ -11,7 +11,7 @@ namespace minidxnn {
 
 class Audition {
  public:
-  /// Gathers a mosaic of the material's tiles, at most `side` texels square, in which busy areas count for more: they
+  /// Gathers a mosaic of the material's tiles, `side` texels square, in which busy areas count for more: they
   /// hold most of the error.
   Audition(const Device& device, const Material& material, int side);
 

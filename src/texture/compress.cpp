@@ -63,7 +63,20 @@ class Encoder {
   }
 
  private:
-  ModelConfig bestOf(const std::vector<ModelConfig>& candidates) const { return candidates.front(); }
+  ModelConfig bestOf(const std::vector<ModelConfig>& candidates) const {
+    const AuditionPlan plan = auditionPlanFor(options_.preset);
+    const bool tooSmall = texels_ < 2 * plan.side * plan.side ||
+                          std::min(material_.shape().width, material_.shape().height) < Audition::kTileSize;
+    if (candidates.size() == 1 || tooSmall) return candidates.front();
+
+    const Audition audition(device_, material_, plan.side);
+    std::vector<double> scores(candidates.size());
+    std::transform(candidates.begin(), candidates.end(), scores.begin(), [&](const ModelConfig& model) {
+      const int bits = std::get<QuantizedGridEncoding>(model.encoding).grids.front().bits;
+      return material_.psnrOf(audition.lossOf(model, plan.regimen, options_.seed)) - plan.handicapPerBit * bits;
+    });
+    return candidates[std::max_element(scores.begin(), scores.end()) - scores.begin()];
+  }
 
   const Device& device_;
   const CompressOptions& options_;

@@ -7,10 +7,9 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <numeric>
 #include <optional>
 
-#include "model/formulas.hpp"
-#include "support/rounding.hpp"
 #include "texture/recipe.hpp"
 #include "texture/texture_data.hpp"
 
@@ -20,12 +19,14 @@ namespace {
 constexpr int kLargestFineCell = 64;
 constexpr int kMaxFineFeatures = 24;
 constexpr int kMaxCoarseFeatures = 16;
-/// Beyond these, the fine features of neighbouring cells would crowd out the hidden layers.
-constexpr int kMaxSpreadFeatures = 3;
+/// More features than these, from each of nine cells, would crowd out the hidden layers.
+constexpr int kMaxSpreadFeatures = 4;
 constexpr double kMaxLatents = 2e9;
+constexpr double kDecibelsPerLogSize = 6;  // About 4 dB for each doubling.
 
-/// Noisy content does best with many latents of few bits, and clean content with fewer and finer ones.
-constexpr std::array kPreferredBits{3.3, 2.3, 4.3};
+/// The bits of the fine grid in each candidate. At 6 bits per texel, 2 beat 4 by 0.8 dB on two noisy materials, and
+/// lost by 0.6 dB on a clean one.
+constexpr std::array kPreferredBits{3, 2, 4, 6};
 
 /// Largest first.
 const std::vector<std::vector<int>>& hiddenLayerChoices() {
@@ -34,21 +35,34 @@ const std::vector<std::vector<int>>& hiddenLayerChoices() {
   return choices;
 }
 
-/// Mips share a table only while each is exactly half of the one before: otherwise their texels drift across its cells.
+/// A table is shared only by mips that halve exactly: otherwise their texels drift across its cells.
 int mipsPerTableOf(const QuantizedGridEncoding& shape) {
-  const auto halves = [](int size, int times) { return size == 1 || size % (1 << times) == 0; };
+  const auto halves = [&](int times) {
+    return (shape.width == 1 || shape.width % (1 << times) == 0) &&
+           (shape.height == 1 || shape.height % (1 << times) == 0);
+  };
   if (shape.mips == 1) return 1;
-  return halves(shape.width, 1) && halves(shape.height, 1) ? 2 : 1;
+  return halves(3) ? 4 : (halves(1) ? 2 : 1);
 }
 
 std::uint64_t payloadBytes(const ModelLayout& layout) {
   return LatentPacking(layout.encoding).wordCount * sizeof(std::uint32_t) + layout.layerParameterCount * 2;
 }
 
-int multiplyAdds(const ModelLayout& layout) {
-  int count = 0;
-  for (const LayerLayout& layer : layout.layers) count += layer.rows * layer.columns;
-  return count;
+struct LayerCost {
+  int multiplyAdds = 0;
+  int parameters = 0;
+};
+
+LayerCost costOf(int inputs, const std::vector<int>& hidden, int outputs) {
+  LayerCost cost;
+  for (std::size_t layer = 0; layer <= hidden.size(); ++layer) {
+    const int rows = layer < hidden.size() ? hidden[layer] : outputs;
+    cost.multiplyAdds += rows * inputs;
+    cost.parameters += rows * (inputs + 1);
+    inputs = rows;
+  }
+  return cost;
 }
 
 /// The grids that carry the detail.
@@ -60,16 +74,14 @@ struct Detail {
   int secondBits = 0;
 
   double latentsPerTexel() const { return (features + secondFeatures / 4.0) / (cellSize * cellSize); }
-  double meanBits() const {
-    return (4.0 * features * bits + secondFeatures * secondBits) / (4 * features + secondFeatures);
-  }
+  double bitsPerTexel() const { return (features * bits + secondFeatures * secondBits / 4.0) / (cellSize * cellSize); }
 };
 
 struct Candidate {
-  ModelConfig model;
   Detail detail;
-  std::uint64_t payload = 0;
-  double coarseShare = 0;  ///< Of the payload.
+  int coarseFeatures = 0;
+  std::size_t hiddenChoice = 0;
+  double penalty = 0;  ///< Roughly the decibels that it gives away, whatever the content.
 };
 
 class Planner {
@@ -86,16 +98,21 @@ class Planner {
   }
 
   std::uint64_t smallestPayload() const {
-    return payloadBytes(
-        ModelLayout(textureModel(material_, gridsOf({kLargestFineCell}, 1), hiddenLayerChoices().back())));
+    return payloadBytes(ModelLayout(modelOf({{kLargestFineCell}, 1, hiddenLayerChoices().size() - 1})));
   }
 
+  /// The best way to complete each detail that fits.
   std::vector<Candidate> allWithin(std::uint64_t payload) const {
     std::vector<Candidate> candidates;
     for (const Detail& detail : details()) {
-      if (std::optional<Candidate> candidate = complete(detail, payload)) candidates.push_back(std::move(*candidate));
+      if (const std::optional<Candidate> candidate = complete(detail, payload)) candidates.push_back(*candidate);
     }
     return candidates;
+  }
+
+  ModelConfig modelOf(const Candidate& candidate) const {
+    return textureModel(material_, gridsOf(candidate.detail, candidate.coarseFeatures),
+                        hiddenLayerChoices()[candidate.hiddenChoice]);
   }
 
  private:
@@ -109,7 +126,7 @@ class Planner {
         for (int bits = 2; bits <= 8; ++bits) {
           all.push_back({cellSize, features, bits});
           for (int second = 1; second <= 4; ++second) {
-            for (int secondBits = bits; secondBits <= std::min(bits + 1, 8); ++secondBits) {
+            for (int secondBits = std::max(bits, 3); secondBits <= std::max(bits, 4); ++secondBits) {
               all.push_back({cellSize, features, bits, second, secondBits});
             }
           }
@@ -121,53 +138,64 @@ class Planner {
   }
 
   std::vector<LatentGrid> gridsOf(const Detail& detail, int coarseFeatures) const {
-    const int spread = detail.features <= kMaxSpreadFeatures && !(small_ && detail.cellSize == 1) ? detail.features : 1;
+    const int spread =
+        std::min(detail.features, small_ || detail.features > kMaxSpreadFeatures ? 2 : kMaxSpreadFeatures);
+    // Coarse tables are cheap, and one for every second mip lets mip 0 keep more of its own.
+    const int coarseMips = std::min(mipsPerTable_, 2);
     std::vector<LatentGrid> grids{
         {detail.cellSize, spread, detail.bits, Taps::Block3x3, mipsPerTable_},
         {detail.cellSize, detail.features - spread, detail.bits, Taps::Nearest, mipsPerTable_},
         {2 * detail.cellSize, detail.secondFeatures, detail.secondBits, Taps::Block2x2, mipsPerTable_},
-        {std::max(8, 4 * detail.cellSize), coarseFeatures, std::max(4, detail.bits), Taps::Bilinear, mipsPerTable_}};
+        {std::max(8, 4 * detail.cellSize), coarseFeatures, std::max(4, detail.bits), Taps::Bilinear, coarseMips}};
     std::erase_if(grids, [](const LatentGrid& grid) { return grid.features == 0; });
     return grids;
   }
 
-  /// The largest hidden layers that the decoder allows, and that are worth their bytes.
-  std::vector<int> hiddenLayersFor(const std::vector<LatentGrid>& grids, std::uint64_t payload) const {
-    const auto bytes = static_cast<double>(payload);
-    const double worthwhile = std::min(16 * std::sqrt(bytes), 0.15 * bytes);
-    for (const std::vector<int>& hidden : hiddenLayerChoices()) {
-      const ModelLayout layout(textureModel(material_, grids, hidden));
-      if (multiplyAdds(layout) <= (small_ ? 1999 : 8192) && layout.layerParameterCount <= worthwhile) return hidden;
+  /// Adds the coarse features and the layers that give away least.
+  std::optional<Candidate> complete(const Detail& detail, std::uint64_t payload) const {
+    const auto available = static_cast<double>(payload);
+    const double texels = static_cast<double>(material_.shape().width) * material_.shape().height;
+    if (detail.bitsPerTexel() * texels / 8 > available) return std::nullopt;
+
+    const int outputs = material_.outputs();
+    std::optional<Candidate> best;
+    for (int coarse = 1; coarse <= std::min(kMaxCoarseFeatures, 2 * outputs + 2); ++coarse) {
+      const EncodingLayout encoding = ModelLayout(textureModel(material_, gridsOf(detail, coarse), {})).encoding;
+      const std::uint64_t latentBytes = LatentPacking(encoding).wordCount * sizeof(std::uint32_t);
+      for (std::size_t choice = 0; choice < hiddenLayerChoices().size(); ++choice) {
+        const LayerCost cost = costOf(encoding.width, hiddenLayerChoices()[choice], outputs);
+        const double used = static_cast<double>(latentBytes) + 2 * cost.parameters;
+        if (used > available || cost.multiplyAdds > (small_ ? 1999 : 8192)) continue;
+        const double penalty = kDecibelsPerLogSize * std::log(available / used) + gridPenalty(detail, coarse) +
+                               layerPenalty(hiddenLayerChoices()[choice], cost, available);
+        if (!best || penalty < best->penalty) best = Candidate{detail, coarse, choice, penalty};
+      }
     }
-    return hiddenLayerChoices().back();
+    return best;
   }
 
-  /// Adds the layers, and the most coarse features that fit.
-  std::optional<Candidate> complete(const Detail& detail, std::uint64_t payload) const {
-    const QuantizedGridEncoding& shape = material_.shape();
-    if (detail.latentsPerTexel() * detail.meanBits() * shape.width * shape.height / 8 > payload) return std::nullopt;
-    for (int coarse = std::min(kMaxCoarseFeatures, 2 * material_.outputs() + 2); coarse >= 1; --coarse) {
-      const std::vector<LatentGrid> grids = gridsOf(detail, coarse);
-      const ModelLayout layout(textureModel(material_, grids, hiddenLayersFor(grids, payload)));
-      const std::uint64_t used = payloadBytes(layout);
-      if (used > payload) continue;
-      const double coarseBytes = static_cast<double>(layout.encoding.grids.back().count) * grids.back().bits / 8;
-      return Candidate{layout.config, detail, used, coarseBytes / static_cast<double>(used)};
-    }
-    return std::nullopt;
+  /// Bits do most in the fine grid, with more than one feature unless its cells are single texels. The coarse grid
+  /// needs about a feature for each output, and more as the rate rises.
+  double gridPenalty(const Detail& detail, int coarseFeatures) const {
+    const double fineShare =
+        detail.features * detail.bits / (detail.bitsPerTexel() * detail.cellSize * detail.cellSize);
+    const double wantedCoarse = (3 + material_.outputs() / 3.0) * (detail.cellSize == 1 ? 2 : 1);
+    return 0.8 * (1 - fineShare) + (detail.features == 1 && detail.cellSize > 1 ? 0.6 : 0) +
+           0.5 * std::pow(std::log(coarseFeatures / std::min<double>(wantedCoarse, kMaxCoarseFeatures)), 2);
+  }
+
+  /// Hidden units gain less and less, while their parameters take bytes from the latents. The two balance at a size
+  /// that grows as the root of the budget.
+  static double layerPenalty(const std::vector<int>& hidden, LayerCost cost, double payload) {
+    const double wantedParameters = std::min(13 * std::sqrt(payload), 0.15 * payload);
+    const int units = std::accumulate(hidden.begin(), hidden.end(), 0);
+    return std::log(128.0 / units) + 0.6 * cost.parameters / wantedParameters;
   }
 
   const Material& material_;
   bool small_;
   int mipsPerTable_;
 };
-
-/// Roughly the decibels that a candidate gives away.
-double penalty(const Candidate& candidate, std::uint64_t payload, double preferredBits) {
-  const double unused = std::log(static_cast<double>(payload) / static_cast<double>(candidate.payload));
-  return 8 * unused + 0.3 * std::abs(candidate.detail.meanBits() - preferredBits) +
-         0.4 * std::pow(std::log(candidate.coarseShare / 0.15), 2);
-}
 
 ModelConfig modelOfConstants(const Material& material) { return textureModel(material, {}, {}); }
 
@@ -201,11 +229,17 @@ std::vector<ModelConfig> candidateModels(const Material& material, std::uint64_t
   const std::uint64_t payload = budget - planner.overhead();
   const std::vector<Candidate> all = planner.allWithin(payload);
   std::vector<ModelConfig> models;
-  for (const double bits : kPreferredBits) {
-    const auto best = std::min_element(all.begin(), all.end(), [&](const Candidate& a, const Candidate& b) {
-      return penalty(a, payload, bits) < penalty(b, payload, bits);
-    });
-    if (std::count(models.begin(), models.end(), best->model) == 0) models.push_back(best->model);
+  const double bitsPerOutput = 8.0 * payload / material.shape().width / material.shape().height / material.outputs();
+  std::optional<double> firstPenalty;
+  for (const int bits : kPreferredBits) {
+    if (bits > 4 && bitsPerOutput < 2) continue;  // Such fine latents would be too few.
+    const auto score = [&](const Candidate& each) { return each.penalty + 0.8 * std::abs(each.detail.bits - bits); };
+    const Candidate& best = *std::min_element(
+        all.begin(), all.end(), [&](const Candidate& a, const Candidate& b) { return score(a) < score(b); });
+    if (!firstPenalty) firstPenalty = best.penalty;
+    const ModelConfig model = planner.modelOf(best);
+    const bool hasAChance = best.penalty < *firstPenalty + 1;
+    if (hasAChance && std::count(models.begin(), models.end(), model) == 0) models.push_back(model);
   }
   return models;
 }

@@ -15,22 +15,17 @@ namespace minidxnn {
 struct Regimen {
   int steps = 0;
   int batch = 0;
-  float layerRate = 0.005F;
+  float layerRate = 0.02F;
   float latentRate = 0.03F;
   float beta1 = 0.9F;
   float beta2 = 0.99F;
   ScheduleKind schedule = ScheduleKind::Cosine;
   float warmupShare = 0.01F;
-  float finalRateFactor = 0.01F;
-  float noise = 1;
+  float finalRateFactor = 0.005F;
+  float noise = 0.85F;
   float settleStartShare = 0.7F;
   float settleEndShare = 0.97F;
   bool sparse = false;
-};
-
-struct Recipe {
-  ModelConfig model;
-  Regimen regimen;
 };
 
 /// The model of a material with these grids and hidden layers.
@@ -48,5 +43,14 @@ SizeRange sizeRange(const Material& material, DecoderSize decoder);
 std::vector<ModelConfig> candidateModels(const Material& material, std::uint64_t budget, DecoderSize decoder);
 
 Regimen regimenFor(const ModelConfig& model, Preset preset);
+
+/// How candidates are tried: on a mosaic `side` texels square.
+struct AuditionPlan {
+  int side = 0;
+  Regimen regimen;
+  /// Coarse latents take longer to show their worth, so each bit of the fine grid counts this many decibels against it.
+  double handicapPerBit = 0;
+};
+AuditionPlan auditionPlanFor(Preset preset);
 
 }  // namespace minidxnn

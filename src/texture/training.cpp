@@ -25,22 +25,31 @@ TrainingConfig trainingConfigOf(const Regimen& regimen, const std::vector<float>
           .seed = seed};
 }
 
+/// In a few thousand steps the layers lag behind the latents, unless they learn this fast.
+Regimen shortRegimen(int steps, int batch) {
+  return {.steps = steps, .batch = batch, .layerRate = 0.04F, .latentRate = 0.05F, .beta2 = 0.95F};
+}
+
 }  // namespace
 
+// Many small steps beat few large ones, but each step updates every latent, so a larger texture gets larger batches.
+// Balanced draws the same number of texels for any size from 600 to 2200 square, and beyond that grows with the area.
 Regimen regimenFor(const ModelConfig& model, Preset preset) {
   const auto& shape = std::get<QuantizedGridEncoding>(model.encoding);
   const auto texels = static_cast<double>(texelCount(shape.width, shape.height, shape.mips));
-  Regimen regimen;
-  if (preset == Preset::Fast) {
-    regimen.steps = 2500;
-    regimen.batch = static_cast<int>(std::min(texels, std::max(std::sqrt(texels) * 24, texels / 200)));
-    regimen.layerRate = 0.01F;
-    regimen.latentRate = 0.06F;
-  } else {
-    regimen.steps = preset == Preset::Best ? 128000 : 16000;
-    regimen.batch = static_cast<int>(std::min(texels, std::max(65536.0, texels / 100)));
-  }
-  return regimen;
+  const double side = std::sqrt(texels);
+  const auto steps = static_cast<int>(std::clamp(2.4e7 / side, 11000.0, 40000.0));
+  const double batch = std::max(32 * side, texels / 64);
+  if (preset == Preset::Fast)
+    return shortRegimen(std::min(steps / 4, 4000), static_cast<int>(std::min(batch / 3, texels)));
+  if (preset == Preset::Balanced) return {.steps = steps, .batch = static_cast<int>(std::min(batch, texels))};
+  return {
+      .steps = 8 * steps, .batch = static_cast<int>(std::min(batch, texels)), .layerRate = 0.01F, .latentRate = 0.02F};
+}
+
+AuditionPlan auditionPlanFor(Preset preset) {
+  if (preset == Preset::Fast) return {128, shortRegimen(700, 1536), 0.3};
+  return {256, shortRegimen(preset == Preset::Best ? 12000 : 2500, 12288)};
 }
 
 Trainer train(const Device& device, const TrainingImage& image, const Model& start, const Regimen& regimen,
