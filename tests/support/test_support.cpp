@@ -32,6 +32,7 @@ std::string readBytes(const std::filesystem::path& path) {
 }
 
 void writeBytes(const std::filesystem::path& path, std::string_view bytes) {
+  std::filesystem::remove(path);  // ext4 waits for the disk when a file is rewritten in place.
   const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(std::fopen(path.string().c_str(), "wb"), &std::fclose);
   ASSERT_NE(file, nullptr) << path;
   if (bytes.empty()) return;

@@ -1,0 +1,129 @@
+"""Bad input, bad usage, and things that go wrong on the way."""
+
+import os
+import resource
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+from harness import CLI, FROZEN, QUICK, error_of, run, run_json, waves
+from PIL import Image
+
+TEXTURE = FROZEN / "v1-random.mdxn"
+
+
+@pytest.fixture(autouse=True)
+def photo(in_a_new_folder):
+    waves().save("photo.png")
+
+
+@pytest.mark.parametrize(
+    ("damage", "cause"),
+    [
+        (lambda _: b"", "is empty"),
+        (lambda png: png[:-30], "it is truncated"),
+        (lambda png: png[:60] + b"?" + png[61:], "cannot be read as PNG"),
+        (lambda _: TEXTURE.read_bytes(), "is not a PNG, JPEG"),
+    ],
+)
+def test_a_bad_image_gets_one_line_even_within_a_folder(damage, cause):
+    Path("bad.png").write_bytes(damage(Path("photo.png").read_bytes()))
+    for argument in ("bad.png", "."):
+        error = error_of("compress", argument, "-o", "out.mdxn")
+        assert "bad.png: " in error and cause in error
+    assert sorted(os.listdir()) == ["bad.png", "photo.png"]
+
+
+@pytest.mark.parametrize(
+    ("damage", "cause"),
+    [
+        (lambda file: file[:-1], "is truncated"),
+        (lambda file: file[:-1] + b"?", "checksum is wrong"),
+        (lambda _: Path("photo.png").read_bytes(), "is not a .mdxn file"),
+    ],
+)
+def test_a_bad_texture_gets_one_line_from_every_command(damage, cause):
+    Path("bad.mdxn").write_bytes(damage(TEXTURE.read_bytes()))
+    for command, *rest in (["info"], ["decompress", "-o", "out"], ["compare", "photo.png"]):
+        error = error_of(command, "bad.mdxn", *rest)
+        assert "bad.mdxn: " in error and cause in error
+    assert not Path("out").exists()
+
+
+def test_what_is_missing_is_named():
+    os.mkdir("empty")
+    assert "absent.png: no such file" in error_of("compress", "absent.png", "-o", "out.mdxn")
+    assert "empty: holds no image" in error_of("compress", "empty", "-o", "out.mdxn")
+    assert "has no mip 5; its last is 4" in error_of("decompress", TEXTURE, "-o", "out", "--mip", 5)
+    assert "photo.png: cannot be made a folder" in error_of("decompress", TEXTURE, "-o", "photo.png")
+    assert 'no device "tpu"' in error_of("compress", "photo.png", "-o", "out.mdxn", "--device", "tpu")
+
+
+def test_maps_of_different_sizes_are_both_named():
+    waves("L", 10, 6).save("ao.png")
+    assert "ao.png: is 10 x 6, but photo.png is 20 x 12" in error_of(
+        "compress", "photo.png", "ao.png", "-o", "out.mdxn"
+    )
+
+
+def test_an_unusable_output_is_found_before_the_input_is_even_read():
+    Path("bad.png").write_text("no image")
+    assert "its folder does not exist" in error_of("compress", "bad.png", "-o", "absent/out.mdxn")
+    assert "is a folder" in error_of("compress", "bad.png", "-o", ".")
+    assert "is also an input" in error_of("compress", "photo.png", "-o", "./photo.png")
+
+
+def test_cuda_without_a_gpu_says_why():
+    reasons = [each["reason"] for each in run_json("devices") if each["name"] == "cuda" and not each["available"]]
+    if not reasons:
+        pytest.skip("this machine has a GPU")
+    assert reasons[0] in error_of("compress", "photo.png", "-o", "out.mdxn", "--device", "cuda")
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        "--bits-per-texel 0",
+        "--bits-per-texel -1",
+        "--bits-per-texel nan",
+        "--bits-per-texel two",
+        "--bits-per-texel 99 --psnr 30",
+        "--preset quick",
+        "--threads -1",
+        "--role photo=shiny",
+        "--role other=data",
+        "--weight photo=0",
+        "--weight photo=2x",
+    ],
+)
+def test_wrong_usage_has_status_2_and_names_the_flag(flags):
+    assert flags.split()[0] in run("compress", "photo.png", "-o", "out.mdxn", *flags.split(), status=2).stderr
+
+
+def test_a_full_disk_leaves_the_old_file_whole():
+    def limit_file_size():
+        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (500, 500))
+
+    Image.new("RGB", (4, 4)).save("photo.png")
+    Path("out.mdxn").write_text("old")
+    result = run("compress", "photo.png", "-o", "out.mdxn", *QUICK, status=1, preexec_fn=limit_file_size)
+    assert "out.mdxn: cannot be written" in result.stderr
+    assert Path("out.mdxn").read_text() == "old"
+    assert sorted(os.listdir()) == ["out.mdxn", "photo.png"]
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
+def test_stopping_it_leaves_the_old_file_whole(stop):
+    Path("out.mdxn").write_text("old")
+    command = [CLI, "compress", "photo.png", "-o", "out.mdxn", "--device", "cpu", "--preset", "best"]
+    # A shell starts its background jobs with SIGINT ignored, and their children inherit that.
+    with subprocess.Popen(
+        command, stderr=subprocess.PIPE, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
+    ) as process:
+        assert any(line.startswith(b"edges:") for line in process.stderr)
+        process.send_signal(stop)
+    assert process.returncode == -stop
+    assert Path("out.mdxn").read_text() == "old"
+    assert sorted(os.listdir()) == ["out.mdxn", "photo.png"]
