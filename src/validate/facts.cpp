@@ -49,7 +49,7 @@ std::int64_t roomOf(const ArrayPointer& pointer) { return pointer.extent.bytes -
 
 bool isSame(const ArrayPointer& a, const ArrayPointer& b) {
   return a.extent.bytes == b.extent.bytes && a.extent.leastStart == b.extent.leastStart &&
-         a.extent.exactStart == b.extent.exactStart && a.scalar == b.scalar;
+         a.extent.exactStart == b.extent.exactStart && a.mostBytes == b.mostBytes && a.scalar == b.scalar;
 }
 
 bool isSame(const Fact& a, const Fact& b) {
@@ -67,6 +67,7 @@ Fact either(const Fact& a, const Fact& b) {
   if (a.pointer && b.pointer) {
     fact.pointer = roomOf(*a.pointer) >= roomOf(*b.pointer) ? a.pointer : b.pointer;
     fact.pointer->extent.exactStart = a.pointer->extent.exactStart && isSame(*a.pointer, *b.pointer);
+    fact.pointer->mostBytes = std::max(a.pointer->mostBytes, b.pointer->mostBytes);
     if (a.pointer->scalar != b.pointer->scalar) fact.pointer->scalar.reset();
   }
   return fact;
@@ -127,7 +128,8 @@ std::optional<Fact> Facts::find(const Operand& operand) const {
   } else if (operand.kind == Operand::Kind::Global) {
     if (const auto global = listing_.globals.find(operand.name); global != listing_.globals.end()) {
       const Type& type = *global->second;
-      fact.pointer = ArrayPointer{{.bytes = listing_.types.layoutOf(type).bytes}};
+      const std::int64_t bytes = listing_.types.layoutOf(type).bytes;
+      fact.pointer = ArrayPointer{{.bytes = bytes}, bytes};
       if (type.scalar != Scalar::Other) fact.pointer->scalar = type.scalar;
     }
   }
@@ -165,7 +167,10 @@ std::optional<ArrayPointer> Facts::elementPointer(const Instruction& instruction
       const std::int64_t least = static_cast<std::int32_t>(index.least);
       step = timesBytes(index.exact() ? least : std::max<std::int64_t>(least, 0), listing_.types.layoutOf(*type).bytes);
       // An unknown index may be negative, and lead from a later element back to any other.
-      if (!index.exact() && stepsOverPointee && extent.leastStart != 0) step = -extent.leastStart;
+      if (!index.exact() && stepsOverPointee && (extent.leastStart != 0 || !extent.exactStart)) {
+        extent = {.bytes = pointer->mostBytes};
+        step = 0;
+      }
     } else {
       return std::nullopt;
     }

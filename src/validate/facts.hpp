@@ -2,6 +2,7 @@
 
 // What holds for a value on every path through its function.
 
+#include <cstdint>
 #include <optional>
 #include <vector>
 
@@ -13,6 +14,8 @@ namespace minidxnn::dxil {
 struct ArrayPointer {
   /// If the pointer may have several targets, the one that leaves most room.
   cpp::detail::ArrayExtent extent;
+  /// The size of the largest of them.
+  std::int64_t mostBytes = 0;
   /// The array's scalar type. Nothing if it has several, or the targets differ in it.
   std::optional<Scalar> scalar;
 };

@@ -63,6 +63,13 @@ TEST(Pointers, WithSeveralTargetsAreWrongOnlyIfAllAre) {
   }
 }
 
+TEST(Pointers, WithAnUnknownStepMayReachTheStartOfTheirLargestTarget) {
+  EXPECT_THAT(loadAfter(pointerInto("a", "small", "0") + pointerInto("b", "floats", "250") + R"(
+      %either = select i1 %c, float addrspace(3)* %a, float addrspace(3)* %b
+      %p = getelementptr float, float addrspace(3)* %either, i32 %step)"),
+              IsEmpty());
+}
+
 TEST(Pointers, ThatMoveInALoopAreWrongOnlyIfTheyNeverFit) {
   const std::string loop = pointerInto("a", "floats", "224") + R"(
       %p = phi float addrspace(3)* [ %a, %1 ], [ %next, %2 ]

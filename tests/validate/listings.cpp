@@ -30,7 +30,7 @@ std::string describeMatrices(std::string& body) {
 
 }  // namespace
 
-std::string replaceAll(std::string text, std::string_view from, std::string_view to) {
+std::string replaceAll(const std::string& text, std::string_view from, std::string_view to) {
   std::string result;
   std::size_t done = 0;
   for (std::size_t at = text.find(from); at != std::string::npos; at = text.find(from, done)) {

@@ -22,7 +22,7 @@ inline const std::filesystem::path kSampleListing = kSourceFolder / "tests/valid
 /// groupshared [256 x float].
 std::string listingOf(std::string_view lines);
 
-std::string replaceAll(std::string text, std::string_view from, std::string_view to);
+std::string replaceAll(const std::string& text, std::string_view from, std::string_view to);
 
 RuleNames rulesOf(const std::vector<ShaderFinding>& findings);
 /// The messages of the findings in listingOf(lines).

@@ -221,11 +221,13 @@ vector<T, N> normalize(const vector<T, N>& a) {
   return a / length(a);
 }
 
+// NOLINTBEGIN(bugprone-macro-parentheses)
 #define MINIDXNN_CPP_BIT_CAST(name, Type)               \
   template <detail::NumericValue A, typename To = Type> \
   constexpr auto name(const A& a) {                     \
     return detail::sameBits<To>(a);                     \
   }
+// NOLINTEND(bugprone-macro-parentheses)
 MINIDXNN_CPP_BIT_CAST(asfloat, float)
 MINIDXNN_CPP_BIT_CAST(asint, std::int32_t)
 MINIDXNN_CPP_BIT_CAST(asuint, std::uint32_t)

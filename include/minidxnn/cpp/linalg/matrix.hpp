@@ -142,6 +142,7 @@ class Matrix {
 
   template <ComponentEnum NewTy, MatrixUseEnum NewUse = Use, bool Transpose = false>
   [[nodiscard]] auto Cast(CallSite site = CallSite::here()) const {
+    // NOLINTNEXTLINE(bugprone-branch-clone): the branches are alike only for a square matrix.
     using Result = Matrix<NewTy, Transpose ? N : M, Transpose ? M : N, NewUse, Scope>;
     MINIDXNN_LINALG_ENFORCE(__detail::checkCast, kType, Result::kType, Transpose);
     Result result;
