@@ -118,6 +118,7 @@ TEST(Intrinsics, LetTheFormulasRunOnVectorsOfHalves) {
   for (int i = 0; i < 9; ++i) z[i] = 0.4 * (i - 4);
   for (int kind = formulas::kIdentity; kind <= formulas::kCubicGelu; ++kind) {
     const Halves y = formulas::activate<Halves>(kind, z, 1);
+    EXPECT_TRUE(all(formulas::activate<half4>(kind, half4(z), 1) == half4(y))) << kind;
     for (int i = 0; i < 9; ++i) {
       EXPECT_EQ(asuint16(y[i]), asuint16(formulas::activate<half>(kind, z[i], 1))) << kind;
       EXPECT_NEAR(y[i], formulas::activate<double>(kind, z[i], 1), 4e-3) << kind;

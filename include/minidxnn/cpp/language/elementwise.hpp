@@ -139,6 +139,26 @@ MINIDXNN_CPP_NOINLINE void mapElements(Result* results, int count, const Element
   }
 }
 
+#ifdef MINIDXNN_CPP_AVX2
+struct WideQuad {
+  float values[4];
+  MINIDXNN_CPP_AVX2 explicit WideQuad(const void* halves) {
+    _mm_storeu_ps(values, _mm_cvtph_ps(_mm_loadl_epi64(static_cast<const __m128i*>(halves))));
+  }
+};
+
+/// Shaders for retail targets do most of their arithmetic on half4, so that gets the processor's conversions too.
+template <typename Function, typename... Halves>
+MINIDXNN_CPP_AVX2 void mapHalfQuads(void* results, const Halves*... operands) {
+  float wide[4];
+  const auto apply = [&wide](const auto&... quads) {
+    for (int i = 0; i < 4; ++i) wide[i] = static_cast<float>(Function{}(quads.values[i]...));
+  };
+  apply(WideQuad(operands)...);
+  _mm_storel_epi64(static_cast<__m128i*>(results), _mm_cvtps_ph(_mm_loadu_ps(wide), _MM_FROUND_TO_NEAREST_INT));
+}
+#endif
+
 /// Applies Function to the wide values of scalars, or of the elements of equally long vectors.
 template <typename Function, typename Result, typename First, typename... Rest>
 constexpr ShapedLike<Result, First> map(const First& first, const Rest&... rest) {
@@ -147,6 +167,15 @@ constexpr ShapedLike<Result, First> map(const First& first, const Rest&... rest)
     return castScalar<Result>(Function{}(static_cast<Wide<First>>(first), static_cast<Wide<Rest>>(rest)...));
   } else if constexpr (kLength <= 4) {
     vector<Result, kLength> result;
+#ifdef MINIDXNN_CPP_AVX2
+    if constexpr (kLength == 4 && HalfNumber<Result> &&
+                  (HalfNumber<ElementOf<First>> && ... && HalfNumber<ElementOf<Rest>>)) {
+      if (!std::is_constant_evaluated() && hasAvx2()) {
+        mapHalfQuads<Function>(result.data.data(), first.data.data(), rest.data.data()...);
+        return result;
+      }
+    }
+#endif
     for (std::size_t i = 0; i < kLength; ++i) result.data[i] = map<Function, Result>(first.data[i], rest.data[i]...);
     return result;
   } else {
