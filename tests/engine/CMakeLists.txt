@@ -12,3 +12,7 @@ minidxnn_add_test(engine
   training_image_test.cpp
   user_reports_test.cpp
 )
+
+# One workload of each kind. The command fails if a result differs from the reference's.
+add_test(NAME bench COMMAND minidxnn-cli bench --device cpu --bias
+  --workload infer-32 --workload train-uv --workload hash-train --workload hash-infer-raster)

@@ -97,7 +97,8 @@ ErrorModel::ErrorModel(const ModelConfig& config, std::span<const float> paramet
 double ErrorModel::cellError(int column) const {
   const EncodingLayout& encoding = layout_.encoding;
   if (encoding.kind != EncodingKind::Grid) return 0;
-  return 2 * kFloatUnit * encoding.levels[column / encoding.features].resolution;
+  const GridLevel& level = encoding.levels[column / encoding.features];
+  return 2 * kFloatUnit * level.resolution;
 }
 
 std::vector<double> ErrorModel::encodedVariances(const reference::Encoded& encoded,
@@ -275,8 +276,8 @@ Bounded ErrorModel::inputGradient(const Forward& pass, const std::vector<Uncerta
     // A slope is a difference of entries, or a sine, of size at most 1; times the resolution or the frequency.
     double slopeError = 0;
     if (encoding.kind == EncodingKind::Grid) {
-      slopeError =
-          (unit_ + cellError(static_cast<int>(column))) * encoding.levels[column / encoding.features].resolution;
+      const GridLevel& level = encoding.levels[column / encoding.features];
+      slopeError = (unit_ + cellError(static_cast<int>(column))) * level.resolution;
     } else if (encoding.kind == EncodingKind::Positional && column / 2 % inputs == input) {
       slopeError = (unit_ + 0x1p-22) * formulas::positionalAngleSlope<double>(static_cast<int>(column / 2 / inputs));
     }

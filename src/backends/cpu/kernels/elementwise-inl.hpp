@@ -11,7 +11,7 @@ HWY_NOINLINE void activateRows(Floats frequency, Rows values, Rows slopes, int r
   }
 }
 
-void activateTile(Activation activation, float frequency, Rows values, Rows slopes, int rows, int columns) {
+inline void activateTile(Activation activation, float frequency, Rows values, Rows slopes, int rows, int columns) {
   withConstant<kIdentity, kCubicGelu>(formulas::kindOf(activation), [&](auto kind) HWY_ATTR {
     if (slopes.data != nullptr) {
       activateRows<kind, true>(Floats(frequency), values, slopes, rows, columns);
@@ -21,7 +21,7 @@ void activateTile(Activation activation, float frequency, Rows values, Rows slop
   });
 }
 
-float lossOfTile(const LossTerms& terms, ConstRows outputs, Rows targets, int rows, int columns) {
+inline float lossOfTile(const LossTerms& terms, ConstRows outputs, Rows targets, int rows, int columns) {
   return withConstant<kL2, kHuber>(formulas::kindOf(terms.kind), [=](auto kind) HWY_ATTR {
     const Floats constant(terms.constant);
     Floats total(0);
@@ -40,7 +40,7 @@ float lossOfTile(const LossTerms& terms, ConstRows outputs, Rows targets, int ro
   });
 }
 
-void scale(Rows values, ConstRows factors, int rows, int columns) {
+inline void scale(Rows values, ConstRows factors, int rows, int columns) {
   for (int column = 0; column < columns; column += kLanes) {
     for (int row = 0; row < rows; ++row) {
       (Floats::load(values[row] + column) * Floats::load(factors[row] + column)).store(values[row] + column);
@@ -60,7 +60,7 @@ HWY_INLINE void sumColumns(ConstRows values, int rows, bool add, float* sums) {
   }
 }
 
-void sumRows(ConstRows values, int rows, int columns, bool add, float* sums) {
+inline void sumRows(ConstRows values, int rows, int columns, bool add, float* sums) {
   constexpr int kAtOnce = 4;  // Hides the latency of an addition.
   int column = 0;
   for (; column + kAtOnce * kLanes <= columns; column += kAtOnce * kLanes) {
@@ -69,7 +69,7 @@ void sumRows(ConstRows values, int rows, int columns, bool add, float* sums) {
   for (; column < columns; column += kLanes) sumColumns<1>(values.from(0, column), rows, add, sums + column);
 }
 
-void copyRows(ConstRows from, Rows to, int rows, int columns) {
+inline void copyRows(ConstRows from, Rows to, int rows, int columns) {
   // Whole vectors spill into the following rows, which are written later. Only the last rows must not.
   const int spill = roundUp(columns, ShortFloats::kLanes) - columns;
   const int spillingRows = rows - divideUp(spill, columns);
@@ -82,7 +82,7 @@ void copyRows(ConstRows from, Rows to, int rows, int columns) {
   for (; row < rows; ++row) std::memcpy(to[row], from[row], columns * sizeof(float));
 }
 
-float magnitude(const float* values, std::size_t count) {
+inline float magnitude(const float* values, std::size_t count) {
   Floats sums(0);
   std::size_t i = 0;
   for (; i + 2 * kLanes <= count; i += 2 * kLanes) {

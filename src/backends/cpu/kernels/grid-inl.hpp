@@ -71,7 +71,7 @@ HWY_INLINE void withGridShape(const EncodingLayout& layout, Samples samples, con
   });
 }
 
-void encodeGrid(const EncodingLayout& layout, const float* tables, Samples samples, Rows encoded) {
+inline void encodeGrid(const EncodingLayout& layout, const float* tables, Samples samples, Rows encoded) {
   withGridShape(layout, samples, [&layout, tables, samples, encoded](auto& corners, auto zero) HWY_ATTR {
     using Features = decltype(zero);
     for (std::size_t level = 0; level < layout.levels.size(); ++level) {
@@ -93,8 +93,8 @@ void encodeGrid(const EncodingLayout& layout, const float* tables, Samples sampl
   });
 }
 
-void scatterGrid(const EncodingLayout& layout, const TableSegment& segment, Samples samples, const float* gradients,
-                 float* sums) {
+inline void scatterGrid(const EncodingLayout& layout, const TableSegment& segment, Samples samples,
+                        const float* gradients, float* sums) {
   withGridShape(layout, samples, [&](auto& corners, auto zero) HWY_ATTR {
     using Features = decltype(zero);
     corners.locate(layout, layout.levels[segment.part]);
@@ -137,8 +137,8 @@ void addLevelSlopes(const Corners<kAxes>& corners, const float* tables, ConstRow
   }
 }
 
-void gridInputGradients(const EncodingLayout& layout, const float* tables, Samples samples, ConstRows gradients,
-                        float* inputGradients) {
+inline void gridInputGradients(const EncodingLayout& layout, const float* tables, Samples samples, ConstRows gradients,
+                               float* inputGradients) {
   withConstant<1, 3>(samples.width, [&](auto axes) HWY_ATTR {
     constexpr int kAxes = axes;
     Corners<kAxes> corners(layout, samples);

@@ -4,7 +4,7 @@
 // memory, both in the table and in the tile, so it moves as whole vectors. The last vector spills over: into columns
 // that are written afterwards when encoding, and as zeros when scattering.
 
-constexpr int kRunLanes = ShortFloats::kLanes;
+inline constexpr int kRunLanes = ShortFloats::kLanes;
 
 /// The texels that a tile's samples select.
 struct Texels {
@@ -185,7 +185,7 @@ HWY_NOINLINE void gatherTaps(const Footprints<kTaps>& taps, const Latents latent
   }
 }
 
-void encodePhases(const Texels& texels, int inputs, Rows encoded) {
+inline void encodePhases(const Texels& texels, int inputs, Rows encoded) {
   static constexpr float kOneHot[kPhases][kPhases]{{1, 0, 0, 0}, {0, 1, 0, 0}, {0, 0, 1, 0}, {0, 0, 0, 1}};
   const int* const positions[]{texels.x, texels.y, texels.mip};
   for (int input = 0; input < inputs; ++input) {
@@ -196,8 +196,8 @@ void encodePhases(const Texels& texels, int inputs, Rows encoded) {
   }
 }
 
-void encodeLatents(const EncodingLayout& layout, const float* tables, const LatentPhase* phase, Samples samples,
-                   Rows encoded, RowsRead* rowsRead) {
+inline void encodeLatents(const EncodingLayout& layout, const float* tables, const LatentPhase* phase, Samples samples,
+                          Rows encoded, RowsRead* rowsRead) {
   const Texels texels(layout, samples);
   for (const LatentGridLayout& latents : layout.grids) {
     withConstant<kNearest, kBlock3x3>(formulas::kindOf(latents.grid.taps), [&](auto kind) HWY_ATTR {
@@ -216,8 +216,8 @@ void encodeLatents(const EncodingLayout& layout, const float* tables, const Late
   encodePhases(texels, samples.width, encoded.from(0, layout.firstPhaseColumn));
 }
 
-void perturbLatents(const EncodingLayout& layout, const TableSegment& segment, const float* tables,
-                    const LatentPhase& phase, float* seen) {
+inline void perturbLatents(const EncodingLayout& layout, const TableSegment& segment, const float* tables,
+                           const LatentPhase& phase, float* seen) {
   const NoisyLatents<Floats> latents{tables, phase, layout.grids[segment.part].topCode()};
   const auto end = static_cast<unsigned>(segment.first + segment.count);
   auto index = static_cast<unsigned>(segment.first);
@@ -257,8 +257,8 @@ HWY_NOINLINE void scatterTaps(const Footprints<kTaps>& taps, const TableSegment 
   }
 }
 
-void scatterLatents(const EncodingLayout& layout, const TableSegment& segment, Samples samples, ConstRows gradients,
-                    float* sums) {
+inline void scatterLatents(const EncodingLayout& layout, const TableSegment& segment, Samples samples,
+                           ConstRows gradients, float* sums) {
   const Texels texels(layout, samples);
   const LatentGridLayout& latents = layout.grids[segment.part];
   withConstant<kNearest, kBlock3x3>(formulas::kindOf(latents.grid.taps), [&](auto kind) HWY_ATTR {

@@ -27,7 +27,7 @@ HWY_NOINLINE void updateVectors(const Update update) {
   }
 }
 
-void updateParameters(const Update& update) {
+inline void updateParameters(const Update& update) {
   withConstant<kSgd, kLion>(formulas::kindOf(update.kind), [&](auto kind) HWY_ATTR {
     const std::size_t rest = update.count % kLanes;
     const std::size_t whole = update.count - rest;

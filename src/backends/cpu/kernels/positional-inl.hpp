@@ -1,6 +1,6 @@
 // The positional encoding. Included by kernels.cpp.
 
-void encodePositions(const EncodingLayout& layout, Samples samples, Rows encoded) {
+inline void encodePositions(const EncodingLayout& layout, Samples samples, Rows encoded) {
   for (int input = 0; input < samples.width; ++input) {
     float x[kTile]{};
     for (int s = 0; s < samples.count; ++s) x[s] = samples.inputs[s * samples.width + input];

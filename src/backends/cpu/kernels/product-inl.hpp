@@ -5,9 +5,9 @@
 // registers of AVX2; 6 x 4 use 29 of the 32 of AVX-512 and NEON. Both need fewer loads than multiply-adds, and have
 // more than the 8 independent sums that two pipes with a latency of 4 need.
 
-constexpr int kBlockVectors = HWY_TARGET == HWY_AVX3 || HWY_ARCH_ARM_A64 ? 4 : 2;
-constexpr int kMostSums = 6 * kBlockVectors;
-constexpr int kShortBlockRows = 4;
+inline constexpr int kBlockVectors = HWY_TARGET == HWY_AVX3 || HWY_ARCH_ARM_A64 ? 4 : 2;
+inline constexpr int kMostSums = 6 * kBlockVectors;
+inline constexpr int kShortBlockRows = 4;
 
 constexpr int blockRows(int vectors) { return vectors == 1 ? 8 : (vectors <= kBlockVectors ? 6 : kShortBlockRows); }
 
@@ -91,7 +91,7 @@ HWY_NOINLINE void multiplyPanel(const Product& shared, int column, Lookahead& lo
   }
 }
 
-void multiply(const Product& product, Lookahead& lookahead) {
+inline void multiply(const Product& product, Lookahead& lookahead) {
   constexpr int kLastFinish = static_cast<int>(Finish::TimesLeakyReluSlope);
   withConstant<0, kLastFinish>(static_cast<int>(product.finish), [&](auto finish) HWY_ATTR {
     for (int vectors = divideUp(product.columns, kLanes), column = 0; vectors > 0;) {
@@ -106,7 +106,7 @@ void multiply(const Product& product, Lookahead& lookahead) {
   });
 }
 
-double burnFlops(int rounds) {
+inline double burnFlops(int rounds) {
   constexpr int kChains = kMostSums;
   volatile float opaque = 0.75F;
   const Floats factor(static_cast<float>(opaque));

@@ -29,7 +29,7 @@ struct Vector {
 };
 
 using Floats = Vector<hn::ScalableTag<float>>;
-constexpr int kLanes = Floats::kLanes;
+inline constexpr int kLanes = Floats::kLanes;
 static_assert(kLine % kLanes == 0, "rows are padded to whole vectors");
 
 /// For short runs at any address, where a wider vector would straddle two cache lines every time.
@@ -61,7 +61,7 @@ HWY_INLINE Vector<D> multiplyAdd(Vector<D> a, Vector<D> b, Vector<D> addend) {
 }
 
 // As in the standard library, a NaN in `a` comes through. x86 returns its second operand then.
-constexpr bool kNanPicksSecond = HWY_ARCH_X86 && HWY_TARGET != HWY_SCALAR && HWY_TARGET != HWY_EMU128;
+inline constexpr bool kNanPicksSecond = HWY_ARCH_X86 && HWY_TARGET != HWY_SCALAR && HWY_TARGET != HWY_EMU128;
 
 template <typename D>
 HWY_INLINE Vector<D> min(Vector<D> a, Vector<D> b) {
