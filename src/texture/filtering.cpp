@@ -49,9 +49,8 @@ class FilterSpace {
   std::vector<float> enter(std::vector<float> row) const {
     if (linearLight_.empty()) return row;
     const auto top = static_cast<float>(linearLight_.size() - 1);
-    forEachColor(row, [&](float& value) {
-      value = linearLight_[static_cast<int>(value * top + 0.5F)];
-    });  // NOLINT(bugprone-incorrect-roundings): it is never negative.
+    // NOLINTNEXTLINE(bugprone-incorrect-roundings): no value is negative.
+    forEachColor(row, [&](float& value) { value = linearLight_[static_cast<int>(value * top + 0.5F)]; });
     return row;
   }
 

@@ -220,7 +220,8 @@ SizeRange sizeRange(const Material& material, DecoderSize decoder) {
   const QuantizedGridEncoding& shape = material.shape();
   const std::uint64_t bytePerSample = texelCount(shape.width, shape.height, shape.mips) * (material.outputs() + 1);
   const std::uint64_t smallest = planner.overhead() + planner.smallestPayload();
-  return {smallest, smallest + bytePerSample + 32768};
+  const std::uint64_t layersAndRowPadding = 32768 + 16 * shape.height;
+  return {smallest, smallest + bytePerSample + layersAndRowPadding};
 }
 
 std::vector<ModelConfig> candidateModels(const Material& material, std::uint64_t budget, DecoderSize decoder) {
