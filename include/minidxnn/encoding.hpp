@@ -26,7 +26,7 @@ struct PositionalEncoding {
 /// vertices lie at 0 and 1; wrapping, vertex i lies at i / resolution. Feature j of vertex (x, y, z) is parameter
 /// ((z * resolution + y) * resolution + x) * features + j.
 struct DenseGridEncoding {
-  int resolution = 64;  ///< Vertices along each axis: 2 to 2^24.
+  int resolution = 64;  ///< Vertices along each axis: 2 to 2^22.
   int features = 8;
   Edge edge = Edge::Clamp;
 
@@ -39,7 +39,7 @@ struct HashGridEncoding {
   int levels = 16;          ///< 1 to 32.
   int features = 2;         ///< Of each level.
   int log2Entries = 15;     ///< The size of a level's table: 1 to 24.
-  int baseResolution = 16;  ///< Level l has ceil(baseResolution * levelScale^l) vertices along each axis, 2 to 2^24.
+  int baseResolution = 16;  ///< Level l has ceil(baseResolution * levelScale^l) vertices along each axis, 2 to 2^22.
   double levelScale = 1.5;  ///< At least 1.
   Edge edge = Edge::Clamp;
 

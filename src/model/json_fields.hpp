@@ -26,7 +26,8 @@ inline Json parseJson(std::string_view text) {
     return true;
   };
   Json root = Json::parse(text, limitDepth, /*allow_exceptions=*/false);
-  require(root.is_object(), "it is not a valid JSON object");
+  // The parser would take a NUL for the end of the text.
+  require(root.is_object() && text.find('\0') == std::string_view::npos, "it is not a valid JSON object");
   return root;
 }
 

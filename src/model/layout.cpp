@@ -10,7 +10,7 @@
 namespace minidxnn {
 namespace {
 
-constexpr int kMaxResolution = 1 << 24;  // fp32 counts exactly up to here.
+constexpr int kMaxResolution = 1 << 22;  // Beyond this, an fp32 coordinate cannot place a sample within a cell.
 constexpr double kMaxParameters = 2147483647;
 
 void requireParameterCount(double count) {

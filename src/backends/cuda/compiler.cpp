@@ -100,6 +100,7 @@ CompiledKernels Compiler::compile(const KernelSource& source, const std::string&
   const std::string target = "--gpu-architecture=" + architecture;
   std::vector<const char*> options(kOptions.begin(), kOptions.end());
   options.push_back(target.c_str());
+  if (source.exactDivision) options.push_back("--prec-div=true");
   const bool compiled = compile_(program, static_cast<int>(options.size()), options.data()) == 0;
 
   const auto fetch = [&](auto getSize, auto getBytes) {

@@ -21,9 +21,9 @@ std::vector<MipTable> mipTablesOf(const EncodingLayout& encoding) {
 
 bool isAligned(const void* address) { return reinterpret_cast<std::uintptr_t>(address) % 16 == 0; }
 
-/// The blocks for a loop over `count` things: at most what the GPU holds at once.
+/// The blocks for a loop over `count` things: at most a few times what the GPU holds at once.
 std::size_t loopBlocks(const Gpu& gpu, std::size_t count) {
-  return std::min(divideUp(count, kParameterThreads), std::size_t{4} * gpu.multiprocessors());
+  return std::min(divideUp(count, kParameterThreads), std::size_t{12} * gpu.multiprocessors());
 }
 
 }  // namespace

@@ -11,8 +11,9 @@ namespace {
 
 constexpr int kRegistersPerMultiprocessor = 65536;
 constexpr int kMaxRegisters = 255;
-constexpr int kWarpgroup = 4;                // The warps that share a wgmma.
-constexpr int kReservedSharedBytes = 1024;   // By the driver, for each block.
+constexpr int kWarpgroup = 4;                         // The warps that share a wgmma.
+constexpr int kReservedSharedBytes = 1024;            // By the driver, for each block.
+constexpr std::size_t kCachedTableBytes = 256 << 10;  // Smaller tables mostly stay in the L1 cache.
 constexpr std::size_t kMaxFusedLayers = 24;  // Layers are unrolled: more would compile slowly, and crowd out the code.
 
 int registersPerThread(int warps) {
@@ -79,21 +80,23 @@ class Planner {
   }
 
   std::optional<KernelPlan> fusedInference() const {
-    // Two strips share each load of the weights, which pays if enough warps still fit.
-    const int strips = passRegisters(2) <= registersPerThread(limits_.wgmma ? 16 : 8) ? 2 : 1;
-    int warps = 32;
-    while (warps > 2 * kWarpgroup && registersPerThread(warps) < passRegisters(strips)) warps -= kWarpgroup;
-
-    // As many warps as the registers allow, in the smallest blocks whose copies of the weights fit.
-    for (; warps >= kWarpgroup; warps -= kWarpgroup) {
-      for (int blockWarps = kWarpgroup; blockWarps <= warps; blockWarps += kWarpgroup) {
+    // With mma.sync two strips share each load of the weights. wgmma shares it anyway, and gains more from more warps.
+    const int strips = !limits_.wgmma && passRegisters(2) <= registersPerThread(8) ? 2 : 1;
+    // Tables need the on-chip memory as their cache, so they leave room for one copy of the weights only.
+    const bool oneBlock = model_.encoding.parameterCount > 0;
+    for (const int warps : {24, 16, 12, 8, 4}) {
+      if (warps > 2 * kWarpgroup && registersPerThread(warps) < passRegisters(strips)) continue;
+      for (int blockWarps = oneBlock ? warps : std::min(warps, 2 * kWarpgroup); blockWarps <= warps;
+           blockWarps += kWarpgroup) {
         if (warps % blockWarps != 0) continue;
         KernelPlan plan = start(true, strips, blockWarps);
         plan.blocksPerMultiprocessor = warps / blockWarps;
         plan.slots = {addSlot(plan, stagedColumns())};
         plan.sharedBytes = weightBytes_ + plan.teamBytes;
-        // Tables need the rest of the on-chip memory as their cache.
-        if (model_.encoding.parameterCount > 0 && plan.blocksPerMultiprocessor > 2) continue;
+        const EncodingLayout& encoding = model_.encoding;
+        if (encoding.features % 2 == 0 && encoding.parameterCount * 2 > kCachedTableBytes) {
+          plan.levelGatherBytes = levelBytes(encoding.features * 2);
+        }
         if (plan.blocksPerMultiprocessor * (plan.sharedBytes + kReservedSharedBytes) <=
             limits_.sharedBytesPerMultiprocessor) {
           return plan;
@@ -127,6 +130,7 @@ class Planner {
   }
 
   void addTrainingSlots(KernelPlan& plan) const {
+    plan.keepsLastSlopes = layers_.back().columns + layers_.back().rows <= 96;
     for (std::size_t slot = 0; slot < layers_.size() + 2; ++slot) {
       const bool holdsInputs = slot < layers_.size();
       int columns = holdsInputs ? layers_[slot].columns : 0;
@@ -136,7 +140,8 @@ class Planner {
           addSlot(plan, columns, holdsInputs && model_.config.bias && plan.layers[slot].wgmmaGradient));
     }
     for (std::size_t index = 0; !piecewiseLinear_ && !model_.isLast(index); ++index) {
-      plan.layers[index].slopes = addSlot(plan, layers_[index].rows);
+      if (!plan.keepsLastSlopes || !model_.isLast(index + 1))
+        plan.layers[index].slopes = addSlot(plan, layers_[index].rows);
     }
   }
 
@@ -148,12 +153,12 @@ class Planner {
       registers += shareGradient(layers_[index], teamWarps, plan.layers[index]);
     }
     addTrainingSlots(plan);
-    plan.levelScatterBytes = levelScatterBytes();
+    plan.levelScatterBytes = levelBytes(sizeof(int));
 
     for (int teams = 16 / teamWarps; teams >= fewestTeams; --teams) {
       plan.blockWarps = teams * teamWarps;
       // Several teams end by adding up their gradients in fp32 there.
-      plan.sharedBytes = std::max(weightBytes_ + teams * plan.teamBytes, teams > 1 ? 2 * weightBytes_ : 0);
+      plan.sharedBytes = std::max(weightBytes_ + teams * plan.teamBytes, teams > 1 ? teams * 2 * weightBytes_ : 0);
       // The last resort may spill a little: that is still far quicker than the general path.
       const int allowed = registersPerThread(plan.blockWarps) + (teams == 1 ? 32 : 0);
       if (registers <= allowed && plan.sharedBytes <= limits_.sharedBytesPerBlock) return plan;
@@ -163,16 +168,16 @@ class Planner {
 
   std::optional<KernelPlan> fusedTraining() const {
     // Teams wait at barriers, so several small ones keep the tensor cores busier than one large one.
-    if (auto plan = teamsOf(kWarpgroup, 2, limits_.wgmma ? 4 : 2)) return plan;
+    if (auto plan = teamsOf(kWarpgroup, 2, 2); plan && !limits_.wgmma) return plan;
     if (auto plan = teamsOf(kWarpgroup, 1, 2)) return plan;
     if (auto plan = teamsOf(2 * kWarpgroup, 1, 1)) return plan;
     return teamsOf(kWarpgroup, 1, 1);
   }
 
-  int levelScatterBytes() const {
+  /// What the largest level of a grid takes, or 0 if that is more than a block's shared memory.
+  int levelBytes(std::size_t entryBytes) const {
     std::size_t bytes = 0;
-    for (const GridLevel& level : model_.encoding.levels)
-      bytes = std::max<std::size_t>(bytes, level.entries * sizeof(int));
+    for (const GridLevel& level : model_.encoding.levels) bytes = std::max(bytes, level.entries * entryBytes);
     const auto room = static_cast<std::size_t>(limits_.sharedBytesPerBlock - kReservedSharedBytes);
     return bytes <= room ? static_cast<int>(bytes) : 0;
   }

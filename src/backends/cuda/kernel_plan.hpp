@@ -65,7 +65,9 @@ struct KernelPlan {
   std::vector<SharedSlot> slots;
   std::vector<LayerPlan> layers;
   int recordColumns = 0;
+  bool keepsLastSlopes = false;  ///< In registers: those of the last hidden layer.
   bool backpropagatesToInput = false;
+  int levelGatherBytes = 0;   ///< The shared memory of gatherLevel; 0 if the pass always gathers by itself.
   int levelScatterBytes = 0;  ///< The shared memory of scatterLevel; 0 if the pass scatters by itself.
 
   int teamSamples() const { return teamWarps * strips * kStripSamples; }

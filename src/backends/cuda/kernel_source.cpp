@@ -177,6 +177,7 @@ void describeLayers(Header& header, const ModelConfig& config, const PackedLayou
 void describePass(Header& header, const PassKind& kind, const KernelPlan& plan) {
   header.line(fmt::format("#define MINIDXNN_TRAINING {:d}", kind.trains()));
   header.line(fmt::format("#define MINIDXNN_SCATTER_BY_LEVEL {:d}", plan.levelScatterBytes > 0));
+  header.line(fmt::format("#define MINIDXNN_GATHER_BY_LEVEL {:d}", plan.levelGatherBytes > 0));
   header.constant("kTraining", kind.trains());
   header.constant("kScatterByLevel", plan.levelScatterBytes > 0);
   header.constant("kGradientsGiven", kind.purpose == Purpose::Backward);
@@ -188,6 +189,7 @@ void describePass(Header& header, const PassKind& kind, const KernelPlan& plan) 
   header.type("OutputNumber", kind.outputType);
   header.type("InputGradientNumber", kind.inputGradientType);
 
+  header.constant("kKeepsLastSlopes", plan.keepsLastSlopes);
   header.constant("kBlockWarps", plan.blockWarps);
   header.constant("kTeamWarps", plan.teamWarps);
   header.constant("kBlocksPerMultiprocessor", plan.blocksPerMultiprocessor);

@@ -14,6 +14,8 @@ struct KernelSource {
   std::string file;                              ///< In kernels/.
   std::map<std::string, std::string> generated;  ///< Headers that it includes, by name.
 
+  bool exactDivision = false;  ///< Otherwise it may be two units in the last place out.
+
   bool operator<(const KernelSource& other) const {
     return file != other.file ? file < other.file : generated < other.generated;
   }
@@ -23,6 +25,6 @@ KernelSource passSource(const ModelLayout& model, const PackedLayout& packed, co
                         const KernelPlan& plan);
 KernelSource ceilingsSource(bool wgmma);
 inline KernelSource parametersSource() { return {"parameters.cu", {}}; }
-inline KernelSource drawTexelsSource() { return {"draw_texels.cu", {}}; }
+inline KernelSource drawTexelsSource() { return {"draw_texels.cu", {}, true}; }
 
 }  // namespace minidxnn::cuda

@@ -7,8 +7,10 @@
 namespace minidxnn::cuda {
 namespace {
 
-/// The general path trains on as many samples at a time as have records in this many bytes.
-constexpr std::size_t kRecordBudget = 256 << 20;
+/// A pass that keeps something for each sample takes the batch in parts that need at most this.
+constexpr std::size_t kScratchBudget = 256 << 20;
+/// A smaller batch does not repay gatherLevel's launch, and its copies of the tables.
+constexpr std::size_t kFewestToGatherByLevel = 1 << 17;
 
 std::size_t recordBytes(const KernelPlan& plan) { return std::size_t{2} * kStripSamples * plan.recordColumns; }
 
@@ -23,8 +25,8 @@ Pass::Pass(Gpu& gpu, const ModelLayout& model, const PackedLayout& packed, const
     : gpu_(gpu), model_(model), packed_(packed), kind_(kind), plan_(planKernel(model, packed, kind, gpu.limits())) {
   const KernelSource source = passSource(model, packed, kind, plan_);
   main_ = gpu.kernel(source, "runPass", plan_.blockWarps * kWarpSize, plan_.sharedBytes);
-  if (plan_.levelScatterBytes > 0)
-    second_ = gpu.kernel(source, "scatterLevel", kScatterThreads, plan_.levelScatterBytes);
+  if (plan_.levelGatherBytes > 0) second_ = gpu.kernel(source, "gatherLevel", kLevelThreads, plan_.levelGatherBytes);
+  if (plan_.levelScatterBytes > 0) second_ = gpu.kernel(source, "scatterLevel", kLevelThreads, plan_.levelScatterBytes);
   if (!plan_.fused && kind.trains()) second_ = gpu.kernel(source, "sumWeightGradients", main_.threads);
   // The number of blocks sets the order of the sums, so in training it must not hang on a compiler's choice of
   // registers.
@@ -36,16 +38,50 @@ std::size_t Pass::blocksFor(std::size_t batch) const {
   return std::min(residentBlocks_, divideUp(batch, plan_.teamSamples()));
 }
 
+std::size_t Pass::blocksPerJob(std::size_t jobs) const {
+  return std::max<std::size_t>(gpu_.multiprocessors() / jobs, 1);
+}
+
+PassArguments Pass::slice(PassArguments arguments, std::size_t first, std::size_t count) const {
+  const std::size_t inputs = first * model_.config.inputs;
+  const std::size_t outputs = first * model_.config.outputs;
+  arguments.inputs = advanced(arguments.inputs, inputs, kind_.inputType);
+  arguments.outputs = advanced(arguments.outputs, outputs, kind_.outputType);
+  arguments.targets = advanced(arguments.targets, outputs, kind_.outputType);
+  arguments.inputGradients = advanced(arguments.inputGradients, inputs, kind_.inputGradientType);
+  arguments.batch = static_cast<unsigned>(std::min(count, arguments.batch - first));
+  arguments.continues = first > 0;
+  return arguments;
+}
+
 GradientArguments Pass::run(PassArguments arguments, Workspace& workspace, Stream stream) const {
-  if (kind_.trains()) {
-    return plan_.fused ? runFusedTraining(arguments, workspace, stream)
-                       : runGeneralTraining(arguments, workspace, stream);
+  if (!kind_.trains()) {
+    runInference(arguments, workspace, stream);
+    return {};
   }
-  const std::size_t blocks = blocksFor(arguments.batch);
-  workspace.scratch.reserve(gpu_, blocks * plan_.blockWarps * recordBytes(plan_));
-  arguments.scratch = workspace.scratch.data();
-  gpu_.launch(main_, {blocks, 1}, stream, arguments);
-  return {};
+  return plan_.fused ? runFusedTraining(arguments, workspace, stream)
+                     : runGeneralTraining(arguments, workspace, stream);
+}
+
+void Pass::runInference(PassArguments arguments, Workspace& workspace, Stream stream) const {
+  const std::size_t batch = arguments.batch;
+  const std::size_t blocks = blocksFor(batch);
+  if (plan_.levelGatherBytes == 0 || batch < kFewestToGatherByLevel) {
+    if (!plan_.fused)
+      arguments.scratch = workspace.reserveScratch(gpu_, blocks * plan_.blockWarps * recordBytes(plan_));
+    gpu_.launch(main_, {blocks, 1}, stream, arguments);
+    return;
+  }
+
+  const std::size_t levels = model_.encoding.levels.size();
+  const std::size_t sampleBytes = std::size_t{2} * model_.encoding.width;
+  const std::size_t chunk = roundUp(std::min(batch, kScratchBudget / sampleBytes), kWarpSize);
+  arguments.scratch = workspace.reserveScratch(gpu_, chunk * sampleBytes);
+  arguments.planeLength = static_cast<unsigned>(chunk);
+  for (std::size_t first = 0; first < batch; first += chunk) {
+    gpu_.launch(second_, {blocksPerJob(levels), levels}, stream, slice(arguments, first, chunk));
+    gpu_.launch(main_, {blocks, 1}, stream, slice(arguments, first, chunk));
+  }
 }
 
 GradientArguments Pass::reserveResults(PassArguments& arguments, std::size_t blocks, std::size_t partials,
@@ -66,16 +102,15 @@ GradientArguments Pass::runFusedTraining(PassArguments arguments, Workspace& wor
   if (scattersByLevel) {
     arguments.planeLength = roundUp(arguments.batch, plan_.teamSamples());
     const std::size_t planes = model_.config.inputs + packed_.layers[0].columns / 2;
-    workspace.scratch.reserve(gpu_, planes * arguments.planeLength * 4);
-    arguments.scratch = workspace.scratch.data();
+    arguments.scratch = workspace.reserveScratch(gpu_, planes * arguments.planeLength * 4);
   }
   gpu_.launch(main_, {blocks, 1}, stream, arguments);
 
   if (scattersByLevel) {
-    // One wave of blocks; but a block's sums have 32 bits, so its share of a huge batch is capped.
+    // A block's sums have 32 bits, so its share of a huge batch is capped.
     const std::size_t columns = model_.encoding.width;
-    const std::size_t rounds = divideUp(arguments.planeLength, kScatterThreads * kScatterRun);
-    const std::size_t shares = std::clamp<std::size_t>(gpu_.multiprocessors() / columns, divideUp(rounds, 16), rounds);
+    const std::size_t rounds = divideUp(arguments.planeLength, kLevelThreads * kScatterRun);
+    const std::size_t shares = std::clamp<std::size_t>(blocksPerJob(columns), divideUp(rounds, 16), rounds);
     gpu_.launch(second_, {shares, columns}, stream, arguments);
   }
   return results;
@@ -83,10 +118,9 @@ GradientArguments Pass::runFusedTraining(PassArguments arguments, Workspace& wor
 
 GradientArguments Pass::runGeneralTraining(PassArguments arguments, Workspace& workspace, Stream stream) const {
   const std::size_t batch = arguments.batch;
-  const std::size_t strips = std::min(divideUp(batch, kStripSamples), kRecordBudget / recordBytes(plan_));
+  const std::size_t strips = std::min(divideUp(batch, kStripSamples), kScratchBudget / recordBytes(plan_));
   const std::size_t chunk = strips * kStripSamples;
-  workspace.scratch.reserve(gpu_, strips * recordBytes(plan_));
-  arguments.scratch = workspace.scratch.data();
+  arguments.scratch = workspace.reserveScratch(gpu_, strips * recordBytes(plan_));
 
   // Enough partial sums to give every multiprocessor its fill of warps.
   const std::size_t blocks = blocksFor(chunk);
@@ -95,12 +129,7 @@ GradientArguments Pass::runGeneralTraining(PassArguments arguments, Workspace& w
   const GradientArguments results = reserveResults(arguments, blocks, partials, workspace);
 
   for (std::size_t first = 0; first < batch; first += chunk) {
-    PassArguments part = arguments;
-    part.batch = static_cast<unsigned>(std::min(chunk, batch - first));
-    part.inputs = advanced(arguments.inputs, first * model_.config.inputs, kind_.inputType);
-    part.targets = advanced(arguments.targets, first * model_.config.outputs, kind_.outputType);
-    part.inputGradients = advanced(arguments.inputGradients, first * model_.config.inputs, kind_.inputGradientType);
-    part.continues = first > 0;
+    const PassArguments part = slice(arguments, first, chunk);
     gpu_.launch(main_, {blocks, 1}, stream, part);
     gpu_.launch(second_, {divideUp(tiles, plan_.blockWarps), partials}, stream, part);
   }

@@ -9,6 +9,11 @@ struct Workspace {
   DeviceArray<std::byte> scratch;
   DeviceArray<float> partialGradients;
   DeviceArray<WarpReport> reports;
+
+  void* reserveScratch(const Gpu& gpu, std::size_t bytes) {
+    scratch.reserve(gpu, bytes);
+    return scratch.data();
+  }
 };
 
 /// The kernels that take a batch through one model, for one kind of call.
@@ -22,6 +27,11 @@ class Pass {
 
  private:
   std::size_t blocksFor(std::size_t batch) const;
+  /// The blocks that share each of `jobs` level-by-level jobs, so that all make one wave.
+  std::size_t blocksPerJob(std::size_t jobs) const;
+  /// The same call on `count` of its samples.
+  PassArguments slice(PassArguments arguments, std::size_t first, std::size_t count) const;
+  void runInference(PassArguments arguments, Workspace& workspace, Stream stream) const;
   GradientArguments reserveResults(PassArguments& arguments, std::size_t blocks, std::size_t partials,
                                    Workspace& workspace) const;
   GradientArguments runFusedTraining(PassArguments arguments, Workspace& workspace, Stream stream) const;
@@ -33,7 +43,7 @@ class Pass {
   PassKind kind_;
   KernelPlan plan_;
   Kernel main_;
-  Kernel second_;  ///< scatterLevel or sumWeightGradients, where the plan has one.
+  Kernel second_;  ///< gatherLevel, scatterLevel or sumWeightGradients, where the plan has one.
   std::size_t residentBlocks_;
 };
 

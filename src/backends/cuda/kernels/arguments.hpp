@@ -41,7 +41,7 @@ struct LossScale {
 };
 
 /// What one warp saw at the last layer.
-struct WarpReport {
+struct alignas(8) WarpReport {
   float loss;  ///< Summed, not averaged.
   float peakGradient;
 };
@@ -81,11 +81,11 @@ struct PassArguments {
   long long* tableGradients;  ///< Null if they are not wanted.
 
   void* scratch;
-  unsigned planeLength;  ///< Of the planes that scatterLevel reads from `scratch`.
+  unsigned planeLength;  ///< Of the planes in `scratch` that gatherLevel writes, or scatterLevel reads.
   bool continues;        ///< Whether this launch adds to an earlier one's reports and partial gradients.
 };
 
-constexpr int kScatterThreads = 1024;
+constexpr int kLevelThreads = 1024;
 constexpr int kScatterRun = 8;  ///< Successive samples that one thread of scatterLevel takes.
 
 constexpr int kMaxLatentGrids = 8;

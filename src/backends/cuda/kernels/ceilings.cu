@@ -27,7 +27,7 @@ extern "C" __global__ void __launch_bounds__(kCeilingThreads, 1) multiplyRepeate
   unsigned mix = 0;
   for (int round = 0; round < rounds; ++round) {
     Rows<Half2, kCeilingWidth> sums;
-    startProduct(sums, samples, matrix);
+    startProduct<false>(sums, samples, matrix);
     finishProduct(sums);
     // The compiler drops a product whose result is never used.
     forEachPair<kCeilingWidth>(

@@ -4,8 +4,7 @@
 // through shared memory. In a grid the two take neighbouring entries, which usually share a cache line; the cost of a
 // gather is the number of lines that each instruction touches.
 
-#include "model_plan.cuh"
-#include "rows.cuh"
+#include "batch.cuh"
 
 namespace minidxnn::cuda {
 
@@ -17,6 +16,19 @@ INLINE bool isSecondLane() { return laneIndex() % 2 != 0; }
 struct Coordinates {
   float at[kInputs];
 };
+
+INLINE Coordinates loadCoordinates(const PassArguments& pass, unsigned sample) {
+  const InputNumber* const first =
+      static_cast<const InputNumber*>(pass.inputs) + readableSample(sample, pass.batch) * kInputs;
+  Coordinates input;
+  if constexpr (kInputs == 2 && kArraysAligned) {
+    const float2 both = toFloat2(*reinterpret_cast<const PairOf<InputNumber>*>(first));
+    UNROLL for (int axis = 0; axis < kInputs; ++axis) input.at[axis] = part(both, axis);
+  } else {
+    UNROLL for (int axis = 0; axis < kInputs; ++axis) input.at[axis] = toFloat(first[axis]);
+  }
+  return input;
+}
 
 /// `kCount` features of a table entry; an odd count leaves the last half zero.
 template <int kCount>
@@ -51,11 +63,13 @@ struct Features {
   }
 };
 
-/// The row of this lane's sample within a SharedRows.
+/// The row of a lane's sample within a strip in shared memory.
 class StagedSample {
  public:
-  INLINE StagedSample(SharedRows rows, int strip)
-      : offset_(rows.from(strip * kStripSamples + laneSample()).offset + laneSample() % kCoreSide * 16) {}
+  INLINE StagedSample(SharedRows strip, unsigned lane)
+      : strip_(strip), offset_(strip.offset + lane / 16 * strip.stride + lane / 2 % kCoreSide * 16) {}
+
+  INLINE StagedSample ofLane(unsigned lane) const { return {strip_, lane}; }
 
   INLINE Half& operator[](int column) const { return sharedAt<Half>(offsetOf(column)); }
 
@@ -69,20 +83,45 @@ class StagedSample {
     }
   }
 
+  /// Fills the row from its start, eight values at a time, and pads the last eight with zeros.
+  template <int kCount, int kGroups>
+  INLINE void storeAll(const Features<kCount> (&groups)[kGroups]) const {
+    const auto value = [&](int column) {
+      return column < kCount * kGroups ? groups[column / kCount][column % kCount] : Half{};
+    };
+    UNROLL for (int first = 0; first < kCount * kGroups; first += kCoreSide) {
+      Run<Half2, 4> run;
+      UNROLL for (int i = 0; i < 4; ++i) run.at[i] = join(value(first + 2 * i), value(first + 2 * i + 1));
+      sharedAt<Run<Half2, 4>>(offsetOf(first)) = run;
+    }
+  }
+
  private:
   INLINE int offsetOf(unsigned column) const {
     return offset_ + column / kCoreSide * kCoreBytes + column % kCoreSide * 2;
   }
 
+  SharedRows strip_;
   int offset_;
 };
 
-/// Adds `weight` times the gradients of `kCount` encoded values to those of a table entry.
+/// Adds `weight` times the gradients of `kCount` encoded values to table[first] onwards. Every lane must call it.
+///
+/// An atomic instruction costs by the 32-byte sectors that it touches. So the warp deals its additions out afresh, with
+/// neighbouring features in neighbouring lanes.
 template <int kCount>
-INLINE void scatterFeatures(long long* entry, const StagedSample& gradients, int firstColumn, float weight) {
-  UNROLL for (int i = 0; i < kCount; ++i) {
-    const long long amount = __float2ll_rn(toFloat(gradients[firstColumn + i]) * (weight * (1 << kFixedPointBits)));
-    if (amount != 0) atomicAdd(reinterpret_cast<unsigned long long*>(entry + i), amount);
+INLINE void scatterFeatures(long long* table, unsigned first, const StagedSample& gradients, int firstColumn,
+                            float weight) {
+  _Pragma("unroll 8") for (unsigned round = 0; round < kCount; ++round) {
+    const unsigned addition = round * kWarpSize + laneIndex();
+    const unsigned feature = addition % kCount;
+    const auto ofOwner = [&](auto value) {
+      return kCount == 1 ? value : __shfl_sync(kAllLanes, value, addition / kCount);
+    };
+    const float gradient = toFloat(gradients.ofLane(addition / kCount)[ofOwner(firstColumn) + feature]);
+    const long long amount = __float2ll_rn(gradient * ofOwner(weight * (1 << kFixedPointBits)));
+    auto* const sum = reinterpret_cast<unsigned long long*>(table) + (ofOwner(first) + feature);
+    if (amount != 0) atomicAdd(sum, amount);
   }
 }
 

@@ -9,13 +9,12 @@ namespace minidxnn::cuda {
 template <int kLayer>
 INLINE void inferFrom(const PassArguments& pass, unsigned firstSample, LayerInputs<kLayer> inputs) {
   LayerSums<kLayer> sums;
-  startProduct(sums, inputs, forwardWeights<kLayer>());
-  const auto biases = sharedBiases<kLayer>();
+  startForward<kLayer>(sums, inputs);
   finishProduct(sums);
   if constexpr (kLayer == kLastLayer) {
-    writeOutputs(pass, firstSample, sums, biases);
+    writeOutputs(pass, firstSample, sums);
   } else {
-    inferFrom<kLayer + 1>(pass, firstSample, activateHidden(sums, biases).outputs);
+    inferFrom<kLayer + 1>(pass, firstSample, activateHidden(sums).outputs);
   }
 }
 
@@ -30,6 +29,17 @@ extern "C" __global__ void __launch_bounds__(kBlockWarps* kWarpSize, kBlocksPerM
   const unsigned stride = gridDim.x * kBlockSamples;
   Input input(pass, blockIdx.x * kBlockSamples + warpOffset);
   loadWeights(pass);
+#if MINIDXNN_GATHER_BY_LEVEL
+  if (gathersByLevel(pass)) {
+    auto next = readPlanes<kInputColumns>(pass, blockIdx.x * kBlockSamples + warpOffset);
+    for (unsigned tile = blockIdx.x * kBlockSamples; tile < pass.batch; tile += stride) {
+      const FirstOperand operand = next;
+      next = readPlanes<kInputColumns>(pass, tile + stride + warpOffset);
+      inferFrom<0>(pass, tile + warpOffset, operand);
+    }
+    return;
+  }
+#endif
   for (unsigned tile = blockIdx.x * kBlockSamples; tile < pass.batch; tile += stride) {
     const FirstOperand operand = input.operand(pass, stage);
     input = Input(pass, tile + stride + warpOffset);

@@ -13,6 +13,7 @@
 
 namespace minidxnn::cuda {
 
+constexpr int kUsedSlots = kHasBias ? kLayers[kLastLayer].biases + kLayers[kLastLayer].rows : kPackedSlots;
 constexpr int kTeams = kBlockWarps / kTeamWarps;
 
 class Team {
@@ -25,21 +26,23 @@ class Team {
     const unsigned stride = gridDim.x * kTeams * kTeamSamples;
     unsigned tile = (index_ * gridDim.x + blockIdx.x) * kTeamSamples;
     Input input(pass_, tile + warp_ * kWarpSamples);
+    OutputArray::prefetch(pass_.targets, tile + warp_ * kWarpSamples, pass_.batch);
     if (kHasBias && kWgmma) writeOnes();
     loadWeights(pass_);
 
     gradients_.forEachLayer([](auto& layer) { layer.pinSums(); });
     for (; tile < pass_.batch; tile += stride) {
-      // publishShared waits for every load in flight, so they all start here, as far from it as can be.
       const unsigned firstSample = tile + warp_ * kWarpSamples;
-      const Input current = input;
-      input = Input(pass_, firstSample + stride);
-      const OutputArray::Values targets = OutputArray::load(pass_.targets, firstSample, pass_.batch);
+      // The next samples come as far as the L2 cache meanwhile. Bringing them into registers would cost those, and
+      // publishShared would wait for them.
+      Input::prefetch(pass_, firstSample + stride);
       OutputArray::prefetch(pass_.targets, firstSample + stride, pass_.batch);
+      const OutputArray::Values targets = OutputArray::load(pass_.targets, firstSample, pass_.batch);
 
-      const OutputSums sums = forwardFrom<0>(current.operand(pass_, ownRows(kSlots[0])));
-      const OutputDeltas deltas = objective_.deltas(firstSample, sums, sharedBiases<kLastLayer>(), targets);
-      backwardFrom<kLastLayer>(deltas, current, firstSample);
+      const auto startBack = [&](const OutputSums& sums) { return objective_.deltas(firstSample, sums, targets); };
+      const FirstGradients gradients = thereAndBack<0>(input.operand(pass_, ownRows(kSlots[0])), startBack);
+      if (kBackpropagatesToInput) input.backpropagate(pass_, firstSample, gradients, ownRows(kSlots[1]), objective_);
+      input = Input(pass_, firstSample + stride);
       awaitProducts<0>();
       synchronize();
     }
@@ -70,17 +73,24 @@ class Team {
   }
 
   template <int kLayer>
-  INLINE OutputSums forwardFrom(LayerInputs<kLayer> inputs) {
+  using InputGradients = Rows<Choose<kLayer == 0, float2, HiddenSum>, kLayers[kLayer].columns>;
+
+  /// Takes the warp's samples through this layer and those after it, and their gradients back.
+  template <int kLayer, typename StartBack>
+  INLINE InputGradients<kLayer> thereAndBack(LayerInputs<kLayer> inputs, StartBack startBack) {
     LayerSums<kLayer> sums;
-    startProduct(sums, inputs, forwardWeights<kLayer>());
+    startForward<kLayer>(sums, inputs);
     if (kLayer > 0 || !Input::kStaged) ownRows(kSlots[kLayer]).store(inputs);
     finishProduct(sums);
     if constexpr (kLayer == kLastLayer) {
-      return sums;
+      return backward<kLayer>(startBack(sums));
     } else {
-      const auto activated = activateHidden(sums, sharedBiases<kLayer>());
-      if (!kPiecewiseLinear) ownRows(kLayers[kLayer].slopes).store(activated.slopes);
-      return forwardFrom<kLayer + 1>(activated.outputs);
+      // Shared memory's bandwidth sets the pace, so the slopes that are needed first stay in registers.
+      constexpr bool kKeepsSlopes = kLayer + 1 == kLastLayer && kKeepsLastSlopes;
+      const auto activated = activateHidden(sums);
+      if (!kKeepsSlopes && !kPiecewiseLinear) ownRows(kLayers[kLayer].slopes).store(activated.slopes);
+      const auto gradients = thereAndBack<kLayer + 1>(activated.outputs, startBack);
+      return backward<kLayer>(applySlopes(gradients, kKeepsSlopes ? activated.slopes : loadSlopes<kLayer>()));
     }
   }
 
@@ -98,47 +108,55 @@ class Team {
     }
   }
 
+  /// Leaves the team adding to the layer's weight gradient in the background.
   template <int kLayer>
-  INLINE void backwardFrom(Rows<Half2, kLayers[kLayer].rows> deltas, const Input& input, unsigned firstSample) {
+  INLINE InputGradients<kLayer> backward(Rows<Half2, kLayers[kLayer].rows> deltas) {
     constexpr bool kGoesOn = kLayer > 0 || kBackpropagatesToInput;
+    InputGradients<kLayer> gradients{};
+    if constexpr (kGoesOn) startProduct<false>(gradients, deltas, backwardWeights<kLayer>());
     ownRows(kSlots[kLayer + 2]).store(deltas);
     publishShared();
-    awaitProducts<0>();  // The gradient of the layer after this one, whose slot the next deltas will take.
+    awaitProducts<kGoesOn ? 1
+                          : 0>();  // The gradient of the layer after this one, whose slot the next deltas will take.
     synchronize();
 
-    Rows<Choose<kLayer == 0, float2, HiddenSum>, kLayers[kLayer].columns> gradients;
-    if constexpr (kGoesOn) startProduct(gradients, deltas, backwardWeights<kLayer>());
-    static_cast<LayerGradient<kLayer>&>(gradients_)
-        .startAdding(teamRows(kSlots[kLayer + 2]), teamRows(kSlots[kLayer]), warp_);
+    LayerGradient<kLayer>& weightGradient = gradients_;
+    weightGradient.startAdding(teamRows(kSlots[kLayer + 2]), teamRows(kSlots[kLayer]), warp_);
     if constexpr (kGoesOn) finishProduct<kLayers[kLayer].wgmmaGradient ? 1 : 0>(gradients);
+    return gradients;
+  }
 
-    if constexpr (kLayer > 0) {
-      backwardFrom<kLayer - 1>(applySlopes(gradients, loadSlopes<kLayer - 1>()), input, firstSample);
-    } else if constexpr (kGoesOn) {
-      input.backpropagate(pass_, firstSample, gradients, ownRows(kSlots[1]), objective_);
+  INLINE void writePartialGradients() {
+    float* const partial = pass_.partialGradients + blockIdx.x * kPackedSlots;
+    if constexpr (kTeams == 1) {
+      forEachSum([&]<typename Value>(int slot, Value sum) {
+        *reinterpret_cast<Value*>(partial + slot) = sum;
+        objective_.check(sum);
+      });
+    } else {
+      // Shared memory is free now. Each team that had samples lays out its sums there, and the block adds them up.
+      const int teams = min(kTeams, divideUp(divideUp(pass_.batch, kTeamSamples) - blockIdx.x, gridDim.x));
+      const auto offsetOf = [](int team, int slot) { return (team * kPackedSlots + slot) * 4; };
+      __syncthreads();
+      if (index_ < teams)
+        forEachSum([&]<typename Value>(int slot, Value sum) { sharedAt<Value>(offsetOf(index_, slot)) = sum; });
+      __syncthreads();
+      _Pragma("unroll 4") for (int slot = 4 * threadIdx.x; slot < kUsedSlots; slot += 4 * kBlockWarps * kWarpSize) {
+        auto sums = sharedAt<Run<float2, 2>>(offsetOf(0, slot));
+        UNROLL for (int team = 1; team < kTeams; ++team) {
+          if (team >= teams) break;
+          const auto more = sharedAt<Run<float2, 2>>(offsetOf(team, slot));
+          sums = {sums.at[0] + more.at[0], sums.at[1] + more.at[1]};
+        }
+        *reinterpret_cast<Run<float2, 2>*>(partial + slot) = sums;
+        objective_.check(sums.at[0] + sums.at[1]);
+      }
     }
   }
 
-  /// The teams that had samples add their sums in turn, in shared memory, and the last writes out the total.
-  INLINE void writePartialGradients() {
-    const int tiles = divideUp(pass_.batch, kTeamSamples);
-    const int turns = min(kTeams, divideUp(tiles - blockIdx.x, gridDim.x));
-    float* const partial = pass_.partialGradients + blockIdx.x * kPackedSlots;
-    for (int turn = 0; turn < turns; ++turn) {
-      if (kTeams > 1) __syncthreads();
-      if (turn != index_) continue;
-      gradients_.forEachLayer([&](auto& layer) {
-        layer.forEachSum(warp_, [&]<typename Value>(int slot, Value sum) {
-          if (kTeams > 1 && turn > 0) sum = sum + sharedAt<Value>(slot * 4);
-          if (kTeams > 1 && turn + 1 < turns) {
-            sharedAt<Value>(slot * 4) = sum;
-          } else {
-            *reinterpret_cast<Value*>(partial + slot) = sum;
-            objective_.check(sum);
-          }
-        });
-      });
-    }
+  template <typename Visit>
+  INLINE void forEachSum(Visit visit) {
+    gradients_.forEachLayer([&](auto& layer) { layer.forEachSum(warp_, visit); });
   }
 
   const PassArguments& pass_;

@@ -42,7 +42,7 @@ INLINE Half2 transposeCore(Half2 core) {
   return core;
 }
 
-/// Columns `first` onwards of x W', or if `kBackward` of delta W.
+/// Columns `first` onwards of x W' + b, or if `kBackward` of delta W.
 template <typename Pair, int kColumns, bool kBackward>
 INLINE Rows<Pair, kColumns> multiply(const PassArguments& pass, const Layer& layer, Record left, int first) {
   const Half2* const weights = reinterpret_cast<const Half2*>(pass.weights + layer.weights) + laneIndex();
@@ -51,6 +51,7 @@ INLINE Rows<Pair, kColumns> multiply(const PassArguments& pass, const Layer& lay
     return weights[coreIndex(outer, depth, layer.columns) / 2];
   };
   Rows<Pair, kColumns> sums{};
+  if (kHasBias && !kBackward) setToBiases(sums, pass.weights + layer.biases + first);
   for (int depth = 0; depth < (kBackward ? layer.rows : layer.columns); depth += 16) {
     const Tile tile = left.from(depth).loadTile();
     UNROLL for (int core = 0; core < kColumns / kCoreSide; ++core) {
@@ -67,7 +68,7 @@ INLINE OutputSums forward(const PassArguments& pass, Record record) {
     const Layer layer = kLayers[index];
     for (int row = 0; row < layer.rows; row += 16) {
       const auto sums = multiply<HiddenSum, 16, false>(pass, layer, record.from(layer.inputRecord), row);
-      const Activated<16> activated = activateHidden(sums, Biases<16>(pass.weights + layer.biases + row));
+      const Activated<16> activated = activateHidden(sums);
       record.from(kLayers[index + 1].inputRecord + row).store(activated.outputs);
       if (kTraining) record.from(layer.deltaRecord + row).store(activated.slopes);
     }
@@ -88,7 +89,7 @@ INLINE void backward(const PassArguments& pass, Record record) {
   }
 }
 
-/// Calls visit(firstSample, input, record, sums, biases) after the forward pass of each of this warp's strips.
+/// Calls visit(firstSample, input, record, sums) after the forward pass of each of this warp's strips.
 template <typename Visit>
 INLINE void forEachStrip(const PassArguments& pass, Visit visit) {
   const unsigned warp = blockIdx.x * kBlockWarps + warpIndex();
@@ -97,9 +98,7 @@ INLINE void forEachStrip(const PassArguments& pass, Visit visit) {
     const Record record = Record::of(pass, kTraining ? strip : warp);
     const Input input(pass, strip * kStripSamples);
     record.from(kLayers[0].inputRecord).store(input.operand(pass, stage));
-    const OutputSums sums = forward(pass, record);
-    visit(strip * kStripSamples, input, record, sums,
-          Biases<kOutputColumns>(pass.weights + kLayers[kLastLayer].biases));
+    visit(strip * kStripSamples, input, record, forward(pass, record));
   }
 }
 
@@ -112,21 +111,21 @@ extern "C" __global__ void __launch_bounds__(kBlockWarps* kWarpSize)
   if constexpr (kTraining) {
     const SharedRows stage = SharedRows{kSlots[1].offset, kSlots[1].stride}.from(warpIndex() * kStripSamples);
     Objective objective(pass);
-    forEachStrip(
-        pass, [&](unsigned firstSample, const Input& input, Record record, const auto& sums, const auto& biases) {
-          const OutputArray::Values targets = OutputArray::load(pass.targets, firstSample, pass.batch);
-          record.from(kLayers[kLastLayer].deltaRecord).store(objective.deltas(firstSample, sums, biases, targets));
-          backward(pass, record);
-          if (kBackpropagatesToInput) {
-            const auto gradients =
-                multiply<float2, kInputColumns, true>(pass, kLayers[0], record.from(kLayers[0].deltaRecord), 0);
-            input.backpropagate(pass, firstSample, gradients, stage, objective);
-          }
-        });
+    forEachStrip(pass, [&](unsigned firstSample, const Input& input, Record record, const OutputSums& sums) {
+      const OutputArray::Values targets = OutputArray::load(pass.targets, firstSample, pass.batch);
+      record.from(kLayers[kLastLayer].deltaRecord).store(objective.deltas(firstSample, sums, targets));
+      backward(pass, record);
+      if (kBackpropagatesToInput) {
+        const auto gradients =
+            multiply<float2, kInputColumns, true>(pass, kLayers[0], record.from(kLayers[0].deltaRecord), 0);
+        input.backpropagate(pass, firstSample, gradients, stage, objective);
+      }
+    });
     objective.report();
   } else {
-    forEachStrip(pass, [&](unsigned firstSample, const Input& /*input*/, Record /*record*/, const auto& sums,
-                           const auto& biases) { writeOutputs(pass, firstSample, sums, biases); });
+    forEachStrip(pass, [&](unsigned firstSample, const Input& /*input*/, Record /*record*/, const OutputSums& sums) {
+      writeOutputs(pass, firstSample, sums);
+    });
   }
 }
 

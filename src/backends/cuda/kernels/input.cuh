@@ -10,6 +10,7 @@
 #include "positional_encoding.cuh"
 #elif MINIDXNN_GRID_ENCODING
 #include "grid_encoding.cuh"
+#include "level_gather.cuh"
 #include "level_scatter.cuh"
 #elif MINIDXNN_LATENT_ENCODING
 #include "latent_encoding.cuh"
@@ -30,6 +31,10 @@ class Input {
 
   INLINE Input(const PassArguments& pass, unsigned firstSample)
       : values_(Inputs::load(pass.inputs, firstSample, pass.batch)) {}
+
+  static INLINE void prefetch(const PassArguments& pass, unsigned firstSample) {
+    Inputs::prefetch(pass.inputs, firstSample, pass.batch);
+  }
 
   INLINE FirstOperand operand(const PassArguments& /*pass*/, SharedRows /*stage*/) const { return toHalves(values_); }
 
@@ -64,18 +69,19 @@ class Input {
 
   INLINE Input(const PassArguments& pass, unsigned firstSample) {
     UNROLL for (int strip = 0; strip < kStrips; ++strip) {
-      const auto sample = readableSample(firstSample + strip * kStripSamples + laneSample(), pass.batch);
-      UNROLL for (int axis = 0; axis < kInputs; ++axis) {
-        samples_[strip].at[axis] = toFloat(static_cast<const InputNumber*>(pass.inputs)[sample * kInputs + axis]);
-      }
+      samples_[strip] = loadCoordinates(pass, firstSample + strip * kStripSamples + laneSample());
     }
+  }
+
+  static INLINE void prefetch(const PassArguments& pass, unsigned firstSample) {
+    BatchArray<InputNumber, kInputs, kInputColumns, kCoreSide>::prefetch(pass.inputs, firstSample, pass.batch);
   }
 
   /// `stage` belongs to this warp, and its padding columns are zero.
   INLINE FirstOperand operand(const PassArguments& pass, SharedRows stage) const {
     __syncwarp();
     UNROLL for (int strip = 0; strip < kStrips; ++strip) {
-      Encoding::encode(pass, samples_[strip], StagedSample(stage, strip));
+      Encoding::encode(pass, samples_[strip], StagedSample(stage.from(strip * kStripSamples), laneIndex()));
     }
     return stage.load<kInputColumns>();
   }
@@ -100,7 +106,7 @@ class Input {
     stage.store(halves);
     __syncwarp();
     UNROLL for (int strip = 0; strip < kStrips; ++strip) {
-      const StagedSample staged(stage, strip);
+      const StagedSample staged(stage.from(strip * kStripSamples), laneIndex());
       if (!kScatterByLevel && pass.tableGradients != nullptr) Encoding::scatter(pass, samples_[strip], staged);
       if (kInputGradients) {
         writeGradient(pass, firstSample + strip * kStripSamples + laneSample(),

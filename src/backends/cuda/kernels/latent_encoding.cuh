@@ -64,10 +64,11 @@ struct LatentEncoding {
 
     const int side = formulas::tapsPerAxis(kShape.taps);
     UNROLL for (int even = 0; even < side * side; even += 2) {
-      const int tap = even + isSecondLane();
-      if (tap >= side * side) break;
-      const int tapX = isSecondLane() ? (even + 1) % side : even % side;
-      const int tapY = isSecondLane() ? (even + 1) / side : even / side;
+      // With an odd number of taps, the second lane ends by repeating the first one's, with no weight.
+      const int odd = even + 1 < side * side ? even + 1 : even;
+      const int tap = isSecondLane() ? odd : even;
+      const int tapX = isSecondLane() ? odd % side : even % side;
+      const int tapY = isSecondLane() ? odd / side : even / side;
       const unsigned cell = formulas::latentCell(spanY.first + tapY, table.cellsY, kWrap) * table.cellsX +
                             formulas::latentCell(spanX.first + tapX, table.cellsX, kWrap);
       const unsigned latent = table.offset + cell * kShape.features;
@@ -75,7 +76,7 @@ struct LatentEncoding {
         const float weightX = tapX == 1 ? spanX.fraction : 1 - spanX.fraction;
         visit(Tap{latent, kShape.firstColumn, weightX * (tapY == 1 ? spanY.fraction : 1 - spanY.fraction)});
       } else {
-        visit(Tap{latent, kShape.firstColumn + tap * kShape.features, 1});
+        visit(Tap{latent, kShape.firstColumn + tap * kShape.features, isSecondLane() && odd == even ? 0.0F : 1.0F});
       }
     }
   }
@@ -94,7 +95,9 @@ struct LatentEncoding {
         blend.addOtherLane();
         if (!isSecondLane()) encoded.store<kEvenColumn>(kShape.firstColumn, blend);
       } else {
-        forEachTap<kGrid>(pass, texel, [&](const Tap& tap) { encoded.store<kEvenColumn>(tap.column, load(tap)); });
+        forEachTap<kGrid>(pass, texel, [&](const Tap& tap) {
+          if (tap.weight != 0) encoded.store<kEvenColumn>(tap.column, load(tap));
+        });
       }
       encodeFrom<kGrid + 1>(pass, texel, encoded);
     }
@@ -104,7 +107,7 @@ struct LatentEncoding {
   static INLINE void scatterFrom(const PassArguments& pass, const Texel& texel, const StagedSample& gradients) {
     if constexpr (kGrid < kLatentGridCount) {
       forEachTap<kGrid>(pass, texel, [&](const Tap& tap) {
-        scatterFeatures<kLatentGrids[kGrid].features>(pass.tableGradients + tap.latent, gradients, tap.column,
+        scatterFeatures<kLatentGrids[kGrid].features>(pass.tableGradients, tap.latent, gradients, tap.column,
                                                       tap.weight);
       });
       scatterFrom<kGrid + 1>(pass, texel, gradients);

@@ -1,6 +1,6 @@
 #pragma once
 
-// What follows a layer's product: its bias and activation, and on the way back the activation's slope.
+// What surrounds a layer's product: its bias and activation, and on the way back the activation's slope.
 
 #include "model_plan.cuh"
 #include "rows.cuh"
@@ -13,22 +13,19 @@ constexpr int kLastLayer = kLayerCount - 1;
 /// their registers, and on GeForce cards doubles the rate of the products.
 using HiddenSum = Choose<kPiecewiseLinear, Half2, float2>;
 
-/// This lane's biases of `kColumns` outputs. They are stored in groups of 16, so two cores come with one load.
-template <int kColumns>
-struct Biases {
-  Run<Half2, 2> groups[divideUp(kColumns, 16)]{};
-
-  explicit INLINE Biases(const Half* first) {
-    if constexpr (kHasBias) {
-      UNROLL for (int group = 0; group < divideUp(kColumns, 16); ++group) {
-        groups[group] = *reinterpret_cast<const Run<Half2, 2>*>(first + 16 * group + 2 * laneColumn());
-      }
+/// Biases are what a layer's sums start from, so they need no registers or instructions of their own. They are stored
+/// in groups of 16, and two cores come with one load.
+template <typename Pair, int kColumns>
+INLINE void setToBiases(Rows<Pair, kColumns>& sums, const Half* biases) {
+  forEachPair<kColumns>([&](int strip, int core, int lower) {
+    const auto group = *reinterpret_cast<const Run<Half2, 2>*>(biases + core / 2 * 16 + 2 * laneColumn());
+    if constexpr (sizeof(Pair) == sizeof(Half2)) {
+      sums.at[strip][core][lower] = group.at[core % 2];
+    } else {
+      sums.at[strip][core][lower] = toFloat2(group.at[core % 2]);
     }
-  }
-
-  INLINE Half2 operator[](int core) const { return groups[core / 2].at[core % 2]; }
-  INLINE float2 addTo(float2 sum, int core) const { return kHasBias ? sum + toFloat2((*this)[core]) : sum; }
-};
+  });
+}
 
 INLINE float2 activate(int kind, float2 z, float frequency) {
   return {formulas::activate(kind, z.x, frequency), formulas::activate(kind, z.y, frequency)};
@@ -38,9 +35,8 @@ INLINE float2 activationSlope(int kind, float2 z, float frequency) {
   return {formulas::activationSlope(kind, z.x, frequency), formulas::activationSlope(kind, z.y, frequency)};
 }
 
-INLINE Half2 activatePiecewiseLinear(Half2 sum, Half2 bias) {
-  if (kHiddenActivation == formulas::kRelu) return kHasBias ? addAndRectify(sum, bias) : maximum(sum, {0});
-  const Half2 z = kHasBias ? sum + bias : sum;
+INLINE Half2 activatePiecewiseLinear(Half2 z) {
+  if (kHiddenActivation == formulas::kRelu) return maximum(z, {0});
   return kHiddenActivation == formulas::kLeakyRelu ? maximum(z, z * splat(formulas::leakySlope<float>())) : z;
 }
 
@@ -59,16 +55,16 @@ struct Activated {
 };
 
 template <typename Pair, int kColumns>
-INLINE Activated<kColumns> activateHidden(const Rows<Pair, kColumns>& sums, const Biases<kColumns>& biases) {
+INLINE Activated<kColumns> activateHidden(const Rows<Pair, kColumns>& sums) {
   Activated<kColumns> result;
   forEachPair<kColumns>([&](int strip, int core, int lower) {
     Half2& output = result.outputs.at[strip][core][lower];
     Half2& slope = result.slopes.at[strip][core][lower];
     if constexpr (sizeof(Pair) == sizeof(Half2)) {
-      output = activatePiecewiseLinear(sums.at[strip][core][lower], biases[core]);
+      output = activatePiecewiseLinear(sums.at[strip][core][lower]);
       slope = piecewiseLinearSlope(output);
     } else {
-      const float2 z = biases.addTo(sums.at[strip][core][lower], core);
+      const float2 z = sums.at[strip][core][lower];
       output = toHalf2(activate(kHiddenActivation, z, kHiddenFrequency));
       slope = toHalf2(activationSlope(kHiddenActivation, z, kHiddenFrequency));
     }

@@ -4,17 +4,12 @@
 // faster than in global memory. The backward pass leaves its samples as planes, and a second kernel gives each feature
 // of each level to a few blocks.
 //
-// A plane has pass.planeLength words: first one of unit coordinates for each axis, then one of Half2 gradients for each
+// There is first a plane of unit coordinates for each axis, then one of Half2 gradients for each
 // pair of encoded values.
 
 #include "grid_encoding.cuh"
 
 namespace minidxnn::cuda {
-
-template <typename Word>
-INLINE Word* plane(const PassArguments& pass, int index) {
-  return static_cast<Word*>(pass.scratch) + static_cast<unsigned long long>(index) * pass.planeLength;
-}
 
 template <int kColumns>
 INLINE void writePlanes(const PassArguments& pass, unsigned firstSample, const Coordinates (&inputs)[kStrips],
@@ -34,17 +29,17 @@ INLINE void writePlanes(const PassArguments& pass, unsigned firstSample, const C
 #if MINIDXNN_SCATTER_BY_LEVEL
 
 /// Block (x, y) takes a share x of the samples, for encoded value y.
-extern "C" __global__ void __launch_bounds__(kScatterThreads) scatterLevel(const __grid_constant__ PassArguments pass) {
+extern "C" __global__ void __launch_bounds__(kLevelThreads) scatterLevel(const __grid_constant__ PassArguments pass) {
   const int column = blockIdx.y;
   const Level level = kLevels[column / kFeatures];
   int* const sums = &sharedAt<int>(0);
-  for (unsigned entry = threadIdx.x; entry < level.entries; entry += kScatterThreads) sums[entry] = 0;
+  for (unsigned entry = threadIdx.x; entry < level.entries; entry += kLevelThreads) sums[entry] = 0;
   awaitEarlierKernels();
 
   // Samples often come in the image's order. Giving each thread a run of them keeps a warp's lanes in different cells.
   const auto forEachRun = [&](auto visit) {
-    for (unsigned run = blockIdx.x * kScatterThreads + threadIdx.x; run < pass.planeLength / kScatterRun;
-         run += gridDim.x * kScatterThreads) {
+    for (unsigned run = blockIdx.x * kLevelThreads + threadIdx.x; run < pass.planeLength / kScatterRun;
+         run += gridDim.x * kLevelThreads) {
       const auto pairs =
           reinterpret_cast<const Run<Half2, kScatterRun>*>(plane<Half2>(pass, kInputs + column / 2))[run];
       float gradients[kScatterRun];
@@ -83,7 +78,7 @@ extern "C" __global__ void __launch_bounds__(kScatterThreads) scatterLevel(const
 
   auto* const gradients =
       reinterpret_cast<unsigned long long*>(pass.tableGradients) + level.offset + column % kFeatures;
-  for (unsigned entry = threadIdx.x; entry < level.entries; entry += kScatterThreads) {
+  for (unsigned entry = threadIdx.x; entry < level.entries; entry += kLevelThreads) {
     const long long sum = sums[entry];
     if (sum != 0) atomicAdd(gradients + entry * kFeatures, sum * (1LL << (kFixedPointBits - fractionBits)));
   }

@@ -16,11 +16,10 @@ using OutputDeltas = Rows<Half2, kLayers[kLastLayer].rows>;
 /// Outputs, targets or output gradients.
 using OutputArray = BatchArray<OutputNumber, kOutputs, kOutputColumns, kOutputGroup>;
 
-INLINE void writeOutputs(const PassArguments& pass, unsigned firstSample, OutputSums sums,
-                         const Biases<kOutputColumns>& biases) {
+INLINE void writeOutputs(const PassArguments& pass, unsigned firstSample, OutputSums sums) {
   forEachPair<kOutputColumns>([&](int strip, int core, int lower) {
     float2& value = sums.at[strip][core][lower];
-    value = activate(kOutputActivation, biases.addTo(value, core), kOutputFrequency);
+    value = activate(kOutputActivation, value, kOutputFrequency);
   });
   OutputArray::store(pass.outputs, firstSample, pass.batch, sums);
 }
@@ -33,12 +32,11 @@ class Objective {
   INLINE float scale() const { return scale_; }
 
   /// The scaled gradient before the last activation. It is zero for padding, of samples and of columns alike.
-  INLINE OutputDeltas deltas(unsigned firstSample, const OutputSums& sums, const Biases<kOutputColumns>& biases,
-                             const OutputArray::Values& targets) {
+  INLINE OutputDeltas deltas(unsigned firstSample, const OutputSums& sums, const OutputArray::Values& targets) {
     OutputDeltas result{};
     forEachPair<kOutputColumns>([&](int strip, int core, int lower) {
       const float real = firstSample + sampleOf(strip, lower) < pass_.batch ? 1.0F : 0.0F;
-      const float2 z = biases.addTo(sums.at[strip][core][lower], core);
+      const float2 z = sums.at[strip][core][lower];
       const float2 target = toFloat2(targets.at[strip][core][lower]);
       const float2 gradient = kGradientsGiven ? target * real : lossGradient(z, target, core, real);
       const float2 delta = gradient * activationSlope(kOutputActivation, z, kOutputFrequency);

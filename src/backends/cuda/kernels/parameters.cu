@@ -69,11 +69,20 @@ INLINE float takeTableGradient(const GradientArguments& gradients, unsigned entr
   return static_cast<float>(sum) * (1.0F / (1 << kFixedPointBits));
 }
 
-INLINE float peakOfReports(const GradientArguments& gradients) {
-  float peak = 0;
-  for (int i = threadIdx.x; i < gradients.reportCount; i += blockDim.x)
-    peak = fmaxf(peak, gradients.reports[i].peakGradient);
-  return reduceBlock(peak, Maximum{});
+/// Of the whole launch. Every thread of a block must call it.
+INLINE WarpReport totalOfReports(const GradientArguments& gradients) {
+  WarpReport total{0, 0};
+  // Written so that the loads are in flight together: a small step is no quicker than this block.
+  constexpr int kInFlight = 5;
+  for (int base = threadIdx.x; base < gradients.reportCount; base += kInFlight * kParameterThreads) {
+    UNROLL for (int load = 0; load < kInFlight; ++load) {
+      const int i = base + load * kParameterThreads;
+      const WarpReport report = gradients.reports[min(i, gradients.reportCount - 1)];
+      total = {total.loss + (i < gradients.reportCount ? report.loss : 0),
+               fmaxf(total.peakGradient, report.peakGradient)};
+    }
+  }
+  return {reduceBlock(total.loss, Sum{}), reduceBlock(total.peakGradient, Maximum{})};
 }
 
 /// Makes the fp16 copy of the parameters.
@@ -118,21 +127,22 @@ INLINE void storeMoments(const OptimizerArguments& optimizer, unsigned parameter
 }
 
 INLINE void closeStep(const GradientArguments& gradients, const OptimizerArguments& optimizer) {
-  double loss = 0;
-  for (int i = threadIdx.x; i < gradients.reportCount; i += kParameterThreads) loss += gradients.reports[i].loss;
-  const float peak = peakOfReports(gradients);
-  loss = reduceBlock(loss, Sum{}) * optimizer.mean;
+  const long long skippedBefore = optimizer.totals->skippedSteps;
+  awaitEarlierKernels();
+  const LossScale scale = *gradients.scale;
+  const WarpReport total = totalOfReports(gradients);
   if (threadIdx.x != 0) return;
-  *optimizer.nextScale = nextLossScale(*gradients.scale, peak, isFinite(static_cast<float>(loss)));
-  optimizer.totals->loss = loss;
-  if (gradients.scale->overflowed != 0) ++optimizer.totals->skippedSteps;
+  *optimizer.nextScale = nextLossScale(scale, total.peakGradient, isFinite(total.loss));
+  *optimizer.totals = {total.loss * optimizer.mean, skippedBefore + scale.overflowed};
 }
 
 INLINE void updateLayers(const ParameterArguments& model, const GradientArguments& gradients,
                          const OptimizerArguments& optimizer, unsigned block) {
-  const LossScale scale = *gradients.scale;
+  // The pass that may still be running writes none of this, and the update before it has finished.
   const int parameter = ownParameter(model, block);
   formulas::ParameterState<float> state = loadState(model, optimizer, max(parameter, 0));
+  awaitEarlierKernels();
+  const LossScale scale = *gradients.scale;
   const float gradient = sumPartials(model, gradients, block) / scaleFactor(scale) * optimizer.mean;
   if (parameter < 0 || scale.overflowed != 0) return;
   state = formulas::optimize(optimizer.kind, optimizer.layerRates, state, gradient);
@@ -143,16 +153,17 @@ INLINE void updateLayers(const ParameterArguments& model, const GradientArgument
 
 INLINE void updateTables(const ParameterArguments& model, const GradientArguments& gradients,
                          const OptimizerArguments& optimizer, unsigned block, unsigned blocks) {
+  awaitEarlierKernels();
   const bool skipped = gradients.scale->overflowed != 0;
   const float unscale = 1 / scaleFactor(*gradients.scale);
   forEachTableEntry(model, block, blocks, [&](unsigned entry) {
     const unsigned parameter = model.firstTableParameter + entry;
-    const float before = model.parameters[parameter];
+    formulas::ParameterState<float> state = loadState(model, optimizer, parameter);
+    const float before = state.value;
     const float gradient = takeTableGradient(gradients, entry) * unscale * optimizer.mean;
     float value = before;
     if (!skipped && (gradient != 0 || !optimizer.sparse)) {
-      const auto state =
-          formulas::optimize(optimizer.kind, optimizer.tableRates, loadState(model, optimizer, parameter), gradient);
+      state = formulas::optimize(optimizer.kind, optimizer.tableRates, state, gradient);
       storeMoments(optimizer, parameter, state);
       value = state.value;
     }
@@ -165,10 +176,9 @@ INLINE void updateTables(const ParameterArguments& model, const GradientArgument
 }
 
 /// The second half of a training step. Block 0 keeps the books; blocks for the layers follow, then for the tables.
-extern "C" __global__ void __launch_bounds__(kParameterThreads)
+extern "C" __global__ void __launch_bounds__(kParameterThreads, 3)
     update(const __grid_constant__ ParameterArguments model, const GradientArguments gradients,
            const OptimizerArguments optimizer) {
-  awaitEarlierKernels();
   const unsigned firstTableBlock = 1 + layerBlocks(model);
   if (blockIdx.x == 0) {
     closeStep(gradients, optimizer);
@@ -197,7 +207,7 @@ extern "C" __global__ void __launch_bounds__(kParameterThreads)
 /// Starts loss scaling afresh from the peak in the reports. One block.
 extern "C" __global__ void __launch_bounds__(kParameterThreads) calibrate(const GradientArguments gradients) {
   awaitEarlierKernels();
-  const float peak = peakOfReports(gradients);
+  const float peak = totalOfReports(gradients).peakGradient;
   if (threadIdx.x == 0) *gradients.scale = {peak, 0, 0};
 }
 

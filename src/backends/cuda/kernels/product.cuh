@@ -80,22 +80,23 @@ INLINE void publishShared() {
   if constexpr (kWgmma) asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
 }
 
-/// Starts sums = left right. Neither may change until finishProduct.
-template <typename Pair, int kColumns, int kDepth, bool kDepthDownRows>
+/// Starts sums = left right, or if `kAdds` sums += left right. Neither may change until finishProduct.
+template <bool kAdds, typename Pair, int kColumns, int kDepth, bool kDepthDownRows>
 INLINE void startProduct(Rows<Pair, kColumns>& sums, Rows<Half2, kDepth>& left, Operand<kDepthDownRows> right) {
   if constexpr (kWgmma) {
     pin(left);
+    if (kAdds) pin(sums);
     issueWgmma([&] {
       UNROLL for (int strip = 0; strip < kStrips; ++strip) {
-        wgmmaAssign<kDepthDownRows>(sums.at[strip], left.at[strip][0], right.descriptor());
-        UNROLL for (int depth = 2; depth < kDepth / kCoreSide; depth += 2) {
+        if (!kAdds) wgmmaAssign<kDepthDownRows>(sums.at[strip], left.at[strip][0], right.descriptor());
+        UNROLL for (int depth = kAdds ? 0 : 2; depth < kDepth / kCoreSide; depth += 2) {
           wgmmaAdd<kDepthDownRows>(sums.at[strip], left.at[strip][depth], right.from(0, depth).descriptor());
         }
       }
     });
   } else {
     constexpr int kCores = kColumns / kCoreSide;
-    sums = {};
+    if (!kAdds) sums = {};
     UNROLL for (int depth = 0; depth < kDepth / kCoreSide; depth += 2) {
       UNROLL for (int core = 0; core < kCores; core += 2) {
         Half2 cores[4];

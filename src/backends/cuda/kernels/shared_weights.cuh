@@ -38,9 +38,11 @@ using LayerInputs = Rows<Half2, kLayers[kLayer].columns>;
 template <int kLayer>
 using LayerSums = Rows<Choose<kLayer == kLastLayer, float2, HiddenSum>, kComputedRows<kLayer>>;
 
+/// Starts sums = W x + b.
 template <int kLayer>
-INLINE Biases<kComputedRows<kLayer>> sharedBiases() {
-  return Biases<kComputedRows<kLayer>>(&sharedAt<Half>(kLayers[kLayer].biases * 2));
+INLINE void startForward(LayerSums<kLayer>& sums, LayerInputs<kLayer>& inputs) {
+  if (kHasBias) setToBiases(sums, &sharedAt<Half>(kLayers[kLayer].biases * 2));
+  startProduct<kHasBias>(sums, inputs, forwardWeights<kLayer>());
 }
 
 }  // namespace minidxnn::cuda

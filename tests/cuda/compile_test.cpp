@@ -1,0 +1,90 @@
+// Compiles every kernel file for both instructions. It needs NVRTC, and no GPU.
+
+#include <optional>
+
+#include "backends/cuda/compiler.hpp"
+#include "cuda/sample_models.hpp"
+#include "support/test_support.hpp"
+
+namespace minidxnn::test {
+namespace {
+
+using testing::HasSubstr;
+using testing::Not;
+
+class Compiling : public testing::TestWithParam<bool> {
+ protected:
+  void SetUp() override {
+    try {
+      compiler_.emplace(13);
+    } catch (const DeviceError& error) {
+      // Whoever names a compiler means these tests to run.
+      ASSERT_EQ(std::getenv("MINIDXNN_NVRTC"), nullptr) << error.what();
+      GTEST_SKIP() << error.what();
+    }
+  }
+
+  static bool forHopper() { return GetParam(); }
+
+  /// Returns the compiler's log.
+  std::string compile(const cuda::KernelSource& source) const {
+    const cuda::CompiledKernels result = compiler_->compile(source, forHopper() ? "sm_90a" : "sm_86");
+    EXPECT_EQ(result.cubin.substr(1, 3), "ELF");
+    EXPECT_THAT(result.log, Not(HasSubstr("warning")));
+    EXPECT_THAT(result.log, Not(HasSubstr("instructions are serialized")));
+    return result.log;
+  }
+
+  std::string compile(const ModelConfig& config, const cuda::PassKind& kind) const {
+    const ModelLayout model(config);
+    const cuda::PackedLayout packed(model);
+    return compile(passSource(model, packed, kind, planKernel(model, packed, kind, forHopper() ? kHopper : kGeForce)));
+  }
+
+  static constexpr cuda::PassKind kInfer{};
+  static constexpr cuda::PassKind kTrain{.purpose = cuda::Purpose::Train, .inputType = DataType::Float16};
+  static constexpr cuda::PassKind kBackward{
+      .purpose = cuda::Purpose::Backward, .inputGradients = true, .aligned = false};
+
+ private:
+  std::optional<cuda::Compiler> compiler_;
+};
+
+TEST_P(Compiling, TheKernelsThatAllModelsShare) {
+  EXPECT_THAT(compile(cuda::parametersSource()), HasSubstr("'update'"));
+  EXPECT_THAT(compile(cuda::drawTexelsSource()), HasSubstr("'drawTexels'"));
+  EXPECT_THAT(compile(cuda::ceilingsSource(forHopper())), HasSubstr("'multiplyRepeatedly'"));
+}
+
+TEST_P(Compiling, FusedKernels) {
+  EXPECT_THAT(compile(threeLayersOf(64, true), kInfer), HasSubstr(" 0 bytes spill stores"));
+  EXPECT_THAT(compile(threeLayersOf(64, true), kTrain), HasSubstr("'runPass'"));
+}
+
+TEST_P(Compiling, TheGeneralPath) {
+  EXPECT_THAT(compile(threeLayersOf(256, true), kInfer), HasSubstr("'runPass'"));
+  EXPECT_THAT(compile(threeLayersOf(256, true), kBackward), HasSubstr("'sumWeightGradients'"));
+}
+
+TEST_P(Compiling, EachEncoding) {
+  ModelConfig grid = hashGridModel();
+  grid.encoding = HashGridEncoding{.levels = 12, .log2Entries = 14};
+  EXPECT_THAT(compile(grid, kInfer), HasSubstr("'gatherLevel'"));
+  EXPECT_THAT(compile(grid, kBackward), HasSubstr("'scatterLevel'"));
+  EXPECT_THAT(compile(codecModel(), kTrain), HasSubstr("'runPass'"));
+  EXPECT_THAT(compile({3, PositionalEncoding{}, {17}, 1, Activation::Sine}, kBackward), HasSubstr("'runPass'"));
+}
+
+TEST_P(Compiling, AnErrorIsReportedOnOneLine) {
+  EXPECT_THAT(
+      [&] {
+        compile({"fused_inference.cu", {{"model_plan.cuh", "#error no plan\n"}}});
+      },
+      testing::ThrowsMessage<DeviceError>(testing::AllOf(HasSubstr("no plan"), Not(HasSubstr("\n")))));
+}
+
+INSTANTIATE_TEST_SUITE_P(For, Compiling, testing::Bool(),
+                         [](const auto& each) { return each.param ? "wgmma" : "mma"; });
+
+}  // namespace
+}  // namespace minidxnn::test

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "backends/cuda/kernel_plan.hpp"
+
+namespace minidxnn::test {
+
+inline constexpr cuda::GpuLimits kHopper{true, 232448, 233472};
+inline constexpr cuda::GpuLimits kGeForce{false, 101376, 102400};
+
+inline ModelConfig threeLayersOf(int width, bool bias = false) {
+  return {.inputs = 32, .hidden = {width, width, width}, .outputs = 16, .bias = bias};
+}
+
+inline ModelConfig hashGridModel() {
+  return {.inputs = 2, .encoding = HashGridEncoding{}, .hidden = {64, 64}, .outputs = 3};
+}
+
+inline ModelConfig codecModel() {
+  const QuantizedGridEncoding latents{
+      100, 60, 7, {{1, 1, 3, Taps::Block3x3, 2}, {2, 2, 4, Taps::Block2x2, 2}, {8, 12, 4, Taps::Bilinear, 2}}};
+  return {3, latents, {64, 64}, 9, Activation::CubicGelu};
+}
+
+}  // namespace minidxnn::test
