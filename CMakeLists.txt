@@ -1,7 +1,12 @@
 cmake_minimum_required(VERSION 3.21)
 project(minidxnn VERSION 0.1.0 DESCRIPTION "Small neural networks that live inside shaders" LANGUAGES CXX)
 
+option(MINIDXNN_BUILD_EXAMPLES "Build the examples" ON)
 option(MINIDXNN_BUILD_TESTS "Build the tests" OFF)
+option(MINIDXNN_TEST_ENABLE_FP32_TESTS "Accepted for MiniDXNN's sake: the fp32 tests always run" OFF)
+option(MINIDXNN_BUILD_CPP_FALLBACK_ONLY "Make the examples run the shader source as C++ by default" OFF)
+option(MINIDXNN_CPP_FALLBACK_ONLY "The older name of MINIDXNN_BUILD_CPP_FALLBACK_ONLY" OFF)
+set(MINIDXNN_ARCH_FEATURE_LEVEL Amd64V3 CACHE STRING "x86-64 level of the examples' C++ fallback: Amd64V1 to Amd64V4")
 option(MINIDXNN_WARNING_EXTRA "Warn about more, and treat warnings as errors" OFF)
 option(MINIDXNN_ENABLE_SANITIZER_ADDRESS "Build with AddressSanitizer" OFF)
 option(MINIDXNN_ENABLE_SANITIZER_UNDEF_BEHAVIOR "Build with UndefinedBehaviorSanitizer" OFF)
@@ -15,6 +20,7 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
 include(cmake/CompilerOptions.cmake)
 include(cmake/EmbedSources.cmake)
+include(cmake/SingleFileHlsl.cmake)
 
 find_package(Threads REQUIRED)
 find_package(ZLIB REQUIRED)
@@ -29,6 +35,9 @@ add_library(minidxnn-core INTERFACE)
 add_library(minidxnn::core ALIAS minidxnn-core)
 target_include_directories(minidxnn-core INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_compile_features(minidxnn-core INTERFACE cxx_std_20)
+if(MINIDXNN_CPP_FALLBACK_ONLY OR MINIDXNN_BUILD_CPP_FALLBACK_ONLY)
+  target_compile_definitions(minidxnn-core INTERFACE MINIDXNN_CPP_FALLBACK_ONLY=1 MINIDXNN_BUILD_CPP_FALLBACK_ONLY=1)
+endif()
 
 # The host library. Each folder of src/ adds its own sources.
 add_library(minidxnn STATIC)
@@ -49,6 +58,9 @@ add_subdirectory(src/image)
 add_subdirectory(src/texture)
 
 add_subdirectory(cli)
+if(MINIDXNN_BUILD_EXAMPLES)
+  add_subdirectory(example)
+endif()
 
 if(MINIDXNN_BUILD_TESTS)
   enable_testing()

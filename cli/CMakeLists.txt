@@ -11,6 +11,7 @@ add_executable(minidxnn-cli
   decompress.cpp
   demo.cpp
   devices.cpp
+  export.cpp
   info.cpp
   main.cpp
   map_files.cpp

@@ -15,5 +15,6 @@ void addInfoCommand(CLI::App& app);
 void addDemoCommand(CLI::App& app);
 void addDevicesCommand(CLI::App& app);
 void addValidateCommand(CLI::App& app);
+void addExportCommand(CLI::App& app);
 
 }  // namespace minidxnn::cli

@@ -20,6 +20,7 @@ int run(int argc, char** argv) {
   addInfoCommand(app);
   addDemoCommand(app);
   addValidateCommand(app);
+  addExportCommand(app);
   addDevicesCommand(app);
   addBenchCommand(app);
 

@@ -7,6 +7,7 @@
 #include "minidxnn/image.hpp"
 #include "minidxnn/model.hpp"
 #include "minidxnn/network.hpp"
+#include "minidxnn/packing.hpp"
 #include "minidxnn/texture.hpp"
 #include "minidxnn/trainer.hpp"
 #include "minidxnn/validate.hpp"

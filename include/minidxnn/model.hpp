@@ -59,9 +59,10 @@ class Model {
   /// Takes the given parameters, whose number must be the configuration's.
   Model(ModelConfig config, std::vector<float> parameters);
 
-  /// Reads a .mdxn model, or the model within a checkpoint. Throws FileError.
+  /// Reads a .mdxn model, the model within a checkpoint, or a MiniDXNN .bin model. Throws FileError.
   static Model load(const std::filesystem::path& path);
   /// Writes a .mdxn file. If that fails, with FileError, a file already at `path` is left whole.
+  /// A name that ends in .bin gets MiniDXNN's format instead, or ArgumentError if that cannot hold the model.
   void save(const std::filesystem::path& path) const;
 
   const ModelConfig& config() const { return config_; }

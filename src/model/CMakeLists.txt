@@ -1,2 +1,3 @@
 target_sources(minidxnn PRIVATE
-  checkpoint.cpp config_json.cpp layout.cpp model.cpp model_file.cpp tensor_file.cpp training_plan.cpp)
+  bin_file.cpp checkpoint.cpp config_json.cpp emulated_converter.cpp layout.cpp model.cpp model_file.cpp packing.cpp
+  shader_export.cpp tensor_file.cpp training_plan.cpp)

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <cstring>
 
+#include "model/bin_file.hpp"
 #include "model/config_json.hpp"
 #include "model/json_fields.hpp"
 
@@ -70,9 +71,12 @@ Model readModel(const TensorFile& file) {
   }
 }
 
-Model Model::load(const std::filesystem::path& path) { return readModel(TensorFile(path)); }
+Model Model::load(const std::filesystem::path& path) {
+  return isBinModel(path) ? readBinModel(path) : readModel(TensorFile(path));
+}
 
 void Model::save(const std::filesystem::path& path) const {
+  if (hasBinExtension(path)) return writeBinModel(path, *this);
   const Json config{{"model", toJson(config_)}};
   writeTensorFile(path, {"model", config.dump(), modelTensors(ModelLayout(config_), parameters_)});
 }

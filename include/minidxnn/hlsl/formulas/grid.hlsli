@@ -5,14 +5,14 @@
 // their precision.
 template <typename T>
 MININN_FORMULA T positionalAngle(T x, int octave) {
-  const T turns = x * ((T)0.5 * (T)(1 << octave));
+  const T turns = x * ((T)0.5 * (T)(1u << octave));
   return (turns - floor(turns + (T)0.5)) * (T)6.283185307179586;
 }
 
 // d angle / dx.
 template <typename T>
 MININN_FORMULA T positionalAngleSlope(int octave) {
-  return (T)(1 << octave) * (T)3.141592653589793;
+  return (T)(1u << octave) * (T)3.141592653589793;
 }
 
 // Brings any value, NaN included, into [0, 1].

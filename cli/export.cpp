@@ -1,0 +1,86 @@
+#include <fmt/format.h>
+
+#include <cctype>
+#include <filesystem>
+#include <memory>
+
+#include "commands.hpp"
+#include "minidxnn/packing.hpp"
+
+namespace minidxnn::cli {
+namespace {
+
+struct ExportArguments {
+  std::string model;
+  std::string folder;
+  std::string name;
+  std::string format = "hlsl";
+  std::string type = "fp16";
+  std::string layout = "row-major";
+};
+
+/// The file's stem, made an identifier.
+std::string defaultExportName(const std::filesystem::path& model) {
+  std::string name;
+  for (const char8_t letter : model.stem().u8string()) {
+    if (letter < 128 && std::isalnum(letter) != 0) {
+      name += static_cast<char>(letter);
+    } else if (!name.empty() && name.back() != '_') {
+      name += '_';
+    }
+  }
+  if (name.ends_with('_')) name.pop_back();
+  if (name.empty()) return "network";
+  return std::isdigit(static_cast<unsigned char>(name[0])) != 0 ? "network_" + name : name;
+}
+
+std::filesystem::path exportBin(const Model& model, const std::filesystem::path& folder, const std::string& name) {
+  std::error_code error;
+  const bool created = std::filesystem::create_directories(folder, error);
+  if (error) throw FileError(fmt::format("{}: cannot be used as a folder: {}", folder.string(), error.message()));
+  std::filesystem::path file = folder / (name + ".bin");
+  try {
+    model.save(file);
+  } catch (const Error&) {
+    if (created) std::filesystem::remove(folder, error);
+    throw;
+  }
+  return file;
+}
+
+void runExport(const ExportArguments& arguments) {
+  const Model model = Model::load(arguments.model);
+  const std::string name = arguments.name.empty() ? defaultExportName(arguments.model) : arguments.name;
+  if (arguments.format == "bin") return fmt::print("{}\n", exportBin(model, arguments.folder, name).string());
+
+  const DataType type = arguments.type == "fp16" ? DataType::Float16 : DataType::Float32;
+  const MatrixLayout layout = arguments.layout == "row-major" ? MatrixLayout::RowMajor : MatrixLayout::ColumnMajor;
+  for (const std::filesystem::path& file :
+       exportShader(model, arguments.folder, name, {.weightType = type, .biasType = type, .layout = layout})) {
+    fmt::print("{}\n", file.string());
+  }
+}
+
+}  // namespace
+
+void addExportCommand(CLI::App& app) {
+  const auto arguments = std::make_shared<ExportArguments>();
+  CLI::App* command = app.add_subcommand("export", "Write a model's buffers, and the HLSL that evaluates it");
+  command->add_option("model", arguments->model, "A .mdxn model or checkpoint, or a .bin model")->required();
+  command->add_option("-o,--output", arguments->folder, "The folder to write to")->required();
+  command->add_option("--name", arguments->name, "Of the files and the HLSL namespace; by default, the model file's");
+  const auto addChoice = [&](const char* flag, std::string& value, const char* help, std::vector<std::string> choices) {
+    return command->add_option(flag, value, help)->check(CLI::IsMember(std::move(choices)))->capture_default_str();
+  };
+  addChoice("--format", arguments->format, "bin writes a MiniDXNN model file instead", {"hlsl", "bin"});
+  const CLI::Option* type = addChoice("--type", arguments->type, "Of the weights and the arithmetic", {"fp16", "fp32"});
+  const CLI::Option* layout = addChoice("--layout", arguments->layout, "Of the weights", {"row-major", "column-major"});
+  command->callback([arguments, type, layout] {
+    if (arguments->format == "bin" && (*type || *layout)) {
+      throw CLI::ValidationError("a .bin file is always fp32 and row-major, so --type and --layout do not apply");
+    }
+    runExport(*arguments);
+  });
+}
+
+}  // namespace minidxnn::cli

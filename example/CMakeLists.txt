@@ -1,0 +1,47 @@
+find_package(CLI11 REQUIRED)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+
+add_library(example-common STATIC
+  common/options.cpp common/rendering.cpp common/shader_layers.cpp common/shader_path.cpp common/texture.cpp
+  common/training.cpp)
+minidxnn_compiler_options(example-common)
+target_include_directories(example-common PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(example-common PUBLIC minidxnn PRIVATE CLI11::CLI11 Threads::Threads)
+# All this is glue around the kernels. The parser stays apart from HLSL's global names.
+set_target_properties(example-common PROPERTIES UNITY_BUILD ON)
+set_source_files_properties(common/options.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+if(NOT MSVC)
+  target_compile_options(example-common PRIVATE $<$<CONFIG:Release>:-O1>)
+  set_source_files_properties(common/options.cpp PROPERTIES COMPILE_OPTIONS -O0)
+endif()
+
+# The library chooses its instructions at run time; only the shader source, as C++, is built for a fixed level.
+if(NOT MINIDXNN_ARCH_FEATURE_LEVEL MATCHES "^Amd64V([1-4])$")
+  message(FATAL_ERROR "MINIDXNN_ARCH_FEATURE_LEVEL is ${MINIDXNN_ARCH_FEATURE_LEVEL}, but must be Amd64V1 to Amd64V4")
+endif()
+set(level ${CMAKE_MATCH_1})
+set(level_options "")
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$" AND level GREATER 1)
+  set(msvc_level_3 /arch:AVX2)
+  set(msvc_level_4 /arch:AVX512)
+  set(level_options $<IF:$<BOOL:${MSVC}>,${msvc_level_${level}},-march=x86-64-v${level}>)
+endif()
+
+foreach(software 0 1)
+  add_library(example-kernels-${software} STATIC common/layer_kernels.cpp)
+  minidxnn_compiler_options(example-kernels-${software})
+  target_include_directories(example-kernels-${software} PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+  target_compile_definitions(example-kernels-${software} PRIVATE MINIDXNN_USE_SOFTWARE_LINALG_IMPL=${software})
+  target_compile_options(example-kernels-${software} PRIVATE ${level_options})
+  if(NOT MSVC)
+    target_compile_options(example-kernels-${software} PRIVATE $<$<CONFIG:Release>:-O2>)
+  endif()
+  target_link_libraries(example-kernels-${software} PRIVATE minidxnn-core)
+  target_link_libraries(example-common PRIVATE example-kernels-${software})
+endforeach()
+
+foreach(name 01-texture-inference 02-texture-training 03-texture-compression-with-input-encoding)
+  add_executable(${name} ${name}/main.cpp)
+  minidxnn_compiler_options(${name})
+  target_link_libraries(${name} PRIVATE example-common)
+endforeach()

@@ -1,0 +1,61 @@
+// Small neural networks inside shaders: inference, training, encodings, losses and optimizers. See docs/hlsl.md.
+//
+// Compile with -enable-16bit-types, for Shader Model 6.2 or later or for SPIR-V; or as C++20, after
+// minidxnn/cpp/hlsl_compat.hpp. The namespaces `impl` and `formulas` and the MININN_ macros are internal.
+
+#ifndef MINIDXNN_HLSL_MLP_HLSL
+#define MINIDXNN_HLSL_MLP_HLSL
+
+#include "mlp/language.hlsli"
+#include "mlp/target.hlsli"
+
+namespace mininn {
+#ifdef __cplusplus
+// Sources that choose different paths can then be linked into one program.
+inline namespace MININN_PATH_NAMESPACE {
+#endif
+
+namespace formulas {
+#include "formulas/activation.hlsli"
+#include "formulas/grid.hlsli"
+#include "formulas/loss.hlsli"
+#include "formulas/optimizer.hlsli"
+}  // namespace formulas
+
+// The values of one sample.
+#include "mlp/scalar.hlsli"
+#include "mlp/long_vector.hlsli"
+#include "mlp/vector_access.hlsli"
+#include "mlp/atomics.hlsli"
+
+// The matrix path. matrix.hlsli says what one must provide.
+#if MININN_PATH == MININN_PATH_THREAD
+#include "mlp/values_native.hlsli"
+#else
+#include "mlp/values_array.hlsli"
+#endif
+#include "mlp/matrix.hlsli"
+#include "mlp/matrix_plain.hlsli"
+#if MININN_PATH == MININN_PATH_THREAD
+#include "mlp/matrix_thread.hlsli"
+#elif MININN_PATH == MININN_PATH_WAVE
+#include "mlp/matrix_wave.hlsli"
+#endif
+
+// The same on every path.
+#include "mlp/activations.hlsli"
+#include "mlp/layer_buffers.hlsli"
+#include "mlp/layer_data.hlsli"
+#include "mlp/network.hlsli"
+#include "mlp/encodings.hlsli"
+#include "mlp/losses.hlsli"
+#include "mlp/optimizers.hlsli"
+
+#ifdef __cplusplus
+}  // namespace MININN_PATH_NAMESPACE
+#endif
+}  // namespace mininn
+
+#undef MININN_FORMULA
+
+#endif  // MINIDXNN_HLSL_MLP_HLSL

@@ -1,0 +1,115 @@
+// Where each layer's matrix or vector lies in its buffer. src/model/packing.cpp follows the same rules.
+
+// Whether a descriptor has a buffer.
+enum CacheMethod { NO_CACHE = 0, CACHE = 1 };
+
+namespace impl {
+
+// How one matrix is stored in a network whose layout is LAYOUT. An optimal layout is opaque, so a matrix that LinAlg
+// cannot take whole is stored row-major, which can be split. Only inference reads a MulOptimal last layer, so that may
+// have any number of rows.
+template <typename T, LayoutEnum LAYOUT, uint STRIDE_ALIGNMENT, int ROWS, int COLUMNS, bool LAST>
+struct Storage {
+  static const bool TOO_WIDE =
+      COLUMNS > kMaxColumns || (ROWS > kMaxColumns && !(LAST && LAYOUT == dx::linalg::MatrixLayout::MulOptimal));
+  static const LayoutEnum STORED =
+      (LayoutEnum)MININN_PICK(!IsLinear<LAYOUT>::VALUE && TOO_WIDE, dx::linalg::MatrixLayout::RowMajor, LAYOUT);
+  static const uint LINE = MININN_PICK(STORED == dx::linalg::MatrixLayout::ColMajor, ROWS, COLUMNS);
+  static const uint STRIDE =
+      MININN_PICK(IsLinear<STORED>::VALUE, MININN_ALIGN(LINE * TypeTraits<T>::SIZE, STRIDE_ALIGNMENT), 0);
+};
+
+}  // namespace impl
+
+// The weights of all layers, or their gradients.
+template <CacheMethod METHOD, typename Buffer, typename T, dx::linalg::MatrixLayoutEnum LAYOUT, uint ALIGNMENT,
+          uint STRIDE_ALIGNMENT>
+struct MatrixData {
+  Buffer m_buffer;
+  uint2 m_matrixSize;
+  uint m_startOffset;
+
+  void set(Buffer buffer, uint2 matrixSize, uint startOffset) {
+    m_buffer = buffer;
+    m_matrixSize = matrixSize;
+    m_startOffset = startOffset;
+  }
+
+  template <int ROWS, int COLUMNS, bool LAST>
+  using Ref = impl::MatrixRef<Buffer, T, impl::Storage<T, LAYOUT, STRIDE_ALIGNMENT, ROWS, COLUMNS, LAST>::STORED, ROWS,
+                              COLUMNS, impl::Storage<T, LAYOUT, STRIDE_ALIGNMENT, ROWS, COLUMNS, LAST>::STRIDE>;
+
+  template <int ROWS, int COLUMNS, bool LAST>
+  Ref<ROWS, COLUMNS, LAST> at(uint layer) MININN_CONST {
+    Ref<ROWS, COLUMNS, LAST> result;
+    result.buffer = m_buffer;
+    result.offset = m_startOffset;
+    if (layer > 0) {
+      result.offset += MININN_ALIGN(m_matrixSize[0], ALIGNMENT) + (layer - 1) * MININN_ALIGN(m_matrixSize[1], ALIGNMENT);
+    }
+    return result;
+  }
+
+  template <bool LAST, typename X, int ROWS, int COLUMNS>
+  void addOuterProduct(uint layer, MININN_IN(impl::Values<X, ROWS>) left,
+                       MININN_IN(impl::Values<X, COLUMNS>) right) MININN_CONST {
+    impl::Path::addOuterProduct(at<ROWS, COLUMNS, LAST>(layer), left, right);
+  }
+};
+
+template <typename Buffer, typename T, dx::linalg::MatrixLayoutEnum LAYOUT, uint ALIGNMENT, uint STRIDE_ALIGNMENT>
+struct MatrixData<NO_CACHE, Buffer, T, LAYOUT, ALIGNMENT, STRIDE_ALIGNMENT> {
+  template <typename Any>
+  void set(MININN_IN(Any), uint2, uint) {}
+
+  template <bool LAST, typename Left, typename Right>
+  void addOuterProduct(uint, MININN_IN(Left), MININN_IN(Right)) MININN_CONST {}
+};
+
+// The biases of all layers, their gradients, or one sample's logits.
+template <CacheMethod METHOD, typename Buffer, typename T, int HIDDEN_LAYER_DIM, uint ALIGNMENT>
+struct VectorData {
+  Buffer m_buffer;
+  uint m_startOffset;
+
+  void set(Buffer buffer, uint startOffset) {
+    m_buffer = buffer;
+    m_startOffset = startOffset;
+  }
+
+  uint offsetOf(uint layer) MININN_CONST {
+    return m_startOffset + layer * MININN_ALIGN((uint)(HIDDEN_LAYER_DIM * impl::TypeTraits<T>::SIZE), ALIGNMENT);
+  }
+
+  template <typename X, int N>
+  impl::Values<X, N> load(uint layer) MININN_CONST {
+    return impl::convert<X>(impl::loadValues<T, N>(m_buffer, offsetOf(layer)));
+  }
+
+  template <typename X, int N>
+  void store(uint layer, MININN_IN(impl::Values<X, N>) values) MININN_CONST {
+    storeVector(m_buffer, offsetOf(layer), impl::fromValues(impl::convert<T>(values)));
+  }
+
+  template <typename X, int N>
+  void add(uint layer, MININN_IN(impl::Values<X, N>) values) MININN_CONST {
+    impl::Path::addVector<ALIGNMENT>(m_buffer, offsetOf(layer), impl::convert<T>(values));
+  }
+};
+
+template <typename Buffer, typename T, int HIDDEN_LAYER_DIM, uint ALIGNMENT>
+struct VectorData<NO_CACHE, Buffer, T, HIDDEN_LAYER_DIM, ALIGNMENT> {
+  template <typename Any>
+  void set(MININN_IN(Any), uint) {}
+
+  template <typename X, int N>
+  impl::Values<X, N> load(uint) MININN_CONST {
+    return impl::zeroValues<X, N>();
+  }
+
+  template <typename Any>
+  void store(uint, MININN_IN(Any)) MININN_CONST {}
+
+  template <typename Any>
+  void add(uint, MININN_IN(Any)) MININN_CONST {}
+};

@@ -1,0 +1,109 @@
+// N values of type T, for targets where vector<T, N> ends at four. Its indices are constants once the library's loops
+// are unrolled, so it stays in registers.
+template <typename T, int N>
+struct LongVector {
+  T m_elements[N];
+
+  T get(int index) MININN_CONST { return m_elements[index]; }
+  void set(int index, T value) { m_elements[index] = value; }
+};
+
+namespace impl {
+
+#define MININN_EACH(i, count) MININN_UNROLL for (int i = 0; i < (count); ++i)
+
+// The library subscripts a vector only with a literal. From Shader Model 6.9 on DXC sends any other subscript through
+// memory, and for three halves then emits a 48-bit integer, which is invalid. HLSL's initialisers flatten instead.
+template <typename T, int N>
+LongVector<T, N> wrap(MININN_IN(vector<T, N>) elements) {
+#ifdef __cplusplus
+  LongVector<T, N> result;
+  MININN_EACH(i, N) result.m_elements[i] = elements[i];
+#else
+  LongVector<T, N> result = {elements};
+#endif
+  return result;
+}
+
+template <typename T, int N>
+vector<T, N> unwrap(MININN_IN(LongVector<T, N>) values) {
+#ifdef __cplusplus
+  vector<T, N> result;
+  MININN_EACH(i, N) result[i] = values.m_elements[i];
+#else
+  vector<T, N> result = {values.m_elements};
+#endif
+  return result;
+}
+
+template <typename T, int N>
+LongVector<T, N> zero() {
+  LongVector<T, N> result;
+  MININN_EACH(i, N) result.m_elements[i] = (T)0.0f;
+  return result;
+}
+
+// The specialisation only saves compile time.
+template <typename To, typename From>
+struct Conversion {
+  template <int N>
+  static LongVector<To, N> of(MININN_IN(LongVector<From, N>) values) {
+    LongVector<To, N> result;
+    MININN_EACH(i, N) result.m_elements[i] = (To)values.m_elements[i];
+    return result;
+  }
+};
+
+template <typename T>
+struct Conversion<T, T> {
+  template <int N>
+  static LongVector<T, N> of(MININN_IN(LongVector<T, N>) values) {
+    return values;
+  }
+};
+
+template <typename To, typename From, int N>
+LongVector<To, N> convert(MININN_IN(LongVector<From, N>) values) {
+  return Conversion<To, From>::of(values);
+}
+
+// COUNT elements from `first` on, which must all be there.
+template <int COUNT, typename T, int N>
+LongVector<T, COUNT> slice(MININN_IN(LongVector<T, N>) values, int first) {
+  LongVector<T, COUNT> result;
+  MININN_EACH(i, COUNT) result.m_elements[i] = values.m_elements[first + i];
+  return result;
+}
+
+template <typename T, int N, int COUNT>
+void setSlice(MININN_INOUT(LongVector<T, N>) values, int first, MININN_IN(LongVector<T, COUNT>) part) {
+  MININN_EACH(i, COUNT) values.m_elements[first + i] = part.m_elements[i];
+}
+
+template <typename T, int N>
+LongVector<T, N> scaled(MININN_IN(LongVector<T, N>) values, T factor) {
+  LongVector<T, N> result;
+  MININN_EACH(i, N) result.m_elements[i] = values.m_elements[i] * factor;
+  return result;
+}
+
+// sum += values * factor.
+template <typename T, int N>
+void addScaled(MININN_INOUT(LongVector<T, N>) sum, MININN_IN(LongVector<T, N>) values, T factor) {
+  MININN_EACH(i, N) sum.m_elements[i] = sum.m_elements[i] + values.m_elements[i] * factor;
+}
+
+#define MININN_FOUR(T, values, i) \
+  vector<T, 4>(values.m_elements[i], values.m_elements[(i) + 1], values.m_elements[(i) + 2], values.m_elements[(i) + 3])
+
+// Four sums side by side let fp16 run in pairs, and round less than one long sum does.
+template <typename T, int N>
+T dotProduct(MININN_IN(LongVector<T, N>) a, MININN_IN(LongVector<T, N>) b) {
+  vector<T, 4> sums = (vector<T, 4>)(T)0.0f;
+  MININN_EACH(q, N / 4) sums = sums + MININN_FOUR(T, a, 4 * q) * MININN_FOUR(T, b, 4 * q);
+  T sum = (sums[0] + sums[2]) + (sums[1] + sums[3]);
+  MININN_EACH(i, N % 4) sum = sum + a.m_elements[N / 4 * 4 + i] * b.m_elements[N / 4 * 4 + i];
+  return sum;
+}
+
+}  // namespace impl

@@ -1,0 +1,85 @@
+// The matrix path of plain arithmetic, for row- and column-major matrices.
+//
+// Each function has a rolled loop over the lines of the matrix, and takes a whole line at once in 16-byte loads, from
+// an address that the whole wave shares. Only the array that this loop indexes leaves the registers. Unrolling it too
+// makes a module of about a megabyte.
+
+namespace impl {
+
+template <LayoutEnum LAYOUT>
+struct Lines {
+  MININN_REQUIRE(LAYOUT == dx::linalg::MatrixLayout::RowMajor,
+                 "mlp.hlsl: only thread-scope LinAlg on a ByteAddressBuffer reads the optimal layouts; "
+                 "use a row- or column-major layout here");
+
+  template <typename Buffer, typename T, int ROWS, int COLUMNS, uint STRIDE, typename Sum>
+  static LongVector<Sum, ROWS> multiply(MININN_MATRIX weights, MININN_IN(LongVector<Sum, COLUMNS>) x,
+                                        MININN_IN(LongVector<Sum, ROWS>) addend) {
+    Sum sums[ROWS];
+    MININN_LOOP for (int row = 0; row < ROWS; ++row) {
+      sums[row] = dotProduct(convert<Sum>(loadPadded<T, COLUMNS>(weights.buffer, weights.offset + row * STRIDE)), x);
+    }
+    LongVector<Sum, ROWS> result;
+    MININN_EACH(i, ROWS) result.m_elements[i] = addend.m_elements[i] + sums[i];
+    return result;
+  }
+
+  template <typename Adder, typename Buffer, typename T, int ROWS, int COLUMNS, uint STRIDE>
+  static void addOuterProduct(MININN_MATRIX sums, MININN_IN(LongVector<T, ROWS>) left,
+                              MININN_IN(LongVector<T, COLUMNS>) right) {
+    T factors[ROWS];
+    MININN_EACH(i, ROWS) factors[i] = left.m_elements[i];
+    MININN_LOOP for (int row = 0; row < ROWS; ++row) {
+      Adder::template addVector<STRIDE>(sums.buffer, sums.offset + row * STRIDE, toValues(scaled(right, factors[row])));
+    }
+  }
+};
+
+template <>
+struct Lines<dx::linalg::MatrixLayout::ColMajor> {
+  template <MININN_MATRIX_PARAMETERS, typename Sum>
+  static LongVector<Sum, ROWS> multiply(MININN_MATRIX weights, MININN_IN(LongVector<Sum, COLUMNS>) x,
+                                        MININN_IN(LongVector<Sum, ROWS>) addend) {
+    Sum factors[COLUMNS];
+    MININN_EACH(i, COLUMNS) factors[i] = x.m_elements[i];
+    LongVector<Sum, ROWS> result = addend;
+    MININN_LOOP for (int column = 0; column < COLUMNS; ++column) {
+      addScaled(result, convert<Sum>(loadPadded<T, ROWS>(weights.buffer, weights.offset + column * STRIDE)),
+                factors[column]);
+    }
+    return result;
+  }
+
+  template <typename Adder, MININN_MATRIX_PARAMETERS>
+  static void addOuterProduct(MININN_MATRIX sums, MININN_IN(LongVector<T, ROWS>) left,
+                              MININN_IN(LongVector<T, COLUMNS>) right) {
+    Lines<TransposeResolver<LAYOUT>::VALUE>::template addOuterProduct<Adder>(transposed(sums), right, left);
+  }
+};
+
+struct PlainPath {
+  template <bool ADD, MININN_MATRIX_PARAMETERS, typename X, typename Sum>
+  static Values<Sum, ROWS> multiply(MININN_MATRIX weights, MININN_IN(Values<X, COLUMNS>) x,
+                                    MININN_IN(Values<Sum, ROWS>) addend) {
+    return toValues(Lines<LAYOUT>::multiply(weights, fromValues(convert<Sum>(x)), fromValues(addend)));
+  }
+
+  template <MININN_MATRIX_PARAMETERS, typename X>
+  static void addOuterProduct(MININN_MATRIX sums, MININN_IN(Values<X, ROWS>) left,
+                              MININN_IN(Values<X, COLUMNS>) right) {
+    Lines<LAYOUT>::template addOuterProduct<PlainPath>(sums, fromValues(convert<T>(left)),
+                                                       fromValues(convert<T>(right)));
+  }
+
+  template <uint ALIGNMENT, typename T, int N>
+  static void addVector(RWByteAddressBuffer buffer, uint offset, MININN_IN(Values<T, N>) values) {
+    LongVector<T, N> sums = fromValues(values);
+    if (gatherFromWave(sums)) atomicAddVector(buffer, offset, sums);
+  }
+};
+
+#if MININN_PATH == MININN_PATH_PLAIN
+using Path = PlainPath;
+#endif
+
+}  // namespace impl

@@ -1,0 +1,154 @@
+// The forward and backward passes. A layer's logits are its z = W x + b: what the backward pass needs of the forward.
+
+namespace impl {
+
+// The hidden layers' logits in registers, where VectorData has them in a buffer. The loops over layers are unrolled,
+// so that each index is a constant.
+template <typename T, uint HIDDEN_LAYERS, int HIDDEN>
+struct LocalLogits {
+  Values<T, MININN_MAX(HIDDEN, 1)> m_layers[MININN_MAX(HIDDEN_LAYERS, 1)];
+
+  template <typename X, int N>
+  void store(uint layer, MININN_IN(Values<X, N>) z) {
+    m_layers[layer] = convert<T>(z);
+  }
+
+  template <typename X, int N>
+  Values<X, N> load(uint layer) MININN_CONST {
+    return m_layers[layer];
+  }
+};
+
+template <int ROWS, bool LAST, typename Data, typename Value, int COLUMNS>
+Values<typename Data::Sum, ROWS> logitsOf(MININN_IN(Data) data, uint layer, MININN_IN(Values<Value, COLUMNS>) x) {
+  return Path::multiply<Data::HAS_BIAS>(data.m_weight.template at<ROWS, COLUMNS, LAST>(layer), x,
+                                        data.m_bias.template load<typename Data::Sum, ROWS>(layer));
+}
+
+template <typename Data, typename Logits, typename Value, int COLUMNS>
+Values<Value, Data::HIDDEN> hiddenLayer(MININN_INOUT(Data) data, MININN_INOUT(Logits) logits, uint layer,
+                                        MININN_IN(Values<Value, COLUMNS>) x) {
+  Values<typename Data::Sum, Data::HIDDEN> z = logitsOf<Data::HIDDEN, false>(data, layer, x);
+  logits.store(layer, z);
+  return apply<ActivationValue>(data.m_activationHidden, convert<Value>(z));
+}
+
+// Given delta = dLoss/dz and the layer's input x, adds to the layer's gradients and returns dLoss/dx.
+template <bool LAST, typename Data, typename Value, int ROWS, int COLUMNS>
+Values<Value, COLUMNS> backwardLayer(MININN_IN(Data) data, uint layer, MININN_IN(Values<Value, ROWS>) delta,
+                                     MININN_IN(Values<Value, COLUMNS>) x) {
+  data.m_weightGradCache.template addOuterProduct<LAST>(layer, delta, x);
+  data.m_biasGradCache.add(layer, delta);
+  return convert<Value>(Path::multiply<false>(transposed(data.m_weight.template at<ROWS, COLUMNS, LAST>(layer)), delta,
+                                              zeroValues<typename Data::Sum, COLUMNS>()));
+}
+
+// All the layers, less the last activation: from the input to the last logits, and from their delta back.
+template <uint HIDDEN_LAYERS>
+struct Layers {
+  template <int OUTPUTS, typename Data, typename Logits, typename Value, int INPUTS>
+  static Values<typename Data::Sum, OUTPUTS> forward(MININN_INOUT(Data) data, MININN_INOUT(Logits) logits,
+                                                     MININN_IN(Values<Value, INPUTS>) input) {
+    Values<Value, Data::HIDDEN> x = hiddenLayer(data, logits, 0, input);
+    MININN_UNROLL for (uint layer = 1; layer < HIDDEN_LAYERS; ++layer) x = hiddenLayer(data, logits, layer, x);
+    return logitsOf<OUTPUTS, true>(data, HIDDEN_LAYERS, x);
+  }
+
+  template <typename Data, typename Logits, typename Value, int INPUTS, int OUTPUTS>
+  static Values<Value, INPUTS> backward(MININN_INOUT(Data) data, MININN_IN(Logits) logits,
+                                        MININN_IN(Values<Value, INPUTS>) input,
+                                        MININN_IN(Values<Value, OUTPUTS>) lastDelta) {
+    using Hidden = Values<Value, Data::HIDDEN>;
+    Hidden z = logits.template load<Value, Data::HIDDEN>(HIDDEN_LAYERS - 1);
+    Hidden gradient =
+        backwardLayer<true>(data, HIDDEN_LAYERS, lastDelta, apply<ActivationValue>(data.m_activationHidden, z));
+    MININN_UNROLL for (uint layer = HIDDEN_LAYERS - 1; layer > 0; --layer) {
+      Hidden delta = product(gradient, apply<ActivationSlope>(data.m_activationHidden, z));
+      z = logits.template load<Value, Data::HIDDEN>(layer - 1);
+      gradient = backwardLayer<false>(data, layer, delta, apply<ActivationValue>(data.m_activationHidden, z));
+    }
+    return backwardLayer<false>(data, 0, product(gradient, apply<ActivationSlope>(data.m_activationHidden, z)), input);
+  }
+};
+
+template <>
+struct Layers<0> {
+  template <int OUTPUTS, typename Data, typename Logits, typename Value, int INPUTS>
+  static Values<typename Data::Sum, OUTPUTS> forward(MININN_INOUT(Data) data, MININN_INOUT(Logits),
+                                                     MININN_IN(Values<Value, INPUTS>) input) {
+    return logitsOf<OUTPUTS, true>(data, 0, input);
+  }
+
+  template <typename Data, typename Logits, typename Value, int INPUTS, int OUTPUTS>
+  static Values<Value, INPUTS> backward(MININN_INOUT(Data) data, MININN_IN(Logits),
+                                        MININN_IN(Values<Value, INPUTS>) input,
+                                        MININN_IN(Values<Value, OUTPUTS>) lastDelta) {
+    return backwardLayer<true>(data, 0, lastDelta, input);
+  }
+};
+
+// A struct, because DXC's SPIR-V back end takes a static assertion nowhere else.
+template <typename Data>
+struct WithLogitsCache {
+  MININN_REQUIRE(Data::HAS_LOGITS, "mlp.hlsl: backward needs a training descriptor, which has a logits cache");
+  using Value = typename Data::Value;
+};
+
+template <typename T, typename Vector>
+Values<T, VectorTraits<Vector>::SIZE> valuesOf(MININN_IN(Vector) values) {
+  return toValues(fromCaller<T>(values));
+}
+
+}  // namespace impl
+
+// Below, each vector argument is a vector<T, N> or a LongVector<T, N> of half or float, and their sizes are the
+// network's numbers of inputs and outputs.
+
+// Runs the network on one sample. A training descriptor also stores the sample's logits.
+template <typename Output, typename Input, typename Data>
+void forward(MININN_OUT(Output) output, MININN_IN(Input) input, MININN_INOUT(Data) layerData) {
+  const int OUTPUTS = impl::VectorTraits<Output>::SIZE;
+  using Value = typename Data::Value;
+  impl::Values<typename Data::Sum, OUTPUTS> z = impl::Layers<Data::NUM_BACKBONE_LAYERS>::template forward<OUTPUTS>(
+      layerData, layerData.m_logitsCache, impl::valuesOf<Value>(input));
+  layerData.m_logitsCache.store(Data::NUM_BACKBONE_LAYERS, z);
+  output = impl::toCaller<Output>(
+      impl::fromValues(impl::apply<impl::ActivationValue>(layerData.m_activationLast, impl::convert<Value>(z))));
+}
+
+// Given dLoss/d(output) and the logits that `forward` stored, adds the sample's gradients to the gradient buffers.
+// Returns dLoss/d(input).
+template <typename Output, typename Input, typename Data>
+typename impl::WithElementsOf<Input, Output>::Type backward(MININN_IN(Output) lossGrad, MININN_IN(Input) input,
+                                                            MININN_INOUT(Data) layerData) {
+  const int OUTPUTS = impl::VectorTraits<Output>::SIZE;
+  using Value = typename impl::WithLogitsCache<Data>::Value;
+  impl::Values<Value, OUTPUTS> z = layerData.m_logitsCache.template load<Value, OUTPUTS>(Data::NUM_BACKBONE_LAYERS);
+  impl::Values<Value, OUTPUTS> delta =
+      impl::product(impl::valuesOf<Value>(lossGrad), impl::apply<impl::ActivationSlope>(layerData.m_activationLast, z));
+  return impl::toCaller<typename impl::WithElementsOf<Input, Output>::Type>(
+      impl::fromValues(impl::Layers<Data::NUM_BACKBONE_LAYERS>::backward(layerData, layerData.m_logitsCache,
+                                                                         impl::valuesOf<Value>(input), delta)));
+}
+
+// `forward`, then `backward` with loss.gradient(output, target), which takes and returns LongVectors of float. The
+// logits stay in registers, so the logits cache need not be set.
+template <typename Output, typename Input, typename Target, typename Loss, typename Data>
+typename impl::WithElementsOf<Input, Output>::Type forwardBackward(MININN_OUT(Output) output, MININN_IN(Input) input,
+                                                                   MININN_IN(Target) target, Loss loss,
+                                                                   MININN_INOUT(Data) layerData) {
+  const int OUTPUTS = impl::VectorTraits<Output>::SIZE;
+  using Value = typename Data::Value;
+  using Layers = impl::Layers<Data::NUM_BACKBONE_LAYERS>;
+  impl::LocalLogits<Value, Data::NUM_BACKBONE_LAYERS, Data::HIDDEN> logits;
+  impl::Values<Value, impl::VectorTraits<Input>::SIZE> x = impl::valuesOf<Value>(input);
+  impl::Values<Value, OUTPUTS> z = impl::convert<Value>(Layers::template forward<OUTPUTS>(layerData, logits, x));
+  LongVector<Value, OUTPUTS> y = impl::fromValues(impl::apply<impl::ActivationValue>(layerData.m_activationLast, z));
+  output = impl::toCaller<Output>(y);
+
+  LongVector<float, OUTPUTS> lossGrad = loss.gradient(impl::convert<float>(y), impl::fromCaller<float>(target));
+  impl::Values<Value, OUTPUTS> delta =
+      impl::product(impl::valuesOf<Value>(lossGrad), impl::apply<impl::ActivationSlope>(layerData.m_activationLast, z));
+  return impl::toCaller<typename impl::WithElementsOf<Input, Output>::Type>(
+      impl::fromValues(Layers::backward(layerData, logits, x, delta)));
+}

@@ -1,0 +1,170 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+
+#include "minidxnn/packing.hpp"
+#include "model/layout.hpp"
+#include "support/files.hpp"
+#include "support/require.hpp"
+
+namespace minidxnn {
+namespace {
+
+/// The structs of mininn::activations, in the order of the enum.
+constexpr std::array kActivationStructs{"Identity", "Relu", "LeakyRelu", "Sigmoid", "Tanh",     "Sine",
+                                        "Softplus", "Exp",  "Silu",      "Gelu",    "CubicGelu"};
+static_assert(kActivationStructs.size() == static_cast<std::size_t>(Activation::CubicGelu) + 1,
+              "every activation has its struct");
+
+/// The namespace's suffix keeps any name clear of keywords and intrinsics, such as `texture` and `noise`.
+constexpr std::string_view kShaderTemplate =
+    R"(// The network "{name}", written by minidxnn. Compile with -enable-16bit-types.
+//
+// Upload each file as it is, and pass it to {name}_model::evaluate as a ByteAddressBuffer:
+{files}
+#ifndef MINIDXNN_MODEL_{name}
+#define MINIDXNN_MODEL_{name}
+
+#include <minidxnn/hlsl/mlp.hlsl>
+
+namespace {name}_model {{
+
+static const int kInputs = {inputs};
+static const int kOutputs = {outputs};
+static const uint kWeightBytes = {weightBytes};
+static const uint kBiasBytes = {biasBytes};
+static const uint kEncodingBytes = {encodingBytes};
+
+using Input = {input};
+using Output = {output};
+using Network = mininn::InferenceLayerDataRef{noBias}<
+    {layers}, {hidden}, {weightType}, dx::linalg::MatrixLayout::{layout},
+    {types},
+    mininn::activations::{hiddenActivation}, mininn::activations::{outputActivation}, {weightType},
+    {matrixAlignment}, {strideAlignment}, {vectorAlignment}>;
+{encodingType}
+inline Output evaluate(Input input, ByteAddressBuffer weights{buffers}) {{
+  Network network;
+  network.setWeightData(weights, uint2({firstSize}, {hiddenSize}));
+{setUp}  Output output;
+  mininn::forward(output, {encoded}, network);
+  return output;
+}}
+
+}}  // namespace {name}_model
+
+#endif
+)";
+
+struct ExportedBuffer {
+  std::string_view extension;
+  std::span<const std::byte> bytes;
+};
+
+bool isIdentifier(std::string_view name) {
+  const auto allowed = [](unsigned char letter) {
+    return letter < 128 && (std::isalnum(letter) != 0 || letter == '_');
+  };
+  return !name.empty() && (name[0] < '0' || name[0] > '9') && std::all_of(name.begin(), name.end(), allowed);
+}
+
+std::string floatVector(int size) {
+  return fmt::format("{}<float, {}>", size <= 4 ? "vector" : "mininn::LongVector", size);
+}
+
+std::string componentType(DataType type) { return fmt::format("dx::linalg::ComponentType::F{}", 8 * sizeOf(type)); }
+
+/// Empty if the model has no encoding.
+std::string encodingStruct(const ModelLayout& model) {
+  const EncodingLayout& encoding = model.encoding;
+  const int inputs = model.config.inputs;
+  if (encoding.kind == EncodingKind::Positional) return fmt::format("Positional<{}, {}>", inputs, encoding.frequencies);
+  if (const auto* hash = std::get_if<HashGridEncoding>(&model.config.encoding)) {
+    return fmt::format("HashGrid<{}, {}, {}, {}, {}>", inputs, hash->levels, hash->features, hash->log2Entries,
+                       encoding.wrap);
+  }
+  if (encoding.kind != EncodingKind::Grid) return {};
+  return fmt::format("DenseGrid<{}, {}, {}>", inputs, encoding.features, encoding.wrap);
+}
+
+/// The statements between setting the weights and running the network.
+std::string setUpStatements(const ModelLayout& model, const BufferLayout& layout) {
+  const ModelConfig& config = model.config;
+  std::string text;
+  if (config.bias) text += "  network.setBiasData(biases);\n";
+  if (config.hiddenActivation == Activation::Sine) {
+    text += fmt::format("  network.m_activationHidden.frequency = {:.8e}f;\n", config.hiddenFrequency);
+  }
+  if (config.outputActivation == Activation::Sine) {
+    text += fmt::format("  network.m_activationLast.frequency = {:.8e}f;\n", config.outputFrequency);
+  }
+  if (model.encoding.kind != EncodingKind::None) text += "  Encoding encoder;\n";
+  if (model.encoding.kind == EncodingKind::Grid) text += "  encoder.setTable(encoding);\n";
+  for (std::size_t level = 0; level < layout.gridResolutions.size(); ++level) {
+    text += fmt::format("  encoder.setResolution({}, {});\n", layout.gridResolutions[level], level);
+  }
+  return text;
+}
+
+std::string shaderSource(const ModelLayout& model, const PackedModel& packed, std::span<const ExportedBuffer> buffers,
+                         std::string_view name, const PackingOptions& options) {
+  const ModelConfig& config = model.config;
+  std::string files;
+  for (const ExportedBuffer& buffer : buffers) {
+    files += fmt::format("//   {}.{}, {} bytes\n", name, buffer.extension, buffer.bytes.size());
+  }
+  std::string parameters;
+  for (const ExportedBuffer& buffer : buffers.subspan(1)) {
+    parameters += fmt::format(", ByteAddressBuffer {}", buffer.extension);
+  }
+  const std::string weightType = componentType(options.weightType);
+  const std::string encoding = encodingStruct(model);
+  using fmt::arg;
+  return fmt::format(
+      fmt::runtime(kShaderTemplate), arg("name", name), arg("files", files), arg("inputs", config.inputs),
+      arg("outputs", config.outputs), arg("weightBytes", packed.weights.size()), arg("biasBytes", packed.biases.size()),
+      arg("encodingBytes", packed.encoding.size()), arg("input", floatVector(config.inputs)),
+      arg("output", floatVector(config.outputs)), arg("noBias", config.bias ? "" : "NoBias"),
+      arg("layers", model.layers.size()), arg("hidden", packed.layout.hiddenWidth), arg("weightType", weightType),
+      arg("layout", options.layout == MatrixLayout::RowMajor ? "RowMajor" : "ColMajor"),
+      arg("types", config.bias ? componentType(options.biasType) + ", " + weightType : weightType),
+      arg("hiddenActivation", kActivationStructs.at(static_cast<std::size_t>(config.hiddenActivation))),
+      arg("outputActivation", kActivationStructs.at(static_cast<std::size_t>(config.outputActivation))),
+      arg("matrixAlignment", options.matrixAlignment), arg("strideAlignment", options.strideAlignment),
+      arg("vectorAlignment", options.vectorAlignment),
+      arg("encodingType", encoding.empty() ? "" : fmt::format("using Encoding = mininn::encodings::{};\n", encoding)),
+      arg("buffers", parameters), arg("firstSize", packed.layout.matrixSize[0]),
+      arg("hiddenSize", packed.layout.matrixSize[1]), arg("setUp", setUpStatements(model, packed.layout)),
+      arg("encoded", encoding.empty() ? "input" : "encoder.forward(input)"));
+}
+
+}  // namespace
+
+std::vector<std::filesystem::path> exportShader(const Model& model, const std::filesystem::path& folder,
+                                                std::string_view name, const PackingOptions& options) {
+  require(isIdentifier(name),
+          "the name \"{}\" must be ASCII letters, digits and underscores, and not start with a digit", name);
+  require(options.layout == MatrixLayout::RowMajor || options.layout == MatrixLayout::ColumnMajor,
+          "an optimal layout differs from driver to driver, so it cannot be exported; use row- or column-major");
+  const PackedModel packed = pack(model, options);
+  std::vector<ExportedBuffer> contents{{"weights", packed.weights}};
+  if (!packed.biases.empty()) contents.push_back({"biases", packed.biases});
+  if (!packed.encoding.empty()) contents.push_back({"encoding", packed.encoding});
+  const std::string source = shaderSource(ModelLayout(model.config()), packed, contents, name, options);
+  contents.push_back({"hlsl", std::as_bytes(std::span(source))});
+
+  std::error_code error;
+  if (!folder.empty()) std::filesystem::create_directories(folder, error);
+  if (error) throwFileError(folder, fmt::format("cannot be used as a folder: {}", error.message()));
+  // All are checked first, so that a refusal does not leave new buffers beside an old shader.
+  std::vector<std::filesystem::path> files;
+  for (const ExportedBuffer& content : contents) {
+    requireWritable(files.emplace_back(folder / fmt::format("{}.{}", name, content.extension)));
+  }
+  for (std::size_t i = 0; i < files.size(); ++i) writeFileAtomically(files[i], contents[i].bytes);
+  return files;
+}
+
+}  // namespace minidxnn

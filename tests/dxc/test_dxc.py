@@ -1,0 +1,168 @@
+"""The real DXC compiles and validates the shader library, and `minidxnn validate` finds no fault in the result."""
+
+import os
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+SHADERS = ROOT / "tests" / "shader" / "hlsl"
+BUILD = Path(os.environ["MINIDXNN_BUILD"])
+CLI = os.environ["MINIDXNN_CLI"]
+DXC = os.environ.get("DXC") or shutil.which("dxc")
+TARGETS = {"linalg": ["-T", "cs_6_10"], "retail": ["-T", "cs_6_2"], "spirv": ["-T", "cs_6_2", "-spirv"]}
+ROWS = re.findall(r"^SHAPE\((.*)\)$", (SHADERS / "shapes.hlsli").read_text().replace(" ", ""), re.MULTILINE)
+EVERYTHING = bool(os.environ.get("MINIDXNN_TEST_ALL_SHAPES"))
+
+pytestmark = pytest.mark.skipif(not DXC, reason="DXC is neither named by the DXC variable nor on the PATH")
+
+
+@pytest.fixture(autouse=True)
+def in_a_new_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def run_dxc(source, *options, include=ROOT / "include"):
+    if isinstance(source, str):
+        Path("shader.hlsl").write_text(source)
+        source = "shader.hlsl"
+    command = [DXC, "-HV", "2021", "-enable-16bit-types", "-WX", "-I", include, "-Fc", "out.ll", *options, source]
+    return subprocess.run(command, capture_output=True, text=True)
+
+
+def compiled(source, *options, **include):
+    """The listing of a shader that passes validation."""
+    result = run_dxc(source, *options, **include)
+    assert result.returncode == 0, result.stderr
+    listing = Path("out.ll").read_text()
+    if "dx.op.linAlg" in listing:
+        verdict = subprocess.run([CLI, "validate", "out.ll"], capture_output=True, text=True)
+        assert verdict.returncode == 0, verdict.stdout + verdict.stderr
+    return listing
+
+
+def shape_cases():
+    """Training is slow to compile, so by default a few rows are trained, and each target sees a few wide ones."""
+    trained = {"linalg": ("5,2,64,", "2,17,2,", "2,64,130,"), "retail": ("2,17,2,",), "spirv": ("6,6,6,",)}
+    inferred = {"linalg": ("",), "retail": ("1,", "5,2,64,", "6,6,6,"), "spirv": ("1,", "2,17,2,")}
+    for index, row in enumerate(ROWS):
+        for number, target in enumerate(TARGETS):
+            if EVERYTHING or row.startswith(trained[target]):
+                yield row, target, "SEPARATE" if (index + number) % 2 else "FUSED"
+            elif row.startswith(inferred[target]):
+                yield row, target, "FORWARD"
+
+
+def targets(default):
+    return list(TARGETS) if EVERYTHING else [default]
+
+
+@pytest.mark.parametrize(("row", "target", "call"), list(shape_cases()))
+def test_each_shape_compiles(row, target, call):
+    options = [f"-DSHAPE_ROW={row}", f"-D{call}", f"-DWITH_OPTIMAL_LAYOUTS={int(target == 'linalg')}"]
+    listing = compiled(SHADERS / "network.hlsl", *TARGETS[target], *options)
+    assert ("@dx.op.linAlgMatVecMul" in listing) == (target == "linalg")
+    if target == "linalg" and "Optimal" in row and "160" not in row and call != "FORWARD":
+        assert "@dx.op.linAlgMatrixOuterProduct" in listing
+        assert "@dx.op.linAlgMatrixAccumulateToDescriptor" in listing
+    assert len(listing) < 3_000_000, "the loops over a matrix's lines must stay rolled"
+
+
+def wave_cases():
+    sizes = [(32, 16, 4), (8, 8, 1), (64, 16, 2)]
+    rows = [row for row in ROWS if row.split(",")[4] == "F16"]
+    chosen = rows if EVERYTHING else [row for row in rows if row.startswith("2,17,2,")]
+    return [(row, *sizes[index % 3]) for index, row in enumerate(chosen)]
+
+
+@pytest.mark.parametrize(("row", "lanes", "tile", "waves"), wave_cases())
+def test_the_wave_path_compiles(row, lanes, tile, waves):
+    sizes = [
+        f"-DMINIDXNN_WAVE_SIZE={lanes}",
+        f"-DMINIDXNN_WAVE_TILE_SIZE={tile}",
+        f"-DMINIDXNN_WAVES_PER_GROUP={waves}",
+    ]
+    listing = compiled(SHADERS / "network.hlsl", *TARGETS["linalg"], f"-DSHAPE_ROW={row}", "-DFUSED", *sizes)
+    assert "@dx.op.linAlgMatrixMultiplyAccumulate" in listing
+    assert "@dx.op.linAlgMatVecMul" not in listing
+
+
+@pytest.mark.parametrize("options", [TARGETS["linalg"], ["-T", "ps_6_10", "-E", "pixel"], ["-T", "lib_6_10"]], ids=str)
+def test_the_compatible_interface_uses_linalg_in_each_stage(options):
+    assert "@dx.op.linAlgMatVecMulAdd" in compiled(SHADERS / "interface.hlsl", *options)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        TARGETS["spirv"],
+        ["-T", "ps_6_2", "-E", "pixel"],
+        ["-T", "cs_6_10", "-DMINIDXNN_USE_SOFTWARE_LINALG_IMPL=1", "-DMINIDXNN_USE_WAVE_REDUCED_VECTOR_ACC=1"],
+    ],
+    ids=str,
+)
+def test_the_compatible_interface_compiles_without_linalg(options):
+    listing = compiled(SHADERS / "interface.hlsl", "-DTEXTURE_LAYERS=2", "-DTEXTURE_WIDTH=8", *options)
+    assert "dx.op.linAlg" not in listing
+
+
+@pytest.mark.parametrize("target", targets("spirv"))
+def test_encodings_losses_and_optimizers_compile_from_the_single_file(target):
+    compiled(SHADERS / "components.hlsl", *TARGETS[target], include=BUILD / "single-file")
+
+
+@pytest.mark.parametrize("target", targets("linalg"))
+def test_exported_models_compile_side_by_side(target):
+    compiled(SHADERS / "exported.hlsl", *TARGETS[target], "-I", BUILD / "tests" / "shader")
+
+
+def test_the_examples_kernels_are_real_hlsl():
+    source = """
+        #include "common/layer_kernels.hlsl"
+        ByteAddressBuffer a, b;
+        RWByteAddressBuffer c, d, e, f, g;
+        [numthreads(32, 1, 1)] void main(uint index : SV_DispatchThreadID) {
+          LayerArguments arguments = {a, b, c, d, e, f, g, (int)a.Load(0)};
+          LayerKernels<16, 8, dx::linalg::MatrixLayout::OuterProductOptimal>::forward(arguments, index);
+          LayerKernels<16, 8, dx::linalg::MatrixLayout::OuterProductOptimal>::backward(arguments, index);
+        }"""
+    assert "@dx.op.linAlgMatrixOuterProduct" in compiled(source, *TARGETS["linalg"], "-I", ROOT / "example")
+
+
+def documented_shaders():
+    for page in ("hlsl.md", "integration.md"):
+        blocks = re.findall(r"```hlsl\n(.*?)```", (ROOT / "docs" / page).read_text(encoding="utf-8"), re.DOTALL)
+        assert blocks, page
+        for number, block in enumerate(blocks):
+            for target in ["linalg"] if "// Shader Model 6.10" in block else targets(list(TARGETS)[-number % 3]):
+                yield pytest.param(block, target, id=f"{page}-{number}-{target}")
+
+
+@pytest.mark.parametrize(("source", "target"), list(documented_shaders()))
+def test_each_shader_in_the_docs_compiles(source, target):
+    compiled(source, *TARGETS[target], "-I", BUILD / "tests" / "shader" / "exported")
+
+
+@pytest.mark.parametrize(
+    ("descriptor", "call", "reason"),
+    [
+        ("1, 0, DATA_TYPE_FLOAT16, MATRIX_LAYOUT_MUL_OPTIMAL", "forward", "use a row- or column-major layout"),
+        ("1, 0, DATA_TYPE_SINT8, MATRIX_LAYOUT_ROW_MAJOR", "forward", "must be F16 or F32"),
+        ("1, 0, DATA_TYPE_FLOAT16, MATRIX_LAYOUT_ROW_MAJOR", "backward", "needs a training descriptor"),
+    ],
+)
+def test_a_mistake_is_a_compile_error_with_its_reason(descriptor, call, reason):
+    source = f"""
+        #include <minidxnn/hlsl/mlp.hlsl>
+        using namespace dx::linalg;
+        [numthreads(1, 1, 1)] void main() {{
+          mininn::InferenceLayerDataRef<{descriptor}> network;
+          half2 a = 0, b = 0;
+          mininn::{call}(a, b, network);
+        }}"""
+    result = run_dxc(source, *TARGETS["retail"])
+    assert result.returncode != 0
+    assert reason in result.stderr

@@ -1,0 +1,34 @@
+#pragma once
+
+// The build exports these, and export_test.cpp compiles the result.
+
+#include <array>
+#include <cmath>
+
+#include "minidxnn/packing.hpp"
+
+namespace minidxnn::test {
+
+struct ExportedModel {
+  const char* name;
+  ModelConfig config;
+  PackingOptions options;
+
+  Model model() const {
+    Model result(config);
+    for (float angle = 0; float& value : result.parameters()) value = 0.5F * std::sin(angle += 2.4F);
+    return result;
+  }
+};
+
+inline std::array<ExportedModel, 4> exportedModels() {
+  constexpr PackingOptions kFloats{DataType::Float32, DataType::Float32, MatrixLayout::ColumnMajor, 256, 32, 64};
+  return {{
+      {"plain", {.inputs = 5, .outputs = 6, .outputActivation = Activation::Gelu, .bias = false}, {}},
+      {"siren", {2, PositionalEncoding{3}, {9}, 1, Activation::Sine, Activation::Sine, 3, 0.5F}, kFloats},
+      {"texture", {2, DenseGridEncoding{5, 3, Edge::Wrap}, {12, 5, 7}, 3, Activation::Sigmoid}, {}},
+      {"hashed", {3, HashGridEncoding{3, 2, 6, 3, 1.7}, {8}, 4, Activation::Tanh}, kFloats},
+  }};
+}
+
+}  // namespace minidxnn::test

@@ -1,0 +1,40 @@
+// The entry point for one row of shapes.hlsli, which SHAPE_ROW holds. FUSED, SEPARATE or FORWARD says which
+// calls it makes.
+
+#include <minidxnn/hlsl/mlp.hlsl>
+
+#include "network_buffers.hlsli"
+#include "network_kernels.hlsli"
+
+ByteAddressBuffer g_weights, g_biases, g_inputs, g_targets;
+RWByteAddressBuffer g_outputs, g_logits, g_weightGradients, g_biasGradients, g_inputGradients;
+
+cbuffer Sizes {
+  uint2 g_matrixSize;
+  uint2 g_gradientMatrixSize;
+  uint g_startOffset;
+  uint g_logitsBytes;
+};
+
+#define EXPANDED_KERNELS_OF(...) KERNELS_OF(__VA_ARGS__)
+using Chosen = EXPANDED_KERNELS_OF(SHAPE_ROW);
+
+#ifdef MINIDXNN_WAVE_SIZE
+[WaveSize(MINIDXNN_WAVE_SIZE)]
+[numthreads(MINIDXNN_WAVE_SIZE * MINIDXNN_WAVES_PER_GROUP, 1, 1)]
+#else
+[numthreads(32, 1, 1)]
+#endif
+void main(uint index : SV_DispatchThreadID) {
+  NetworkBuffers buffers = {g_weights, g_biases, g_inputs, g_targets, g_outputs, g_logits, g_weightGradients,
+                            g_biasGradients, g_inputGradients, g_matrixSize, g_gradientMatrixSize, g_startOffset,
+                            g_logitsBytes};
+#ifdef FUSED
+  Chosen::forwardBackward(buffers, index);
+#else
+  Chosen::forward(buffers, index);
+#endif
+#ifdef SEPARATE
+  Chosen::backward(buffers, index);
+#endif
+}
