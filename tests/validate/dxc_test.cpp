@@ -71,5 +71,32 @@ TEST_F(WithDxc, AgreesWithTheDocumentedExamples) {
   EXPECT_EQ(rulesOf(validateShader(MINIDXNN_DOC_EXAMPLES "/square.hlsl")), RuleNames{});
 }
 
+TEST_F(WithDxc, FindsNothingInTheShaderLibrary) {
+  const std::vector<std::string> networks[] = {
+      {"NET_INPUTS=2", "NET_HIDDEN=64", "NET_OUTPUTS=2", "NET_TYPE=F16", "NET_LAYOUT=OuterProductOptimal"},
+      {"NET_INPUTS=2", "NET_HIDDEN=130", "NET_OUTPUTS=2", "NET_TYPE=F16", "NET_LAYOUT=RowMajor"},
+      {"NET_INPUTS=6", "NET_HIDDEN=17", "NET_OUTPUTS=4", "NET_TYPE=F32", "NET_LAYOUT=ColMajor"},
+      {"NET_INPUTS=2", "NET_HIDDEN=17", "NET_OUTPUTS=2", "NET_TYPE=F16", "NET_LAYOUT=RowMajor",
+       "MINIDXNN_WAVE_SIZE=32"}};
+  const std::filesystem::path listing = folder_ / "network.ll";
+  for (const std::vector<std::string>& defines : networks) {
+    std::vector<std::string> arguments = {"-T",
+                                          "cs_6_10",
+                                          "-enable-16bit-types",
+                                          "-I",
+                                          (kSourceFolder / "include").string(),
+                                          "-Fc",
+                                          listing.string(),
+                                          (kSourceFolder / "tests/validate/mlp_network.hlsl").string()};
+    for (const std::string& define : defines) arguments.push_back("-D" + define);
+    SCOPED_TRACE(testing::PrintToString(defines));
+    ASSERT_EQ(runDxc(arguments), 0) << readBytes(folder_ / "log.txt");
+    const bool isWavePath = defines.back().starts_with("MINIDXNN_WAVE_SIZE");
+    EXPECT_TRUE(readBytes(listing).find(isWavePath ? "linAlgMatrixLoadFromMemory" : "linAlgMatVecMul") !=
+                std::string::npos);
+    EXPECT_EQ(rulesOf(validateShader(listing)), RuleNames{});
+  }
+}
+
 }  // namespace
 }  // namespace minidxnn::test
