@@ -1,0 +1,21 @@
+#pragma once
+
+// From HLSL to what a driver takes, by DXC and a cache on disk.
+
+#include <string>
+
+#include "backends/shader/compute.hpp"
+
+namespace minidxnn::compute {
+
+enum class Target { SpirV, Dxil };
+
+/// Why no shader can be compiled, and the remedy; empty if DXC is there.
+std::string whyNoCompiler();
+
+/// Compiles for the shader's path on a device with these features. DXIL is Shader Model 6.10 on the thread and wave
+/// paths, and 6.2 on the plain one. In SPIR-V, which is for Vulkan 1.3, register tN is binding N of set 0, uN is
+/// binding kMaxBuffers + N, and b0 is the push constants. Throws DeviceError with DXC's messages.
+std::string compile(const Shader& shader, Target target, const Features& features);
+
+}  // namespace minidxnn::compute
