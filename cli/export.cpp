@@ -6,6 +6,7 @@
 
 #include "commands.hpp"
 #include "minidxnn/packing.hpp"
+#include "minidxnn/texture.hpp"
 
 namespace minidxnn::cli {
 namespace {
@@ -48,25 +49,37 @@ std::filesystem::path exportBin(const Model& model, const std::filesystem::path&
   return file;
 }
 
+/// Whatever is not a sound .mdxn file is left to the model's loader, which also reads .bin files and names the fault.
+bool holdsTexture(const std::filesystem::path& path) {
+  try {
+    return Texture::recognizes(path);
+  } catch (const FileError&) {
+    return false;
+  }
+}
+
 void runExport(const ExportArguments& arguments) {
-  const Model model = Model::load(arguments.model);
   const std::string name = arguments.name.empty() ? defaultExportName(arguments.model) : arguments.name;
-  if (arguments.format == "bin") return fmt::print("{}\n", exportBin(model, arguments.folder, name).string());
+  if (arguments.format == "bin") {
+    return fmt::print("{}\n", exportBin(Model::load(arguments.model), arguments.folder, name).string());
+  }
 
   const DataType type = arguments.type == "fp16" ? DataType::Float16 : DataType::Float32;
   const MatrixLayout layout = arguments.layout == "row-major" ? MatrixLayout::RowMajor : MatrixLayout::ColumnMajor;
-  for (const std::filesystem::path& file :
-       exportShader(model, arguments.folder, name, {.weightType = type, .biasType = type, .layout = layout})) {
-    fmt::print("{}\n", file.string());
-  }
+  const PackingOptions options{.weightType = type, .biasType = type, .layout = layout};
+  const std::vector<std::filesystem::path> files =
+      holdsTexture(arguments.model) ? exportShader(Texture::load(arguments.model), arguments.folder, name, options)
+                                    : exportShader(Model::load(arguments.model), arguments.folder, name, options);
+  for (const std::filesystem::path& file : files) fmt::print("{}\n", file.string());
 }
 
 }  // namespace
 
 void addExportCommand(CLI::App& app) {
   const auto arguments = std::make_shared<ExportArguments>();
-  CLI::App* command = app.add_subcommand("export", "Write a model's buffers, and the HLSL that evaluates it");
-  command->add_option("model", arguments->model, "A .mdxn model or checkpoint, or a .bin model")->required();
+  CLI::App* command =
+      app.add_subcommand("export", "Write the buffers of a model or a texture, and the HLSL that reads them");
+  command->add_option("model", arguments->model, "A .mdxn model, checkpoint or texture, or a .bin model")->required();
   command->add_option("-o,--output", arguments->folder, "The folder to write to")->required();
   command->add_option("--name", arguments->name, "Of the files and the HLSL namespace; by default, the model file's");
   const auto addChoice = [&](const char* flag, std::string& value, const char* help, std::vector<std::string> choices) {

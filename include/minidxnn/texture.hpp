@@ -7,11 +7,13 @@
 #include <memory>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "minidxnn/image.hpp"
 #include "minidxnn/model.hpp"
 #include "minidxnn/network.hpp"
+#include "minidxnn/packing.hpp"
 
 namespace minidxnn {
 
@@ -96,6 +98,14 @@ class Texture {
  private:
   std::shared_ptr<const detail::TextureData> data_;
 };
+
+/// The one buffer that texture.hlsl reads. The options are the network's. Throws ArgumentError as packing a model does,
+/// and if the buffer would take 4 GiB or more.
+std::vector<std::byte> pack(const Texture& texture, const PackingOptions& options = {});
+
+/// Writes that buffer as NAME.texture, and NAME.hlsl, which samples it. Otherwise as for a model.
+std::vector<std::filesystem::path> exportShader(const Texture& texture, const std::filesystem::path& folder,
+                                                std::string_view name, const PackingOptions& options = {});
 
 /// A rectangle of texels within one mip.
 struct Region {

@@ -1,10 +1,11 @@
+#include "model/shader_export.hpp"
+
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
 #include <cctype>
 
-#include "minidxnn/packing.hpp"
 #include "model/layout.hpp"
 #include "support/files.hpp"
 #include "support/require.hpp"
@@ -39,11 +40,7 @@ static const uint kEncodingBytes = {encodingBytes};
 
 using Input = {input};
 using Output = {output};
-using Network = mininn::InferenceLayerDataRef{noBias}<
-    {layers}, {hidden}, {weightType}, dx::linalg::MatrixLayout::{layout},
-    {types},
-    mininn::activations::{hiddenActivation}, mininn::activations::{outputActivation}, {weightType},
-    {matrixAlignment}, {strideAlignment}, {vectorAlignment}>;
+using Network = {network};
 {encodingType}
 inline Output evaluate(Input input, ByteAddressBuffer weights{buffers}) {{
   Network network;
@@ -57,11 +54,6 @@ inline Output evaluate(Input input, ByteAddressBuffer weights{buffers}) {{
 
 #endif
 )";
-
-struct ExportedBuffer {
-  std::string_view extension;
-  std::span<const std::byte> bytes;
-};
 
 bool isIdentifier(std::string_view name) {
   const auto allowed = [](unsigned char letter) {
@@ -108,32 +100,25 @@ std::string setUpStatements(const ModelLayout& model, const BufferLayout& layout
   return text;
 }
 
-std::string shaderSource(const ModelLayout& model, const PackedModel& packed, std::span<const ExportedBuffer> buffers,
+std::string shaderSource(const ModelLayout& model, const PackedModel& packed, std::span<const ExportedFile> buffers,
                          std::string_view name, const PackingOptions& options) {
   const ModelConfig& config = model.config;
   std::string files;
-  for (const ExportedBuffer& buffer : buffers) {
+  for (const ExportedFile& buffer : buffers) {
     files += fmt::format("//   {}.{}, {} bytes\n", name, buffer.extension, buffer.bytes.size());
   }
   std::string parameters;
-  for (const ExportedBuffer& buffer : buffers.subspan(1)) {
+  for (const ExportedFile& buffer : buffers.subspan(1)) {
     parameters += fmt::format(", ByteAddressBuffer {}", buffer.extension);
   }
-  const std::string weightType = componentType(options.weightType);
   const std::string encoding = encodingStruct(model);
   using fmt::arg;
   return fmt::format(
       fmt::runtime(kShaderTemplate), arg("name", name), arg("files", files), arg("inputs", config.inputs),
       arg("outputs", config.outputs), arg("weightBytes", packed.weights.size()), arg("biasBytes", packed.biases.size()),
       arg("encodingBytes", packed.encoding.size()), arg("input", floatVector(config.inputs)),
-      arg("output", floatVector(config.outputs)), arg("noBias", config.bias ? "" : "NoBias"),
-      arg("layers", model.layers.size()), arg("hidden", packed.layout.hiddenWidth), arg("weightType", weightType),
-      arg("layout", options.layout == MatrixLayout::RowMajor ? "RowMajor" : "ColMajor"),
-      arg("types", config.bias ? componentType(options.biasType) + ", " + weightType : weightType),
-      arg("hiddenActivation", kActivationStructs.at(static_cast<std::size_t>(config.hiddenActivation))),
-      arg("outputActivation", kActivationStructs.at(static_cast<std::size_t>(config.outputActivation))),
-      arg("matrixAlignment", options.matrixAlignment), arg("strideAlignment", options.strideAlignment),
-      arg("vectorAlignment", options.vectorAlignment),
+      arg("output", floatVector(config.outputs)),
+      arg("network", hlslDescriptor(config, options, hlslLayout(options.layout))),
       arg("encodingType", encoding.empty() ? "" : fmt::format("using Encoding = mininn::encodings::{};\n", encoding)),
       arg("buffers", parameters), arg("firstSize", packed.layout.matrixSize[0]),
       arg("hiddenSize", packed.layout.matrixSize[1]), arg("setUp", setUpStatements(model, packed.layout)),
@@ -142,29 +127,55 @@ std::string shaderSource(const ModelLayout& model, const PackedModel& packed, st
 
 }  // namespace
 
-std::vector<std::filesystem::path> exportShader(const Model& model, const std::filesystem::path& folder,
-                                                std::string_view name, const PackingOptions& options) {
+std::string hlslLayout(MatrixLayout layout) {
+  constexpr std::array kNames{"RowMajor", "ColMajor", "MulOptimal", "OuterProductOptimal"};
+  return fmt::format("dx::linalg::MatrixLayout::{}", kNames.at(static_cast<std::size_t>(layout)));
+}
+
+std::string hlslDescriptor(const ModelConfig& config, const PackingOptions& options, std::string_view layout) {
+  const std::string weightType = componentType(options.weightType);
+  const int widest = config.hidden.empty() ? 0 : *std::max_element(config.hidden.begin(), config.hidden.end());
+  return fmt::format(
+      "mininn::InferenceLayerDataRef{}<\n    {}, {}, {}, {},\n    {},\n"
+      "    mininn::activations::{}, mininn::activations::{}, {},\n    {}, {}, {}>",
+      config.bias ? "" : "NoBias", config.hidden.size() + 1, widest, weightType, layout,
+      config.bias ? componentType(options.biasType) + ", " + weightType : weightType,
+      kActivationStructs.at(static_cast<std::size_t>(config.hiddenActivation)),
+      kActivationStructs.at(static_cast<std::size_t>(config.outputActivation)), weightType, options.matrixAlignment,
+      options.strideAlignment, options.vectorAlignment);
+}
+
+void requireExportable(std::string_view name, const PackingOptions& options) {
   require(isIdentifier(name),
           "the name \"{}\" must be ASCII letters, digits and underscores, and not start with a digit", name);
   require(options.layout == MatrixLayout::RowMajor || options.layout == MatrixLayout::ColumnMajor,
           "an optimal layout differs from driver to driver, so it cannot be exported; use row- or column-major");
-  const PackedModel packed = pack(model, options);
-  std::vector<ExportedBuffer> contents{{"weights", packed.weights}};
-  if (!packed.biases.empty()) contents.push_back({"biases", packed.biases});
-  if (!packed.encoding.empty()) contents.push_back({"encoding", packed.encoding});
-  const std::string source = shaderSource(ModelLayout(model.config()), packed, contents, name, options);
-  contents.push_back({"hlsl", std::as_bytes(std::span(source))});
+}
 
+std::vector<std::filesystem::path> writeExport(const std::filesystem::path& folder, std::string_view name,
+                                               std::span<const ExportedFile> contents) {
   std::error_code error;
   if (!folder.empty()) std::filesystem::create_directories(folder, error);
   if (error) throwFileError(folder, fmt::format("cannot be used as a folder: {}", error.message()));
   // All are checked first, so that a refusal does not leave new buffers beside an old shader.
   std::vector<std::filesystem::path> files;
-  for (const ExportedBuffer& content : contents) {
+  for (const ExportedFile& content : contents) {
     requireWritable(files.emplace_back(folder / fmt::format("{}.{}", name, content.extension)));
   }
   for (std::size_t i = 0; i < files.size(); ++i) writeFileAtomically(files[i], contents[i].bytes);
   return files;
+}
+
+std::vector<std::filesystem::path> exportShader(const Model& model, const std::filesystem::path& folder,
+                                                std::string_view name, const PackingOptions& options) {
+  requireExportable(name, options);
+  const PackedModel packed = pack(model, options);
+  std::vector<ExportedFile> contents{{"weights", packed.weights}};
+  if (!packed.biases.empty()) contents.push_back({"biases", packed.biases});
+  if (!packed.encoding.empty()) contents.push_back({"encoding", packed.encoding});
+  const std::string source = shaderSource(ModelLayout(model.config()), packed, contents, name, options);
+  contents.push_back({"hlsl", std::as_bytes(std::span(source))});
+  return writeExport(folder, name, contents);
 }
 
 }  // namespace minidxnn

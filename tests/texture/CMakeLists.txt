@@ -1,2 +1,17 @@
-minidxnn_add_test(texture compress_test.cpp decoder_test.cpp file_test.cpp filtering_test.cpp layouts_test.cpp)
-target_compile_definitions(test-texture PRIVATE MINIDXNN_FROZEN_TEXTURES="${CMAKE_CURRENT_SOURCE_DIR}/frozen")
+set(frozen ${CMAKE_CURRENT_SOURCE_DIR}/frozen)
+set(exported ${CMAKE_CURRENT_BINARY_DIR}/exported)
+set(exported_shaders ${exported}/random.hlsl ${exported}/trained.hlsl)
+add_custom_command(OUTPUT ${exported_shaders}
+  COMMAND minidxnn-cli export ${frozen}/v1-random.mdxn -o ${exported} --name random --type fp32
+  COMMAND minidxnn-cli export ${frozen}/v1-trained.mdxn -o ${exported} --name trained
+  DEPENDS minidxnn-cli VERBATIM)
+set_source_files_properties(${exported_shaders} PROPERTIES HEADER_FILE_ONLY ON)
+
+minidxnn_add_test(texture
+  compress_test.cpp decoder_test.cpp file_test.cpp filtering_test.cpp layouts_test.cpp shader_test.cpp
+  ${exported_shaders})
+target_include_directories(test-texture PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+target_compile_definitions(test-texture PRIVATE MINIDXNN_FROZEN_TEXTURES="${frozen}" MINIDXNN_EXPORTED="${exported}")
+if(NOT MSVC)
+  target_compile_options(test-texture PRIVATE -O0)
+endif()
