@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.21)
 project(minidxnn VERSION 0.1.0 DESCRIPTION "Small neural networks that live inside shaders" LANGUAGES CXX)
 
 option(MINIDXNN_BUILD_EXAMPLES "Build the examples" ON)
+option(MINIDXNN_BUILD_VULKAN "Build the vulkan device, if Vulkan's headers are found" ON)
 option(MINIDXNN_BUILD_TESTS "Build the tests" OFF)
 option(MINIDXNN_TEST_ENABLE_FP32_TESTS "Accepted for MiniDXNN's sake: the fp32 tests always run" OFF)
 option(MINIDXNN_BUILD_CPP_FALLBACK_ONLY "Make the examples run the shader source as C++ by default" OFF)

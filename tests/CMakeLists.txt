@@ -40,6 +40,7 @@ function(minidxnn_add_python_test name)
 endfunction()
 
 add_subdirectory(cli)
+add_subdirectory(compute)
 add_subdirectory(cuda)
 add_subdirectory(engine)
 add_subdirectory(fallback)

@@ -149,4 +149,19 @@ void writeFileAtomically(const fs::path& path, std::span<const std::byte> bytes)
 
 void requireWritable(const fs::path& path) { const PendingFile probe(path); }
 
+ScratchFolder::ScratchFolder() {
+  std::error_code error;
+  std::random_device random;
+  path_ = fs::temp_directory_path(error) / fmt::format("minidxnn-{:08x}{:08x}", random(), random());
+  if (error || !fs::create_directory(path_, error)) {
+    throwFileError(path_, "no temporary folder can be made for a compiler's files: " + error.message());
+  }
+  fs::permissions(path_, fs::perms::owner_all, error);
+}
+
+ScratchFolder::~ScratchFolder() {
+  std::error_code ignored;
+  fs::remove_all(path_, ignored);
+}
+
 }  // namespace minidxnn

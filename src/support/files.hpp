@@ -44,4 +44,19 @@ void writeFileAtomically(const std::filesystem::path& path, std::span<const std:
 /// Throws the FileError that writing to `path` would, and leaves no trace.
 void requireWritable(const std::filesystem::path& path);
 
+/// A new temporary folder of the user's own, removed with its contents at the end of the scope.
+class ScratchFolder {
+ public:
+  /// Throws FileError.
+  ScratchFolder();
+  ScratchFolder(const ScratchFolder&) = delete;
+  ScratchFolder& operator=(const ScratchFolder&) = delete;
+  ~ScratchFolder();
+
+  const std::filesystem::path& path() const { return path_; }
+
+ private:
+  std::filesystem::path path_;
+};
+
 }  // namespace minidxnn

@@ -141,7 +141,7 @@ TEST_F(OnGpu, AnUnorderedBatchGatheredByLevelHasTheBitsOfSmallBatches) {
 
 #ifndef _WIN32
 TEST_F(OnGpu, ADamagedKernelCacheIsRebuilt) {
-  const std::filesystem::path usual = cuda::KernelCache::defaultFolder();
+  const std::filesystem::path usual = KernelCache::defaultFolder();
   const TemporaryFolder folder;
   const auto infer = [&] {
     setenv("MINIDXNN_CACHE_DIR", folder.path().c_str(), 1);

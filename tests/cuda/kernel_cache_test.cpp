@@ -1,4 +1,4 @@
-#include "backends/cuda/kernel_cache.hpp"
+#include "support/kernel_cache.hpp"
 
 #include "support/test_support.hpp"
 
@@ -14,15 +14,15 @@ std::filesystem::path onlyFileIn(const TemporaryFolder& folder) {
 TEST(KernelCache, GivesBackWhatWasStoredUnderThatKeyAlone) {
   const TemporaryFolder folder;
   const std::string cubin("binary\0data", 11);
-  cuda::KernelCache(folder / "not/yet/there").store("key", cubin);
-  const cuda::KernelCache cache(folder / "not/yet/there");
+  KernelCache(folder / "not/yet/there").store("key", cubin);
+  const KernelCache cache(folder / "not/yet/there");
   EXPECT_EQ(cache.find("key"), cubin);
   EXPECT_EQ(cache.find("another key"), std::nullopt);
 }
 
 TEST(KernelCache, MissesOnAnyDamageAndIsThenReplaced) {
   const TemporaryFolder folder;
-  const cuda::KernelCache cache(folder.path());
+  const KernelCache cache(folder.path());
   cache.store("key", "some machine code");
   const std::filesystem::path file = onlyFileIn(folder);
   const std::string sound = readBytes(file);
@@ -40,7 +40,7 @@ TEST(KernelCache, MissesOnAnyDamageAndIsThenReplaced) {
 
 TEST(KernelCache, DropsItsOldestEntriesAndNothingElse) {
   const TemporaryFolder folder;
-  const cuda::KernelCache cache(folder.path(), 250);
+  const KernelCache cache(folder.path(), 250);
   cache.store("old", std::string(100, 'a'));
   const std::filesystem::path old = onlyFileIn(folder);
   std::filesystem::last_write_time(old, std::filesystem::last_write_time(old) - std::chrono::hours(1));
@@ -56,7 +56,7 @@ TEST(KernelCache, KeepsNothingWhereItCannotWrite) {
   const TemporaryFolder folder;
   writeBytes(folder / "file", "in the way");
   for (const std::filesystem::path& path : {folder / "file/cache", std::filesystem::path()}) {
-    const cuda::KernelCache cache(path);
+    const KernelCache cache(path);
     cache.store("key", "code");
     EXPECT_EQ(cache.find("key"), std::nullopt);
   }

@@ -1,8 +1,8 @@
 #include <fmt/core.h>
 
+#include "support/process.hpp"
 #include "support/test_support.hpp"
 #include "validate/listings.hpp"
-#include "validate/process.hpp"
 
 namespace minidxnn::test {
 namespace {

@@ -1,9 +1,9 @@
 #include <cstdlib>
 
 #include "minidxnn/error.hpp"
+#include "support/process.hpp"
 #include "support/test_support.hpp"
 #include "validate/listings.hpp"
-#include "validate/process.hpp"
 
 namespace minidxnn::test {
 namespace {

@@ -6,7 +6,6 @@ target_sources(minidxnn PRIVATE
   device_model.cpp
   driver.cpp
   gpu.cpp
-  kernel_cache.cpp
   kernel_plan.cpp
   kernel_source.cpp
   packed_layout.cpp

@@ -9,8 +9,8 @@
 
 #include "backends/cuda/compiler.hpp"
 #include "backends/cuda/driver.hpp"
-#include "backends/cuda/kernel_cache.hpp"
 #include "minidxnn/device.hpp"
+#include "support/kernel_cache.hpp"
 
 namespace minidxnn::cuda {
 

@@ -60,7 +60,8 @@ class Pipeline {
   virtual ~Pipeline() = default;
 };
 
-/// A compute shader whose entry point is `main`. It may include the shader library and the files of kernels/.
+/// A compute shader whose entry point is `main`. It may include the shader library and the files of kernels/, of
+/// which kernel.hlsli declares its buffers, constants and entry point for every implementation.
 struct Shader {
   std::string source;
   /// The implementation defines the macros that choose this path in mlp.hlsl, all but MINIDXNN_WAVES_PER_GROUP.
@@ -123,5 +124,13 @@ struct Api {
   /// Opens a usable entry of that list.
   std::unique_ptr<Device> (*open)(std::size_t index);
 };
+
+struct NamedApi {
+  const char* name;  ///< Also that of its first minidxnn::Device.
+  Api api;
+};
+
+/// Every implementation, built in or not.
+std::span<const NamedApi> apis();
 
 }  // namespace minidxnn::compute

@@ -3,6 +3,7 @@
 // From HLSL to what a driver takes, by DXC and a cache on disk.
 
 #include <string>
+#include <vector>
 
 #include "backends/shader/compute.hpp"
 
@@ -17,5 +18,8 @@ std::string whyNoCompiler();
 /// paths, and 6.2 on the plain one. In SPIR-V, which is for Vulkan 1.3, register tN is binding N of set 0, uN is
 /// binding kMaxBuffers + N, and b0 is the push constants. Throws DeviceError with DXC's messages.
 std::string compile(const Shader& shader, Target target, const Features& features);
+
+/// The -D options that choose a path in mlp.hlsl. C++ takes those of DXIL.
+std::vector<std::string> pathOptions(MatrixPath path, Target target, const Features& features);
 
 }  // namespace minidxnn::compute

@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-namespace minidxnn::cuda {
+namespace minidxnn {
 
 /// Compiled kernels on disk, shared by any number of processes. It only saves time, so it never fails: a damaged entry
 /// is a missing one, and an entry that cannot be written is dropped.
@@ -23,7 +23,7 @@ class KernelCache {
 
   std::optional<std::string> find(std::string_view key) const;
   /// Also removes the oldest entries beyond the capacity, which is in bytes.
-  void store(std::string_view key, std::string_view cubin) const;
+  void store(std::string_view key, std::string_view code) const;
 
  private:
   std::filesystem::path pathOf(std::string_view key) const;
@@ -33,4 +33,4 @@ class KernelCache {
   std::uintmax_t capacity_;
 };
 
-}  // namespace minidxnn::cuda
+}  // namespace minidxnn

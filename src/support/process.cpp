@@ -1,4 +1,4 @@
-#include "validate/process.hpp"
+#include "support/process.hpp"
 
 #ifdef _WIN32
 #include <windows.h>
@@ -13,7 +13,32 @@
 extern char** environ;
 #endif
 
+#include <cstdlib>
+
+#include "support/files.hpp"
+
 namespace minidxnn {
+
+std::string argumentFor(const std::filesystem::path& path) {
+  const std::u8string text = path.u8string();
+  return (text.starts_with(u8'-') || text.starts_with(u8'@') ? "./" : "") + std::string(text.begin(), text.end());
+}
+
+std::string readLog(const std::filesystem::path& log) {
+  const std::vector<std::byte> bytes = readFile(log, std::uint64_t{256} << 20);
+  std::string printed(reinterpret_cast<const char*>(bytes.data()), bytes.size());
+  return printed.erase(printed.find_last_not_of(" \r\n") + 1);
+}
+
+std::string dxcProgram() {
+  const char* variable = std::getenv("DXC");
+  return variable != nullptr && *variable != 0 ? variable : "dxc";
+}
+
+std::string whyDxcDidNotStart() {
+  const std::string program = dxcProgram();
+  return program == "dxc" ? "none is on the PATH" : "'" + program + "' cannot be run";
+}
 
 #ifdef _WIN32
 

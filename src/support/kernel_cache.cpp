@@ -1,4 +1,4 @@
-#include "backends/cuda/kernel_cache.hpp"
+#include "support/kernel_cache.hpp"
 
 #include <fmt/core.h>
 #include <zlib.h>
@@ -11,15 +11,15 @@
 #include "minidxnn/error.hpp"
 #include "support/files.hpp"
 
-namespace minidxnn::cuda {
+namespace minidxnn {
 namespace {
 
 constexpr std::string_view kExtension = ".kernel";
 
-/// An entry is these eight characters and then the cubin. They tie it to its key too.
-std::string sealOf(std::string_view key, std::string_view cubin) {
+/// An entry is these eight characters and then the code. They tie it to its key too.
+std::string sealOf(std::string_view key, std::string_view code) {
   uLong crc = 0;
-  for (const std::string_view text : {key, cubin}) {
+  for (const std::string_view text : {key, code}) {
     crc = crc32_z(crc, reinterpret_cast<const Bytef*>(text.data()), text.size());
   }
   return fmt::format("{:08x}", crc);
@@ -55,12 +55,12 @@ std::optional<std::string> KernelCache::find(std::string_view key) const {
   }
 }
 
-void KernelCache::store(std::string_view key, std::string_view cubin) const {
+void KernelCache::store(std::string_view key, std::string_view code) const {
   if (folder_.empty()) return;
   try {
     std::filesystem::create_directories(folder_);
-    const std::string seal = sealOf(key, cubin);
-    writeFileAtomically(pathOf(key), std::array{std::as_bytes(std::span(seal)), std::as_bytes(std::span(cubin))});
+    const std::string seal = sealOf(key, code);
+    writeFileAtomically(pathOf(key), std::array{std::as_bytes(std::span(seal)), std::as_bytes(std::span(code))});
     trim();
   } catch (const FileError&) {
     return;  // The next run compiles again.
@@ -82,4 +82,4 @@ void KernelCache::trim() const {
   }
 }
 
-}  // namespace minidxnn::cuda
+}  // namespace minidxnn

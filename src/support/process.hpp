@@ -12,4 +12,15 @@ namespace minidxnn {
 /// or nothing if it could not be started.
 std::optional<int> runProgram(std::span<const std::string> command, const std::filesystem::path& log);
 
+/// The path in UTF-8, written so that it cannot be taken for an option.
+std::string argumentFor(const std::filesystem::path& path);
+
+/// What a program printed, less the white space at its end.
+std::string readLog(const std::filesystem::path& log);
+
+/// What the DXC variable names, or else the `dxc` on the PATH.
+std::string dxcProgram();
+/// A clause for a message.
+std::string whyDxcDidNotStart();
+
 }  // namespace minidxnn

@@ -1,0 +1,27 @@
+# One translation unit: these files are short, and share their headers.
+add_library(minidxnn-shader OBJECT
+  apis.cpp
+  compilation.cpp
+  emulated/emulated_api.cpp
+  shader_compiler.cpp
+)
+minidxnn_compiler_options(minidxnn-shader)
+set_target_properties(minidxnn-shader PROPERTIES POSITION_INDEPENDENT_CODE ON UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+target_include_directories(minidxnn-shader PRIVATE ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(minidxnn-shader PRIVATE minidxnn-core fmt::fmt)
+target_sources(minidxnn PRIVATE $<TARGET_OBJECTS:minidxnn-shader>)
+if(NOT MSVC AND NOT CMAKE_CROSSCOMPILING)
+  target_compile_definitions(minidxnn-shader PRIVATE MINIDXNN_BUILD_COMPILER="${CMAKE_CXX_COMPILER}")
+endif()
+
+set(include ${PROJECT_SOURCE_DIR}/include)
+set(folder ${CMAKE_CURRENT_SOURCE_DIR})
+file(GLOB_RECURSE library CONFIGURE_DEPENDS RELATIVE ${include} ${include}/*.hlsl ${include}/*.hlsli)
+file(GLOB kernels CONFIGURE_DEPENDS RELATIVE ${folder}/kernels kernels/*.hlsl kernels/*.hlsli)
+minidxnn_embed_sources(minidxnn shaderSources BASE ${include} FILES ${library} BASE ${folder}/kernels FILES ${kernels})
+file(GLOB_RECURSE fallback CONFIGURE_DEPENDS RELATIVE ${include} ${include}/minidxnn/cpp/*.hpp)
+minidxnn_embed_sources(minidxnn emulationSources
+  BASE ${include} FILES ${fallback} minidxnn/error.hpp
+  BASE ${folder}/emulated FILES launch.hpp runtime.hpp)
+
+add_subdirectory(vulkan)

@@ -1,0 +1,1 @@
+minidxnn_add_test(compute compute_test.cpp)
