@@ -3,6 +3,7 @@ project(minidxnn VERSION 0.1.0 DESCRIPTION "Small neural networks that live insi
 
 option(MINIDXNN_BUILD_EXAMPLES "Build the examples" ON)
 option(MINIDXNN_BUILD_VULKAN "Build the vulkan device, if Vulkan's headers are found" ON)
+option(MINIDXNN_BUILD_D3D12 "Build the d3d12 device; outside Windows, if DirectX-Headers is found" ON)
 option(MINIDXNN_BUILD_TESTS "Build the tests" OFF)
 option(MINIDXNN_TEST_ENABLE_FP32_TESTS "Accepted for MiniDXNN's sake: the fp32 tests always run" OFF)
 option(MINIDXNN_BUILD_CPP_FALLBACK_ONLY "Make the examples run the shader source as C++ by default" OFF)
@@ -19,6 +20,7 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
+include(cmake/AgilitySdk.cmake)
 include(cmake/CompilerOptions.cmake)
 include(cmake/EmbedSources.cmake)
 include(cmake/SingleFileHlsl.cmake)

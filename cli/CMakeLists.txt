@@ -19,6 +19,7 @@ add_executable(minidxnn-cli
   validate.cpp
 )
 minidxnn_compiler_options(minidxnn-cli)
+minidxnn_use_agility_sdk(minidxnn-cli)
 set_target_properties(minidxnn-cli PROPERTIES OUTPUT_NAME minidxnn)
 target_compile_definitions(minidxnn-cli PRIVATE MINIDXNN_VERSION="${PROJECT_VERSION}")
 target_link_libraries(minidxnn-cli PRIVATE minidxnn CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json)

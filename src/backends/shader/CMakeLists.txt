@@ -24,4 +24,5 @@ minidxnn_embed_sources(minidxnn emulationSources
   BASE ${include} FILES ${fallback} minidxnn/error.hpp
   BASE ${folder}/emulated FILES launch.hpp runtime.hpp)
 
+add_subdirectory(d3d12)
 add_subdirectory(vulkan)
