@@ -50,15 +50,15 @@ std::uint64_t payloadBytes(const ModelLayout& layout) {
 }
 
 struct LayerCost {
-  int multiplyAdds = 0;
+  int multiplyAdds = 0;  ///< In a shader, where every hidden layer is as wide as the first.
   int parameters = 0;
 };
 
 LayerCost costOf(int inputs, const std::vector<int>& hidden, int outputs) {
-  LayerCost cost;
+  const int widest = hidden.front();
+  LayerCost cost{.multiplyAdds = widest * (inputs + (static_cast<int>(hidden.size()) - 1) * widest + outputs)};
   for (std::size_t layer = 0; layer <= hidden.size(); ++layer) {
     const int rows = layer < hidden.size() ? hidden[layer] : outputs;
-    cost.multiplyAdds += rows * inputs;
     cost.parameters += rows * (inputs + 1);
     inputs = rows;
   }

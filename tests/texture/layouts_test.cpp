@@ -17,9 +17,12 @@ std::vector<SourceMap> noiseMaps(int width, int height, int channels) {
   return maps;
 }
 
+/// With the padding that a shader needs.
 int multiplyAddsOf(const ModelLayout& layout) {
+  const BufferLayout padded(
+      {.inputs = layout.encoding.width, .hidden = layout.config.hidden, .outputs = layout.config.outputs});
   int count = 0;
-  for (const LayerLayout& layer : layout.layers) count += layer.rows * layer.columns;
+  for (const PackedMatrix& matrix : padded.matrices) count += matrix.shape.rows * matrix.shape.columns;
   return count;
 }
 
