@@ -3,6 +3,7 @@
 // The whole host API.
 
 #include "minidxnn/compress.hpp"
+#include "minidxnn/config_json.hpp"
 #include "minidxnn/device.hpp"
 #include "minidxnn/image.hpp"
 #include "minidxnn/model.hpp"

@@ -3,6 +3,7 @@
 #include <array>
 #include <ranges>
 
+#include "minidxnn/config_json.hpp"
 #include "model/json_fields.hpp"
 
 namespace minidxnn {
@@ -176,5 +177,9 @@ TrainingConfig trainingConfigFromJson(const Json& json) {
   readFields(json, config);
   return config;
 }
+
+std::string formatModelConfig(const ModelConfig& config) { return toJson(config).dump(); }
+ModelConfig parseModelConfig(std::string_view json) { return modelConfigFromJson(parseJson(json)); }
+TrainingConfig parseTrainingConfig(std::string_view json) { return trainingConfigFromJson(parseJson(json)); }
 
 }  // namespace minidxnn
