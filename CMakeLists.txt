@@ -1,9 +1,12 @@
 cmake_minimum_required(VERSION 3.21)
 project(minidxnn VERSION 0.1.0 DESCRIPTION "Small neural networks that live inside shaders" LANGUAGES CXX)
 
-option(MINIDXNN_BUILD_EXAMPLES "Build the examples" ON)
+option(MINIDXNN_HEADERS_ONLY "Define only minidxnn::core, which needs no other library" OFF)
+option(MINIDXNN_INSTALL "Make the rules for cmake --install" ${PROJECT_IS_TOP_LEVEL})
+option(MINIDXNN_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
 option(MINIDXNN_BUILD_VULKAN "Build the vulkan device, if Vulkan's headers are found" ON)
 option(MINIDXNN_BUILD_D3D12 "Build the d3d12 device; outside Windows, if DirectX-Headers is found" ON)
+option(MINIDXNN_BUILD_PYTHON "Build the Python extension, which needs nanobind" OFF)
 option(MINIDXNN_BUILD_TESTS "Build the tests" OFF)
 option(MINIDXNN_TEST_ENABLE_FP32_TESTS "Accepted for MiniDXNN's sake: the fp32 tests always run" OFF)
 option(MINIDXNN_BUILD_CPP_FALLBACK_ONLY "Make the examples run the shader source as C++ by default" OFF)
@@ -17,7 +20,9 @@ if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYP
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
 endif()
 set(CMAKE_CXX_EXTENSIONS OFF)
-set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+if(PROJECT_IS_TOP_LEVEL)
+  set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+endif()
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
 include(cmake/AgilitySdk.cmake)
@@ -26,21 +31,29 @@ include(cmake/EmbedSources.cmake)
 include(cmake/SingleFileHlsl.cmake)
 
 find_package(Threads REQUIRED)
-find_package(ZLIB REQUIRED)
-find_package(JPEG REQUIRED)
-find_package(OpenEXR 3 CONFIG REQUIRED)
-find_package(PNG REQUIRED)
-find_package(fmt REQUIRED)
-find_package(nlohmann_json 3.10 REQUIRED)
 
 # The shader library and its C++ fallback: headers only.
 add_library(minidxnn-core INTERFACE)
 add_library(minidxnn::core ALIAS minidxnn-core)
 target_include_directories(minidxnn-core INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_compile_features(minidxnn-core INTERFACE cxx_std_20)
+target_link_libraries(minidxnn-core INTERFACE Threads::Threads)
 if(MINIDXNN_CPP_FALLBACK_ONLY OR MINIDXNN_BUILD_CPP_FALLBACK_ONLY)
   target_compile_definitions(minidxnn-core INTERFACE MINIDXNN_CPP_FALLBACK_ONLY=1 MINIDXNN_BUILD_CPP_FALLBACK_ONLY=1)
 endif()
+
+if(MINIDXNN_HEADERS_ONLY)
+  include(cmake/Install.cmake)
+  return()
+endif()
+
+# cmake/minidxnnConfig.cmake finds the same libraries for the installed package.
+find_package(ZLIB REQUIRED)
+find_package(JPEG REQUIRED)
+find_package(OpenEXR 3 CONFIG REQUIRED)
+find_package(PNG REQUIRED)
+find_package(fmt REQUIRED)
+find_package(nlohmann_json 3.10 REQUIRED)
 
 # The host library. Each folder of src/ adds its own sources.
 add_library(minidxnn STATIC)
@@ -50,7 +63,7 @@ set_target_properties(minidxnn PROPERTIES POSITION_INDEPENDENT_CODE ON)
 target_include_directories(minidxnn PRIVATE src)
 target_link_libraries(minidxnn
   PUBLIC minidxnn-core
-  PRIVATE Threads::Threads ZLIB::ZLIB fmt::fmt nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
+  PRIVATE ZLIB::ZLIB fmt::fmt $<BUILD_INTERFACE:nlohmann_json::nlohmann_json> ${CMAKE_DL_LIBS})
 
 add_subdirectory(src/support)
 add_subdirectory(src/model)
@@ -61,9 +74,14 @@ add_subdirectory(src/image)
 add_subdirectory(src/texture)
 
 add_subdirectory(cli)
+if(MINIDXNN_BUILD_PYTHON)
+  add_subdirectory(python)
+endif()
 if(MINIDXNN_BUILD_EXAMPLES)
   add_subdirectory(example)
 endif()
+
+include(cmake/Install.cmake)
 
 if(MINIDXNN_BUILD_TESTS)
   enable_testing()

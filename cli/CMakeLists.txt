@@ -18,6 +18,7 @@ add_executable(minidxnn-cli
   progress_bar.cpp
   validate.cpp
 )
+add_executable(minidxnn::cli ALIAS minidxnn-cli)
 minidxnn_compiler_options(minidxnn-cli)
 minidxnn_use_agility_sdk(minidxnn-cli)
 set_target_properties(minidxnn-cli PROPERTIES OUTPUT_NAME minidxnn)

@@ -11,7 +11,11 @@ function(minidxnn_use_agility_sdk target)
                         "name build/native/bin/x64 of the package Microsoft.Direct3D.D3D12")
   endif()
   file(GLOB libraries "${MINIDXNN_AGILITY_SDK}/*.dll")
-  target_sources(${target} PRIVATE ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/../src/backends/shader/d3d12/agility_exports.cpp)
+  set(exports ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/agility_exports.cpp)  # Where it is installed.
+  if(NOT EXISTS ${exports})
+    set(exports ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/../src/backends/shader/d3d12/agility_exports.cpp)
+  endif()
+  target_sources(${target} PRIVATE ${exports})
   add_custom_command(TARGET ${target} POST_BUILD
     COMMAND ${CMAKE_COMMAND} -E make_directory $<TARGET_FILE_DIR:${target}>/D3D12
     COMMAND ${CMAKE_COMMAND} -E copy_if_different ${libraries} $<TARGET_FILE_DIR:${target}>/D3D12

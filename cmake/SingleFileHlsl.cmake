@@ -1,6 +1,5 @@
-# Joins mlp.hlsl and the files that it includes into single-file/mlp.hlsl, for engines that copy one file, and installs
-# that in share/minidxnn. CMake runs again when one of them changes.
-include(GNUInstallDirs)
+# Joins mlp.hlsl and the files that it includes into single-file/mlp.hlsl, for engines that copy one file. CMake runs
+# again when one of them changes.
 
 function(minidxnn_join_hlsl source output)
   get_filename_component(folder ${source} DIRECTORY)
@@ -17,5 +16,3 @@ function(minidxnn_join_hlsl source output)
 endfunction()
 
 minidxnn_join_hlsl(${PROJECT_SOURCE_DIR}/include/minidxnn/hlsl/mlp.hlsl ${PROJECT_BINARY_DIR}/single-file/mlp.hlsl)
-install(FILES ${PROJECT_BINARY_DIR}/single-file/mlp.hlsl DESTINATION ${CMAKE_INSTALL_DATADIR}/minidxnn)
-install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/minidxnn DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})

@@ -1,0 +1,7 @@
+# What a wheel holds beside the Python files, given the built extension and the built command.
+function(minidxnn_install_wheel_contents extension command)
+  install(PROGRAMS ${extension} DESTINATION minidxnn COMPONENT wheel)
+  install(PROGRAMS ${command} DESTINATION ${SKBUILD_SCRIPTS_DIR} COMPONENT wheel)
+  install(DIRECTORY ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/../include/minidxnn/hlsl
+    DESTINATION minidxnn/include/minidxnn COMPONENT wheel)
+endfunction()

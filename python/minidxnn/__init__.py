@@ -1,0 +1,44 @@
+"""Small neural networks that live inside shaders.
+
+This package needs NumPy alone. `minidxnn.torch` has the PyTorch module, and `minidxnn.tcnn` tiny-cuda-nn's interface.
+"""
+
+from ._config import DenseGridEncoding, HashGridEncoding, Loss, ModelConfig, Optimizer, PositionalEncoding, Schedule
+from ._device import Device, DeviceInfo, list_devices
+from ._errors import ArgumentError, DeviceError, Error, FileError
+from ._export import include_folder
+from ._image import load_image, save_image
+from ._model import Model
+from ._native import version as __version__
+from ._network import Network
+from ._texture import CompressProgress, MipQuality, Texture, compress
+from ._trainer import Trainer, TrainingStatus
+
+__all__ = [
+    "ArgumentError",
+    "CompressProgress",
+    "DenseGridEncoding",
+    "Device",
+    "DeviceError",
+    "DeviceInfo",
+    "Error",
+    "FileError",
+    "HashGridEncoding",
+    "Loss",
+    "MipQuality",
+    "Model",
+    "ModelConfig",
+    "Network",
+    "Optimizer",
+    "PositionalEncoding",
+    "Schedule",
+    "Texture",
+    "Trainer",
+    "TrainingStatus",
+    "__version__",
+    "compress",
+    "include_folder",
+    "list_devices",
+    "load_image",
+    "save_image",
+]

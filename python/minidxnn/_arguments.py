@@ -1,0 +1,62 @@
+"""Checks and conversions of arguments on their way to the extension."""
+
+import operator
+import os
+from typing import Any, TypeAlias, get_args
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ._errors import ArgumentError
+
+PathLike: TypeAlias = str | os.PathLike[str]
+Floats: TypeAlias = NDArray[np.float32]
+AnyArray: TypeAlias = NDArray[Any]
+
+ENGINE_TYPES = (np.dtype(np.float32), np.dtype(np.float16))
+
+
+def choice(what: str, value: object, choices: Any) -> int:
+    """The place of `value` in the Literal type `choices`."""
+    names = get_args(choices)
+    if not isinstance(value, str) or value not in names:
+        raise ArgumentError(f"{what} is {value!r}, but must be one of {', '.join(names)}")
+    return names.index(value)
+
+
+def whole(what: str, value: Any, lowest: int, highest: int = 2**31 - 1) -> int:
+    if not hasattr(value, "__index__") or not lowest <= value <= highest:
+        raise ArgumentError(f"{what} is {value!r}, but must be a whole number from {lowest} to {highest}")
+    return operator.index(value)
+
+
+def seed_of(value: int) -> int:
+    return whole("the seed", value, 0, 2**64 - 1)
+
+
+def real_array(what: str, values: ArrayLike) -> AnyArray:
+    array = np.asarray(values)
+    if array.dtype.kind not in "biuf":
+        raise ArgumentError(f"{what} are of type {array.dtype}, but must be real numbers")
+    return array
+
+
+def samples(what: str, values: ArrayLike, width: int, batch_shape: tuple[int, ...] | None = None) -> AnyArray:
+    """An array whose last axis has `width` numbers, after the axes of `batch_shape` if that is given."""
+    array = real_array(what, values)
+    if array.shape[-1:] != (width,):
+        raise ArgumentError(f"{what} have the shape {array.shape}, but the model needs a last axis of {width}")
+    if batch_shape is not None and array.shape[:-1] != batch_shape:
+        raise ArgumentError(f"{what} have the shape {array.shape}, but these inputs need {(*batch_shape, width)}")
+    return array
+
+
+def rows(array: AnyArray) -> AnyArray:
+    return array.reshape(-1, array.shape[-1])
+
+
+def packed(array: AnyArray) -> AnyArray:
+    """The array itself if the engine can read it, and otherwise a contiguous float32 copy."""
+    if array.dtype in ENGINE_TYPES and array.flags.c_contiguous and array.flags.aligned:
+        return array
+    return array.astype(np.float32, order="C")

@@ -1,0 +1,36 @@
+#pragma once
+
+// minidxnn._native is a thin, private layer over the public C++ API. The package's Python files convert arguments,
+// keep threads apart and document the whole; _native.pyi lists what is here.
+
+#include <nanobind/nanobind.h>
+#include <nanobind/ndarray.h>
+#include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/tuple.h>
+#include <nanobind/stl/vector.h>
+
+#include "minidxnn/minidxnn.hpp"
+
+namespace minidxnn::python {
+
+namespace nb = nanobind;
+
+/// Lets other Python threads run while the bound function does.
+using WithoutGil = nb::call_guard<nb::gil_scoped_release>;
+
+/// `source` is a Model or a Texture.
+template <typename Source>
+auto exportFiles(const Source& source, const std::filesystem::path& folder, std::string_view name, bool half,
+                 bool rowMajor) {
+  const DataType type = half ? DataType::Float16 : DataType::Float32;
+  const MatrixLayout layout = rowMajor ? MatrixLayout::RowMajor : MatrixLayout::ColumnMajor;
+  return exportShader(source, folder, name, {.weightType = type, .biasType = type, .layout = layout});
+}
+
+void bindEngine(nb::module_& module);
+void bindTextures(nb::module_& module);
+
+}  // namespace minidxnn::python

@@ -1,0 +1,115 @@
+#include <algorithm>
+#include <array>
+#include <climits>
+#include <cstdint>
+#include <cstring>
+#include <memory>
+
+#include "bindings.hpp"
+
+// Enums cross as their numbers.
+
+namespace minidxnn::python {
+namespace {
+
+using Samples = nb::ndarray<nb::ro, nb::ndim<3>, nb::c_contig, nb::device::cpu>;
+
+/// In the order of SampleType.
+constexpr std::array kSampleTypes{nb::dtype<std::uint8_t>(), nb::dtype<std::uint16_t>(), nb::dtype<float>()};
+
+Image imageOf(const Samples& samples) {
+  const auto type = std::find(kSampleTypes.begin(), kSampleTypes.end(), samples.dtype());
+  if (type == kSampleTypes.end()) throw ArgumentError("an image must be of uint8, uint16 or float32");
+  const auto side = [&](int axis) { return static_cast<int>(std::min<std::size_t>(samples.shape(axis), INT_MAX)); };
+  Image image(side(1), side(0), side(2), static_cast<SampleType>(type - kSampleTypes.begin()));
+  std::memcpy(image.bytes().data(), samples.data(), image.bytes().size());
+  return image;
+}
+
+void bindImage(nb::module_& module) {
+  nb::class_<Image>(module, "Image")
+      .def_static("of", &imageOf, WithoutGil())
+      .def_static("load", &Image::load, WithoutGil())
+      .def("save", &Image::save, WithoutGil())
+      .def(
+          "samples",
+          [](Image& self) {
+            const auto size = [](int value) { return static_cast<std::size_t>(value); };
+            return nb::ndarray<nb::numpy>(self.bytes().data(),
+                                          {size(self.height()), size(self.width()), size(self.channels())}, {}, {},
+                                          kSampleTypes.at(static_cast<std::size_t>(self.type())));
+          },
+          nb::rv_policy::reference_internal);
+}
+
+/// The maps of a material. Adding one moves its image here.
+struct Material {
+  std::vector<SourceMap> maps;
+};
+
+Texture compressMaterial(const Material& material, const Device& device, std::optional<double> bitsPerTexel,
+                         std::optional<double> psnr, int preset, int decoder, bool mips, std::optional<int> edge,
+                         std::uint64_t seed, const nb::callable& progress) {
+  const auto report = [&](const CompressProgress& now) {
+    const nb::gil_scoped_acquire withGil;
+    progress(now.attempt, now.bitsPerTexel, now.fraction, now.psnr);
+  };
+  return compress(device, material.maps,
+                  {bitsPerTexel, psnr, static_cast<Preset>(preset), static_cast<DecoderSize>(decoder), mips,
+                   edge ? static_cast<Edge>(*edge) : guessEdge(material.maps), seed, report});
+}
+
+auto compareMaterial(const Material& material, const Device& device, const Texture& texture, std::string_view title,
+                     const std::optional<std::filesystem::path>& report) {
+  std::vector<std::tuple<double, std::vector<double>>> mips;
+  for (const MipQuality& mip : report ? writeQualityReport(device, texture, material.maps, title, *report)
+                                      : measureQuality(device, texture, material.maps)) {
+    mips.emplace_back(mip.psnr, mip.mapPsnr);
+  }
+  return mips;
+}
+
+void bindMaterial(nb::module_& module) {
+  nb::class_<Material>(module, "Material")
+      .def(nb::init<>())
+      .def("add",
+           [](Material& self, const std::string& name, Image& image, std::optional<int> role, float weight) {
+             const MapRole chosen = role ? static_cast<MapRole>(*role) : guessRole(name, image.channels());
+             self.maps.push_back({name, std::move(image), chosen, weight});
+           })
+      .def("compress", &compressMaterial, WithoutGil())
+      .def("compare", &compareMaterial, WithoutGil());
+}
+
+void bindTexture(nb::module_& module) {
+  nb::class_<Texture>(module, "Texture")
+      .def_static("load", &Texture::load, WithoutGil())
+      .def("save", &Texture::save, WithoutGil())
+      .def("export", &exportFiles<Texture>, WithoutGil())
+      .def("file_size", &Texture::fileSize)
+      .def("mips", &Texture::mips)
+      .def("size", [](const Texture& self, int mip) { return std::tuple(self.width(mip), self.height(mip)); })
+      .def("maps", [](const Texture& self) {
+        std::vector<std::tuple<std::string, int>> maps;
+        for (const TextureMap& map : self.maps()) maps.emplace_back(map.name, static_cast<int>(map.role));
+        return maps;
+      });
+  nb::class_<TextureDecoder>(module, "TextureDecoder")
+      .def(nb::init<const Device&, Texture>(), WithoutGil())
+      .def(
+          "decode",
+          [](TextureDecoder& self, int mip, int x, int y, int width, int height) {
+            return self.decode(mip, {x, y, width, height});
+          },
+          WithoutGil());
+}
+
+}  // namespace
+
+void bindTextures(nb::module_& module) {
+  bindImage(module);
+  bindTexture(module);
+  bindMaterial(module);
+}
+
+}  // namespace minidxnn::python

@@ -1,0 +1,125 @@
+"""Images and textures, against the minidxnn command that the wheel installs."""
+
+import shutil
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import minidxnn
+from minidxnn import ArgumentError, Texture, _texture
+
+Y, X, CHANNEL = np.indices((12, 20, 3))
+WAVES = 0.5 + 0.25 * np.sin(0.2 * X + CHANNEL) + 0.15 * np.cos(0.3 * Y + 2 * CHANNEL)
+MAPS = {"wall_albedo": (255 * WAVES).astype(np.uint8), "wall_height": (65535 * WAVES).astype(">u2")[::-1, :, 0]}
+CPU = minidxnn.Device("cpu", threads=1)
+# Beside the package after `pip install --target`, and otherwise on the PATH.
+COMMAND = shutil.which("minidxnn", path=Path(minidxnn.__file__).parents[1] / "bin") or "minidxnn"
+
+
+def command(line):
+    return subprocess.run([COMMAND, *line.split()], check=True, stdout=subprocess.PIPE, text=True).stdout
+
+
+def contents(folder):
+    return {file.name: file.read_bytes() for file in Path(folder).iterdir()}
+
+
+@pytest.fixture(scope="module")
+def texture():
+    return minidxnn.compress(MAPS, device=CPU)
+
+
+def test_the_command_is_of_the_same_version():
+    assert command("--version").split() == ["minidxnn", minidxnn.__version__]
+
+
+@pytest.mark.parametrize(
+    ("options", "flags"),
+    [
+        ({}, ""),
+        (
+            {
+                **{"bits_per_texel": 400, "decoder": "small", "mips": False, "edge": "wrap", "seed": 7},
+                **{"roles": {"wall_albedo": "data"}, "weights": {"wall_height": 4}},
+            },
+            "--bits-per-texel 400 --decoder small --no-mips --edge wrap --seed 7 --role wall_albedo=data "
+            "--weight wall_height=4",
+        ),
+    ],
+    ids=["defaults", "options"],
+)
+def test_compression_gives_the_bytes_that_the_command_does(texture, options, flags):
+    for name, image in MAPS.items():
+        minidxnn.save_image(f"{name}.png", image)
+    command(f"compress wall_albedo.png wall_height.png -o command.mdxn --device cpu --threads 1 {flags}")
+    if options:
+        texture = minidxnn.compress(sorted(Path().glob("*.png")), device=CPU, **options)
+    texture.save("python.mdxn")
+    assert Path("python.mdxn").read_bytes() == Path("command.mdxn").read_bytes()
+    assert texture.file_size == Path("python.mdxn").stat().st_size
+
+
+def test_decoding_and_exporting_give_what_the_command_does(texture):
+    texture.save("wall.mdxn")
+    command("decompress wall.mdxn -o maps --mip 1")
+    for name, image in Texture.load("wall.mdxn").decompress(1).items():
+        np.testing.assert_array_equal(image, minidxnn.load_image(f"maps/{name}.png"), strict=True)
+
+    model = minidxnn.Model(minidxnn.ModelConfig(inputs=2, hidden=[8], outputs=3))
+    model.save("net.mdxn")
+    for name, each in (("wall", texture), ("net", model)):
+        command(f"export {name}.mdxn -o command --type fp32 --layout column-major")
+        assert Path(f"python/{name}.hlsl") in each.export("python", name, type="fp32", layout="column-major")
+    assert contents("python") == contents("command")
+
+
+def test_maps_come_back_with_their_type_and_the_reported_quality(texture):
+    assert (texture.size(), texture.size(2), texture.mips) == ((20, 12), (5, 3), 5)
+    assert texture.roles == {"wall_albedo": "color", "wall_height": "data"}
+    quality = texture.compare(MAPS, report="report.html")
+    assert len(quality) == 5 and "wall_albedo" in Path("report.html").read_text()
+    for name, decoded in texture.decompress().items():
+        original = np.atleast_3d(MAPS[name])
+        assert (decoded.shape, decoded.dtype.name) == (original.shape, original.dtype.name)
+        error = (decoded.astype(float) - original) / np.iinfo(decoded.dtype).max
+        assert 30 < quality[0].map_psnr[name] == pytest.approx(-10 * np.log10(np.mean(error**2)), abs=0.01)
+
+
+def test_a_region_in_several_bands_is_part_of_the_whole(texture, monkeypatch):
+    whole = texture.decompress()
+    monkeypatch.setattr(_texture, "_BAND_TEXELS", 40)
+    for name, part in texture.decompress(region=(3, 1, 13, 10)).items():
+        np.testing.assert_array_equal(part, whole[name][1:11, 3:16], strict=True)
+
+
+def test_floats_go_to_openexr_and_back():
+    minidxnn.save_image("sky.exr", 1000 * WAVES)
+    np.testing.assert_array_equal(minidxnn.load_image("sky.exr"), (1000 * WAVES).astype(np.float32), strict=True)
+
+
+def test_an_exception_in_the_progress_function_stops_compression():
+    with pytest.raises(ZeroDivisionError):
+        minidxnn.compress(MAPS, device=CPU, progress=lambda report: report.attempt / 0)
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda t: minidxnn.compress({"a": np.zeros((4, 4), int)}, device=CPU), "'a' is of type int64"),
+        (lambda t: minidxnn.compress({"a": np.zeros((3, 8, 8))}, device=CPU), r"shape \(3, 8, 8\)"),
+        (lambda t: minidxnn.compress({"a": np.zeros((0, 8))}, device=CPU), "8 x 0"),
+        (lambda t: minidxnn.compress(WAVES, device=CPU), "need names"),
+        (lambda t: minidxnn.compress(["a/x.png", "b/x.png"], device=CPU), "both be the map 'x'"),
+        (lambda t: minidxnn.compress(MAPS, device=CPU, weights={"wall": 2}), "no map 'wall'"),
+        (lambda t: minidxnn.compress(MAPS, device=CPU, preset="slow"), "fast, balanced, best"),
+        (lambda t: minidxnn.compress(MAPS, device=CPU, bits_per_texel=0.1), "smallest"),
+        (lambda t: minidxnn.save_image("sky.png", WAVES), "saved as .exr"),
+        (lambda t: t.decompress(5), "the mip is 5.* 0 to 4"),
+        (lambda t: t.decompress(region=(10, 0, 11, 1)), "width is 11.* 1 to 10"),
+    ],
+)
+def test_what_does_not_fit_is_named(texture, call, message):
+    with pytest.raises(ArgumentError, match=message):
+        call(texture)
