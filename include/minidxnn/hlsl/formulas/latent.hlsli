@@ -17,7 +17,8 @@ MININN_FORMULA int mipSize(int size, int mip) { return (size >> mip) > 0 ? size 
 // The mip nearest to an input; NaN gives 0.
 template <typename T>
 MININN_FORMULA int nearestMip(T input, int mips) {
-  return input > (T)0.0 ? (int)min(input + (T)0.5, (T)(mips - 1)) : 0;
+  if (input > (T)0.0) return (int)min(input + (T)0.5, (T)(mips - 1));
+  return 0;
 }
 
 // The texel that holds a coordinate.
@@ -35,7 +36,7 @@ struct LatentSpan {
 // The table was laid out for a mip `tableSize` texels across, and the texel lies `mipsBelow` mips further down.
 MININN_FORMULA LatentSpan latentSpan(int texel, int mipsBelow, int tableSize, int log2CellSize, int taps) {
   // Positions count half texels of the table's own mip.
-  const int cellLength = 2 << log2CellSize;
+  const int cellLength = (int)(2u << log2CellSize);
   const int unclamped = (2 * texel + 1) << mipsBelow;
   const int centre = unclamped < 2 * tableSize ? unclamped : 2 * tableSize - 1;
   const int position = centre - (tapsPerAxis(taps) - 1) * (cellLength / 2);

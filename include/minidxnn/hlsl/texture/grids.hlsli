@@ -83,7 +83,7 @@ struct Grid {
         }
       }
     }
-    MININN_EACH(i, VALUES) inputs.set(COLUMN + i, (T)formulas::latentValue<float>(codes[i], (float)((1 << BITS) - 1)));
+    MININN_EACH(i, VALUES) inputs.set(COLUMN + i, (T)formulas::latentValue<float>(codes[i], (float)((1u << BITS) - 1)));
     Next::template encode<COLUMN + VALUES>(inputs, packed, channels, tableIndex + 1, texel, mip);
   }
 };
