@@ -20,7 +20,8 @@ struct Options {
 void run(const Options& options) {
   const Device device(options.device, options.deviceOptions);
   if (!device.fallbackReason().empty()) {
-    fmt::print(stderr, "minidxnn: using {}, because {}\n", device.info().name, device.fallbackReason());
+    fmt::print(stderr, "minidxnn: using {} ({}), because {}\n", device.info().name, device.info().paths.front(),
+               device.fallbackReason());
   }
   const Ceilings ceilings = device.measureCeilings();
   if (!options.json) printTableHead(device, ceilings);
@@ -55,7 +56,13 @@ void addBenchCommand(CLI::App& app) {
   command->add_option("--device", options->device, "auto, or one that `minidxnn devices` lists");
   command->add_option("--workload", options->workloads, "Run only this one; may be repeated")
       ->check(CLI::IsMember(names));
-  command->add_option("--path", options->deviceOptions.path, "One of the device's paths; by default the fastest");
+  CLI::Option* path =
+      command->add_option("--path", options->deviceOptions.path, "One of the device's paths; by default the fastest");
+  command
+      ->add_flag_callback(
+          "--software-linalg", [options] { options->deviceOptions.path = "plain"; },
+          "The plain path of vulkan, d3d12 or emulated")
+      ->excludes(path);
   command->add_option("--threads", options->deviceOptions.threads, "Threads of the cpu device; by default all cores")
       ->check(CLI::Range(0, 1024));
   command->add_flag("--bias", options->bias, "Give every layer biases");

@@ -14,7 +14,9 @@ void printDevicesAsJson() {
     list.push_back({{"name", device.name},
                     {"available", device.available},
                     {device.available ? "description" : "reason", device.description},
-                    {"paths", device.paths}});
+                    {"paths", device.paths},
+                    {"notes", device.notes},
+                    {"software", device.software}});
   }
   fmt::print("{}\n", list.dump(2));
 }
@@ -23,6 +25,7 @@ void printDevices() {
   for (const DeviceInfo& device : listDevices()) {
     if (device.available) {
       fmt::print("{:<10} {} (paths: {})\n", device.name, device.description, fmt::join(device.paths, ", "));
+      for (const std::string& note : device.notes) fmt::print("{:<12} {}\n", "", note);
     } else {
       fmt::print("{:<10} not available: {}\n", device.name, device.description);
     }

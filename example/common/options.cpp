@@ -74,11 +74,14 @@ class CommandLine {
 
   void addPaths() {
     CLI::Option* device = app_.add_option("--device", options_.device, "One that `minidxnn devices` lists");
+    CLI::Option* path =
+        app_.add_option("--path", options_.path, "One of its paths; by default the fastest")->needs(device);
     app_.add_flag("--cpp-fallback", options_.cppFallback, "Run the shader source as C++")->excludes(device);
     if (example_ != Example::Compression) {
       app_.add_flag("--cpu", reference_, "Run the float64 reference, which is slow")->excludes(device);
     }
-    app_.add_flag("--software-linalg", options_.softwareLinalg, "Use plain arithmetic, not matrix operations");
+    app_.add_flag("--software-linalg", options_.softwareLinalg, "Use plain arithmetic, not matrix operations")
+        ->excludes(path);
     app_.add_flag("--debug", options_.debug, "Print the layers and the time taken");
   }
 
@@ -149,17 +152,25 @@ void requirePlaceFor(const std::filesystem::path& file) {
   }
 }
 
-/// A GPU's plain path if there is one; the CPU has no matrix units to avoid.
-minidxnn::Device openWithoutMatrixUnits(const std::string& name) {
-  if (name == "cpu" || name == "reference") return minidxnn::Device(name);
-  if (name != "auto") return minidxnn::Device(name, {.path = "plain"});
+/// Unlike the library's "auto", this takes Vulkan and Direct3D 12 too. With `plain`, it is the fastest GPU that can do
+/// without its matrix units; the CPU has none to avoid.
+minidxnn::Device openFastest(bool plain, bool debug) {
   for (const minidxnn::DeviceInfo& info : minidxnn::listDevices()) {
-    if (info.available && std::ranges::count(info.paths, "plain") > 0) {
-      return minidxnn::Device(info.name, {.path = "plain"});
+    if (info.name == "cpu") break;
+    try {
+      return minidxnn::Device(info.name, {.path = plain ? "plain" : ""});
+    } catch (const minidxnn::DeviceError& error) {
+      if (debug) std::printf("Passed over: %s\n", error.what());
     }
   }
-  std::puts("No GPU here has a path of plain arithmetic, so --software-linalg runs on the CPU.");
+  if (plain) std::puts("No GPU here has a path of plain arithmetic, so --software-linalg runs on the CPU.");
   return minidxnn::Device("cpu");
+}
+
+minidxnn::Device openChosen(const Options& options) {
+  if (options.device == "auto" && options.path.empty()) return openFastest(options.softwareLinalg, options.debug);
+  const bool plain = options.softwareLinalg && options.device != "cpu" && options.device != "reference";
+  return minidxnn::Device(options.device, {.path = plain ? "plain" : options.path});
 }
 
 }  // namespace
@@ -194,11 +205,10 @@ std::optional<minidxnn::Device> openDevice(const Options& options, const minidxn
     std::printf("Device: mlp.hlsl as C++, with %s\n", options.softwareLinalg ? "plain arithmetic" : "dx::linalg");
     return std::nullopt;
   }
-  const auto device =
-      options.softwareLinalg ? openWithoutMatrixUnits(options.device) : minidxnn::Device(options.device);
-  std::printf("Device: %s (%s)\n", device.info().name.c_str(), device.info().description.c_str());
-  if (options.debug && !device.fallbackReason().empty())
-    std::printf("Passed over: %s\n", device.fallbackReason().c_str());
+  minidxnn::Device device = openChosen(options);
+  const minidxnn::DeviceInfo& info = device.info();
+  std::printf("Device: %s (%s), %s path\n", info.name.c_str(), info.description.c_str(), info.paths.front().c_str());
+  if (!device.fallbackReason().empty()) std::printf("Passed over: %s\n", device.fallbackReason().c_str());
   return device;
 }
 

@@ -16,6 +16,7 @@ enum class Example { Inference, Training, Compression };
 
 struct Options {
   std::string device = "auto";
+  std::string path;
   bool cppFallback = false;
   bool softwareLinalg = false;
   bool debug = false;

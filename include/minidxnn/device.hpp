@@ -31,14 +31,17 @@ struct DeviceOptions {
 };
 
 struct DeviceInfo {
-  std::string name;         ///< What Device takes: "cuda", "cuda:1", "cpu" or "reference".
+  std::string name;         ///< What Device takes: "cuda", "cuda:1", "vulkan", "cpu" and so on.
   bool available = false;   ///< Whether it can be opened.
   std::string description;  ///< The hardware; or, if it is not available, the reason and the remedy.
   /// The instruction sets that it can use, fastest first: "avx2", "mma" and so on. An open device has its own first.
   std::vector<std::string> paths;
+  /// On a device that runs shaders, a line for each matrix path: its number types, or why it is missing.
+  std::vector<std::string> notes;
+  bool software = false;  ///< It stands in for a GPU on the CPU, slowly, to check shaders.
 };
 
-/// Every back end, usable or not, fastest first.
+/// Every back end, usable or not, fastest first. This starts their drivers.
 std::vector<DeviceInfo> listDevices();
 
 /// The most that a device was seen to do, in the number format that its networks use.
@@ -51,11 +54,12 @@ struct Ceilings {
 /// device may be used from different threads at once; each object, from one thread at a time.
 class Device {
  public:
-  /// Opens the device of that name, or with "auto" the fastest available. Throws DeviceError, saying why it cannot.
+  /// Opens the device of that name. "auto" is cuda, or else cpu: those run every model, and reproducibly. Throws
+  /// DeviceError, saying why it cannot.
   explicit Device(std::string_view name = "auto", const DeviceOptions& options = {});
 
   const DeviceInfo& info() const;
-  /// Why "auto" passed over a faster device; empty if it did not.
+  /// Why "auto" passed over a faster device, or a device that runs shaders a faster path; empty if neither did.
   const std::string& fallbackReason() const { return fallbackReason_; }
 
   /// Copies between arrays of one size and type, in either memory.

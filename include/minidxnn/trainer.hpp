@@ -41,7 +41,8 @@ struct TrainingStatus {
 };
 
 /// Trains a model on a device. The same model, configuration and batches give the same bytes on the same kind of
-/// device and path, at any thread count. Arrays follow the rules of Network.
+/// device and path, at any thread count; but not on vulkan and d3d12, whose atomic sums come in any order. Arrays
+/// follow the rules of Network.
 class Trainer {
  public:
   Trainer(const Device& device, const Model& model, const TrainingConfig& config = {});

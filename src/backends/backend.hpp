@@ -57,6 +57,8 @@ class Backend {
   virtual ~Backend() = default;
 
   virtual const DeviceInfo& info() const = 0;
+  /// Why some of its work takes a slower path than was asked for; empty if none does.
+  virtual std::string fallbackReason() const { return {}; }
 
   /// True: its memory is the host's, its calls finish before they return, and its arrays are all fp32.
   /// False: it has memory of its own, and takes fp32 and fp16.

@@ -8,6 +8,7 @@
 #include "backends/cpu/cpu_backend.hpp"
 #include "backends/cuda/cuda_backend.hpp"
 #include "backends/reference/reference_backend.hpp"
+#include "backends/shader/shader_backend.hpp"
 #include "engine/access.hpp"
 #include "engine/staging.hpp"
 #include "support/require.hpp"
@@ -21,13 +22,18 @@ struct BackendEntry {
   std::vector<DeviceInfo> (*list)();
   /// Opens a listed device that is available, on the first of its paths.
   std::shared_ptr<detail::Backend> (*open)(const DeviceInfo&, const DeviceOptions&);
+  /// Whether "auto" may choose it: it runs every model, reproducibly, and fast enough to be of use.
+  bool automatic = false;
 };
 
 /// Fastest first.
 constexpr std::array kBackends{
-    BackendEntry{"cuda", cuda::listDevices, cuda::open},
-    BackendEntry{"cpu", cpu::listDevices, cpu::open},
+    BackendEntry{"cuda", cuda::listDevices, cuda::open, true},
+    BackendEntry{"d3d12", [] { return shader::listDevices("d3d12"); }, shader::open},
+    BackendEntry{"vulkan", [] { return shader::listDevices("vulkan"); }, shader::open},
+    BackendEntry{"cpu", cpu::listDevices, cpu::open, true},
     BackendEntry{"reference", reference::listDevices, reference::open},
+    BackendEntry{"emulated", [] { return shader::listDevices("emulated"); }, shader::open},
 };
 
 std::shared_ptr<detail::Backend> open(const BackendEntry& backend, DeviceInfo info, const DeviceOptions& options) {
@@ -60,10 +66,10 @@ std::shared_ptr<detail::Backend> openByName(std::string_view name, const DeviceO
   throw DeviceError(fmt::format("there is no device \"{}\"; the devices are {}", name, fmt::join(known, ", ")));
 }
 
-/// The fastest device that opens. The reference is never a fallback: it is too slow to be of use.
+/// The fastest automatic device that opens.
 std::shared_ptr<detail::Backend> openFastest(const DeviceOptions& options, std::string& reasons) {
   for (const BackendEntry& backend : kBackends) {
-    if (backend.name == "reference") continue;
+    if (!backend.automatic) continue;
     for (const DeviceInfo& info : backend.list()) {
       try {
         return open(backend, info, options);
@@ -82,12 +88,14 @@ std::vector<DeviceInfo> listDevices() {
   for (const BackendEntry& backend : kBackends) {
     for (DeviceInfo& info : backend.list()) devices.push_back(std::move(info));
   }
+  std::ranges::stable_sort(devices, {}, &DeviceInfo::software);
   return devices;
 }
 
 Device::Device(std::string_view name, const DeviceOptions& options) {
   requireRange("the number of threads", options.threads, 0, 1024);
   backend_ = name == "auto" ? openFastest(options, fallbackReason_) : openByName(name, options);
+  if (fallbackReason_.empty()) fallbackReason_ = backend_->fallbackReason();
 }
 
 const DeviceInfo& Device::info() const { return backend_->info(); }

@@ -68,19 +68,6 @@ std::string floatVector(int size) {
 
 std::string componentType(DataType type) { return fmt::format("dx::linalg::ComponentType::F{}", 8 * sizeOf(type)); }
 
-/// Empty if the model has no encoding.
-std::string encodingStruct(const ModelLayout& model) {
-  const EncodingLayout& encoding = model.encoding;
-  const int inputs = model.config.inputs;
-  if (encoding.kind == EncodingKind::Positional) return fmt::format("Positional<{}, {}>", inputs, encoding.frequencies);
-  if (const auto* hash = std::get_if<HashGridEncoding>(&model.config.encoding)) {
-    return fmt::format("HashGrid<{}, {}, {}, {}, {}>", inputs, hash->levels, hash->features, hash->log2Entries,
-                       encoding.wrap);
-  }
-  if (encoding.kind != EncodingKind::Grid) return {};
-  return fmt::format("DenseGrid<{}, {}, {}>", inputs, encoding.features, encoding.wrap);
-}
-
 /// The statements between setting the weights and running the network.
 std::string setUpStatements(const ModelLayout& model, const BufferLayout& layout) {
   const ModelConfig& config = model.config;
@@ -127,6 +114,22 @@ std::string shaderSource(const ModelLayout& model, const PackedModel& packed, st
 
 }  // namespace
 
+const char* activationStruct(Activation activation) {
+  return kActivationStructs.at(static_cast<std::size_t>(activation));
+}
+
+std::string encodingStruct(const ModelLayout& model) {
+  const EncodingLayout& encoding = model.encoding;
+  const int inputs = model.config.inputs;
+  if (encoding.kind == EncodingKind::Positional) return fmt::format("Positional<{}, {}>", inputs, encoding.frequencies);
+  if (const auto* hash = std::get_if<HashGridEncoding>(&model.config.encoding)) {
+    return fmt::format("HashGrid<{}, {}, {}, {}, {}>", inputs, hash->levels, hash->features, hash->log2Entries,
+                       encoding.wrap);
+  }
+  if (encoding.kind != EncodingKind::Grid) return {};
+  return fmt::format("DenseGrid<{}, {}, {}>", inputs, encoding.features, encoding.wrap);
+}
+
 std::string hlslLayout(MatrixLayout layout) {
   constexpr std::array kNames{"RowMajor", "ColMajor", "MulOptimal", "OuterProductOptimal"};
   return fmt::format("dx::linalg::MatrixLayout::{}", kNames.at(static_cast<std::size_t>(layout)));
@@ -140,9 +143,8 @@ std::string hlslDescriptor(const ModelConfig& config, const PackingOptions& opti
       "    mininn::activations::{}, mininn::activations::{}, {},\n    {}, {}, {}>",
       config.bias ? "" : "NoBias", config.hidden.size() + 1, widest, weightType, layout,
       config.bias ? componentType(options.biasType) + ", " + weightType : weightType,
-      kActivationStructs.at(static_cast<std::size_t>(config.hiddenActivation)),
-      kActivationStructs.at(static_cast<std::size_t>(config.outputActivation)), weightType, options.matrixAlignment,
-      options.strideAlignment, options.vectorAlignment);
+      activationStruct(config.hiddenActivation), activationStruct(config.outputActivation), weightType,
+      options.matrixAlignment, options.strideAlignment, options.vectorAlignment);
 }
 
 void requireExportable(std::string_view name, const PackingOptions& options) {

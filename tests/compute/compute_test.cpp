@@ -7,6 +7,9 @@
 #include "support/test_support.hpp"
 
 namespace minidxnn::compute {
+
+std::ostream& operator<<(std::ostream& stream, const NamedApi& api) { return stream << api.name; }
+
 namespace {
 
 using Words = std::vector<std::uint32_t>;
@@ -37,9 +40,13 @@ class Compute : public testing::TestWithParam<NamedApi> {
   void SetUp() override {
     const std::vector<Adapter> adapters = GetParam().api.adapters();
     ASSERT_FALSE(adapters.empty());
-    if (!adapters[0].whyUnusable.empty()) GTEST_SKIP() << GetParam().name << ": " << adapters[0].whyUnusable;
+    const std::string& reason = adapters[0].whyUnusable;
+    if (!reason.empty() && (compiles() || reason != whyNoCompiler())) GTEST_SKIP() << GetParam().name << ": " << reason;
     device_ = GetParam().api.open(0);
   }
+
+  /// Whether the test needs DXC as well as a driver.
+  virtual bool compiles() const { return false; }
 
   std::unique_ptr<Buffer> bufferOf(const Words& words) const {
     std::unique_ptr<Buffer> buffer = device_->createBuffer(4 * words.size());
@@ -61,6 +68,10 @@ class Compute : public testing::TestWithParam<NamedApi> {
   }
 
   std::unique_ptr<Device> device_;
+};
+
+class Shaders : public Compute {
+  bool compiles() const override { return true; }
 };
 
 TEST_P(Compute, SaysWhyItLacksAPath) {
@@ -87,7 +98,7 @@ TEST_P(Compute, MovesMoreThanItStagesAtOnce) {
   EXPECT_TRUE(read(*copy, words.size()) == words);
 }
 
-TEST_P(Compute, EachDispatchSeesTheOneBeforeAndItsOwnConstants) {
+TEST_P(Shaders, EachDispatchSeesTheOneBeforeAndItsOwnConstants) {
   Words expected = counting(24);
   auto from = bufferOf(expected);
   auto to = device_->createBuffer(4 * expected.size());
@@ -121,7 +132,7 @@ TEST_P(Compute, AMatrixReturnsFromEachOptimalLayout) {
   }
 }
 
-TEST_P(Compute, AFailureNamesItsCauseAndLeavesTheDeviceUsable) {
+TEST_P(Shaders, AFailureNamesItsCauseAndLeavesTheDeviceUsable) {
   EXPECT_THROWS_WITH(device_->createPipeline({"#include \"absent.hlsli\"\n", MatrixPath::Plain, 1}), DeviceError,
                      "absent.hlsli");
   EXPECT_THROWS_WITH(device_->createBuffer(std::size_t{1} << 50), DeviceError, "bytes");
@@ -129,9 +140,11 @@ TEST_P(Compute, AFailureNamesItsCauseAndLeavesTheDeviceUsable) {
 }
 
 INSTANTIATE_TEST_SUITE_P(On, Compute, testing::ValuesIn(apis().begin(), apis().end()),
-                         [](const auto& each) { return each.param.name; });
+                         testing::PrintToStringParamName());
+INSTANTIATE_TEST_SUITE_P(On, Shaders, testing::ValuesIn(apis().begin(), apis().end()),
+                         testing::PrintToStringParamName());
 
-class Emulation : public Compute {};
+class Emulation : public Shaders {};
 
 TEST_P(Emulation, ReportsAnAccessOutOfBounds) {
   EXPECT_THROWS_WITH(

@@ -9,6 +9,7 @@ minidxnn_add_test(engine
   model_cases.cpp
   reference_gradient_test.cpp
   reproducibility_test.cpp
+  shader_test.cpp
   training_image_test.cpp
   user_reports_test.cpp
 )

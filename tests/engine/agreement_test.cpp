@@ -171,11 +171,17 @@ TEST_P(Agreement, TrainingStepsAreWithinRounding) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(On, Agreement,
-                         testing::Combine(testing::ValuesIn(allTargets()), testing::ValuesIn(modelCases())),
-                         [](const auto& each) {
-                           return std::get<0>(each.param).name() + "_" + std::get<1>(each.param).name;
-                         });
+std::vector<std::tuple<Target, ModelCase>> casesOnTheirTargets() {
+  std::vector<std::tuple<Target, ModelCase>> pairs;
+  for (const ModelCase& each : modelCases()) {
+    for (const Target& target : targetsOf(each.name)) pairs.emplace_back(target, each);
+  }
+  return pairs;
+}
+
+INSTANTIATE_TEST_SUITE_P(On, Agreement, testing::ValuesIn(casesOnTheirTargets()), [](const auto& each) {
+  return std::get<0>(each.param).name() + "_" + std::get<1>(each.param).name;
+});
 
 class Fp16Bounds : public testing::TestWithParam<ModelCase> {};
 

@@ -83,7 +83,7 @@ TEST_P(Arguments, ImpossibleTrainingIsRefused) {
   EXPECT_THROWS_WITH(train({.quantization = {1, 5, 4}}), ArgumentError, "settling starts is 5");
 }
 
-RUN_ON_TARGETS(Arguments, allTargets());
+RUN_ON_TARGETS(Arguments, targetsOf("Small"));
 
 TEST(OpeningADevice, NamesTheChoicesWhenTheNameOrPathIsUnknown) {
   EXPECT_THROWS_WITH(Device("tpu"), DeviceError, "cpu, reference");

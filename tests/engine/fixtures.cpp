@@ -2,9 +2,12 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstdlib>
 #include <limits>
 #include <map>
+#include <set>
 
+#include "engine/model_cases.hpp"
 #include "model/formulas.hpp"
 #include "model/layout.hpp"
 
@@ -13,6 +16,18 @@ namespace {
 
 constexpr std::size_t kGuardZone = 1024;
 constexpr float kGuardValue = std::numeric_limits<float>::quiet_NaN();
+
+bool runsAllShaders() { return std::getenv("MINIDXNN_TEST_ALL_SHADERS") != nullptr; }
+
+/// Each model costs a software device several compilations. Between them these few have every path, every kind of
+/// encoding and array, and every optimizer.
+bool isChosenForSoftware(const std::string& target, const std::string& caseName) {
+  static const std::set<std::string> kChosen{"emulated_thread Small",       "emulated_thread Hash2dWrap",
+                                             "emulated_wave NoHiddenLayer", "emulated_plain Positional3d",
+                                             "emulated_plain Hash1dClamp",  "vulkan_wave Small",
+                                             "vulkan_plain Dense1dWrap"};
+  return kChosen.contains(target + " " + caseName);
+}
 
 std::string asIdentifier(std::string name) {
   std::replace(name.begin(), name.end(), ':', '_');
@@ -49,6 +64,16 @@ const Device& Target::open() const {
   return opened.try_emplace(name(), device, DeviceOptions{.path = path}).first->second;
 }
 
+std::string Target::whyNot(const std::string& caseName) const {
+  if (runsShaders() && std::holds_alternative<QuantizedGridEncoding>(modelCase(caseName).model.encoding)) {
+    return "mlp.hlsl has no quantised grids";
+  }
+  if (software && !runsAllShaders() && !isChosenForSoftware(name(), caseName)) {
+    return "a software device runs only a few models, unless MINIDXNN_TEST_ALL_SHADERS is set";
+  }
+  return {};
+}
+
 std::ostream& operator<<(std::ostream& stream, const Target& target) { return stream << target.name(); }
 
 const std::vector<Target>& allTargets() {
@@ -56,16 +81,24 @@ const std::vector<Target>& allTargets() {
     std::vector<Target> found;
     for (const DeviceInfo& info : listDevices()) {
       if (!info.available) continue;
-      for (const std::string& path : info.paths) found.push_back({info.name, path});
+      for (const std::string& path : info.paths) found.push_back({info.name, path, info.software});
     }
     return found;
   }();
   return targets;
 }
 
+std::vector<Target> targetsOf(const std::string& caseName) {
+  std::vector<Target> targets = allTargets();
+  std::erase_if(targets, [&](const Target& target) { return !target.whyNot(caseName).empty(); });
+  return targets;
+}
+
 std::vector<Target> fastTargets() {
   std::vector<Target> targets = allTargets();
-  std::erase_if(targets, [](const Target& target) { return target.device == "reference"; });
+  std::erase_if(targets, [](const Target& target) {
+    return target.device == "reference" || (target.software && !runsAllShaders());
+  });
   return targets;
 }
 

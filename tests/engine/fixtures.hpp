@@ -20,11 +20,17 @@ using Floats = std::vector<float>;
 struct Target {
   std::string device;
   std::string path;
+  bool software = false;
 
   /// Such as cuda_mma, for --gtest_filter.
   std::string name() const;
   /// Whether it computes with fp16 operands.
   bool usesHalves() const { return device != "cpu" && device != "reference"; }
+  bool runsShaders() const { return path == "thread" || path == "wave" || path == "plain"; }
+  /// Whether it is quick enough for batches that would fill a GPU.
+  bool isGpu() const { return usesHalves() && !software; }
+  /// Why it does not run the model case of this name; empty if it does.
+  std::string whyNot(const std::string& caseName) const;
   /// Opened once for all tests.
   const Device& open() const;
 };
@@ -32,13 +38,18 @@ std::ostream& operator<<(std::ostream& stream, const Target& target);
 
 /// Every path of every available device.
 const std::vector<Target>& allTargets();
-/// Without the reference, which is too slow for large batches.
+/// Those that run a model case.
+std::vector<Target> targetsOf(const std::string& caseName);
+/// Without those that are too slow for large batches.
 std::vector<Target> fastTargets();
 
 class TargetTest : public testing::TestWithParam<Target> {
  protected:
   const Device& device() const { return GetParam().open(); }
 };
+
+#define SKIP_UNLESS_IT_RUNS(caseName) \
+  if (const std::string reason = GetParam().whyNot(caseName); !reason.empty()) GTEST_SKIP() << reason
 
 #define RUN_ON_TARGETS(Suite, targets) \
   INSTANTIATE_TEST_SUITE_P(On, Suite, testing::ValuesIn(targets), [](const auto& each) { return each.param.name(); })

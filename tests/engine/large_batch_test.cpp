@@ -12,7 +12,7 @@ namespace {
 class LargeBatch : public TargetTest {
  protected:
   /// A CPU needs less, and its plainest path would take long.
-  std::size_t batchSize(std::size_t onCpu) const { return (GetParam().usesHalves() ? 1 << 19 : onCpu) + 77; }
+  std::size_t batchSize(std::size_t onCpu) const { return (GetParam().isGpu() ? 1 << 19 : onCpu) + 77; }
 
   /// With small whole numbers no device rounds, so a single sample lost among them all shows.
   void expectExactResults(const ModelConfig& config, std::size_t size, DataType inputType, DataType outputType) const;
@@ -112,7 +112,10 @@ TEST_P(LargeBatch, IsExactOnWholeNumbersWhenTooWideToFuse) {
 
 TEST_P(LargeBatch, IsWithinRoundingWithoutEncoding) { expectWithinRounding(modelCase("Width64")); }
 TEST_P(LargeBatch, IsWithinRoundingWithAHashGrid) { expectWithinRounding(modelCase("Hash2dClamp")); }
-TEST_P(LargeBatch, IsWithinRoundingWithLatents) { expectWithinRounding(modelCase("LatentMipsWrap")); }
+TEST_P(LargeBatch, IsWithinRoundingWithLatents) {
+  SKIP_UNLESS_IT_RUNS("LatentMipsWrap");
+  expectWithinRounding(modelCase("LatentMipsWrap"));
+}
 
 RUN_ON_TARGETS(LargeBatch, fastTargets());
 

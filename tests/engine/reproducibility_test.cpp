@@ -5,8 +5,6 @@
 namespace minidxnn::test {
 namespace {
 
-constexpr const char* kTrainedCases[]{"Small", "Hash2dClamp", "LatentMipsWrap"};
-
 /// Steps `first` to `end` of a run whose batches depend on the step alone.
 void trainSteps(Trainer& trainer, const ModelConfig& config, int first, int end, std::size_t batch) {
   for (int step = first; step < end; ++step) {
@@ -30,12 +28,24 @@ std::string bytesAfterTraining(const Device& device, const ModelCase& trained, s
 
 class Reproducibility : public TargetTest {
  protected:
+  void SetUp() override {
+    if (GetParam().runsShaders() && GetParam().device != "emulated") {
+      GTEST_SKIP() << "the shaders' atomic sums come in any order";
+    }
+  }
+
+  std::vector<const char*> trainedCases() const {
+    std::vector<const char*> names{"Small", "Hash2dClamp", "LatentMipsWrap"};
+    std::erase_if(names, [](const char* name) { return !GetParam().whyNot(name).empty(); });
+    return names;
+  }
+
   /// Enough for many blocks or threads to add to each gradient.
-  std::size_t batch() const { return GetParam().usesHalves() ? 50000 : (GetParam().device == "cpu" ? 700 : 20); }
+  std::size_t batch() const { return GetParam().isGpu() ? 50000 : (GetParam().device == "reference" ? 20 : 700); }
 };
 
 TEST_P(Reproducibility, AResumedRunEndsWithTheBytesOfAnUnbrokenOne) {
-  for (const char* name : kTrainedCases) {
+  for (const char* name : trainedCases()) {
     const ModelCase& trained = modelCase(name);
     const TemporaryFolder folder;
     Trainer first(device(), Model(trained.model, 3), trained.training);
@@ -48,6 +58,7 @@ TEST_P(Reproducibility, AResumedRunEndsWithTheBytesOfAnUnbrokenOne) {
 }
 
 TEST_P(Reproducibility, OnlyTheSameSeedGivesTheSameParameters) {
+  SKIP_UNLESS_IT_RUNS("LatentsOfAPhoto");
   const ModelCase& trained = modelCase("LatentsOfAPhoto");
   const TrainingImage image(device(), randomImage(37, 22, 1, 3));
   const auto parametersFor = [&](std::uint64_t seed) {
@@ -61,18 +72,20 @@ TEST_P(Reproducibility, OnlyTheSameSeedGivesTheSameParameters) {
 
 TEST_P(Reproducibility, TrainersOnSeveralThreadsDoNotDisturbEachOther) {
   const Device& shared = device();
-  std::vector<std::string> bytes(std::size(kTrainedCases));
+  std::vector<const char*> names = trainedCases();
+  names.resize(3, "Small");
+  std::vector<std::string> bytes(names.size());
   std::vector<std::thread> threads;
   for (std::size_t i = 0; i < bytes.size(); ++i) {
-    threads.emplace_back([&, i] { bytes[i] = bytesAfterTraining(shared, modelCase(kTrainedCases[i]), batch()); });
+    threads.emplace_back([&, i] { bytes[i] = bytesAfterTraining(shared, modelCase(names[i]), batch()); });
   }
   for (std::thread& thread : threads) thread.join();
   for (std::size_t i = 0; i < bytes.size(); ++i) {
-    EXPECT_TRUE(bytes[i] == bytesAfterTraining(shared, modelCase(kTrainedCases[i]), batch())) << kTrainedCases[i];
+    EXPECT_TRUE(bytes[i] == bytesAfterTraining(shared, modelCase(names[i]), batch())) << names[i];
   }
 }
 
-RUN_ON_TARGETS(Reproducibility, allTargets());
+RUN_ON_TARGETS(Reproducibility, targetsOf("Small"));
 
 TEST(ThreadCount, ChangesNoByte) {
   for (const std::string& path : Target{"cpu", ""}.open().info().paths) {

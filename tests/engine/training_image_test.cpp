@@ -6,12 +6,19 @@
 namespace minidxnn::test {
 namespace {
 
-class ImageTraining : public TargetTest {};
+class ImageTraining : public TargetTest {
+ protected:
+  /// That of a case with latents; or, where those cannot run, a small one with the same ends.
+  static ModelConfig modelLike(const std::string& caseName) {
+    const ModelConfig& config = modelCase(caseName).model;
+    return GetParam().runsShaders() ? ModelConfig{config.inputs, {}, {8}, config.outputs} : config;
+  }
+};
 
 // With a run for every texel, the draw has no choice, so the batch can be written out here.
 TEST_P(ImageTraining, ABatchAsLargeAsTheImageIsEveryTexelInOrder) {
-  const ModelCase& trained = modelCase("LatentMipsWrap");
-  const TexelData texels = randomImage(37, 10, 6, trained.model.outputs);
+  const ModelConfig model = modelLike("LatentMipsWrap");
+  const TexelData texels = randomImage(37, 10, 6, model.outputs);
   Floats inputs;
   for (int mip = 0; mip < texels.mips; ++mip) {
     const int width = std::max(texels.width >> mip, 1);
@@ -31,8 +38,8 @@ TEST_P(ImageTraining, ABatchAsLargeAsTheImageIsEveryTexelInOrder) {
   }
 
   const TrainingConfig config{.optimizer = {.kind = OptimizerKind::Sgd, .learningRate = 1}};
-  Trainer fromImage(device(), randomModel(trained.model), config);
-  Trainer fromArrays(device(), randomModel(trained.model), config);
+  Trainer fromImage(device(), randomModel(model), config);
+  Trainer fromArrays(device(), randomModel(model), config);
   fromImage.step(TrainingImage(device(), texels), inputs.size() / 3);
   fromArrays.step(inputs, targets);
   // A target may differ in its last bit, which now and then moves the rounding of an fp16 gradient.
@@ -43,7 +50,7 @@ TEST_P(ImageTraining, ABatchAsLargeAsTheImageIsEveryTexelInOrder) {
 
 TEST_P(ImageTraining, DrawsTheTexelsThatTheReferenceDraws) {
   // A model of zeros has the mean square of the targets as its loss.
-  const ModelConfig& config = modelCase("LatentMipsWrap").model;
+  const ModelConfig config = modelLike("LatentMipsWrap");
   const Model zeros(config, Floats(ModelLayout(config).parameterCount()));
   const auto lossesOn = [&](const Device& each) {
     const TrainingImage image(each, randomImage(94, 67, 7, config.outputs));
@@ -61,7 +68,7 @@ TEST_P(ImageTraining, DrawsTheTexelsThatTheReferenceDraws) {
 }
 
 TEST_P(ImageTraining, RefusesAnImageThatDoesNotFit) {
-  Trainer trainer(device(), Model(modelCase("LatentsOfAPhoto").model));
+  Trainer trainer(device(), Model(modelLike("LatentsOfAPhoto")));
   EXPECT_THROWS_WITH(trainer.step(TrainingImage(device(), randomImage(8, 8, 2, 3)), 4), ArgumentError,
                      "this image needs 3 and 3");
   EXPECT_THROWS_WITH(trainer.step(TrainingImage(Device("reference"), randomImage(8, 8, 1, 3)), 4), ArgumentError,
@@ -71,11 +78,12 @@ TEST_P(ImageTraining, RefusesAnImageThatDoesNotFit) {
   EXPECT_THROWS_WITH(TrainingImage(device(), truncated), ArgumentError, "the image has 191 codes");
 }
 
-RUN_ON_TARGETS(ImageTraining, allTargets());
+RUN_ON_TARGETS(ImageTraining, targetsOf("Small"));
 
 class LongImageTraining : public TargetTest {};
 
 TEST_P(LongImageTraining, LowersTheLossAndLeavesEveryLatentOnALevel) {
+  SKIP_UNLESS_IT_RUNS("LatentsOfAPhoto");
   const ModelConfig& config = modelCase("LatentsOfAPhoto").model;
   const TrainingImage image(device(), randomImage(37, 22, 1, 3));
   Trainer trainer(device(), Model(config),

@@ -69,7 +69,8 @@ TEST_P(UserReports, HugeTargetsLeaveTheWeightsFiniteAndLearning) {
 }
 
 TEST_P(UserReports, ABatchWithAnInfinityOrNanIsSkippedAndCounted) {
-  for (const char* name : {"Small", "Hash2dClamp"}) {
+  for (const char* name : {"Small", "Hash2dClamp", "Hash2dWrap"}) {
+    if (!GetParam().whyNot(name).empty()) continue;
     const ModelCase& trained = modelCase(name);
     Trainer trainer(device(), randomModel(trained.model), trained.training);
     const Floats inputs = random_.floats(std::size_t{100} * trained.model.inputs, 0, 1);
@@ -102,8 +103,10 @@ TEST_P(UserReports, ABatchWithAnInfinityOrNanIsSkippedAndCounted) {
 }
 
 TEST_P(UserReports, AnyCoordinateStaysInBounds) {
+  SKIP_UNLESS_IT_RUNS("Hash2dWrap");
   for (const char* name :
        {"Dense1dWrap", "Hash1dClamp", "Hash2dWrap", "Hash2dClamp", "Hash3dWrap", "LatentsOfAPhoto", "LatentMipsWrap"}) {
+    if (!GetParam().whyNot(name).empty()) continue;
     const ModelCase& tested = modelCase(name);
     const Model model = randomModel(tested.model);
     const Floats wild{-1, -1e-6F, 1, 2, NAN, INFINITY, -INFINITY, 3e38F, -1e-30F, 0, 0.5F};
@@ -122,7 +125,9 @@ TEST_P(UserReports, AnyCoordinateStaysInBounds) {
 }
 
 TEST_P(UserReports, AWrappingGridRepeatsExactly) {
+  SKIP_UNLESS_IT_RUNS("Hash2dWrap");
   for (const char* name : {"Dense1dWrap", "Hash2dWrap", "Hash3dWrap", "LatentMipsWrap"}) {
+    if (!GetParam().whyNot(name).empty()) continue;
     const Model model = randomModel(modelCase(name).model);
     const int width = model.config().inputs;
     Floats inputs = random_.floats(std::size_t{50} * width, 0, 1024);
@@ -151,7 +156,7 @@ TEST_P(UserReports, AModelTrainsSavesAndRunsOnTheCpuAfterwards) {
               testing::Pointwise(testing::FloatNear(0.1F), targets));
 }
 
-RUN_ON_TARGETS(UserReports, allTargets());
+RUN_ON_TARGETS(UserReports, targetsOf("Small"));
 
 class UntunedScale : public TargetTest {};
 
@@ -169,7 +174,8 @@ TEST_P(UntunedScale, KeepsTheGradientsDirectionAtAnyBatchSizeAndLossWeight) {
   const auto dot = [](const auto& a, const auto& b) { return std::inner_product(a.begin(), a.end(), b.begin(), 0.0); };
 
   const Floats targets = random.floats(std::size_t{256} * 3, -1, 1);
-  for (const auto& [batch, weight] : {std::pair{1 << 8, 1.0F}, {1 << 20, 1.0F}, {1 << 8, 1e-3F}, {1 << 8, 100.0F}}) {
+  for (const auto& [batch, weight] :
+       {std::pair{1 << 8, 1.0F}, {GetParam().software ? 1 << 14 : 1 << 20, 1.0F}, {1 << 8, 1e-3F}, {1 << 8, 100.0F}}) {
     const std::vector<double> expected = gradientOn(Device("reference"), 256, targets, weight);
     const std::vector<double> actual = gradientOn(device(), batch, targets, weight);
     EXPECT_GT(dot(actual, expected) / std::sqrt(dot(actual, actual) * dot(expected, expected)), 0.99)

@@ -47,7 +47,7 @@ TEST(TextureDecoder, ARegionIsThatPartOfTheWhole) {
 TEST(TextureDecoder, EveryAvailableDeviceAgreesWithinOne8BitLevel) {
   const Texture texture = randomTexture(37, 22, Edge::Clamp);
   for (const DeviceInfo& info : listDevices()) {
-    if (!info.available) continue;
+    if (!info.available || info.software) continue;
     TextureDecoder decoder(Device(info.name), texture);
     for (int mip = 0; mip < texture.mips(); ++mip) {
       const std::vector<Image> images = decoder.decode(mip);

@@ -1,9 +1,19 @@
 # One translation unit: these files are short, and share their headers.
 add_library(minidxnn-shader OBJECT
   apis.cpp
+  ceilings.cpp
   compilation.cpp
+  context.cpp
+  device_model.cpp
   emulated/emulated_api.cpp
+  gradients.cpp
+  kernel_source.cpp
+  model_plan.cpp
+  paths.cpp
+  shader_backend.cpp
   shader_compiler.cpp
+  shader_network.cpp
+  shader_trainer.cpp
 )
 minidxnn_compiler_options(minidxnn-shader)
 set_target_properties(minidxnn-shader PROPERTIES POSITION_INDEPENDENT_CODE ON UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
@@ -23,6 +33,11 @@ file(GLOB_RECURSE fallback CONFIGURE_DEPENDS RELATIVE ${include} ${include}/mini
 minidxnn_embed_sources(minidxnn emulationSources
   BASE ${include} FILES ${fallback} minidxnn/error.hpp
   BASE ${folder}/emulated FILES launch.hpp runtime.hpp)
+
+# It only queues work, so a shorter build is worth more than the last optimisations.
+if(NOT MSVC)
+  target_compile_options(minidxnn-shader PRIVATE $<$<CONFIG:Release>:-O1>)
+endif()
 
 add_subdirectory(d3d12)
 add_subdirectory(vulkan)

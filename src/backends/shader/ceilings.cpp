@@ -1,0 +1,61 @@
+#include "backends/shader/ceilings.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <chrono>
+
+#include "backends/shader/device_model.hpp"
+
+namespace minidxnn::shader {
+namespace {
+
+/// The most units a second of `queueWork(units)`, whose size grows to `most` or until it takes some milliseconds.
+double bestRate(Context& context, std::size_t most, const std::function<void(std::size_t)>& queueWork) {
+  constexpr int kRepeats = 4;
+  const auto secondsFor = [&](std::size_t units) {
+    context.device()->finish();
+    const auto start = std::chrono::steady_clock::now();
+    for (int repeat = 0; repeat < kRepeats; ++repeat) queueWork(units);
+    context.device()->finish();
+    return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  };
+  std::size_t units = std::max<std::size_t>(most >> 16, 1);
+  secondsFor(units);  // Compiles.
+  while (units < most && secondsFor(units) < 0.02) units *= 2;
+  return static_cast<double>(kRepeats * units) / std::min({secondsFor(units), secondsFor(units), secondsFor(units)});
+}
+
+double measureFlops(Context& context) {
+  constexpr std::size_t kSamples = 1 << 22;
+  const Model model({.inputs = 4,
+                     .hidden = std::vector(5, 64),
+                     .outputs = 4,
+                     .hiddenActivation = Activation::Identity,
+                     .bias = false});
+  const std::span<const std::byte> parameters = std::as_bytes(model.parameters());
+  const std::shared_ptr<void> memory = context.allocate(16 * kSamples);
+  const Array halves(memory.get(), 8 * kSamples, DataType::Float16, Memory::Device);
+  compute::Buffer& buffer = *context.locate(halves).buffer;
+  context.device()->upload(parameters, buffer, 0);
+  DeviceModel network(context, ModelLayout(model.config()));
+  network.pack(static_cast<const float*>(memory.get()));
+  return 2.0 * static_cast<double>(model.parameters().size()) * bestRate(context, kSamples, [&](std::size_t samples) {
+           network.run(Pass::Inference,
+                       {samples, halves.slice(0, 4 * samples), halves.slice(4 * kSamples, 4 * samples)});
+         });
+}
+
+double measureBandwidth(Context& context) {
+  const std::size_t bytes = std::bit_floor(std::min<std::uint64_t>(context.features().maxBufferBytes, 256 << 20));
+  const SharedBuffer from = context.createBuffer(bytes);
+  const SharedBuffer to = context.createBuffer(bytes);
+  // Always whole, since a part would fit a cache.
+  return 2.0 * static_cast<double>(bytes) *
+         bestRate(context, 1, [&](std::size_t /*units*/) { context.device()->copy(*from, 0, *to, 0, bytes); });
+}
+
+}  // namespace
+
+Ceilings measureCeilings(Context& context) { return {measureFlops(context), measureBandwidth(context)}; }
+
+}  // namespace minidxnn::shader

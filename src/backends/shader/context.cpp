@@ -1,0 +1,63 @@
+#include "backends/shader/context.hpp"
+
+#include <algorithm>
+#include <atomic>
+
+#include "support/require.hpp"
+#include "support/rounding.hpp"
+
+namespace minidxnn::shader {
+
+SharedBuffer Context::createBuffer(std::size_t bytes) {
+  compute::Buffer* const made = device()->createBuffer(bytes).release();
+  return {made, [this](const compute::Buffer* buffer) {
+            const std::lock_guard lock(mutex_);
+            delete buffer;
+          }};
+}
+
+SharedBuffer Context::zeroedBuffer(std::size_t bytes) {
+  SharedBuffer buffer = createBuffer(bytes);
+  const std::vector<std::byte> zeros(std::min<std::size_t>(bytes, 4 << 20));
+  for (std::size_t done = 0; done < bytes; done += zeros.size()) {
+    device()->upload(std::span(zeros).first(std::min(zeros.size(), bytes - done)), *buffer, done);
+  }
+  return buffer;
+}
+
+std::shared_ptr<void> Context::allocate(std::size_t bytes) {
+  // Shared by all devices and never reused, so that an array of another device, or a released one, is found out.
+  static std::atomic<std::uintptr_t> nextAddress = UINTPTR_MAX / 4 + 1;
+  SharedBuffer buffer = createBuffer(bytes);
+  const std::uintptr_t address = nextAddress.fetch_add(roundUp(bytes + 1, 256));
+  {
+    const std::lock_guard lock(mutex_);
+    allocations_[address] = {buffer.get(), bytes};
+  }
+  return {reinterpret_cast<void*>(address), [this, address, owner = std::move(buffer)](void* /*pointer*/) {
+            const std::lock_guard lock(mutex_);
+            allocations_.erase(address);
+          }};
+}
+
+Location Context::locate(ConstArray array) {
+  const auto address = reinterpret_cast<std::uintptr_t>(array.data);
+  const std::lock_guard lock(mutex_);
+  const auto found = allocations_.lower_bound(address);
+  require(found != allocations_.end() && address - found->first + array.bytes() <= found->second.bytes,
+          "an array of {} numbers is marked as device memory, but lies in no Buffer of this device", array.size);
+  return {found->second.buffer, static_cast<std::uint32_t>(address - found->first)};
+}
+
+compute::Pipeline& Context::pipeline(const compute::Shader& shader) {
+  const std::lock_guard lock(mutex_);
+  std::unique_ptr<compute::Pipeline>& compiled = pipelines_[{shader.path, shader.source}];
+  if (!compiled) compiled = device_->createPipeline(shader);
+  return *compiled;
+}
+
+compute::Pipeline& Context::kernel(const std::string& file) {
+  return pipeline({"#include \"" + file + "\"\n", compute::MatrixPath::Plain, kThreads});
+}
+
+}  // namespace minidxnn::shader

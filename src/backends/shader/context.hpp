@@ -1,0 +1,88 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "backends/shader/compute.hpp"
+
+namespace minidxnn::shader {
+
+#include "backends/shader/kernels/arguments.hlsli"
+
+using SharedBuffer = std::shared_ptr<compute::Buffer>;
+
+/// Where an array of the engine's lies.
+struct Location {
+  compute::Buffer* buffer = nullptr;
+  std::uint32_t offset = 0;
+};
+
+/// A compute device on one of its paths, which several threads may share. It outlives its buffers.
+class Context {
+ public:
+  Context(std::unique_ptr<compute::Device> device, compute::MatrixPath path)
+      : device_(std::move(device)), path_(path) {}
+
+  const compute::Features& features() const { return device_->features(); }
+  compute::MatrixPath path() const { return path_; }
+
+  /// The device, which is this thread's until the end of the expression: `context.device()->finish()`.
+  class Locked {
+   public:
+    Locked(std::mutex& mutex, compute::Device& device) : lock_(mutex), device_(device) {}
+    compute::Device* operator->() const { return &device_; }
+
+   private:
+    std::lock_guard<std::mutex> lock_;
+    compute::Device& device_;
+  };
+  Locked device() { return {mutex_, *device_}; }
+
+  SharedBuffer createBuffer(std::size_t bytes);
+  SharedBuffer zeroedBuffer(std::size_t bytes);
+  template <typename Range>
+  SharedBuffer bufferOf(const Range& values) {
+    const auto bytes = std::as_bytes(std::span(values));
+    SharedBuffer buffer = createBuffer(bytes.size());
+    device()->upload(bytes, *buffer, 0);
+    return buffer;
+  }
+
+  /// The engine's arrays are pointers, so each of its buffers gets a range of addresses that no host memory has.
+  std::shared_ptr<void> allocate(std::size_t bytes);
+  /// Throws ArgumentError unless the array lies within one allocation of this device.
+  Location locate(ConstArray array);
+
+  /// Compiled once, and kept as long as the context.
+  compute::Pipeline& pipeline(const compute::Shader& shader);
+  /// That of a file of kernels/ with kThreads threads in a group, and no matrices.
+  compute::Pipeline& kernel(const std::string& file);
+
+  template <typename Arguments>
+  void dispatch(compute::Pipeline& compiled, std::size_t groups, const Arguments& arguments,
+                compute::Dispatch buffers) {
+    static_assert(sizeof(Arguments) <= compute::kMaxConstantBytes, "a kernel's arguments are its constants");
+    buffers.constants = std::as_bytes(std::span(&arguments, 1));
+    buffers.groups = static_cast<std::uint32_t>(groups);
+    device()->dispatch(compiled, buffers);
+  }
+
+ private:
+  struct Allocation {
+    compute::Buffer* buffer;
+    std::size_t bytes;
+  };
+
+  std::mutex mutex_;
+  std::unique_ptr<compute::Device> device_;
+  compute::MatrixPath path_;
+  std::map<std::pair<compute::MatrixPath, std::string>, std::unique_ptr<compute::Pipeline>> pipelines_;
+  std::map<std::uintptr_t, Allocation, std::greater<>> allocations_;
+};
+
+}  // namespace minidxnn::shader

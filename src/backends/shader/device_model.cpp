@@ -1,0 +1,94 @@
+#include "backends/shader/device_model.hpp"
+
+#include <algorithm>
+
+#include "support/rounding.hpp"
+
+namespace minidxnn::shader {
+namespace {
+
+/// Windows resets a GPU that spends two seconds in one dispatch, and a backward pass may be slow.
+constexpr std::size_t kMaxBackwardGroups = 4096;
+
+}  // namespace
+
+DeviceModel::DeviceModel(Context& context, const ModelLayout& layout)
+    : context_(context),
+      plan_(context, layout),
+      slots_(context.bufferOf(plan_.slots())),
+      packed_(context.createBuffer(plan_.packedBytes())),
+      optimal_(plan_.optimalWeights.empty() ? nullptr : context.zeroedBuffer(plan_.optimalWeights.bytes)),
+      conversions_(conversionsBetween(plan_.weights, plan_.optimalWeights)) {
+  context.device()->upload(std::vector<std::byte>(plan_.tableOffset()), *packed_, 0);  // For the padding.
+}
+
+void DeviceModel::pack(const float* parameters) {
+  runOverParameters(context_.kernel("pack.hlsl"), parameters, {}, {});
+  convertWeights();
+}
+
+void DeviceModel::convertWeights() {
+  if (optimal_) context_.device()->convert(*packed_, *optimal_, conversions_);
+}
+
+DeviceModel::Kernel DeviceModel::kernelFor(Pass pass, ArrayFormat inputs, ArrayFormat outputs) {
+  Kernel& kernel = kernels_[{pass, inputs, outputs}];
+  if (kernel.pipeline == nullptr) {
+    const compute::Shader shader = passShader(context_, plan_, pass, inputs, outputs);
+    kernel = {&context_.pipeline(shader), shader.threadsPerGroup};
+  }
+  return kernel;
+}
+
+std::size_t DeviceModel::run(Pass pass, const Batch& batch, PassArguments arguments, compute::Dispatch buffers) {
+  const ModelConfig& config = plan_.layout.config;
+  const bool backward = pass == Pass::Backward;
+  const Location inputs = context_.locate(batch.inputs);
+  const Location outputs = context_.locate(batch.outputs);
+  const bool wantsInputGradients = batch.inputGradients.data != nullptr;
+  const Location inputGradients = wantsInputGradients ? context_.locate(batch.inputGradients) : inputs;
+  const Kernel kernel =
+      kernelFor(pass, {batch.inputs.type, config.inputs, inputs}, {batch.outputs.type, config.outputs, outputs});
+
+  const bool optimal = !(backward ? plan_.optimalGradients : plan_.optimalWeights).empty();
+  buffers.reads[0] = (optimal ? optimal_ : packed_).get();
+  buffers.reads[1] = packed_.get();
+  buffers.writes[0] = inputs.buffer;
+  buffers.writes[1] = outputs.buffer;
+  buffers.writes[2] = backward ? inputGradients.buffer : nullptr;
+  arguments.inputGradientBytes = wantsInputGradients ? static_cast<unsigned>(sizeOf(batch.inputGradients.type)) : 0;
+
+  const std::size_t chunk = (backward ? kMaxBackwardGroups : kMaxGroups) * kernel.threadsPerGroup;
+  for (std::size_t first = 0; first < batch.size; first += chunk) {
+    const auto offsetOf = [&](Location array, int width, DataType type) {
+      return static_cast<unsigned>(array.offset + first * width * sizeOf(type));
+    };
+    const std::size_t samples = std::min(chunk, batch.size - first);
+    arguments.samples = static_cast<unsigned>(samples);
+    arguments.inputOffset = offsetOf(inputs, config.inputs, batch.inputs.type);
+    arguments.outputOffset = offsetOf(outputs, config.outputs, batch.outputs.type);
+    arguments.inputGradientOffset = offsetOf(inputGradients, config.inputs, batch.inputGradients.type);
+    context_.dispatch(*kernel.pipeline, divideUp(samples, kernel.threadsPerGroup), arguments, buffers);
+  }
+  return divideUp(std::min(chunk, batch.size), kernel.threadsPerGroup);
+}
+
+void DeviceModel::runOverParameters(compute::Pipeline& kernel, const float* array, ParameterArguments arguments,
+                                    compute::Dispatch buffers) {
+  const std::size_t count = plan_.layout.parameterCount();
+  const std::size_t groups = std::min<std::size_t>(divideUp(count, kThreads), kMaxGroups);
+  const Location location =
+      array != nullptr ? context_.locate({array, count, DataType::Float32, Memory::Device}) : Location{packed_.get()};
+  arguments.count = static_cast<unsigned>(count);
+  arguments.layerParameters = static_cast<unsigned>(plan_.layout.layerParameterCount);
+  arguments.arrayOffset = location.offset;
+  arguments.wanted = array != nullptr;
+  arguments.packedTableOffset = plan_.tableOffset();
+  arguments.gradientTableOffset = plan_.tableGradientOffset();
+  buffers.reads[0] = slots_.get();
+  buffers.writes[0] = location.buffer;
+  buffers.writes[1] = packed_.get();
+  context_.dispatch(kernel, groups, arguments, buffers);
+}
+
+}  // namespace minidxnn::shader

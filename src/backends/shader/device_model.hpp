@@ -1,0 +1,54 @@
+#pragma once
+
+#include <map>
+#include <tuple>
+
+#include "backends/shader/kernel_source.hpp"
+
+namespace minidxnn::shader {
+
+/// The arrays of a pass.
+struct Batch {
+  std::size_t size;
+  ConstArray inputs;
+  ConstArray outputs;  ///< Or targets, or the outputs' gradients.
+  Array inputGradients;
+};
+
+/// A model in the buffers that its shaders read, and the running of those shaders.
+class DeviceModel {
+ public:
+  DeviceModel(Context& context, const ModelLayout& layout);
+
+  const ModelPlan& plan() const { return plan_; }
+
+  /// From fp32 parameters in the device's memory.
+  void pack(const float* parameters);
+  /// Needed after any other change to the packed weights.
+  void convertWeights();
+
+  /// `buffers` and `arguments` bring what only the backward pass has. Returns the groups of the largest dispatch.
+  std::size_t run(Pass pass, const Batch& batch, PassArguments arguments = {}, compute::Dispatch buffers = {});
+
+  /// Runs a kernel that includes parameters.hlsli, on `array` unless that is null. `buffers` brings u2 and above.
+  void runOverParameters(compute::Pipeline& kernel, const float* array, ParameterArguments arguments,
+                         compute::Dispatch buffers);
+
+ private:
+  struct Kernel {
+    compute::Pipeline* pipeline = nullptr;
+    std::size_t threadsPerGroup = 0;
+  };
+
+  Kernel kernelFor(Pass pass, ArrayFormat inputs, ArrayFormat outputs);
+
+  Context& context_;
+  ModelPlan plan_;
+  SharedBuffer slots_;
+  SharedBuffer packed_;
+  SharedBuffer optimal_;
+  std::vector<compute::MatrixConversion> conversions_;
+  std::map<std::tuple<Pass, ArrayFormat, ArrayFormat>, Kernel> kernels_;
+};
+
+}  // namespace minidxnn::shader

@@ -1,0 +1,121 @@
+#include "backends/shader/kernel_source.hpp"
+
+#include <fmt/format.h>
+
+#include <numeric>
+
+#include "backends/shader/paths.hpp"
+#include "model/shader_export.hpp"
+
+namespace minidxnn::shader {
+namespace {
+
+constexpr std::uint32_t kWavesPerGroup = 4;
+/// Plain arithmetic rounds an fp16 sum after every term, and a matrix unit after 16. Up to this many terms, its four
+/// sums side by side are about as exact.
+constexpr int kLongestPlainHalfSum = 64;
+
+class Macros {
+ public:
+  template <typename Value>
+  void define(std::string_view name, const Value& value) {
+    text_ += fmt::format("#define {} {}\n", name, value);
+  }
+  std::string before(std::string_view file) const { return fmt::format("{}#include \"{}\"\n", text_, file); }
+
+ private:
+  std::string text_;
+};
+
+/// As many as groupshared memory holds, by the rule of docs/hlsl.md.
+std::uint32_t wavesPerGroup(const compute::Features& features) {
+  const std::uint32_t bytesPerWave = features.wave.lanes * (128 + 6 * features.wave.tile);
+  return std::clamp(features.groupsharedBytes / bytesPerWave, 1U, kWavesPerGroup);
+}
+
+/// As on cuda, sums are fp16 under an activation that rounding hardly disturbs. The thread path has no others.
+bool sumsInHalves(const ModelPlan& plan, Pass pass, compute::MatrixPath path) {
+  if (path == compute::MatrixPath::Thread) return true;
+  const Activation hidden = plan.layout.config.hiddenActivation;
+  if (hidden != Activation::Identity && hidden != Activation::Relu && hidden != Activation::LeakyRelu) return false;
+  return path == compute::MatrixPath::Wave ||
+         (pass == Pass::Inference &&
+          std::max(plan.halves.hiddenWidth, plan.layout.encoding.width) <= kLongestPlainHalfSum);
+}
+
+std::string sizesOf(const Matrices& matrices) {
+  return fmt::format("{}, {}", matrices.each[0].size, matrices.each.size() > 1 ? matrices.each[1].size : 0);
+}
+
+void defineArray(Macros& macros, const std::string& name, int count, ArrayFormat format) {
+  macros.define(name + "_COUNT", count);
+  macros.define(name + "_TYPE", format.type == DataType::Float16 ? "half" : "float");
+  macros.define(name + "_BYTES", sizeOf(format.type));
+  macros.define(name + "_ALIGNMENT", format.alignment);
+}
+
+void defineModel(Macros& macros, const ModelPlan& plan) {
+  const ModelConfig& config = plan.layout.config;
+  macros.define("LAYER_COUNT", plan.layout.layers.size());
+  macros.define("HIDDEN_WIDTH", plan.halves.hiddenWidth);
+  macros.define("BIASED", config.bias);
+  macros.define("BIAS_OFFSET", plan.weights.bytes);
+  macros.define("HIDDEN_ACTIVATION", fmt::format("mininn::activations::{}", activationStruct(config.hiddenActivation)));
+  if (config.hiddenActivation == Activation::Sine) {
+    macros.define("HIDDEN_FREQUENCY", fmt::format("{:.8e}f", config.hiddenFrequency));
+  }
+  macros.define("OUTPUT_ACTIVATION", static_cast<int>(config.outputActivation));
+  macros.define("OUTPUT_FREQUENCY", fmt::format("{:.8e}f", config.outputFrequency));
+
+  const std::string encoding = encodingStruct(plan.layout);
+  macros.define("ENCODING", encoding.empty() ? "NoEncoding" : "mininn::encodings::" + encoding);
+  if (plan.halves.gridResolutions.empty()) return;
+  macros.define("GRID_LEVELS", plan.halves.gridResolutions.size());
+  macros.define("GRID_RESOLUTIONS", fmt::format("{}", fmt::join(plan.halves.gridResolutions, ", ")));
+  macros.define("TABLE_OFFSET", plan.tableOffset());
+}
+
+void defineGradients(Macros& macros, const ModelPlan& plan) {
+  macros.define("GRADIENT_MATRIX_SIZES", sizesOf(plan.replicaMatrices()));
+  macros.define("REPLICA_COUNT", plan.replicaCount());
+  macros.define("REPLICA_BYTES", plan.replicaBytes());
+  macros.define("REPLICA_BIAS_OFFSET", plan.replicaMatrices().bytes);
+  macros.define("REPLICA_LOSS_OFFSET", plan.replicaMatrices().bytes + plan.floats.vectorBytes);
+  macros.define("TABLE_GRADIENT_OFFSET", plan.tableGradientOffset());
+}
+
+}  // namespace
+
+ArrayFormat::ArrayFormat(DataType numbers, int width, Location location)
+    : type(numbers),
+      alignment(std::gcd(std::gcd(static_cast<std::uint32_t>(width * sizeOf(numbers)), location.offset), 16U)) {}
+
+compute::Shader passShader(const Context& context, const ModelPlan& plan, Pass pass, ArrayFormat inputs,
+                           ArrayFormat outputs) {
+  const compute::Features& features = context.features();
+  const bool backward = pass == Pass::Backward;
+  const bool optimal = !(backward ? plan.optimalGradients : plan.optimalWeights).empty();
+  compute::Shader shader{.path = backward ? trainingPath(features, context.path()) : context.path(),
+                         .threadsPerGroup = kThreads};
+  Macros macros;
+  if (shader.path == compute::MatrixPath::Wave) {
+    macros.define("MINIDXNN_WAVES_PER_GROUP", wavesPerGroup(features));
+    shader.threadsPerGroup = wavesPerGroup(features) * features.wave.lanes;
+  } else if (backward && !optimal) {
+    macros.define("ADDS_LINE_BY_LINE", 1);
+  }
+  macros.define("GROUP_SIZE", shader.threadsPerGroup);
+  macros.define("WEIGHT_LAYOUT", optimal ? "MulOptimal" : "RowMajor");
+  macros.define("MATRIX_SIZES", sizesOf(optimal ? plan.optimalWeights : plan.weights));
+  const char* const sums = sumsInHalves(plan, pass, shader.path) ? "F16" : "F32";
+  macros.define("SUM_TYPE", sums);
+  macros.define("VALUE_TYPE", sums);
+  defineModel(macros, plan);
+  defineArray(macros, "INPUT", plan.layout.config.inputs, inputs);
+  defineArray(macros, "OUTPUT", plan.layout.config.outputs, outputs);
+  if (backward) defineGradients(macros, plan);
+  shader.source = macros.before(backward ? "backward.hlsl" : "inference.hlsl");
+  return shader;
+}
+
+}  // namespace minidxnn::shader

@@ -1,0 +1,26 @@
+#pragma once
+
+// The macros that fit inference.hlsl and backward.hlsl to a model and its arrays.
+
+#include <compare>
+
+#include "backends/shader/model_plan.hpp"
+
+namespace minidxnn::shader {
+
+enum class Pass { Inference, Backward };
+
+/// What a kernel may assume of an array of samples.
+struct ArrayFormat {
+  ArrayFormat(DataType numbers, int width, Location location);
+
+  DataType type;
+  std::uint32_t alignment;  ///< Of every sample: 2 to 16 bytes.
+
+  auto operator<=>(const ArrayFormat&) const = default;
+};
+
+compute::Shader passShader(const Context& context, const ModelPlan& plan, Pass pass, ArrayFormat inputs,
+                           ArrayFormat outputs);
+
+}  // namespace minidxnn::shader

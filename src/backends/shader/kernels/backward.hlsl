@@ -1,0 +1,105 @@
+// The forward and backward passes, with a thread for each sample. Those past the end repeat the last with no gradient.
+//
+// Atomics on one address wait for each other, so groups take turns among replicas of the layers' gradients and of the
+// loss, which gather.hlsl then sums. A table's gradients are spread out already.
+
+// A sum over the wave saves most atomics; but in C++ a wave intrinsic costs far more than they do.
+#if defined(ADDS_LINE_BY_LINE) && !defined(__cplusplus)
+#define MINIDXNN_USE_WAVE_REDUCED_VECTOR_ACC 1
+#endif
+
+#include "model.hlsli"
+
+READ_BUFFER(g_lossWeights, 2);
+WRITE_BUFFER(g_inputGradients, 2);
+WRITE_BUFFER(g_replicas, 3);
+WRITE_BUFFER(g_gradients, 4);
+WRITE_BUFFER(g_scales, 5);
+
+using Network = mininn::TrainingLayerDataRefImpl<NETWORK_SHAPE, F32, BIASED, ByteAddressBuffer, F16, F32, SUM_TYPE, F16,
+                                                 NETWORK_ACTIVATIONS>;
+using EncodedGradient = mininn::LongVector<float, Encoding::SIZE>;
+
+float lossWeight(int output) { return asfloat(g_lossWeights.Load(4 * output)); }
+
+// dLoss/d(logit) of one output.
+float deltaOf(int output, float logit, float target) {
+  const float slope = formulas::activationSlope<float>(OUTPUT_ACTIVATION, logit, OUTPUT_FREQUENCY);
+  if (g_pass.lossKind == kGradientsGiven) return target * slope;
+  return lossWeight(output) * slope *
+         formulas::lossSlope<float>(g_pass.lossKind, outputOf(logit), target, g_pass.lossConstant);
+}
+
+struct ScaledLoss {
+  float scale;
+
+  Floats gradient(Floats logits, Floats targets) {
+    Floats deltas;
+    UNROLL for (int i = 0; i < OUTPUT_COUNT; ++i) deltas.set(i, scale * deltaOf(i, logits.get(i), targets.get(i)));
+    return deltas;
+  }
+};
+
+// Adds a sample to the loss and to the peak gradient. Every lane of a wave calls it.
+void report(Floats logits, Outputs::Sample targets, bool real, uint lossOffset) {
+  float loss = 0.0f;
+  uint peak = 0;  // The bits of positive floats are in their order.
+  UNROLL for (int i = 0; i < OUTPUT_COUNT; ++i) {
+    const float target = (float)targets.get(i);
+    const float delta = deltaOf(i, logits.get(i), target);
+    if (isFinite(delta)) peak = max(peak, asuint(delta) & 0x7FFFFFFFu);
+    if (real && g_pass.lossKind != kGradientsGiven) {
+      loss += lossWeight(i) *
+              formulas::lossValue<float>(g_pass.lossKind, outputOf(logits.get(i)), target, g_pass.lossConstant);
+    }
+  }
+#ifndef __cplusplus
+  loss = WaveActiveSum(loss);
+  peak = WaveActiveMax(peak);
+  if (!WaveIsFirstLane()) return;
+#endif
+  g_scales.InterlockedMax(g_pass.scaleOffset + (g_pass.trial != 0 ? kPeakGradientAt : kSeenGradientAt), peak);
+  const mininn::LongVector<float, 1> term = {loss};
+  if (g_pass.trial == 0) mininn::impl::atomicAddVector(g_replicas, lossOffset, term);
+}
+
+// Carries the gradient through the encoding, into its table and to the inputs.
+void finishSample(EncodedGradient gradient, Inputs::Sample input, uint index, float scale) {
+  Encoding encoding = makeEncoding();
+#ifdef GRID_RESOLUTIONS
+  bool finite = true;
+  UNROLL for (int column = 0; column < Encoding::SIZE; ++column) finite = finite && isFinite(gradient.get(column));
+  if (!finite) g_scales.InterlockedOr(g_pass.scaleOffset + kOverflowedAt, 1u);
+  encoding.setGradientCache(g_gradients, TABLE_GRADIENT_OFFSET);
+#endif
+  mininn::LongVector<float, INPUT_COUNT> byInput = encoding.backward(gradient, input);
+  if (g_pass.inputGradientBytes == 0) return;
+  for (int i = 0; i < INPUT_COUNT; ++i) {
+    const uint offset = g_pass.inputGradientOffset + (index * INPUT_COUNT + i) * g_pass.inputGradientBytes;
+    if (g_pass.inputGradientBytes == 2) {
+      storeHalf(g_inputGradients, offset, (half)(byInput.get(i) / scale));
+    } else {
+      storeFloat(g_inputGradients, offset, byInput.get(i) / scale);
+    }
+  }
+}
+
+KERNEL(GROUP_SIZE) {
+  const uint index = min(group * GROUP_SIZE + thread, g_pass.samples - 1);
+  const bool real = index == group * GROUP_SIZE + thread;
+  const bool adds = real && g_pass.trial == 0;
+  const uint replica = group % REPLICA_COUNT * REPLICA_BYTES;
+  const Inputs::Sample input = Inputs::load(g_inputs, g_pass.inputOffset, index);
+  const Outputs::Sample targets = Outputs::load(g_outputs, g_pass.outputOffset, index);
+
+  Encoding encoding = makeEncoding();
+  Network network = makeNetwork<Network>();
+  network.setWeightGradientCache(g_replicas, uint2(GRADIENT_MATRIX_SIZES), replica);
+  network.setBiasGradientCache(g_replicas, replica + REPLICA_BIAS_OFFSET);
+  ScaledLoss loss = {adds ? scaleFactor(g_scales, g_pass.scaleOffset) : 0.0f};
+  Floats logits;
+  const EncodedGradient gradient = mininn::forwardBackward(logits, encoding.forward(input), targets, loss, network);
+
+  report(logits, targets, real, replica + REPLICA_LOSS_OFFSET);
+  if (adds) finishSample(gradient, input, index, loss.scale);
+}

@@ -1,0 +1,80 @@
+// A model's network, encoding and arrays, from the macros of kernel_source.cpp.
+
+#include <minidxnn/hlsl/mlp.hlsl>
+
+#include "numbers.hlsli"
+
+CONSTANTS(PassArguments, g_pass);
+READ_BUFFER(g_matrices, 0);
+READ_BUFFER(g_packed, 1);  // For its biases and its table.
+// Both writable, because they may be parts of one buffer.
+WRITE_BUFFER(g_inputs, 0);
+WRITE_BUFFER(g_outputs, 1);
+
+static const dx::linalg::ComponentEnum F16 = dx::linalg::ComponentType::F16;
+static const dx::linalg::ComponentEnum F32 = dx::linalg::ComponentType::F32;
+
+// A batch of samples of N numbers. The mask tells the driver their alignment, so that it may join loads and stores.
+template <typename T, int N, uint BYTES, uint ALIGNMENT>
+struct Samples {
+  using Sample = mininn::LongVector<T, N>;
+
+  static uint offsetOf(uint start, uint index) { return (start & ~(ALIGNMENT - 1)) + index * N * BYTES; }
+
+  static Sample load(RWByteAddressBuffer buffer, uint start, uint index) {
+    if (ALIGNMENT >= 4) return mininn::loadVector<T, N>(buffer, offsetOf(start, index));
+    Sample values;
+    UNROLL for (int i = 0; i < N; ++i) values.set(i, (T)loadHalf(buffer, offsetOf(start, index) + 2 * i));
+    return values;
+  }
+
+  static void store(RWByteAddressBuffer buffer, uint start, uint index, Sample values) {
+    if (ALIGNMENT >= 4) {
+      mininn::storeVector(buffer, offsetOf(start, index), values);
+    } else {
+      for (int i = 0; i < N; ++i) storeHalf(buffer, offsetOf(start, index) + 2 * i, (half)values.get(i));
+    }
+  }
+};
+
+using Inputs = Samples<INPUT_TYPE, INPUT_COUNT, INPUT_BYTES, INPUT_ALIGNMENT>;
+using Outputs = Samples<OUTPUT_TYPE, OUTPUT_COUNT, OUTPUT_BYTES, OUTPUT_ALIGNMENT>;
+using Floats = mininn::LongVector<float, OUTPUT_COUNT>;
+
+struct NoEncoding {
+  static const int SIZE = INPUT_COUNT;
+
+  Inputs::Sample forward(Inputs::Sample input) { return input; }
+  mininn::LongVector<float, INPUT_COUNT> backward(mininn::LongVector<float, INPUT_COUNT> gradient, Inputs::Sample) {
+    return gradient;
+  }
+};
+
+using Encoding = ENCODING;
+
+Encoding makeEncoding() {
+  Encoding encoding;
+#ifdef GRID_RESOLUTIONS
+  const uint resolutions[GRID_LEVELS] = {GRID_RESOLUTIONS};
+  UNROLL for (int level = 0; level < GRID_LEVELS; ++level) encoding.setResolution(resolutions[level], level);
+  encoding.setTable(g_packed, TABLE_OFFSET);
+#endif
+  return encoding;
+}
+
+// A network ends at the last layer's logits: the kernels apply the output activation, and the loss, in fp32.
+#define NETWORK_SHAPE LAYER_COUNT, HIDDEN_WIDTH, ByteAddressBuffer, F16, dx::linalg::MatrixLayout::WEIGHT_LAYOUT
+#define NETWORK_ACTIVATIONS HIDDEN_ACTIVATION, mininn::activations::Identity, VALUE_TYPE
+
+template <typename Network>
+Network makeNetwork() {
+  Network network;
+  network.setWeightData(g_matrices, uint2(MATRIX_SIZES));
+  network.setBiasData(g_packed, BIAS_OFFSET);
+#ifdef HIDDEN_FREQUENCY
+  network.m_activationHidden.frequency = HIDDEN_FREQUENCY;
+#endif
+  return network;
+}
+
+float outputOf(float logit) { return formulas::activate<float>(OUTPUT_ACTIVATION, logit, OUTPUT_FREQUENCY); }

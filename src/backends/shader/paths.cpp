@@ -1,0 +1,42 @@
+#include "backends/shader/paths.hpp"
+
+#include <fmt/core.h>
+
+namespace minidxnn::shader {
+
+using compute::MatrixPath;
+
+bool hasPath(const compute::Features& features, MatrixPath path) {
+  if (path == MatrixPath::Thread) return features.thread.inference;
+  return path == MatrixPath::Plain || features.wave.lanes > 0;
+}
+
+MatrixPath trainingPath(const compute::Features& features, MatrixPath path) {
+  if (path != MatrixPath::Thread || (features.thread.training && features.thread.floatGradients)) return path;
+  return hasPath(features, MatrixPath::Wave) ? MatrixPath::Wave : MatrixPath::Plain;
+}
+
+std::string describePath(const compute::Features& features, MatrixPath path) {
+  if (!hasPath(features, path)) {
+    return fmt::format("no {} path: {}", nameOf(path),
+                       path == MatrixPath::Thread ? features.thread.whyNot : features.wave.whyNot);
+  }
+  if (path == MatrixPath::Plain) return "plain: fp16 weights, fp16 or fp32 sums, fp32 gradients";
+  if (path == MatrixPath::Wave) {
+    return fmt::format("wave: {0}x{0} fp16 matrices across {1} lanes, fp16 or fp32 sums, fp32 gradients",
+                       features.wave.tile, features.wave.lanes);
+  }
+  const MatrixPath training = trainingPath(features, path);
+  if (training == path) return "thread: fp16 weights and sums, fp32 gradients";
+  return fmt::format("thread: fp16 weights and sums, but training takes the {} path: {}", nameOf(training),
+                     features.thread.training ? "the driver sums outer products only in fp16" : features.thread.whyNot);
+}
+
+std::string whyNotFastest(const compute::Features& features) {
+  if (trainingPath(features, MatrixPath::Thread) == MatrixPath::Thread) return {};
+  std::string reason = describePath(features, MatrixPath::Thread);
+  if (!hasPath(features, MatrixPath::Wave)) reason += "; " + describePath(features, MatrixPath::Wave);
+  return reason;
+}
+
+}  // namespace minidxnn::shader

@@ -1,0 +1,31 @@
+#pragma once
+
+// Which matrix paths a device's features allow, and how to tell the user.
+
+#include <array>
+#include <string>
+
+#include "backends/shader/compute.hpp"
+
+namespace minidxnn::shader {
+
+/// Fastest first.
+inline constexpr std::array kPaths{compute::MatrixPath::Thread, compute::MatrixPath::Wave, compute::MatrixPath::Plain};
+
+inline const char* nameOf(compute::MatrixPath path) {
+  return std::array{"thread", "wave", "plain"}.at(static_cast<std::size_t>(path));
+}
+
+bool hasPath(const compute::Features& features, compute::MatrixPath path);
+
+/// Where a device opened on `path` runs its backward passes. fp16 gradient sums are never used: they stop growing at
+/// 2048 times their terms.
+compute::MatrixPath trainingPath(const compute::Features& features, compute::MatrixPath path);
+
+/// A line for DeviceInfo::notes: the path's types, or why it is missing.
+std::string describePath(const compute::Features& features, compute::MatrixPath path);
+
+/// Why some or all of the work leaves the fastest path; empty if none does.
+std::string whyNotFastest(const compute::Features& features);
+
+}  // namespace minidxnn::shader
