@@ -20,6 +20,10 @@ class DeviceInfo:
     """The hardware; or, if it is not available, the reason and the remedy."""
     paths: list[str]
     """The instruction sets that it can use, fastest first. An open device has its own first."""
+    notes: list[str]
+    """On a device that runs shaders, a line for each matrix path: its number types, or why it is missing."""
+    software: bool
+    """Whether it stands in for a GPU on the CPU, slowly, to check shaders."""
 
 
 @functools.cache
@@ -42,7 +46,7 @@ def list_devices() -> list[DeviceInfo]:
 
 
 class Device:
-    """The device of that name, or with "auto" the fastest available.
+    """The device of that name, where "auto" is cuda, or else cpu.
 
     `threads` limits the cpu device, where 0 means every core; results do not depend on it. `path` is one of
     `DeviceInfo.paths`. Whatever takes a Device also takes its name.
@@ -59,7 +63,7 @@ class Device:
 
     @property
     def fallback_reason(self) -> str:
-        """Why "auto" passed over a faster device; empty if it did not."""
+        """Why a faster device or path was passed over; empty if none was."""
         return self._native.fallback_reason()
 
     def __repr__(self) -> str:

@@ -25,7 +25,9 @@ ConstArray view(const Input& tensor) { return viewOf<ConstArray>(tensor); }
 Array view(const Output& tensor) { return viewOf<Array>(tensor); }
 Stream streamAt(std::uintptr_t handle) { return {reinterpret_cast<void*>(handle)}; }
 
-auto describe(const DeviceInfo& info) { return std::tuple(info.name, info.available, info.description, info.paths); }
+auto describe(const DeviceInfo& info) {
+  return std::tuple(info.name, info.available, info.description, info.paths, info.notes, info.software);
+}
 
 void bindDevice(nb::module_& module) {
   module.def(

@@ -38,7 +38,8 @@ def documented(words):
 def run_documented(words, home):
     """Runs a block of commands in a folder that is also HOME, and whose `build` is the real one."""
     (home / "build").symlink_to(BUILD)
-    run("sh", "-ec", documented(words), cwd=home, env={**os.environ, "HOME": str(home)})
+    # A .deb depends on the system's libraries, and not on those that other tests put in front of them.
+    run("sh", "-ec", documented(words), cwd=home, env={**os.environ, "HOME": str(home), "LD_LIBRARY_PATH": ""})
     (home / "build").unlink()
 
 

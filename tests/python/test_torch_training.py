@@ -116,6 +116,6 @@ def test_two_distributed_processes_train_as_one_does():
 
     start = network.params.detach().clone()
     train(network, torch.optim.SGD(network.parameters(), lr=0.1), inputs, targets, 10)
-    first, second = (torch.load(f"rank-{rank}.pt") for rank in (0, 1))
+    first, second = (torch.load(f"rank-{rank}.pt", weights_only=True) for rank in (0, 1))
     assert torch.equal(first, second)
     assert_near(first - start, network.params - start)

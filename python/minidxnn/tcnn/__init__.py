@@ -30,6 +30,7 @@ class _Module(_Network):
     """Like tiny-cuda-nn's, it starts on the GPU and moves its inputs there. Without a GPU, it stays on the CPU."""
 
     jit_fusion = True
+    dtype = torch.float32
 
     def __init__(self, model: Model, seed: int) -> None:
         super().__init__(model)
