@@ -1,7 +1,7 @@
 // Small neural networks inside shaders: inference, training, encodings, losses and optimizers. See docs/hlsl.md.
 //
 // Compile with -enable-16bit-types, for Shader Model 6.2 or later or for SPIR-V; or as C++20, after
-// minidxnn/cpp/hlsl_compat.hpp. The namespaces `impl` and `formulas` and the MININN_ macros are internal.
+// minidxnn/cpp/hlsl_compat.hpp. The namespaces `impl`, `formulas` and `spirv` and the MININN_ macros are internal.
 
 #ifndef MINIDXNN_HLSL_MLP_HLSL
 #define MINIDXNN_HLSL_MLP_HLSL
@@ -27,23 +27,41 @@ namespace formulas {
 #include "mlp/long_vector.hlsli"
 #include "mlp/vector_access.hlsli"
 #include "mlp/atomics.hlsli"
+#include "mlp/activations.hlsli"
 
-// The matrix path. matrix.hlsli says what one must provide.
+// The form in which a path keeps them between layers. values_array.hlsli says what one must provide.
+#if defined(__spirv__) && MININN_PATH != MININN_PATH_PLAIN
+#include "mlp/spirv.hlsli"
+#endif
 #if MININN_PATH == MININN_PATH_THREAD
 #include "mlp/values_native.hlsli"
+#elif MININN_PATH == MININN_PATH_COOPERATIVE_VECTOR
+#include "mlp/values_cooperative.hlsli"
+#elif MININN_PATH == MININN_PATH_WAVE
+#include "mlp/wave_sizes.hlsli"
+#ifdef __spirv__
+#include "mlp/tile_spirv.hlsli"
+#else
+#include "mlp/tile_dx.hlsli"
+#endif
+#include "mlp/wave_memory.hlsli"
+#include "mlp/values_tiles.hlsli"
 #else
 #include "mlp/values_array.hlsli"
 #endif
+
+// The path's products. matrix.hlsli says what one must provide.
 #include "mlp/matrix.hlsli"
 #include "mlp/matrix_plain.hlsli"
 #if MININN_PATH == MININN_PATH_THREAD
 #include "mlp/matrix_thread.hlsli"
+#elif MININN_PATH == MININN_PATH_COOPERATIVE_VECTOR
+#include "mlp/matrix_cooperative.hlsli"
 #elif MININN_PATH == MININN_PATH_WAVE
 #include "mlp/matrix_wave.hlsli"
 #endif
 
 // The same on every path.
-#include "mlp/activations.hlsli"
 #include "mlp/layer_buffers.hlsli"
 #include "mlp/layer_data.hlsli"
 #include "mlp/network.hlsli"

@@ -2,6 +2,15 @@
 
 namespace impl {
 
+template <typename T>
+uint sumOfWords(uint a, uint b) {
+  uint sum = 0;
+  MININN_EACH(lane, TypeTraits<T>::PER_WORD) {
+    sum |= TypeTraits<T>::toWord(TypeTraits<T>::fromWord(a, lane) + TypeTraits<T>::fromWord(b, lane), lane);
+  }
+  return sum;
+}
+
 // Adds the elements in `addend` to those of the word at `offset`, and returns what that held before.
 template <typename T>
 uint atomicAddWord(RWByteAddressBuffer buffer, uint offset, uint addend) {
@@ -10,14 +19,33 @@ uint atomicAddWord(RWByteAddressBuffer buffer, uint offset, uint addend) {
   uint expected;
   MININN_LOOP do {
     expected = found;
-    uint sum = 0;
-    MININN_EACH(lane, TypeTraits<T>::PER_WORD) {
-      const T element = TypeTraits<T>::fromWord(expected, lane) + TypeTraits<T>::fromWord(addend, lane);
-      sum |= TypeTraits<T>::toWord(element, lane);
-    }
-    buffer.InterlockedCompareExchange(offset, expected, sum, found);
+    buffer.InterlockedCompareExchange(offset, expected, sumOfWords<T>(expected, addend), found);
   } while (found != expected);
   return found;
+}
+
+// The same for a few words, whose trips to memory overlap. The offset of a zero addend is not used.
+template <typename T, int N>
+void atomicAddWords(RWByteAddressBuffer buffer, MININN_IN(LongVector<uint, N>) offsets, LongVector<uint, N> addends) {
+  LongVector<uint, N> found = zero<uint, N>();
+  MININN_EACH(i, N) {
+    if (addends.get(i) != 0) found.set(i, buffer.Load(offsets.get(i)));
+  }
+  uint pending;
+  MININN_LOOP do {
+    LongVector<uint, N> expected = found;
+    MININN_EACH(i, N) {
+      if (addends.get(i) != 0) {
+        buffer.InterlockedCompareExchange(offsets.get(i), expected.get(i),
+                                          sumOfWords<T>(expected.get(i), addends.get(i)), found.m_elements[i]);
+      }
+    }
+    pending = 0;
+    MININN_EACH(each, N) {
+      if (found.get(each) == expected.get(each)) addends.set(each, 0);
+      pending |= addends.get(each);
+    }
+  } while (pending != 0);
 }
 
 // Adds to the half or float at `offset`, and returns its previous value.
@@ -40,16 +68,16 @@ void sumOverWave(MININN_INOUT(LongVector<T, N>) values) {
   MININN_EACH(i, N) values.m_elements[i] = (T)WaveActiveSum((float)values.m_elements[i]);
 }
 
-// Whether this lane is to add `values` to memory. With wave reduction one lane is, and gets the sum of them all.
+// Adds the sum of the active lanes' vectors, whose words they share out.
 template <typename T, int N>
-bool gatherFromWave(MININN_INOUT(LongVector<T, N>) values) {
-#if defined(MINIDXNN_USE_WAVE_REDUCED_VECTOR_ACC) && MINIDXNN_USE_WAVE_REDUCED_VECTOR_ACC
+void atomicAddFromWave(RWByteAddressBuffer buffer, uint offset, LongVector<T, N> values) {
+  const uint WORDS = WordCount<T, N>::VALUE;
   sumOverWave(values);
-  return WaveIsFirstLane();
-#else
-  (void)values;
-  return true;
-#endif
+  LongVector<uint, WORDS> words = wordsOf(values);
+  const uint lanes = WaveActiveCountBits(true);
+  MININN_LOOP for (uint i = WavePrefixCountBits(true); i < WORDS; i += lanes) {
+    atomicAddWord<T>(buffer, offset + 4 * i, words.m_elements[i]);
+  }
 }
 
 }  // namespace impl

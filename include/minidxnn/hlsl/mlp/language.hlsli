@@ -11,6 +11,7 @@
 #define MININN_LOOP
 #define MININN_REQUIRE static_assert
 #define MININN_GROUPSHARED inline
+#define MININN_EMPTY(Struct) Struct()
 
 #else
 
@@ -30,6 +31,7 @@
 #define MININN_LOOP [loop]
 #define MININN_REQUIRE _Static_assert
 #define MININN_GROUPSHARED groupshared
+#define MININN_EMPTY(Struct) (Struct)0
 
 #endif
 

@@ -81,19 +81,31 @@ struct VectorData {
     return m_startOffset + layer * MININN_ALIGN((uint)(HIDDEN_LAYER_DIM * impl::TypeTraits<T>::SIZE), ALIGNMENT);
   }
 
+  impl::BiasRef<Buffer, T> at(uint layer) MININN_CONST {
+    impl::BiasRef<Buffer, T> result;
+    result.buffer = m_buffer;
+    result.offset = offsetOf(layer);
+    return result;
+  }
+
   template <typename X, int N>
   impl::Values<X, N> load(uint layer) MININN_CONST {
-    return impl::convert<X>(impl::loadValues<T, N>(m_buffer, offsetOf(layer)));
+    return at(layer).template values<X, N>();
   }
 
   template <typename X, int N>
   void store(uint layer, MININN_IN(impl::Values<X, N>) values) MININN_CONST {
-    storeVector(m_buffer, offsetOf(layer), impl::fromValues(impl::convert<T>(values)));
+    storeElements(layer, impl::fromValues(values));
+  }
+
+  template <typename X, int N>
+  void storeElements(uint layer, MININN_IN(LongVector<X, N>) values) MININN_CONST {
+    storeVector(m_buffer, offsetOf(layer), impl::convert<T>(values));
   }
 
   template <typename X, int N>
   void add(uint layer, MININN_IN(impl::Values<X, N>) values) MININN_CONST {
-    impl::Path::addVector<ALIGNMENT>(m_buffer, offsetOf(layer), impl::convert<T>(values));
+    impl::Path::addVector<T, ALIGNMENT>(m_buffer, offsetOf(layer), values);
   }
 };
 
@@ -102,13 +114,13 @@ struct VectorData<NO_CACHE, Buffer, T, HIDDEN_LAYER_DIM, ALIGNMENT> {
   template <typename Any>
   void set(MININN_IN(Any), uint) {}
 
-  template <typename X, int N>
-  impl::Values<X, N> load(uint) MININN_CONST {
-    return impl::zeroValues<X, N>();
-  }
+  impl::NoBias at(uint) MININN_CONST { return MININN_EMPTY(impl::NoBias); }
 
   template <typename Any>
   void store(uint, MININN_IN(Any)) MININN_CONST {}
+
+  template <typename Any>
+  void storeElements(uint, MININN_IN(Any)) MININN_CONST {}
 
   template <typename Any>
   void add(uint, MININN_IN(Any)) MININN_CONST {}

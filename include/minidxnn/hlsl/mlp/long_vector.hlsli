@@ -87,6 +87,14 @@ LongVector<T, N> scaled(MININN_IN(LongVector<T, N>) values, T factor) {
   return result;
 }
 
+// Element by element.
+template <typename T, int N>
+LongVector<T, N> product(MININN_IN(LongVector<T, N>) a, MININN_IN(LongVector<T, N>) b) {
+  LongVector<T, N> result;
+  MININN_EACH(i, N) result.m_elements[i] = a.m_elements[i] * b.m_elements[i];
+  return result;
+}
+
 // sum += values * factor.
 template <typename T, int N>
 void addScaled(MININN_INOUT(LongVector<T, N>) sum, MININN_IN(LongVector<T, N>) values, T factor) {

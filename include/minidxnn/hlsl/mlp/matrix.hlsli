@@ -2,9 +2,9 @@
 //
 // A path is a struct named impl::Path with three static functions. `matrix` is a MatrixRef, and the vectors are Values:
 //
-//   multiply<ADD>(matrix, x, addend)        Returns matrix x + addend, in addend's type. Unless ADD, addend is zero.
-//   addOuterProduct(matrix, left, right)    matrix += left right^T, atomically.
-//   addVector<ALIGNMENT>(buffer, offset, v) Likewise for a vector, at a multiple of ALIGNMENT bytes.
+//   multiply<Sum>(matrix, x, bias)             Returns matrix x + bias, where `bias` is a BiasRef or NoBias.
+//   addOuterProduct(matrix, left, right)       matrix += left right^T, atomically.
+//   addVector<T, ALIGNMENT>(buffer, offset, v) Likewise for a vector of T, at a multiple of ALIGNMENT bytes.
 
 template <dx::linalg::MatrixLayoutEnum LAYOUT>
 struct TransposeResolver {
@@ -35,6 +35,24 @@ struct IsLinear {
       LAYOUT == dx::linalg::MatrixLayout::RowMajor || LAYOUT == dx::linalg::MatrixLayout::ColMajor;
 };
 
+template <typename Buffer>
+struct IsReadOnly {
+  static const bool VALUE = false;
+};
+
+template <>
+struct IsReadOnly<ByteAddressBuffer> {
+  static const bool VALUE = true;
+};
+
+// The shape that LinAlg is told. A row-major matrix has zeros in its stride to serve as further columns, and an optimal
+// one is stored with at least kMinColumns each way, so that its transpose is legal too.
+template <LayoutEnum LAYOUT, int ROWS, int COLUMNS>
+struct LegalShape {
+  static const int M = MININN_PICK(IsLinear<LAYOUT>::VALUE, ROWS, MININN_MAX(ROWS, kMinColumns));
+  static const int K = MININN_MAX(COLUMNS, kMinColumns);
+};
+
 template <MININN_MATRIX_PARAMETERS>
 MatrixRef<Buffer, T, TransposeResolver<LAYOUT>::VALUE, COLUMNS, ROWS, STRIDE> transposed(MININN_MATRIX source) {
   MatrixRef<Buffer, T, TransposeResolver<LAYOUT>::VALUE, COLUMNS, ROWS, STRIDE> result;
@@ -42,5 +60,39 @@ MatrixRef<Buffer, T, TransposeResolver<LAYOUT>::VALUE, COLUMNS, ROWS, STRIDE> tr
   result.offset = source.offset;
   return result;
 }
+
+// A layer's biases, which are padded to a multiple of 16 bytes.
+template <typename Buffer, typename T>
+struct BiasRef {
+  static const bool PRESENT = true;
+  static const bool IS_FLOAT = TypeTraits<T>::SIZE == 4;
+  Buffer buffer;
+  uint offset;
+
+  template <typename X, int N>
+  LongVector<X, N> elements() MININN_CONST {
+    return convert<X>(loadPadded<T, N>(buffer, offset));
+  }
+
+  template <typename X, int N>
+  Values<X, N> values() MININN_CONST {
+    return convert<X>(loadValues<T, N>(buffer, offset));
+  }
+};
+
+struct NoBias {
+  static const bool PRESENT = false;
+  static const bool IS_FLOAT = false;
+
+  template <typename X, int N>
+  LongVector<X, N> elements() MININN_CONST {
+    return zero<X, N>();
+  }
+
+  template <typename X, int N>
+  Values<X, N> values() MININN_CONST {
+    return zeroValues<X, N>();
+  }
+};
 
 }  // namespace impl

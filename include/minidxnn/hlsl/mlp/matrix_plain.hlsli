@@ -30,7 +30,7 @@ struct Lines {
     T factors[ROWS];
     MININN_EACH(i, ROWS) factors[i] = left.m_elements[i];
     MININN_LOOP for (int row = 0; row < ROWS; ++row) {
-      Adder::template addVector<STRIDE>(sums.buffer, sums.offset + row * STRIDE, toValues(scaled(right, factors[row])));
+      Adder::template addLine<STRIDE>(sums.buffer, sums.offset + row * STRIDE, scaled(right, factors[row]));
     }
   }
 };
@@ -58,23 +58,30 @@ struct Lines<dx::linalg::MatrixLayout::ColMajor> {
 };
 
 struct PlainPath {
-  template <bool ADD, MININN_MATRIX_PARAMETERS, typename X, typename Sum>
-  static Values<Sum, ROWS> multiply(MININN_MATRIX weights, MININN_IN(Values<X, COLUMNS>) x,
-                                    MININN_IN(Values<Sum, ROWS>) addend) {
-    return toValues(Lines<LAYOUT>::multiply(weights, fromValues(convert<Sum>(x)), fromValues(addend)));
+  template <typename Sum, MININN_MATRIX_PARAMETERS, typename X, typename Bias>
+  static Values<Sum, ROWS> multiply(MININN_MATRIX weights, MININN_IN(Values<X, COLUMNS>) x, Bias bias) {
+    return toValues(Lines<LAYOUT>::multiply(weights, convert<Sum>(fromValues(x)), bias.template elements<Sum, ROWS>()));
   }
 
   template <MININN_MATRIX_PARAMETERS, typename X>
   static void addOuterProduct(MININN_MATRIX sums, MININN_IN(Values<X, ROWS>) left,
                               MININN_IN(Values<X, COLUMNS>) right) {
-    Lines<LAYOUT>::template addOuterProduct<PlainPath>(sums, fromValues(convert<T>(left)),
-                                                       fromValues(convert<T>(right)));
+    Lines<LAYOUT>::template addOuterProduct<PlainPath>(sums, convert<T>(fromValues(left)),
+                                                       convert<T>(fromValues(right)));
+  }
+
+  template <typename T, uint ALIGNMENT, typename X, int N>
+  static void addVector(RWByteAddressBuffer buffer, uint offset, MININN_IN(Values<X, N>) values) {
+    addLine<ALIGNMENT>(buffer, offset, convert<T>(fromValues(values)));
   }
 
   template <uint ALIGNMENT, typename T, int N>
-  static void addVector(RWByteAddressBuffer buffer, uint offset, MININN_IN(Values<T, N>) values) {
-    LongVector<T, N> sums = fromValues(values);
-    if (gatherFromWave(sums)) atomicAddVector(buffer, offset, sums);
+  static void addLine(RWByteAddressBuffer buffer, uint offset, MININN_IN(LongVector<T, N>) values) {
+#if MININN_SUMS_OVER_WAVE
+    atomicAddFromWave(buffer, offset, values);
+#else
+    atomicAddVector(buffer, offset, values);
+#endif
   }
 };
 

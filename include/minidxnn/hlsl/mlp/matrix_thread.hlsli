@@ -2,16 +2,6 @@
 
 namespace impl {
 
-template <typename Buffer>
-struct IsReadOnly {
-  static const bool VALUE = false;
-};
-
-template <>
-struct IsReadOnly<ByteAddressBuffer> {
-  static const bool VALUE = true;
-};
-
 // How a product keeps to LinAlg's rules.
 static const int kProductWhole = 0;
 static const int kProductSplit = 1;  // Too many columns.
@@ -24,14 +14,6 @@ struct ProductMethod {
       !IsReadOnly<Buffer>::VALUE || (LAYOUT == dx::linalg::MatrixLayout::ColMajor && COLUMNS < kMinColumns);
   static const int VALUE =
       MININN_PICK(PLAIN, kProductPlain, MININN_PICK(COLUMNS > kMaxColumns, kProductSplit, kProductWhole));
-};
-
-// The shape that LinAlg is told. A row-major matrix has zeros in its stride to serve as further columns, and an optimal
-// one is stored with at least kMinColumns each way, so that its transpose is legal too.
-template <LayoutEnum LAYOUT, int ROWS, int COLUMNS>
-struct LegalShape {
-  static const int M = MININN_PICK(IsLinear<LAYOUT>::VALUE, ROWS, MININN_MAX(ROWS, kMinColumns));
-  static const int K = MININN_MAX(COLUMNS, kMinColumns);
 };
 
 // Drops the last elements, or adds zeros.
@@ -51,6 +33,7 @@ struct Resize<TO, FROM, true> {
   }
 };
 
+// Returns weights x + addend. Unless ADD, addend is zero.
 template <int METHOD>
 struct ThreadProduct {
   template <bool ADD, MININN_MATRIX_PARAMETERS, typename X, typename Sum>
@@ -73,7 +56,13 @@ struct ThreadProduct {
 };
 
 template <>
-struct ThreadProduct<kProductPlain> : PlainPath {};
+struct ThreadProduct<kProductPlain> {
+  template <bool ADD, MININN_MATRIX_PARAMETERS, typename X, typename Sum>
+  static vector<Sum, ROWS> multiply(MININN_MATRIX weights, MININN_IN(vector<X, COLUMNS>) x,
+                                    MININN_IN(vector<Sum, ROWS>) addend) {
+    return toValues(Lines<LAYOUT>::multiply(weights, fromValues(convert<Sum>(x)), fromValues(addend)));
+  }
+};
 
 template <>
 struct ThreadProduct<kProductSplit> {
@@ -101,16 +90,18 @@ struct ThreadProduct<kProductSplit> {
 // arguments otherwise.
 struct ThreadAdder {
   template <uint ALIGNMENT, typename T, int N>
-  static void addVector(RWByteAddressBuffer buffer, uint offset, MININN_IN(vector<T, N>) values) {
-    LongVector<T, N> sums = wrap<T, N>(values);
-    if (!gatherFromWave(sums)) return;
+  static void addLine(RWByteAddressBuffer buffer, uint offset, LongVector<T, N> values) {
+#if MININN_SUMS_OVER_WAVE
+    sumOverWave(values);
+    if (!WaveIsFirstLane()) return;
+#endif
 #if !defined(__DXC_VERSION_RELEASE) || __DXC_VERSION_RELEASE != 2605
     if (ALIGNMENT % 64 == 0 && offset % 64 == 0) {
-      dx::linalg::InterlockedAccumulate(buffer, offset, unwrap(sums));
+      dx::linalg::InterlockedAccumulate(buffer, offset, unwrap(values));
       return;
     }
 #endif
-    atomicAddVector(buffer, offset, sums);
+    atomicAddVector(buffer, offset, values);
   }
 };
 
@@ -136,11 +127,16 @@ struct ThreadOuterProduct<false> {
   }
 };
 
-struct Path : ThreadAdder {
-  template <bool ADD, MININN_MATRIX_PARAMETERS, typename X, typename Sum>
-  static vector<Sum, ROWS> multiply(MININN_MATRIX weights, MININN_IN(vector<X, COLUMNS>) x,
-                                    MININN_IN(vector<Sum, ROWS>) addend) {
-    return ThreadProduct<ProductMethod<Buffer, LAYOUT, COLUMNS>::VALUE>::template multiply<ADD>(weights, x, addend);
+struct Path {
+  template <typename Sum, MININN_MATRIX_PARAMETERS, typename X, typename Bias>
+  static vector<Sum, ROWS> multiply(MININN_MATRIX weights, MININN_IN(vector<X, COLUMNS>) x, Bias bias) {
+    return ThreadProduct<ProductMethod<Buffer, LAYOUT, COLUMNS>::VALUE>::template multiply<Bias::PRESENT>(
+        weights, x, bias.template values<Sum, ROWS>());
+  }
+
+  template <typename T, uint ALIGNMENT, typename X, int N>
+  static void addVector(RWByteAddressBuffer buffer, uint offset, MININN_IN(vector<X, N>) values) {
+    ThreadAdder::addLine<ALIGNMENT>(buffer, offset, fromValues(convert<T>(values)));
   }
 
   template <MININN_MATRIX_PARAMETERS, typename X>

@@ -1,188 +1,205 @@
-// The matrix path of wave-scope dx::linalg, for compute shaders in which the whole group makes each call together.
+// The matrix path of wave matrices, for compute shaders in which the whole group makes each call together.
 //
-// A wave's samples are the rows of one matrix, so a layer is a matrix product, and so is its weight gradient: the wave
-// adds to each weight once, not once for each sample. Operands are fp16 and sums fp32. A network in fp32 takes the
-// plain path.
+// A wave's samples are the rows of one matrix, so a layer is a matrix product. The group fetches each block of weights
+// into groupshared memory once for all its waves, filling up the tiles at the matrix's edge with zeros. A weight gradient
+// is a product too, over the group's samples and in fp32, so the group adds to each weight once.
 //
-// Everything passes through groupshared memory, a tile at a time. Weights do too: LinAlg loads from a buffer only at
-// multiples of 128 bytes, where few tiles start, and a tile at a matrix's edge must be filled up with zeros.
+// Operands are fp16. A network in fp32 takes the plain path.
 
 namespace impl {
 
-static const int kLanes = MINIDXNN_WAVE_SIZE;
-static const int kTile = MINIDXNN_WAVE_TILE_SIZE;
+// The group copies LINES x WIDTH elements to Grid, from element (firstLine, firstPosition) of a matrix in a buffer that
+// has `lines` lines of `length` elements.
+template <typename Grid, typename To, int LINES, int WIDTH, typename From, typename Buffer>
+void fetchBlock(Buffer buffer, uint offset, uint stride, uint lines, uint length_, uint firstLine, uint firstPosition) {
+  const uint FOURS = LINES * WIDTH / 4;
+  for (uint first = 0; first < FOURS; first += kGroupSize) {
+    const uint index = first + threadLine();
+    if (FOURS % kGroupSize != 0 && index >= FOURS) break;
+    const uint line_ = index / (WIDTH / 4);
+    const uint position = index % (WIDTH / 4) * 4;
+    // The first two comparisons are of constants, and spare whole blocks the others.
+    const bool inLines = firstLine + LINES <= lines || firstLine + line_ < lines;
+    const bool wholeLines = firstPosition + WIDTH <= length_;
+    LongVector<From, 4> four = zero<From, 4>();
+    if (inLines && (wholeLines || firstPosition + position < length_)) {
+      four = loadVector<From, 4>(buffer, offset + (firstLine + line_) * stride +
+                                             (firstPosition + position) * TypeTraits<From>::SIZE);
+      MININN_EACH(i, 4) {
+        if (length_ % 4 != 0 && firstPosition + position + i >= length_) four.m_elements[i] = (From)0.0f;
+      }
+    }
+    Grid::setFour(line_, position, unwrap(convert<To>(four)));
+  }
+}
 
-// A panel holds kTile values of each lane, indexed [lane][value]. It is a multiple of 128 bytes, as LinAlg requires.
-static const int kPanel = kLanes * kTile;
-// A wider layer is taken this many columns at a time, which keeps a wave of 32 to 7 KB.
-static const int kSharedColumns = 64;
+// What the sums of a block of rows start from.
+template <typename Sum, int ROWS>
+struct FirstSums {
+  static void fetch(NoBias, int) {}
 
-struct WaveLimits {
-  MININN_REQUIRE(kTile == 8 || kTile == 16 || kTile == 32, "mlp.hlsl: MINIDXNN_WAVE_TILE_SIZE must be 8, 16 or 32");
-  MININN_REQUIRE(kLanes % kTile == 0 && kLanes <= kMaxColumns,
-                 "mlp.hlsl: MINIDXNN_WAVE_SIZE must be a multiple of the tile size, and at most 128");
+  static Tile<Sum, kSums> tile(NoBias, int) {
+    Tile<Sum, kSums> zeros;
+    zeros.fill((Sum)0.0f);
+    return zeros;
+  }
+
+  template <typename Buffer, typename T>
+  static void fetch(BiasRef<Buffer, T> bias, int block) {
+    fetchBlock<Biases<Sum>, Sum, kTile, Tiling<ROWS>::TILES_PER_BLOCK * kTile, T>(bias.buffer, bias.offset, 0, kTile, ROWS,
+                                                                                 0, block * kBlock);
+  }
+
+  template <typename Buffer, typename T>
+  static Tile<Sum, kSums> tile(BiasRef<Buffer, T>, int index) {
+    return Biases<Sum>::template load<kSums, kByRows>(0, index * kTile);
+  }
 };
 
-// Each wave has its own part of each array.
-MININN_GROUPSHARED half g_columns[MINIDXNN_WAVES_PER_GROUP * kLanes * kSharedColumns];  // Panels of a layer's input.
-MININN_GROUPSHARED half g_operand[MINIDXNN_WAVES_PER_GROUP * kPanel];  // A tile of weights, or a panel of deltas.
-MININN_GROUPSHARED float g_results[MINIDXNN_WAVES_PER_GROUP * kPanel];
-
-inline uint panelStart() { return GetGroupWaveIndex() * kPanel; }
-inline uint columnsStart(int panel) { return GetGroupWaveIndex() * kLanes * kSharedColumns + panel * kPanel; }
-
-template <ComponentEnum TYPE, int M, int N, dx::linalg::MatrixUseEnum USE>
-using WaveMatrix = dx::linalg::Matrix<TYPE, M, N, USE, dx::linalg::MatrixScope::Wave>;
-
-// A matrix in tiles. A tile is indexed [line][position], as the matrix is in its buffer.
+// A matrix by blocks and tiles. In groupshared memory it keeps its buffer's lines.
 template <MININN_MATRIX_PARAMETERS>
-struct Tiles {
+struct Blocks {
   MININN_REQUIRE(IsLinear<LAYOUT>::VALUE, "mlp.hlsl: the wave path needs a row- or column-major layout");
 
-  static const bool BY_ROWS = LAYOUT == dx::linalg::MatrixLayout::RowMajor;
-  static const uint LINES = MININN_PICK(BY_ROWS, ROWS, COLUMNS);
-  static const uint LINE_BYTES = MININN_PICK(BY_ROWS, COLUMNS, ROWS) * TypeTraits<T>::SIZE;
+  static const bool BY_ROWS = LAYOUT == kByRows;
+  static const int LINES = MININN_PICK(BY_ROWS, ROWS, COLUMNS);
+  static const int LENGTH = MININN_PICK(BY_ROWS, COLUMNS, ROWS);
 
-  // Finds element `index` of a tile in the matrix. Returns false if it lies outside.
-  static bool locate(int rowTile, int columnTile, uint index, MININN_OUT(uint) offset) {
-    const uint lineIndex = (BY_ROWS ? rowTile : columnTile) * kTile + index / kTile;
-    const uint byteInLine = ((BY_ROWS ? columnTile : rowTile) * kTile + index % kTile) * TypeTraits<T>::SIZE;
-    offset = lineIndex * STRIDE + byteInLine;
-    return lineIndex < LINES && byteInLine < LINE_BYTES;
+  static void fetch(MININN_MATRIX weights, int rowBlock, int columnBlock) {
+    fetchBlock<Operands<half>, half, Tiling<LINES>::TILES_PER_BLOCK * kTile, Tiling<LENGTH>::TILES_PER_BLOCK * kTile, T>(
+        weights.buffer, weights.offset, STRIDE, LINES, LENGTH, (BY_ROWS ? rowBlock : columnBlock) * kBlock,
+        (BY_ROWS ? columnBlock : rowBlock) * kBlock);
   }
 
-  // Copies a tile of halves to g_operand, 16 bytes at a time.
-  static void share(MININN_MATRIX weights, int rowTile, int columnTile) {
-    MININN_LOOP for (uint index = 8 * WaveGetLaneIndex(); index < (uint)(kTile * kTile); index += 8 * kLanes) {
-      LongVector<half, 8> values = zero<half, 8>();
-      uint offset;
-      if (locate(rowTile, columnTile, index, offset)) values = loadPadded<half, 8>(weights.buffer, weights.offset + offset);
-      MININN_EACH(i, 8) g_operand[panelStart() + index + i] = values.m_elements[i];
-    }
+  // A tile of the fetched block, as [column][row].
+  static Tile<half, kRight> transposedTile(int row, int column) {
+    return Operands<half>::load<kRight, TransposeResolver<LAYOUT>::VALUE>((BY_ROWS ? row : column) * kTile,
+                                                                          (BY_ROWS ? column : row) * kTile);
   }
 
-  // Adds the tile in g_results to the matrix, a word at a time.
-  static void add(MININN_MATRIX sums, int rowTile, int columnTile) {
-    const int PER_WORD = TypeTraits<T>::PER_WORD;
-    MININN_LOOP for (uint index = PER_WORD * WaveGetLaneIndex(); index < (uint)(kTile * kTile);
-                     index += PER_WORD * kLanes) {
-      uint word = 0;
-      MININN_EACH(i, PER_WORD) word |= TypeTraits<T>::toWord((T)g_results[panelStart() + index + i], i);
-      uint offset;
-      if (locate(rowTile, columnTile, index, offset)) atomicAddWord<T>(sums.buffer, sums.offset + offset, word);
+  // Adds the tile in the wave's first lines of Panel<float> to the matrix, at that row and column of tiles.
+  static void addPanel(MININN_MATRIX sums, uint row, uint column) {
+    const int WORDS = WordCount<T, 4>::VALUE;
+    const int ROUNDS = (kTile * kTile / 4 + kLanes - 1) / kLanes;
+    LongVector<uint, ROUNDS * WORDS> offsets;
+    LongVector<uint, ROUNDS * WORDS> addends;
+    MININN_EACH(round_, ROUNDS) {
+      const uint index = (round_ * kLanes + WaveGetLaneIndex()) * 4;
+      const uint line_ = (BY_ROWS ? row : column) * kTile + index / kTile;
+      const uint position = (BY_ROWS ? column : row) * kTile + index % kTile;
+      const bool inLines = index < (uint)(kTile * kTile) && line_ < (uint)LINES;
+      LongVector<float, 4> four = wrap<float, 4>(Panel<float>::getFour(stripLine(0) + index / kTile % kTile, index % kTile));
+      MININN_EACH(i, 4) four.m_elements[i] = inLines && position + i < (uint)LENGTH ? four.m_elements[i] : 0.0f;
+      setSlice(addends, round_ * WORDS, wordsOf(convert<T>(four)));
+      MININN_EACH(word, WORDS) {
+        offsets.m_elements[round_ * WORDS + word] = sums.offset + line_ * STRIDE + position * TypeTraits<T>::SIZE + 4 * word;
+      }
     }
+    atomicAddWords<T>(sums.buffer, offsets, addends);
   }
 };
 
-// The values, and zeros up to a whole number of tiles.
-template <typename T, int N>
-LongVector<T, MININN_ALIGN(N, kTile)> inWholeTiles(MININN_IN(LongVector<T, N>) values) {
-  LongVector<T, MININN_ALIGN(N, kTile)> result = zero<T, MININN_ALIGN(N, kTile)>();
-  setSlice(result, 0, values);
-  return result;
-}
-
-// Copies up to kSharedColumns of each lane's values, from `first` on, to g_columns. Returns how many panels that is.
-template <int N>
-int shareColumns(MININN_IN(LongVector<half, N>) values, int first) {
-  const int count = min(N - first, kSharedColumns);
-  const uint start = columnsStart(0) + WaveGetLaneIndex() * kTile;
-  MININN_EACH(i, count) g_columns[start + i / kTile * kPanel + i % kTile] = values.m_elements[first + i];
-  return count / kTile;
-}
-
-// Every function leaves the arrays free to be written: a barrier follows its last read of g_columns and g_operand, and
-// precedes its first write to g_results.
 template <typename Operand>
 struct WaveProducts : PlainPath {};
 
 template <>
 struct WaveProducts<half> {
-  static const ComponentEnum F16 = dx::linalg::ComponentType::F16;
-  static const ComponentEnum F32 = dx::linalg::ComponentType::F32;
-  static const LayoutEnum ROW_MAJOR = dx::linalg::MatrixLayout::RowMajor;
-  static const LayoutEnum COLUMN_MAJOR = dx::linalg::MatrixLayout::ColMajor;
+  // [sample][row] = [sample][column] times [column][row].
+  template <typename Sum, MININN_MATRIX_PARAMETERS, typename X, typename Bias>
+  static Values<Sum, ROWS> multiply(MININN_MATRIX weights, MININN_IN(Values<X, COLUMNS>) x, Bias bias) {
+    using Matrix = Blocks<Buffer, T, LAYOUT, ROWS, COLUMNS, STRIDE>;
+    LeftTiles<COLUMNS> inputs = asOperands(convert<half>(x));
+    Values<Sum, ROWS> sums;
+    MININN_EACH(rowBlock, Tiling<ROWS>::BLOCKS) MININN_EACH(columnBlock, Tiling<COLUMNS>::BLOCKS) {
+      GroupMemoryBarrierWithGroupSync();
+      Matrix::fetch(weights, rowBlock, columnBlock);
+      if (columnBlock == 0) FirstSums<Sum, ROWS>::fetch(bias, rowBlock);
+      GroupMemoryBarrierWithGroupSync();
 
-  // [sample][row] += [sample][column] times [column][row].
-  template <bool ADD, MININN_MATRIX_PARAMETERS, typename X, typename Sum>
-  static LongVector<Sum, ROWS> multiply(MININN_MATRIX weights, MININN_IN(LongVector<X, COLUMNS>) x,
-                                        MININN_IN(LongVector<Sum, ROWS>) addend) {
-    using Inputs = WaveMatrix<F16, kLanes, kTile, dx::linalg::MatrixUse::A>;
-    using Weights = WaveMatrix<F16, kTile, kTile, dx::linalg::MatrixUse::B>;
-    using Products = WaveMatrix<F32, kLanes, kTile, dx::linalg::MatrixUse::Accumulator>;
-    LongVector<half, MININN_ALIGN(COLUMNS, kTile)> columns = inWholeTiles(convert<half>(x));
-    LongVector<float, MININN_ALIGN(ROWS, kTile)> sums = inWholeTiles(convert<float>(addend));
-
-    MININN_UNROLL for (int first = 0; first < COLUMNS; first += kSharedColumns) {
-      const int panels = shareColumns(columns, first);
-      MININN_EACH(rowTile, (ROWS + kTile - 1) / kTile) {
-        Products products = Products::Splat(0.0f);
-        MININN_LOOP for (int panel = 0; panel < panels; ++panel) {
-          Tiles<Buffer, T, LAYOUT, ROWS, COLUMNS, STRIDE>::share(weights, rowTile, first / kTile + panel);
-          GroupMemoryBarrierWithGroupSync();
-          products.MultiplyAccumulate(Inputs::Load(g_columns, columnsStart(panel), kTile, ROW_MAJOR),
-                                      Weights::Load(g_operand, panelStart(), kTile, TransposeResolver<LAYOUT>::VALUE));
-          GroupMemoryBarrierWithGroupSync();
+      MININN_EACH(r, Tiling<ROWS>::TILES_PER_BLOCK) MININN_EACH(c, Tiling<COLUMNS>::TILES_PER_BLOCK) {
+        const int row = rowBlock * (kBlock / kTile) + r;
+        const int column = columnBlock * (kBlock / kTile) + c;
+        if (row < Tiling<ROWS>::TILES && column < Tiling<COLUMNS>::TILES) {
+          Tile<half, kRight> tile = Matrix::transposedTile(r, c);
+          if (column == 0) {
+            Tile<Sum, kSums> first = FirstSums<Sum, ROWS>::tile(bias, r);
+            MININN_EACH(each, kStrips) sums.m_tiles[row * kStrips + each] = first;
+          }
+          MININN_EACH(strip, kStrips) {
+            addProduct<Sum>(sums.m_tiles[row * kStrips + strip], inputs.m_tiles[column * kStrips + strip], tile);
+          }
         }
-        products.Store(g_results, panelStart(), kTile, ROW_MAJOR);
-        GroupMemoryBarrierWithGroupSync();
-        const uint mine = panelStart() + WaveGetLaneIndex() * kTile;
-        MININN_EACH(i, kTile) sums.m_elements[rowTile * kTile + i] += g_results[mine + i];
       }
     }
-    return convert<Sum>(slice<ROWS>(sums, 0));
+    return sums;
   }
 
   // [row][column] += [row][sample] times [sample][column].
   template <MININN_MATRIX_PARAMETERS>
-  static void addOuterProduct(MININN_MATRIX sums, MININN_IN(LongVector<half, ROWS>) left,
-                              MININN_IN(LongVector<half, COLUMNS>) right) {
-    using Lefts = WaveMatrix<F16, kTile, kLanes, dx::linalg::MatrixUse::A>;
-    using Rights = WaveMatrix<F16, kLanes, kTile, dx::linalg::MatrixUse::B>;
-    using Products = WaveMatrix<F32, kTile, kTile, dx::linalg::MatrixUse::Accumulator>;
-    LongVector<half, MININN_ALIGN(ROWS, kTile)> rows = inWholeTiles(left);
-    LongVector<half, MININN_ALIGN(COLUMNS, kTile)> columns = inWholeTiles(right);
-
-    MININN_UNROLL for (int first = 0; first < COLUMNS; first += kSharedColumns) {
-      const int panels = shareColumns(columns, first);
-      MININN_EACH(rowTile, (ROWS + kTile - 1) / kTile) {
-        const uint mine = panelStart() + WaveGetLaneIndex() * kTile;
-        MININN_EACH(i, kTile) g_operand[mine + i] = rows.m_elements[rowTile * kTile + i];
-        MININN_LOOP for (int panel = 0; panel < panels; ++panel) {
-          GroupMemoryBarrierWithGroupSync();
-          Products products = dx::linalg::Multiply<F32>(Lefts::Load(g_operand, panelStart(), kTile, COLUMN_MAJOR),
-                                                        Rights::Load(g_columns, columnsStart(panel), kTile, ROW_MAJOR));
-          products.Store(g_results, panelStart(), kTile, LAYOUT);
-          GroupMemoryBarrierWithGroupSync();
-          Tiles<Buffer, T, LAYOUT, ROWS, COLUMNS, STRIDE>::add(sums, rowTile, first / kTile + panel);
+  static void addOuterProduct(MININN_MATRIX sums, MININN_IN(Values<half, ROWS>) left,
+                              MININN_IN(Values<half, COLUMNS>) right) {
+    MININN_EACH(block, Tiling<COLUMNS>::BLOCKS) {
+      const int firstColumn = block * (kBlock / kTile);
+      GroupMemoryBarrierWithGroupSync();
+      MININN_EACH(c, Tiling<COLUMNS>::TILES_PER_BLOCK) MININN_EACH(strip, kStrips) {
+        if (firstColumn + c < Tiling<COLUMNS>::TILES) {
+          Operands<half>::store<kByRows>(stripLine(strip), c * kTile, right.m_tiles[(firstColumn + c) * kStrips + strip]);
         }
       }
+      MININN_EACH(row, Tiling<ROWS>::TILES) {
+        MININN_EACH(strip, kStrips) Panel<half>::store<kByRows>(stripLine(strip), 0, left.m_tiles[row * kStrips + strip]);
+        GroupMemoryBarrierWithGroupSync();
+        addRowOfTiles(sums, row, firstColumn, min(Tiling<COLUMNS>::TILES - firstColumn, kBlock / kTile));
+        GroupMemoryBarrierWithGroupSync();
+      }
     }
+  }
+
+  // The left factors are in Panel<half>, and the right ones in Operands. The waves share out the `count` tiles.
+  template <MININN_MATRIX_PARAMETERS>
+  static void addRowOfTiles(MININN_MATRIX sums, uint row, uint firstColumn, uint count) {
+    MININN_LOOP for (uint first = 0; first < count; first += kWaves) {
+      const uint c = first + waveIndex();
+      if (c < count) {
+        Tile<float, kSums> tile;
+        tile.fill(0.0f);
+        for (uint sample_ = 0; sample_ < (uint)kGroupSize; sample_ += kTile) {
+          addProduct<float>(tile, Panel<half>::load<kLeft, kByColumns>(sample_, 0),
+                            Operands<half>::load<kRight, kByRows>(sample_, c * kTile));
+        }
+        Panel<float>::store<LAYOUT>(stripLine(0), 0, tile);
+      }
+      waveBarrier();
+      if (c < count) Blocks<Buffer, T, LAYOUT, ROWS, COLUMNS, STRIDE>::addPanel(sums, row, firstColumn + c);
+      waveBarrier();
+    }
+  }
+
+  // A vector is a matrix of one row.
+  template <typename T, uint ALIGNMENT, int N>
+  static void addVector(RWByteAddressBuffer buffer, uint offset, MININN_IN(Values<half, N>) values) {
+    MatrixRef<RWByteAddressBuffer, T, kByRows, 1, N, 0> row;
+    row.buffer = buffer;
+    row.offset = offset;
+    addOuterProduct(row, filledValues<half, 1>((half)1.0f), values);
   }
 };
 
 struct Path {
-  template <bool ADD, MININN_MATRIX_PARAMETERS, typename X, typename Sum>
-  static LongVector<Sum, ROWS> multiply(MININN_MATRIX weights, MININN_IN(LongVector<X, COLUMNS>) x,
-                                        MININN_IN(LongVector<Sum, ROWS>) addend) {
-    return WaveProducts<T>::template multiply<ADD>(weights, x, addend);
+  template <typename Sum, MININN_MATRIX_PARAMETERS, typename X, typename Bias>
+  static Values<Sum, ROWS> multiply(MININN_MATRIX weights, MININN_IN(Values<X, COLUMNS>) x, Bias bias) {
+    return WaveProducts<T>::template multiply<Sum>(weights, x, bias);
   }
 
   template <MININN_MATRIX_PARAMETERS, typename X>
-  static void addOuterProduct(MININN_MATRIX sums, MININN_IN(LongVector<X, ROWS>) left,
-                              MININN_IN(LongVector<X, COLUMNS>) right) {
+  static void addOuterProduct(MININN_MATRIX sums, MININN_IN(Values<X, ROWS>) left,
+                              MININN_IN(Values<X, COLUMNS>) right) {
     WaveProducts<X>::addOuterProduct(sums, left, right);
   }
 
-  // Sums over the wave, whose lanes then share out the words.
-  template <uint ALIGNMENT, typename T, int N>
-  static void addVector(RWByteAddressBuffer buffer, uint offset, LongVector<T, N> values) {
-    const int WORDS = WordCount<T, N>::VALUE;
-    sumOverWave(values);
-    LongVector<uint, WORDS> words = wordsOf(values);
-    MININN_LOOP for (uint i = WaveGetLaneIndex(); i < (uint)WORDS; i += kLanes) {
-      atomicAddWord<T>(buffer, offset + 4 * i, words.m_elements[i]);
-    }
+  template <typename T, uint ALIGNMENT, typename X, int N>
+  static void addVector(RWByteAddressBuffer buffer, uint offset, MININN_IN(Values<X, N>) values) {
+    WaveProducts<X>::template addVector<T, ALIGNMENT>(buffer, offset, values);
   }
 };
 

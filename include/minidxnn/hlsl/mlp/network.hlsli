@@ -21,8 +21,8 @@ struct LocalLogits {
 
 template <int ROWS, bool LAST, typename Data, typename Value, int COLUMNS>
 Values<typename Data::Sum, ROWS> logitsOf(MININN_IN(Data) data, uint layer, MININN_IN(Values<Value, COLUMNS>) x) {
-  return Path::multiply<Data::HAS_BIAS>(data.m_weight.template at<ROWS, COLUMNS, LAST>(layer), x,
-                                        data.m_bias.template load<typename Data::Sum, ROWS>(layer));
+  return Path::multiply<typename Data::Sum>(data.m_weight.template at<ROWS, COLUMNS, LAST>(layer), x,
+                                            data.m_bias.at(layer));
 }
 
 template <typename Data, typename Logits, typename Value, int COLUMNS>
@@ -39,8 +39,8 @@ Values<Value, COLUMNS> backwardLayer(MININN_IN(Data) data, uint layer, MININN_IN
                                      MININN_IN(Values<Value, COLUMNS>) x) {
   data.m_weightGradCache.template addOuterProduct<LAST>(layer, delta, x);
   data.m_biasGradCache.add(layer, delta);
-  return convert<Value>(Path::multiply<false>(transposed(data.m_weight.template at<ROWS, COLUMNS, LAST>(layer)), delta,
-                                              zeroValues<typename Data::Sum, COLUMNS>()));
+  return convert<Value>(Path::multiply<typename Data::Sum>(
+      transposed(data.m_weight.template at<ROWS, COLUMNS, LAST>(layer)), delta, MININN_EMPTY(NoBias)));
 }
 
 // All the layers, less the last activation: from the input to the last logits, and from their delta back.
@@ -99,6 +99,13 @@ Values<T, VectorTraits<Vector>::SIZE> valuesOf(MININN_IN(Vector) values) {
   return toValues(fromCaller<T>(values));
 }
 
+// dLoss/dz of the last layer. Its few values are each lane's own business on every path.
+template <typename Gradient, typename Data, typename Value, int OUTPUTS>
+Values<Value, OUTPUTS> lastDelta(MININN_INOUT(Data) data, MININN_IN(Gradient) lossGrad,
+                                 MININN_IN(LongVector<Value, OUTPUTS>) z) {
+  return toValues(product(fromCaller<Value>(lossGrad), applyToElements<ActivationSlope>(data.m_activationLast, z)));
+}
+
 }  // namespace impl
 
 // Below, each vector argument is a vector<T, N> or a LongVector<T, N> of half or float, and their sizes are the
@@ -109,11 +116,12 @@ template <typename Output, typename Input, typename Data>
 void forward(MININN_OUT(Output) output, MININN_IN(Input) input, MININN_INOUT(Data) layerData) {
   const int OUTPUTS = impl::VectorTraits<Output>::SIZE;
   using Value = typename Data::Value;
-  impl::Values<typename Data::Sum, OUTPUTS> z = impl::Layers<Data::NUM_BACKBONE_LAYERS>::template forward<OUTPUTS>(
-      layerData, layerData.m_logitsCache, impl::valuesOf<Value>(input));
-  layerData.m_logitsCache.store(Data::NUM_BACKBONE_LAYERS, z);
+  using Layers = impl::Layers<Data::NUM_BACKBONE_LAYERS>;
+  LongVector<typename Data::Sum, OUTPUTS> z = impl::fromValues(
+      Layers::template forward<OUTPUTS>(layerData, layerData.m_logitsCache, impl::valuesOf<Value>(input)));
+  layerData.m_logitsCache.storeElements(Data::NUM_BACKBONE_LAYERS, z);
   output = impl::toCaller<Output>(
-      impl::fromValues(impl::apply<impl::ActivationValue>(layerData.m_activationLast, impl::convert<Value>(z))));
+      impl::applyToElements<impl::ActivationValue>(layerData.m_activationLast, impl::convert<Value>(z)));
 }
 
 // Given dLoss/d(output) and the logits that `forward` stored, adds the sample's gradients to the gradient buffers.
@@ -123,9 +131,8 @@ typename impl::WithElementsOf<Input, Output>::Type backward(MININN_IN(Output) lo
                                                             MININN_INOUT(Data) layerData) {
   const int OUTPUTS = impl::VectorTraits<Output>::SIZE;
   using Value = typename impl::WithLogitsCache<Data>::Value;
-  impl::Values<Value, OUTPUTS> z = layerData.m_logitsCache.template load<Value, OUTPUTS>(Data::NUM_BACKBONE_LAYERS);
-  impl::Values<Value, OUTPUTS> delta =
-      impl::product(impl::valuesOf<Value>(lossGrad), impl::apply<impl::ActivationSlope>(layerData.m_activationLast, z));
+  impl::Values<Value, OUTPUTS> delta = impl::lastDelta(
+      layerData, lossGrad, layerData.m_logitsCache.at(Data::NUM_BACKBONE_LAYERS).template elements<Value, OUTPUTS>());
   return impl::toCaller<typename impl::WithElementsOf<Input, Output>::Type>(
       impl::fromValues(impl::Layers<Data::NUM_BACKBONE_LAYERS>::backward(layerData, layerData.m_logitsCache,
                                                                          impl::valuesOf<Value>(input), delta)));
@@ -142,13 +149,13 @@ typename impl::WithElementsOf<Input, Output>::Type forwardBackward(MININN_OUT(Ou
   using Layers = impl::Layers<Data::NUM_BACKBONE_LAYERS>;
   impl::LocalLogits<Value, Data::NUM_BACKBONE_LAYERS, Data::HIDDEN> logits;
   impl::Values<Value, impl::VectorTraits<Input>::SIZE> x = impl::valuesOf<Value>(input);
-  impl::Values<Value, OUTPUTS> z = impl::convert<Value>(Layers::template forward<OUTPUTS>(layerData, logits, x));
-  LongVector<Value, OUTPUTS> y = impl::fromValues(impl::apply<impl::ActivationValue>(layerData.m_activationLast, z));
+  LongVector<Value, OUTPUTS> z =
+      impl::convert<Value>(impl::fromValues(Layers::template forward<OUTPUTS>(layerData, logits, x)));
+  LongVector<Value, OUTPUTS> y = impl::applyToElements<impl::ActivationValue>(layerData.m_activationLast, z);
   output = impl::toCaller<Output>(y);
 
   LongVector<float, OUTPUTS> lossGrad = loss.gradient(impl::convert<float>(y), impl::fromCaller<float>(target));
-  impl::Values<Value, OUTPUTS> delta =
-      impl::product(impl::valuesOf<Value>(lossGrad), impl::apply<impl::ActivationSlope>(layerData.m_activationLast, z));
+  impl::Values<Value, OUTPUTS> delta = impl::lastDelta(layerData, lossGrad, z);
   return impl::toCaller<typename impl::WithElementsOf<Input, Output>::Type>(
       impl::fromValues(Layers::backward(layerData, logits, x, delta)));
 }

@@ -49,23 +49,4 @@ struct TypeTraits<float> {
   static uint toWord(float value, int /*lane*/) { return asuint(value); }
 };
 
-// One of an activation's two functions. An activation that is never trained need not have the second.
-struct ActivationValue {
-  template <typename Activation, typename T, int N>
-  static vector<T, N> of(MININN_INOUT(Activation) activation, MININN_IN(vector<T, N>) z) {
-    vector<T, N> y;
-    activation.forward(y, z);
-    return y;
-  }
-};
-
-struct ActivationSlope {
-  template <typename Activation, typename T, int N>
-  static vector<T, N> of(MININN_INOUT(Activation) activation, MININN_IN(vector<T, N>) z) {
-    vector<T, N> slope;
-    activation.backward(slope, z);
-    return slope;
-  }
-};
-
 }  // namespace impl

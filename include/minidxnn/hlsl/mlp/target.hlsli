@@ -16,10 +16,11 @@
 #define MININN_PATH_PLAIN 0
 #define MININN_PATH_THREAD 1
 #define MININN_PATH_WAVE 2
+#define MININN_PATH_COOPERATIVE_VECTOR 3
 
-#if MININN_DXIL_VERSION < 610 || (defined(MINIDXNN_USE_SOFTWARE_LINALG_IMPL) && MINIDXNN_USE_SOFTWARE_LINALG_IMPL)
+#if defined(MINIDXNN_USE_SOFTWARE_LINALG_IMPL) && MINIDXNN_USE_SOFTWARE_LINALG_IMPL
 #define MININN_PATH MININN_PATH_PLAIN
-#elif defined(MINIDXNN_WAVE_SIZE)
+#elif defined(MINIDXNN_WAVE_SIZE) && (MININN_DXIL_VERSION >= 610 || defined(__spirv__))
 #define MININN_PATH MININN_PATH_WAVE
 #ifndef MINIDXNN_WAVE_TILE_SIZE
 #define MINIDXNN_WAVE_TILE_SIZE 16
@@ -27,8 +28,28 @@
 #ifndef MINIDXNN_WAVES_PER_GROUP
 #define MINIDXNN_WAVES_PER_GROUP 1
 #endif
-#else
+#elif defined(__spirv__) && defined(MINIDXNN_USE_COOPERATIVE_VECTOR) && MINIDXNN_USE_COOPERATIVE_VECTOR
+#define MININN_PATH MININN_PATH_COOPERATIVE_VECTOR
+#elif MININN_DXIL_VERSION >= 610
 #define MININN_PATH MININN_PATH_THREAD
+#else
+#define MININN_PATH MININN_PATH_PLAIN
+#endif
+
+#if MININN_PATH == MININN_PATH_WAVE || \
+    (defined(MINIDXNN_USE_WAVE_REDUCED_VECTOR_ACC) && MINIDXNN_USE_WAVE_REDUCED_VECTOR_ACC)
+#define MININN_SUMS_OVER_WAVE 1
+#else
+#define MININN_SUMS_OVER_WAVE 0
+#endif
+
+#if defined(__spirv__) && MININN_PATH != MININN_PATH_PLAIN
+#if __SPIRV_MAJOR_VERSION__ == 1 && __SPIRV_MINOR_VERSION__ < 6
+#error "mlp.hlsl: cooperative vectors and matrices need SPIR-V 1.6: compile with -fspv-target-env=vulkan1.3"
+#endif
+// DXC knows this function by its name, and emits OpCooperativeMatrixLengthKHR for it.
+template <class Matrix>
+uint __builtin_spv_CooperativeMatrixLengthKHR();
 #endif
 
 #if MININN_PATH == MININN_PATH_THREAD

@@ -1,0 +1,58 @@
+// A wave's square matrix, as dx::linalg has it. tile_spirv.hlsli has the same names.
+
+namespace impl {
+
+using TileUse = dx::linalg::MatrixUseEnum;
+static const TileUse kLeft = dx::linalg::MatrixUse::A;
+static const TileUse kRight = dx::linalg::MatrixUse::B;
+static const TileUse kSums = dx::linalg::MatrixUse::Accumulator;
+
+// Whether `cast` may change a tile's use.
+#define MININN_TILES_CHANGE_USE 1
+
+template <typename T, TileUse USE>
+struct Tile {
+  using Matrix = dx::linalg::Matrix<TypeTraits<T>::COMPONENT_TYPE, kTile, kTile, USE, dx::linalg::MatrixScope::Wave>;
+  Matrix m_matrix;
+
+  void fill(T value) { m_matrix = Matrix::Splat(value); }
+
+  // This lane's elements. Tiles of one type deal theirs out alike.
+  uint length() MININN_CONST { return m_matrix.Length(); }
+  T get(uint index) MININN_CONST { return m_matrix.Get(index); }
+  void set(uint index, T value) { m_matrix.Set(index, value); }
+
+  template <typename To, TileUse TO_USE>
+  Tile<To, TO_USE> cast() MININN_CONST {
+    Tile<To, TO_USE> result;
+    result.m_matrix = m_matrix.template Cast<TypeTraits<To>::COMPONENT_TYPE, TO_USE>();
+    return result;
+  }
+};
+
+template <typename T>
+void addProduct(MININN_INOUT(Tile<T, kSums>) sums, MININN_IN(Tile<half, kLeft>) left,
+                MININN_IN(Tile<half, kRight>) right) {
+  sums.m_matrix.MultiplyAccumulate(left.m_matrix, right.m_matrix);
+}
+
+// `array` is groupshared, of four-element vectors; `start` and `stride` count elements.
+#define MININN_LOAD_TILE(tile, array, start, stride, layout) \
+  tile.m_matrix = tile.m_matrix.Load(array, start, stride, layout)
+#define MININN_STORE_TILE(tile, array, start, stride, layout) tile.m_matrix.Store(array, start, stride, layout)
+
+// Where the elements of LINES x WIDTH lie in such an array. A tile must start at a multiple of 128 bytes, so each
+// column of tiles is kept apart.
+template <typename T, int LINES, int WIDTH>
+struct SharedPlacement {
+  static const uint STRIDE = kTile;
+  static const uint SIZE = LINES * WIDTH;
+  static uint at(uint line_, uint position) { return (position / kTile * LINES + line_) * kTile + position % kTile; }
+};
+
+inline uint waveIndex() { return GetGroupWaveIndex(); }
+
+// Orders the wave's accesses to groupshared memory. Shader Model 6.10 has no barrier smaller than the group's.
+inline void waveBarrier() { GroupMemoryBarrierWithGroupSync(); }
+
+}  // namespace impl
