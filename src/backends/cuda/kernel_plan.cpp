@@ -75,7 +75,7 @@ class Planner {
     const int inputs = encoded_ ? 2 * model_.config.inputs : loaded(model_.config.inputs, kind_.inputType);
     const int targets = kind_.trains() ? loaded(model_.config.outputs, kind_.outputType) : 0;
     // Addresses, loop counters and temporaries, as ptxas was seen to use them.
-    const int overhead = 24 + (encoded_ ? 16 : 0) + (limits_.wgmma ? 0 : 8);
+    const int overhead = 24 + (encoded_ ? (kind_.trains() ? 16 : 12) : 0) + (limits_.wgmma ? 0 : 8);
     return strips * (widest / 4 + std::max(inputs, targets)) + overhead;
   }
 
@@ -84,7 +84,8 @@ class Planner {
     const int strips = !limits_.wgmma && passRegisters(2) <= registersPerThread(8) ? 2 : 1;
     // Tables need the on-chip memory as their cache, so they leave room for one copy of the weights only.
     const bool oneBlock = model_.encoding.parameterCount > 0;
-    for (const int warps : {24, 16, 12, 8, 4}) {
+    for (const int warps : {28, 24, 16, 12, 8, 4}) {
+      if (warps > 24 && !oneBlock) continue;  // Only the wait for a table gains from so many.
       if (warps > 2 * kWarpgroup && registersPerThread(warps) < passRegisters(strips)) continue;
       for (int blockWarps = oneBlock ? warps : std::min(warps, 2 * kWarpgroup); blockWarps <= warps;
            blockWarps += kWarpgroup) {
