@@ -20,7 +20,9 @@ cbuffer Sizes {
 using Chosen = EXPANDED_KERNELS_OF(SHAPE_ROW);
 
 #ifdef MINIDXNN_WAVE_SIZE
+#ifndef __spirv__
 [WaveSize(MINIDXNN_WAVE_SIZE)]
+#endif
 [numthreads(MINIDXNN_WAVE_SIZE * MINIDXNN_WAVES_PER_GROUP, 1, 1)]
 #else
 [numthreads(32, 1, 1)]
