@@ -90,6 +90,30 @@ def test_the_wave_path_compiles(row, lanes, tile, waves):
     assert "@dx.op.linAlgMatVecMul" not in listing
 
 
+def cooperative_cases():
+    paths = {
+        "OpCooperativeVectorMatrixMul": ["-DMINIDXNN_USE_COOPERATIVE_VECTOR=1", "-DWITH_OPTIMAL_LAYOUTS=1"],
+        "OpCooperativeMatrixMulAdd": ["-DMINIDXNN_WAVE_SIZE=32", "-DMINIDXNN_WAVES_PER_GROUP=4"],
+        "OpCooperativeMatrixConvert": ["-DMINIDXNN_WAVE_SIZE=64", "-DMINIDXNN_USE_MATRIX_CONVERSIONS=1"],
+    }
+    rows = [row for row in ROWS if row.split(",")[4] == "F16" and (EVERYTHING or row.startswith("5,2,64,"))]
+    return [pytest.param(row, *path, id=f"{row}-{path[0]}") for row in rows for path in paths.items()]
+
+
+@pytest.mark.parametrize(("row", "instruction", "macros"), cooperative_cases())
+def test_cooperative_vectors_and_matrices_compile(row, instruction, macros):
+    options = [*TARGETS["spirv"], "-fspv-target-env=vulkan1.3", "-Vd", f"-DSHAPE_ROW={row}", "-DFUSED", *macros]
+    listing = compiled(SHADERS / "network.hlsl", *options)
+    assert instruction in listing
+    if not shutil.which("spirv-val") or subprocess.getoutput("spirv-val --version") < "SPIRV-Tools v2025":
+        pytest.skip("it compiled, but no spirv-val of 2025 or later is on the PATH")
+    extensions = ["SPV_NV_cooperative_vector", "SPV_NV_cooperative_matrix2", "SPV_EXT_replicated_composites"]
+    declared = "".join(f'OpExtension "{name}"\n' for name in extensions)
+    Path("out.spvasm").write_text(re.sub(r"( *OpCapability .*\n)+", lambda lines: lines[0] + declared, listing))
+    subprocess.run(["spirv-as", "--target-env", "vulkan1.3", "out.spvasm"], check=True)
+    subprocess.run(["spirv-val", "--target-env", "vulkan1.3", "out.spv"], check=True)
+
+
 @pytest.mark.parametrize("options", [TARGETS["linalg"], ["-T", "ps_6_10", "-E", "pixel"], ["-T", "lib_6_10"]], ids=str)
 def test_the_compatible_interface_uses_linalg_in_each_stage(options):
     assert "@dx.op.linAlgMatVecMulAdd" in compiled(SHADERS / "interface.hlsl", *options)

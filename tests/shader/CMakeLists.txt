@@ -8,7 +8,7 @@ add_custom_command(OUTPUT ${exported_shaders} COMMAND export-test-models ${expor
 
 minidxnn_add_test(shader
   bin_file_test.cpp components_test.cpp export_test.cpp interface_test.cpp network_test.cpp packing_test.cpp
-  ${exported_shaders})
+  spirv_test.cpp ${exported_shaders})
 set_source_files_properties(${exported_shaders} PROPERTIES HEADER_FILE_ONLY ON)
 target_include_directories(test-shader PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_compile_definitions(test-shader PRIVATE MINIDXNN_EXPORTED="${exported}")

@@ -2,11 +2,24 @@
 
 #include <fmt/core.h>
 
+#include <cstring>
+
 #include "backends/shader/compilation.hpp"
 #include "minidxnn/error.hpp"
+#include "minidxnn/spirv.hpp"
 #include "support/process.hpp"
 
 namespace minidxnn::compute {
+namespace {
+
+std::string withExtensions(const std::string& spirV) {
+  std::vector<std::uint32_t> words(spirV.size() / sizeof(std::uint32_t));
+  std::memcpy(words.data(), spirV.data(), words.size() * sizeof(std::uint32_t));
+  declareSpirvExtensions(words);
+  return {reinterpret_cast<const char*>(words.data()), words.size() * sizeof(std::uint32_t)};
+}
+
+}  // namespace
 
 std::string whyNoCompiler() {
   try {
@@ -42,7 +55,12 @@ std::string compile(const Shader& shader, Target target, const Features& feature
                    {"-spirv", "-fspv-target-env=vulkan1.3", "-fvk-u-shift", std::to_string(kMaxBuffers), "0"});
     if (usesMatrices) options.emplace_back("-fspv-use-vulkan-memory-model");
   }
-  return Compilation{{dxcProgram()}, std::move(options), "-Fo", shader.source, "main.hlsl"}.run();
+  const bool lacksExtensions =
+      target == Target::SpirV && usesMatrices && (shader.path == MatrixPath::Thread || features.wave.conversions);
+  if (lacksExtensions) options.emplace_back("-Vd");
+  std::string code = Compilation{{dxcProgram()}, std::move(options), "-Fo", shader.source, "main.hlsl"}.run();
+  if (lacksExtensions) code = withExtensions(code);
+  return code;
 }
 
 }  // namespace minidxnn::compute

@@ -1,4 +1,6 @@
 // SPIR-V's instructions that HLSL cannot spell for a cooperative vector or matrix.
+//
+// Those of NVIDIA's and other new extensions declare a capability but no extension: minidxnn/spirv.hpp says why.
 
 namespace spirv {
 

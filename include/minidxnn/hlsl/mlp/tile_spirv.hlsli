@@ -31,8 +31,7 @@ template <typename Left, typename Right, typename Sums>
 
 // OpCooperativeMatrixConvertNV, with the capability CooperativeMatrixConversionsNV.
 template <typename To, typename From>
-[[vk::ext_instruction(5293)]] [[vk::ext_capability(5431)]] [[vk::ext_extension("SPV_NV_cooperative_matrix2")]]
-To changeUse(From from);
+[[vk::ext_instruction(5293)]] [[vk::ext_capability(5431)]] To changeUse(From from);
 
 // OpAccessChain, OpLoad and OpStore: the one way to an element whose index is not a literal.
 template <typename T>

@@ -10,8 +10,7 @@ using CooperativeVector = vk::SpirvOpaqueType<5288, T, vk::integral_constant<uin
 
 // OpCompositeConstructReplicateEXT, with the capability ReplicatedCompositesEXT.
 template <typename Vector, typename T>
-[[vk::ext_instruction(4463)]] [[vk::ext_capability(6024)]] [[vk::ext_extension("SPV_EXT_replicated_composites")]]
-Vector replicate(T value);
+[[vk::ext_instruction(4463)]] [[vk::ext_capability(6024)]] Vector replicate(T value);
 
 // OpVectorExtractDynamic and OpVectorInsertDynamic.
 template <typename T, typename Vector>
@@ -27,8 +26,7 @@ template <typename T, int N>
 struct Values {
   using Vector = spirv::CooperativeVector<T, N>;
   // CooperativeVectorNV and VulkanMemoryModel.
-  [[vk::ext_capability(5394)]] [[vk::ext_capability(5345)]] [[vk::ext_extension("SPV_NV_cooperative_vector")]]
-  Vector m_vector;
+  [[vk::ext_capability(5394)]] [[vk::ext_capability(5345)]] Vector m_vector;
 
   static Vector all(float value) { return spirv::replicate<Vector>((T)value); }
 };
