@@ -105,7 +105,7 @@ def test_cooperative_vectors_and_matrices_compile(row, instruction, macros):
     options = [*TARGETS["spirv"], "-fspv-target-env=vulkan1.3", "-Vd", f"-DSHAPE_ROW={row}", "-DFUSED", *macros]
     listing = compiled(SHADERS / "network.hlsl", *options)
     assert instruction in listing
-    if not shutil.which("spirv-val") or subprocess.getoutput("spirv-val --version") < "SPIRV-Tools v2025":
+    if not re.search(r"SPIRV-Tools v?20(2[5-9]|[3-9])", subprocess.getoutput("spirv-val --version")):
         pytest.skip("it compiled, but no spirv-val of 2025 or later is on the PATH")
     extensions = ["SPV_NV_cooperative_vector", "SPV_NV_cooperative_matrix2", "SPV_EXT_replicated_composites"]
     declared = "".join(f'OpExtension "{name}"\n' for name in extensions)

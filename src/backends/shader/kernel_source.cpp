@@ -10,7 +10,10 @@
 namespace minidxnn::shader {
 namespace {
 
-constexpr std::uint32_t kWavesPerGroup = 4;
+/// A group of the wave path shares each load of the weights. One of this size fits in 48 KB of groupshared memory, and
+/// one of half the size in 32 KB.
+constexpr std::uint32_t kWaveGroupSize = 128;
+constexpr std::uint32_t kMostWavesPerGroup = 4;
 /// Plain arithmetic rounds an fp16 sum after every term, and a matrix unit after 16. Up to this many terms, its four
 /// sums side by side are about as exact.
 constexpr int kLongestPlainHalfSum = 64;
@@ -27,10 +30,10 @@ class Macros {
   std::string text_;
 };
 
-/// As many as groupshared memory holds, by the rule of docs/hlsl.md.
 std::uint32_t wavesPerGroup(const compute::Features& features) {
-  const std::uint32_t bytesPerWave = features.wave.lanes * (128 + 6 * features.wave.tile);
-  return std::clamp(features.groupsharedBytes / bytesPerWave, 1U, kWavesPerGroup);
+  const std::uint32_t threads =
+      features.groupsharedBytes >= 48 << 10 && features.wave.tile <= 16 ? kWaveGroupSize : kWaveGroupSize / 2;
+  return std::clamp(threads / features.wave.lanes, 1U, kMostWavesPerGroup);
 }
 
 /// As on cuda, sums are fp16 under an activation that rounding hardly disturbs. The thread path has no others.
