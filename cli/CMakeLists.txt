@@ -5,6 +5,7 @@ add_executable(minidxnn-cli
   bench_data.cpp
   bench_measure.cpp
   bench_report.cpp
+  bench_texture.cpp
   bench_workloads.cpp
   compare.cpp
   compress.cpp

@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "bench_report.hpp"
+#include "bench_texture.hpp"
 #include "commands.hpp"
 
 namespace minidxnn::cli::bench {
@@ -13,11 +14,14 @@ struct Options {
   std::string device = "auto";
   DeviceOptions deviceOptions;
   std::vector<std::string> workloads;
+  std::string texture;
   bool bias = false;
   bool json = false;
 };
 
 void run(const Options& options) {
+  std::optional<Texture> texture;
+  if (!options.texture.empty()) texture = Texture::load(options.texture);
   const Device device(options.device, options.deviceOptions);
   if (!device.fallbackReason().empty()) {
     fmt::print(stderr, "minidxnn: using {} ({}), because {}\n", device.info().name, device.info().paths.front(),
@@ -28,16 +32,20 @@ void run(const Options& options) {
 
   std::vector<Measurement> measurements;
   bool failed = false;
-  for (const Workload& workload : workloads(isCpu(device), options.bias)) {
-    const std::vector<std::string>& chosen = options.workloads;
-    if (!chosen.empty() && std::find(chosen.begin(), chosen.end(), workload.name) == chosen.end()) continue;
-    const Measurement& measurement = measurements.emplace_back(measure(device, workload, ceilings));
+  const auto record = [&](const Measurement& measurement) {
+    measurements.push_back(measurement);
     if (!options.json) printTableRow(measurement);
     if (!measurement.fault.empty()) {
-      fmt::print(stderr, "minidxnn: {} failed its check: {}\n", workload.name, measurement.fault);
+      fmt::print(stderr, "minidxnn: {} failed its check: {}\n", measurement.workload, measurement.fault);
       failed = true;
     }
+  };
+  const std::vector<std::string>& chosen = options.workloads;
+  const bool all = chosen.empty() && !texture;
+  for (const Workload& workload : workloads(isCpu(device), options.bias)) {
+    if (all || std::count(chosen.begin(), chosen.end(), workload.name) > 0) record(measure(device, workload, ceilings));
   }
+  if (texture) record(measureDecoding(device, *texture, ceilings));
   if (options.json) printJson(device, measurements);
   if (failed) throw CLI::RuntimeError(1);
 }
@@ -56,6 +64,7 @@ void addBenchCommand(CLI::App& app) {
   command->add_option("--device", options->device, "auto, or one that `minidxnn devices` lists");
   command->add_option("--workload", options->workloads, "Run only this one; may be repeated")
       ->check(CLI::IsMember(names));
+  command->add_option("--texture", options->texture, "Instead, time the decoding of this .mdxn texture's mip 0");
   CLI::Option* path =
       command->add_option("--path", options->deviceOptions.path, "One of the device's paths; by default the fastest");
   command

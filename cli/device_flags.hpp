@@ -16,19 +16,25 @@ void note(fmt::format_string<Arguments...> message, Arguments&&... arguments) {
   fmt::print(stderr, "{}\n", fmt::format(message, std::forward<Arguments>(arguments)...));
 }
 
-/// --device and --threads.
+/// --device, --threads and the choice of path.
 struct DeviceFlags {
   std::string name;  ///< The default, until the flags are parsed.
   int threads = 0;
+  std::string path;
 
   void addTo(CLI::App& command) {
     command.add_option("--device", name, "auto, cpu, cuda, or another that `minidxnn devices` lists")
         ->capture_default_str();
     command.add_option("--threads", threads, "Threads of the cpu device [one for each core]")
         ->check(CLI::Range(0, 1024));
+    CLI::Option* chosen = command.add_option("--path", path, "One of the device's paths [the fastest]");
+    command
+        .add_flag_callback(
+            "--software-linalg", [this] { path = "plain"; }, "The plain path of vulkan, d3d12 or emulated")
+        ->excludes(chosen);
   }
 
-  Device open() const { return Device(name, {.threads = threads}); }
+  Device open() const { return Device(name, {.threads = threads, .path = path}); }
 };
 
 /// Says why, if `auto` passed over a faster device.

@@ -18,8 +18,9 @@
 namespace minidxnn {
 
 namespace detail {
+class BandDecoder;
 struct TextureData;
-}
+}  // namespace detail
 
 /// The most channels in all the maps of one texture.
 inline constexpr int kMaxTextureChannels = 64;
@@ -115,19 +116,27 @@ struct Region {
   int height = 0;
 };
 
-/// Decodes many texels on a device, which holds the latents unpacked: up to four bytes each. A texel comes out the same
-/// whatever region it is decoded in, and within one 8-bit level on different devices.
+/// Decodes many texels on a device. One that runs shaders reads the packed latents through texture.hlsl; the others
+/// hold them unpacked, in up to four bytes each. A texel comes out the same whatever region it is decoded in, and
+/// within one 8-bit level on different devices.
 class TextureDecoder {
  public:
   TextureDecoder(const Device& device, Texture texture);
+  TextureDecoder(TextureDecoder&&) noexcept;
+  TextureDecoder& operator=(TextureDecoder&&) noexcept;
+  ~TextureDecoder();
 
   /// An image for each of the texture's maps, with the map's channels and sample type.
   std::vector<Image> decode(int mip = 0);
   std::vector<Image> decode(int mip, Region region);
 
+  /// The median time that the device takes to decode a whole mip into its own memory. It does so at least seven times.
+  double measureSeconds(int mip = 0);
+
  private:
+  Device device_;
   Texture texture_;
-  Network network_;
+  std::unique_ptr<detail::BandDecoder> bands_;
 };
 
 }  // namespace minidxnn

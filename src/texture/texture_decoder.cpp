@@ -1,6 +1,9 @@
-#include "minidxnn/texture.hpp"
+#include <algorithm>
+#include <array>
+#include <chrono>
+
 #include "support/require.hpp"
-#include "texture/texture_data.hpp"
+#include "texture/band_decoder.hpp"
 
 namespace minidxnn {
 namespace {
@@ -8,35 +11,41 @@ namespace {
 /// Enough to occupy a device, while the outputs stay in the host's caches.
 constexpr int kTexelsPerCall = 1 << 17;
 
-void fillInputs(const Texture& texture, int mip, Region rows, std::vector<float>& inputs) {
-  const auto width = static_cast<float>(texture.width(mip));
-  const auto height = static_cast<float>(texture.height(mip));
-  const std::size_t stride = texture.mips() > 1 ? 3 : 2;
-  inputs.assign(stride * rows.width * rows.height, static_cast<float>(mip));
-  float* input = inputs.data();
-  for (int y = rows.y; y < rows.y + rows.height; ++y) {
-    for (int x = rows.x; x < rows.x + rows.width; ++x, input += stride) {
-      input[0] = (static_cast<float>(x) + 0.5F) / width;
-      input[1] = (static_cast<float>(y) + 0.5F) / height;
-    }
+std::vector<Region> bandsOf(Region region, int texels) {
+  std::vector<Region> bands;
+  const int rows = texels / region.width;
+  for (int first = 0; first < region.height; first += rows) {
+    bands.push_back({region.x, region.y + first, region.width, std::min(rows, region.height - first)});
   }
+  return bands;
 }
 
-void storeRow(const TextureMap& map, const float* outputs, int outputCount, Image& image, int y) {
-  const std::size_t channels = map.channels.size();
-  std::vector<float> values(channels * image.width());
-  for (std::size_t index = 0; index < channels; ++index) {
-    const TextureChannel channel = map.channels[index];
-    for (int x = 0; x < image.width(); ++x)
-      values[x * channels + index] = channelValue(channel, outputs + x * outputCount);
-  }
-  image.setRow(y, values);
+/// Runs are queued back to back for some milliseconds, so that waiting for the device adds next to nothing.
+double secondsPerRun(const Device& device, detail::BandDecoder& decoder) {
+  const auto timed = [&](int runs) {
+    const auto start = std::chrono::steady_clock::now();
+    for (int run = 0; run < runs; ++run) decoder.run();
+    device.synchronize();
+    return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count() / runs;
+  };
+  timed(1);  // Warms up.
+  const auto runs = static_cast<int>(std::clamp(0.01 / timed(1), 1.0, 256.0));
+  std::array<double, 5> times{};
+  for (double& time : times) time = timed(runs);
+  std::sort(times.begin(), times.end());
+  return times[times.size() / 2];
 }
 
 }  // namespace
 
 TextureDecoder::TextureDecoder(const Device& device, Texture texture)
-    : texture_(std::move(texture)), network_(device, unpackTexture(texture_)) {}
+    : device_(device), texture_(std::move(texture)), bands_(detail::makeShaderDecoder(device, texture_)) {
+  if (!bands_) bands_ = detail::makeNetworkDecoder(device, texture_);
+}
+
+TextureDecoder::TextureDecoder(TextureDecoder&&) noexcept = default;
+TextureDecoder& TextureDecoder::operator=(TextureDecoder&&) noexcept = default;
+TextureDecoder::~TextureDecoder() = default;
 
 std::vector<Image> TextureDecoder::decode(int mip) {
   return decode(mip, {0, 0, texture_.width(mip), texture_.height(mip)});
@@ -51,24 +60,21 @@ std::vector<Image> TextureDecoder::decode(int mip, Region region) {
   for (const TextureMap& map : texture_.maps()) {
     images.emplace_back(region.width, region.height, static_cast<int>(map.channels.size()), map.type);
   }
-
-  const int outputCount = network_.config().outputs;
-  const std::size_t rowOutputs = static_cast<std::size_t>(region.width) * outputCount;
-  const int rowsPerCall = kTexelsPerCall / region.width;
-  std::vector<float> inputs;
-  std::vector<float> outputs;
-  for (int first = 0; first < region.height; first += rowsPerCall) {
-    const int rows = std::min(rowsPerCall, region.height - first);
-    fillInputs(texture_, mip, {region.x, region.y + first, region.width, rows}, inputs);
-    outputs.resize(rowOutputs * rows);
-    network_.infer(inputs, outputs);
-    for (int row = 0; row < rows; ++row) {
-      for (std::size_t map = 0; map < images.size(); ++map) {
-        storeRow(texture_.maps()[map], &outputs[rowOutputs * row], outputCount, images[map], first + row);
-      }
-    }
+  for (const Region band : bandsOf(region, kTexelsPerCall)) {
+    bands_->select(mip, band);
+    bands_->run();
+    bands_->read(images, band.y - region.y);
   }
   return images;
+}
+
+double TextureDecoder::measureSeconds(int mip) {
+  double seconds = 0;
+  for (const Region band : bandsOf({0, 0, texture_.width(mip), texture_.height(mip)}, detail::kMaxBandTexels)) {
+    bands_->select(mip, band);
+    seconds += secondsPerRun(device_, *bands_);
+  }
+  return seconds;
 }
 
 }  // namespace minidxnn

@@ -44,18 +44,23 @@ TEST(TextureDecoder, ARegionIsThatPartOfTheWhole) {
   }
 }
 
-TEST(TextureDecoder, EveryAvailableDeviceAgreesWithinOne8BitLevel) {
+TEST(TextureDecoder, EveryPathOfEveryDeviceAgreesWithinOne8BitLevel) {
   const Texture texture = randomTexture(37, 22, Edge::Clamp);
   for (const DeviceInfo& info : listDevices()) {
-    if (!info.available || info.software) continue;
-    TextureDecoder decoder(Device(info.name), texture);
-    for (int mip = 0; mip < texture.mips(); ++mip) {
-      const std::vector<Image> images = decoder.decode(mip);
-      for (int y = 0; y < texture.height(mip); ++y) {
-        for (int x = 0; x < texture.width(mip); ++x) {
-          ASSERT_THAT(texelOf(images, x, y),
-                      testing::Pointwise(testing::FloatNear(1.0F / 255), texture.texel(x, y, mip)))
-              << info.name;
+    for (const std::string& path : info.available ? info.paths : std::vector<std::string>{}) {
+      SCOPED_TRACE(info.name + " " + path);
+      TextureDecoder decoder(Device(info.name, {.path = path}), texture);
+      EXPECT_EQ(texelOf(decoder.decode(1, {5, 3, 9, 2}), 7, 1), texelOf(decoder.decode(1), 12, 4));
+      for (int mip = 0; mip < texture.mips(); ++mip) {
+        const std::vector<Image> images = decoder.decode(mip);
+        for (int y = 0; y < texture.height(mip); ++y) {
+          for (int x = 0; x < texture.width(mip); ++x) {
+            std::vector<float> actual = texelOf(images, x, y);
+            std::vector<float> expected = texture.texel(x, y, mip);
+            // The last channel is HDR, and its curve spans about 4.
+            for (float* value : {&actual.back(), &expected.back()}) *value = onCurve(*value, 0.25F) / 4;
+            ASSERT_THAT(actual, testing::Pointwise(testing::FloatNear(1.0F / 255), expected));
+          }
         }
       }
     }

@@ -1,5 +1,7 @@
-// texture.hlsl as C++, on the plain path. decoder_test.cpp runs it on each path of each shader device.
+// texture.hlsl as C++, and its filters on the shader devices. decoder_test.cpp loads texels on those.
 
+#include "backends/shader/shader_backend.hpp"
+#include "engine/access.hpp"
 #include "minidxnn/cpp/hlsl_compat.hpp"
 #include "support/test_support.hpp"
 #include "texture/random_texture.hpp"
@@ -105,6 +107,50 @@ TEST(TextureShader, StochasticSamplesAverageToTheTrilinearOne) {
     }
     EXPECT_THAT(mean, Pointwise(FloatNear(2e-5F), sampled.filtered(uv, 0.375F)));
   }
+}
+
+/// Each thread has its own coordinates and level, and so its own taps.
+constexpr char kFilterKernel[] = R"(
+#include "kernel.hlsli"
+READ_BUFFER(g_texture, 0);
+WRITE_BUFFER(g_texels, 0);
+KERNEL(THREADS) {
+  any_texture::Decoder decoder;
+  decoder.setData(g_texture, 0, mininn::textures::kAsStored);
+  const float step = (float)(group * THREADS + thread) / 64;
+  mininn::storeVector(g_texels, 24 * (group * THREADS + thread),
+                      decoder.sampleTrilinear(float2(3 * step - 1, 1 - step), 5 * step - 1));
+})";
+
+TEST(TextureShader, FiltersOnTheShaderDevices) {
+  const Sampled sampled(11, 6, Edge::Wrap);
+  int runs = 0;
+  for (const DeviceInfo& info : listDevices()) {
+    for (const std::string& path : info.available ? info.paths : std::vector<std::string>{}) {
+      // Emulating takes a C++ compilation, and only the wave path has rules for control flow.
+      if (info.name == "emulated" && path != "wave") continue;
+      const Device device(info.name, {.path = path});
+      shader::Context* const context = shader::contextOf(*detail::Access::backend(device));
+      if (context == nullptr) break;
+      const std::uint32_t threads = path == "wave" ? context->features().wave.lanes : 32;
+      const std::string source = "#define THREADS " + std::to_string(threads) + "\n" +
+                                 textureShaderSource(sampled.texture, "any", {}) + kFilterKernel;
+      std::vector<std::array<float, 6>> texels(128);
+      const shader::SharedBuffer texture = context->bufferOf(pack(sampled.texture));
+      const shader::SharedBuffer results = context->bufferOf(texels);
+      context->dispatch(context->pipeline({source, context->path(), threads}), texels.size() / threads, 0,
+                        {.reads = {texture.get()}, .writes = {results.get()}});
+      context->device()->download(*results, 0, std::as_writable_bytes(std::span(texels)));
+      for (int i = 0; i < std::ssize(texels); ++i) {
+        const float step = static_cast<float>(i) / 64;
+        std::vector<float> expected = sampled.filtered({3 * step - 1, 1 - step}, 5 * step - 1);
+        texels[i].back() /= std::exchange(expected.back(), 1);  // HDR, whose error is relative.
+        ASSERT_THAT(texels[i], Pointwise(FloatNear(1.0F / 255), expected)) << info.name << " " << path << " " << i;
+      }
+      ++runs;
+    }
+  }
+  if (runs == 0) GTEST_SKIP() << "no device runs shaders";
 }
 
 TEST(TextureShader, WildArgumentsReadTheNearestTexelOrStayInBounds) {

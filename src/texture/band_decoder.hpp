@@ -1,0 +1,31 @@
+#pragma once
+
+// TextureDecoder works through a region in bands of whole rows, in one of two ways.
+
+#include <memory>
+#include <span>
+
+#include "minidxnn/texture.hpp"
+
+namespace minidxnn::detail {
+
+inline constexpr int kMaxBandTexels = 1 << 22;
+
+class BandDecoder {
+ public:
+  virtual ~BandDecoder() = default;
+
+  /// Chooses the band for the other two calls. It lies within the mip.
+  virtual void select(int mip, Region band) = 0;
+  /// Queues its decoding, into the device's memory.
+  virtual void run() = 0;
+  /// Waits, and fills the rows from `firstRow` on of an image for each map.
+  virtual void read(std::span<Image> images, int firstRow) = 0;
+};
+
+/// Unpacks the latents into a Network.
+std::unique_ptr<BandDecoder> makeNetworkDecoder(const Device& device, const Texture& texture);
+/// Runs texture.hlsl. Null if the device runs no shaders.
+std::unique_ptr<BandDecoder> makeShaderDecoder(const Device& device, const Texture& texture);
+
+}  // namespace minidxnn::detail

@@ -1,0 +1,151 @@
+// Runs src/backends/shader/kernels/decode_texture.hlsl, which says how the samples come back.
+
+#include <fmt/core.h>
+
+#include <bit>
+
+#include "backends/shader/shader_backend.hpp"
+#include "engine/access.hpp"
+#include "support/rounding.hpp"
+#include "texture/band_decoder.hpp"
+#include "texture/shader_texture.hpp"
+
+namespace minidxnn::detail {
+namespace {
+
+constexpr std::uint32_t kGroupThreads = 128;
+static_assert(kMaxBandTexels / kGroupThreads <= 65535, "a band is one dispatch");
+
+/// The driver's optimal layout, by way of the device's memory.
+class DriverConverter final : public MatrixConverter {
+ public:
+  explicit DriverConverter(shader::Context& context) : context_(context) {}
+
+  std::size_t size(const PackedMatrix& matrix) const override { return context_.device()->optimalSize(matrix); }
+
+  void toOptimal(const PackedMatrix& matrix, std::span<const std::byte> dense,
+                 std::span<std::byte> optimal) const override {
+    compute::MatrixConversion conversion{placeMatrix(matrix.shape, false, {.weightType = matrix.type}), matrix};
+    conversion.to.offset = 0;
+    std::vector<std::byte> rows(conversion.from.size);
+    const std::size_t rowBytes = dense.size() / matrix.shape.rows;
+    for (std::size_t row = 0; row * rowBytes < dense.size(); ++row) {
+      std::copy_n(&dense[row * rowBytes], rowBytes, &rows[row * conversion.from.stride]);
+    }
+    const shader::SharedBuffer from = context_.bufferOf(rows);
+    const shader::SharedBuffer to = context_.zeroedBuffer(optimal.size());
+    context_.device()->convert(*from, *to, {&conversion, 1});
+    context_.device()->download(*to, 0, optimal);
+  }
+
+  void fromOptimal(const PackedMatrix& /*matrix*/, std::span<const std::byte> /*optimal*/,
+                   std::span<std::byte> /*dense*/) const override {
+    throw DeviceError("a texture's weights are never read back");
+  }
+
+ private:
+  shader::Context& context_;
+};
+
+PackingOptions fastestPacking(const shader::Context& context, const Texture& texture,
+                              const DriverConverter& converter) {
+  if (context.path() != compute::MatrixPath::Thread) return {};
+  const PackingOptions optimal{.layout = MatrixLayout::MulOptimal, .converter = &converter};
+  const BufferLayout layout(texture.network().config(), optimal);
+  const auto unconvertible = [](const PackedMatrix& matrix) { return matrix.size == 0; };
+  return std::ranges::any_of(layout.matrices, unconvertible) ? PackingOptions{} : optimal;
+}
+
+/// Those of the widest map.
+int sampleBitsOf(const Texture& texture) {
+  int bits = 8;
+  for (const TextureMap& map : texture.maps()) bits = std::max(bits, 8 << static_cast<int>(map.type));
+  return bits;
+}
+
+compute::Shader decodingShader(const shader::Context& context, const Texture& texture, const PackingOptions& options) {
+  std::string source =
+      fmt::format("#define THREADS {}\n#define SAMPLE_BITS {}\n", kGroupThreads, sampleBitsOf(texture));
+  if (context.path() == compute::MatrixPath::Wave) {
+    source += fmt::format("#define MINIDXNN_WAVES_PER_GROUP {}\n", kGroupThreads / context.features().wave.lanes);
+  }
+  source += textureShaderSource(texture, "stored", options) + "#include \"decode_texture.hlsl\"\n";
+  return {source, context.path(), kGroupThreads};
+}
+
+class ShaderDecoder final : public BandDecoder {
+ public:
+  ShaderDecoder(const Device& device, shader::Context& context, const Texture& texture)
+      : device_(device), context_(context), sampleBits_(sampleBitsOf(texture)) {
+    const DriverConverter converter(context);
+    const PackingOptions options = fastestPacking(context, texture, converter);
+    texture_ = context.bufferOf(pack(texture, options));
+    pipeline_ = &context.pipeline(decodingShader(context, texture, options));
+    for (const TextureMap& map : texture.maps()) texelBits_ += sampleBits_ * map.channels.size();
+  }
+
+  void select(int mip, Region band) override {
+    band_ = {band.x, band.y, band.width, band.width * band.height, mip};
+    if (wordCount() <= capacity_) return;
+    samples_ = context_.createBuffer(wordCount() * sizeof(std::uint32_t));
+    capacity_ = wordCount();
+  }
+
+  void run() override {
+    context_.dispatch(*pipeline_, divideUp(band_.count, kGroupThreads), band_,
+                      {.reads = {texture_.get()}, .writes = {samples_.get()}});
+  }
+
+  void read(std::span<Image> images, int firstRow) override {
+    words_.resize(wordCount());
+    context_.device()->download(*samples_, 0, std::as_writable_bytes(std::span(words_)));
+    int firstChannel = 0;
+    for (Image& image : images) {
+      std::vector<float> values(static_cast<std::size_t>(band_.width) * image.channels());
+      for (int row = 0; row < band_.count / band_.width; ++row) {
+        auto value = values.begin();
+        for (int texel = row * band_.width; value != values.end(); ++texel) {
+          for (int c = 0; c < image.channels(); ++c) *value++ = sampleAt(texel, firstChannel + c);
+        }
+        image.setRow(firstRow + row, values);
+      }
+      firstChannel += image.channels();
+    }
+  }
+
+ private:
+  /// As in the kernel.
+  struct Band {
+    int x, y, width, count, mip;
+  };
+
+  std::size_t wordCount() const { return divideUp(texelBits_, 32) * band_.count; }
+
+  float sampleAt(int texel, int channel) const {
+    const std::size_t bit = static_cast<std::size_t>(channel) * sampleBits_;
+    const std::uint32_t word = words_[bit / 32 * band_.count + texel];
+    if (sampleBits_ == 32) return std::bit_cast<float>(word);
+    const std::uint32_t top = (1U << sampleBits_) - 1;
+    return static_cast<float>(word >> bit % 32 & top) / static_cast<float>(top);
+  }
+
+  Device device_;  ///< Keeps the context open.
+  shader::Context& context_;
+  int sampleBits_;
+  std::size_t texelBits_ = 0;
+  shader::SharedBuffer texture_;
+  compute::Pipeline* pipeline_ = nullptr;
+  Band band_{};
+  shader::SharedBuffer samples_;
+  std::size_t capacity_ = 0;  ///< Of those, in words.
+  std::vector<std::uint32_t> words_;
+};
+
+}  // namespace
+
+std::unique_ptr<BandDecoder> makeShaderDecoder(const Device& device, const Texture& texture) {
+  shader::Context* const context = shader::contextOf(*Access::backend(device));
+  return context != nullptr ? std::make_unique<ShaderDecoder>(device, *context, texture) : nullptr;
+}
+
+}  // namespace minidxnn::detail
