@@ -1,3 +1,4 @@
+#include <fstream>
 #include <memory>
 
 #include "commands.hpp"
@@ -14,6 +15,23 @@ struct DecompressFlags {
   DeviceFlags device{"cpu"};  // A GPU takes longer to start than most textures take to decode.
 };
 
+/// A map is named after its original, which a lossy copy must not replace. The header of an earlier copy names
+/// minidxnn.
+void requireNotAnOriginal(const std::filesystem::path& file, const Texture& texture) {
+  if (std::error_code ignored; !std::filesystem::is_regular_file(file, ignored)) return;
+  std::string header(1024, '\0');
+  std::ifstream(file, std::ios::binary).read(header.data(), std::ssize(header));
+  if (header.find("minidxnn") != std::string::npos) return;
+  try {
+    const Image image = Image::load(file);
+    if (image.width() != texture.width() || image.height() != texture.height()) return;
+  } catch (const FileError&) {
+    return;
+  }
+  throw FileError(fmt::format("{}: may be the original, so it is not replaced; name another folder, or delete it",
+                              printable(file)));
+}
+
 void runDecompress(const DecompressFlags& flags) {
   const Texture texture = Texture::load(flags.input);
   if (flags.mip >= texture.mips()) {
@@ -27,6 +45,7 @@ void runDecompress(const DecompressFlags& flags) {
     files.push_back(mapFileIn(flags.folder, map.name, map.type));
     requireNotAnInput(files.back(), {flags.input});
     Texture::checkWritable(files.back());
+    requireNotAnOriginal(files.back(), texture);
   }
 
   noteFallback(device);

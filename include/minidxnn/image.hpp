@@ -26,8 +26,8 @@ class Image {
   static Image load(const std::filesystem::path& path);
   /// Whether the file starts as one of those formats does. Throws FileError if it cannot be read.
   static bool recognizes(const std::filesystem::path& path);
-  /// Writes OpenEXR if the samples are floats, and otherwise PNG. If that fails, with FileError, a file already at
-  /// `path` is left whole.
+  /// Writes OpenEXR if the samples are floats, and otherwise PNG, naming minidxnn as the software. If that fails, with
+  /// FileError, a file already at `path` is left whole.
   void save(const std::filesystem::path& path) const;
 
   int width() const { return width_; }

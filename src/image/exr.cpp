@@ -6,6 +6,7 @@
 #include <ImfOutputFile.h>
 #include <ImfRgbaFile.h>
 #include <ImfStdIO.h>
+#include <ImfStringAttribute.h>
 
 #include <Iex.h>
 #include <algorithm>
@@ -164,6 +165,7 @@ std::vector<std::byte> encodeExr(const Image& image) {
   names.resize(image.channels());
   Imf::Header header(image.width(), image.height());
   for (const std::string& name : names) header.channels().insert(name, Imf::Channel(Imf::FLOAT));
+  header.insert("software", Imf::StringAttribute("minidxnn"));
 
   Imf::StdOSStream stream;
   {

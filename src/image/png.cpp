@@ -111,6 +111,9 @@ std::vector<std::byte> encodePng(const Image& image) {
                  kColorTypes[image.channels() - 1], PNG_INTERLACE_NONE, PNG_COMPRESSION_TYPE_DEFAULT,
                  PNG_FILTER_TYPE_DEFAULT);
     png_write_info(png, writer.info);
+    constexpr char kSoftware[] = "Software\0minidxnn";
+    png_write_chunk(png, reinterpret_cast<png_const_bytep>("tEXt"), reinterpret_cast<png_const_bytep>(kSoftware),
+                    sizeof(kSoftware) - 1);
     png_set_swap(png);
     const std::size_t stride = image.bytes().size() / image.height();
     for (int y = 0; y < image.height(); ++y) {

@@ -101,6 +101,17 @@ def test_wrong_usage_has_status_2_and_names_the_flag(flags):
     assert flags.split()[0] in run("compress", "photo.png", "-o", "out.mdxn", *flags.split(), status=2).stderr
 
 
+def test_decompress_replaces_its_own_files_but_not_an_original():
+    for _ in range(2):
+        run("decompress", TEXTURE, "-o", "out")
+    Image.open("out/color.png").copy().save("color.png")
+    original = Path("color.png").read_bytes()
+    for mip in (0, 1):
+        assert "color.png: may be the original" in error_of("decompress", TEXTURE, "-o", ".", "--mip", mip)
+    assert Path("color.png").read_bytes() == original
+    assert not Path("height.png").exists()
+
+
 def test_a_full_disk_leaves_the_old_file_whole():
     def limit_file_size():
         signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
