@@ -12,6 +12,3 @@ minidxnn_add_test(texture
   ${exported_shaders})
 target_include_directories(test-texture PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_compile_definitions(test-texture PRIVATE MINIDXNN_FROZEN_TEXTURES="${frozen}" MINIDXNN_EXPORTED="${exported}")
-if(NOT MSVC)
-  target_compile_options(test-texture PRIVATE -O0)
-endif()
