@@ -111,7 +111,9 @@ def configure(folder, lines, *options, status=0):
 
 
 def test_the_installed_headers_need_no_library(prefix, tmp_path):
-    configure(tmp_path, documented("COMPONENTS core"), f"-DCMAKE_PREFIX_PATH={prefix}", *WITHOUT_LIBRARIES)
+    ask = 'file(GENERATE OUTPUT folder CONTENT "$<TARGET_PROPERTY:minidxnn::core,INTERFACE_INCLUDE_DIRECTORIES>")'
+    configure(tmp_path, documented("COMPONENTS core") + ask, f"-DCMAKE_PREFIX_PATH={prefix}", *WITHOUT_LIBRARIES)
+    assert (tmp_path / "build" / "folder").read_text() == str(prefix / "include")
     misspelt = documented("COMPONENTS core").replace("COMPONENTS core", "COMPONENTS shaders")
     assert 'no component "shaders"' in configure(tmp_path, misspelt, status=1).stderr
 
