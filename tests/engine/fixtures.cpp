@@ -25,7 +25,7 @@ bool isChosenForSoftware(const std::string& target, const std::string& caseName)
   static const std::set<std::string> kChosen{"emulated_thread Small",       "emulated_thread Hash2dWrap",
                                              "emulated_wave NoHiddenLayer", "emulated_plain Positional3d",
                                              "emulated_plain Hash1dClamp",  "vulkan_wave Small",
-                                             "vulkan_plain Dense1dWrap"};
+                                             "vulkan_plain OneWeight",      "vulkan_plain Dense1dWrap"};
   return kChosen.contains(target + " " + caseName);
 }
 

@@ -27,7 +27,7 @@ LongVector<T, N> wrap(MININN_IN(vector<T, N>) elements) {
 
 template <typename T, int N>
 vector<T, N> unwrap(MININN_IN(LongVector<T, N>) values) {
-#ifdef __cplusplus
+#if defined(__cplusplus) || defined(__spirv__)  // For SPIR-V, DXC silently makes -0 of an array of one in braces.
   vector<T, N> result;
   MININN_EACH(i, N) result[i] = values.m_elements[i];
 #else
