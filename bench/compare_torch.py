@@ -8,6 +8,7 @@ import argparse
 import statistics
 import time
 from collections.abc import Callable
+from functools import partial
 from typing import TypeAlias
 
 import torch
@@ -17,6 +18,9 @@ import minidxnn.torch
 
 Step: TypeAlias = Callable[[], torch.Tensor]  # Returns the loss.
 WARM_UP_STEPS = 5
+OURS = "minidxnn.torch"
+MAKES_ITS_OWN_GRAPHS = "torch.compile, reduce-overhead"
+COLUMNS = PLAIN, ONE_THREAD, GRAPH = "Plain loop", "Autograd on one thread", "CUDA graph"
 
 
 def training_step(
@@ -69,8 +73,29 @@ def replayed(step: Step) -> Step:
     return replay
 
 
-def contenders(width: int, batch: int, compile_modes: list[str]) -> dict[str, Step]:
-    """The network of `minidxnn bench`'s train workloads. Each contender gets its inputs in the type it computes in."""
+class NoNetwork(torch.nn.Module):
+    """With a tiny batch, it leaves only what the rest of the loop costs the host."""
+
+    def __init__(self, like: torch.Tensor) -> None:
+        super().__init__()
+        self.outputs = torch.nn.Parameter(torch.zeros_like(like))
+
+    def forward(self, inputs: torch.Tensor) -> torch.Tensor:
+        return self.outputs
+
+
+def on_one_thread(step: Step) -> Step:
+    """PyTorch otherwise hands each backward pass to another thread, and sleeps until that has queued it."""
+
+    def wrapped() -> torch.Tensor:
+        with torch.autograd.set_multithreading_enabled(False):
+            return step()
+
+    return wrapped
+
+
+def contenders(width: int, batch: int, compiled: bool) -> dict[tuple[str, str], Step]:
+    """By row and column. The network is that of `minidxnn bench`, and gets its inputs in the type it computes in."""
     model = minidxnn.Model(minidxnn.ModelConfig(inputs=32, hidden=[width] * 3, outputs=16, bias=False))
     torch.manual_seed(0)
     inputs = 2 * torch.rand(batch, 32, device="cuda") - 1
@@ -79,19 +104,28 @@ def contenders(width: int, batch: int, compile_modes: list[str]) -> dict[str, St
     def ours(graph: bool) -> Step:
         return training_step(minidxnn.torch.Network(model).cuda(), inputs.half(), targets, graph=graph)
 
-    def theirs(autocast: bool, compile_mode: str | None = None, graph: bool = False) -> Step:
+    def theirs(graph: bool, autocast: bool = True, compile_mode: str | None = None) -> Step:
         network = minidxnn.torch.Network(model).to_sequential().cuda()
         typed = inputs.bfloat16() if autocast else inputs
         return training_step(network, typed, targets, autocast=autocast, compile_mode=compile_mode, graph=graph)
 
-    return {
-        "minidxnn.torch": ours(graph=False),
-        "eager, fp32": theirs(autocast=False),
-        "eager, autocast": theirs(autocast=True),
-        **{f"torch.compile ({mode}), autocast": theirs(autocast=True, compile_mode=mode) for mode in compile_modes},
-        "minidxnn.torch, in a CUDA graph": ours(graph=True),
-        "eager, autocast, in a CUDA graph": theirs(autocast=True, graph=True),
-    }
+    def nothing(graph: bool) -> Step:
+        return training_step(NoNetwork(targets[:64]), inputs, targets[:64], graph=graph)
+
+    rows: dict[str, Callable[[bool], Step]] = {OURS: ours, "Eager, fp32": partial(theirs, autocast=False)}
+    rows["Eager, autocast"] = theirs
+    if compiled:
+        rows["torch.compile, autocast"] = partial(theirs, compile_mode="default")
+        rows[MAKES_ITS_OWN_GRAPHS] = partial(theirs, compile_mode="reduce-overhead")
+    rows["No network"] = nothing
+
+    steps = {}
+    for row, make in rows.items():
+        steps[row, PLAIN] = make(False)
+        steps[row, ONE_THREAD] = on_one_thread(steps[row, PLAIN])
+        if row != MAKES_ITS_OWN_GRAPHS:
+            steps[row, GRAPH] = make(True)
+    return steps
 
 
 def microseconds_and_loss(step: Step, steps: int) -> tuple[float, float]:
@@ -108,31 +142,38 @@ def main() -> None:
     parser.add_argument("--width", type=int, default=64)
     parser.add_argument("--batch", type=int, default=2**18)
     parser.add_argument("--steps", type=int, default=100, help="in each round")
-    parser.add_argument("--rounds", type=int, default=7, help="the rows take turns, and report their medians")
-    parser.add_argument("--compile-modes", nargs="*", default=["default", "reduce-overhead"])
+    parser.add_argument("--rounds", type=int, default=5, help="the rows take turns, and report their medians")
+    parser.add_argument("--no-compile", action="store_true", help="leave out torch.compile, which is slow to start")
     options = parser.parse_args()
     if not torch.cuda.is_available():
         parser.error("PyTorch finds no CUDA device")
 
-    steps = contenders(options.width, options.batch, options.compile_modes)
+    steps = contenders(options.width, options.batch, not options.no_compile)
     first_losses = {name: step().item() for name, step in steps.items()}
-    times: dict[str, list[float]] = {name: [] for name in steps}
+    times: dict[tuple[str, str], list[float]] = {name: [] for name in steps}
     losses = {}
     for _ in range(options.rounds):
         for name, step in steps.items():
             microseconds, losses[name] = microseconds_and_loss(step, options.steps)
             times[name].append(microseconds)
 
-    print(
-        f"{torch.cuda.get_device_name()}, PyTorch {torch.__version__}, width {options.width}, batch {options.batch}\n"
-    )
-    print("| Step | Microseconds | Range | Over minidxnn.torch | Last loss |\n|---|---|---|---|---|")
-    for name, each in times.items():
-        if not losses[name] < first_losses[name]:
-            raise RuntimeError(f"{name}: the loss went from {first_losses[name]} to {losses[name]}")
-        median = statistics.median(each)
-        ratio = median / statistics.median(times["minidxnn.torch"])
-        print(f"| {name} | {median:.0f} | {min(each):.0f} to {max(each):.0f} | {ratio:.2f} | {losses[name]:.2e} |")
+    for key, loss in losses.items():
+        if not loss < first_losses[key]:
+            raise RuntimeError(f"{key}: the loss went from {first_losses[key]} to {loss}, so its time does not count")
+
+    medians = {key: statistics.median(each) for key, each in times.items()}
+    spread = max((max(each) - min(each)) / medians[key] for key, each in times.items())
+    print(f"{torch.cuda.get_device_name()}, PyTorch {torch.__version__}, width {options.width}, batch {options.batch}.")
+    print(f"Microseconds, and their ratio to {OURS}. A cell's rounds differ by at most {spread:.0%}.\n")
+    print(f"| | {' | '.join(COLUMNS)} |\n|---|---|---|---|")
+    for row in dict.fromkeys(row for row, _ in steps):
+        cells = [
+            f"{medians[row, column]:.0f} ({medians[row, column] / medians[OURS, column]:.2f})"
+            if (row, column) in medians
+            else ""
+            for column in COLUMNS
+        ]
+        print(f"| {row} | {' | '.join(cells)} |")
 
 
 if __name__ == "__main__":

@@ -33,7 +33,11 @@ def _shared_device(name: str, threads: int) -> Device:
 
 
 class Engine:
-    """One configuration on one device. Every pass brings its parameters, so it cannot run on stale ones."""
+    """One configuration on one device.
+
+    Every forward pass loads its parameters, since a tensor's version misses changes made through `.data`. A backward
+    pass loads them again only if another pass has come between.
+    """
 
     def __init__(self, config: ModelConfig, device: torch.device) -> None:
         if device.type not in ("cpu", "cuda"):
@@ -43,6 +47,7 @@ class Engine:
         self._outputs = config.outputs
         self._gpu = device.index if device.type == "cuda" else None
         self._lock = threading.Lock()
+        self._loaded_by: object = None
         self._last_stream: Any = None
         self._last_handle = -1
 
@@ -59,22 +64,30 @@ class Engine:
             self._last_stream, self._last_handle = stream, handle
         return handle
 
-    def infer(self, inputs: torch.Tensor, parameters: torch.Tensor) -> torch.Tensor:
+    def infer(self, call: object, inputs: torch.Tensor, parameters: torch.Tensor) -> torch.Tensor:
+        """`call` is any object that tells this call from others."""
         outputs = parameters.new_empty((*inputs.shape[:-1], self._outputs))
         with self._lock:
+            self._loaded_by = call
             self._native.infer(to_dlpack(parameters), to_dlpack(inputs), to_dlpack(outputs), self._stream())
         return outputs
 
     def backward(
-        self, inputs: torch.Tensor, parameters: torch.Tensor, output_gradients: torch.Tensor, wanted: tuple[bool, ...]
+        self,
+        call: object,
+        inputs: torch.Tensor,
+        parameters: torch.Tensor,
+        output_gradients: torch.Tensor,
+        wanted: tuple[bool, ...],
     ) -> tuple[torch.Tensor | None, torch.Tensor | None]:
         """The gradients of the inputs and of the parameters, each if it is wanted."""
         output_gradients = output_gradients.contiguous()
         of_inputs = torch.empty_like(inputs) if wanted[0] else None
         of_parameters = torch.empty_like(parameters) if wanted[1] else None
         with self._lock:
+            loaded, self._loaded_by = self._loaded_by is call, call
             self._native.backward(
-                to_dlpack(parameters),
+                None if loaded else to_dlpack(parameters),
                 to_dlpack(inputs),
                 to_dlpack(output_gradients),
                 None if of_parameters is None else to_dlpack(of_parameters),
@@ -89,14 +102,14 @@ class Evaluate(torch.autograd.Function):
 
     @staticmethod
     def forward(context: Any, inputs: torch.Tensor, parameters: torch.Tensor, engine: Engine) -> torch.Tensor:
-        context.engine = engine
+        context.engine, context.call = engine, object()
         context.save_for_backward(inputs, parameters)
-        return engine.infer(inputs, parameters)
+        return engine.infer(context.call, inputs, parameters)
 
     @staticmethod
     def backward(context: Any, *gradients: torch.Tensor) -> Any:
         inputs, parameters = context.saved_tensors
-        arguments = (inputs.contiguous(), parameters, gradients[0], context.needs_input_grad)
+        arguments = (context.call, inputs.contiguous(), parameters, gradients[0], context.needs_input_grad)
         if torch.is_grad_enabled():
             return *_Differentiate.apply(context.engine, *arguments), None
         return *context.engine.backward(*arguments), None
