@@ -105,6 +105,8 @@ def test_cooperative_vectors_and_matrices_compile(row, instruction, macros):
     options = [*TARGETS["spirv"], "-fspv-target-env=vulkan1.3", "-Vd", f"-DSHAPE_ROW={row}", "-DFUSED", *macros]
     listing = compiled(SHADERS / "network.hlsl", *options)
     assert instruction in listing
+    if "Vector" in instruction and "LeakyRelu" in row:
+        assert listing.count("OpVectorExtractDynamic") < 64, "a rectifier must take the hidden vector whole"
     if not re.search(r"SPIRV-Tools v?20(2[5-9]|[3-9])", subprocess.getoutput("spirv-val --version")):
         pytest.skip("it compiled, but no spirv-val of 2025 or later is on the PATH")
     extensions = ["SPV_NV_cooperative_vector", "SPV_NV_cooperative_matrix2", "SPV_EXT_replicated_composites"]

@@ -13,9 +13,8 @@ namespace impl {
 template <typename Grid, typename To, int LINES, int WIDTH, typename From, typename Buffer>
 void fetchBlock(Buffer buffer, uint offset, uint stride, uint lines, uint length_, uint firstLine, uint firstPosition) {
   const uint FOURS = LINES * WIDTH / 4;
-  for (uint first = 0; first < FOURS; first += kGroupSize) {
+  MININN_UNROLL for (uint first = 0; first < FOURS; first += kGroupSize) {
     const uint index = first + threadLine();
-    if (FOURS % kGroupSize != 0 && index >= FOURS) break;
     const uint line_ = index / (WIDTH / 4);
     const uint position = index % (WIDTH / 4) * 4;
     // The first two comparisons are of constants, and spare whole blocks the others.
@@ -29,7 +28,7 @@ void fetchBlock(Buffer buffer, uint offset, uint stride, uint lines, uint length
         if (length_ % 4 != 0 && firstPosition + position + i >= length_) four.m_elements[i] = (From)0.0f;
       }
     }
-    Grid::setFour(line_, position, unwrap(convert<To>(four)));
+    if (FOURS % kGroupSize == 0 || index < FOURS) Grid::setFour(line_, position, unwrap(convert<To>(four)));
   }
 }
 

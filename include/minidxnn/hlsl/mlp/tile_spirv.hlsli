@@ -92,8 +92,18 @@ struct Tile {
   void fill(T value) { m_matrix = spirv::filled<Matrix>(value); }
 
   uint length() { return __builtin_spv_CooperativeMatrixLengthKHR<Matrix>(); }
-  T get(uint index) { return spirv::loadElement<T>(spirv::elementOf<T>(m_matrix, index)); }
-  void set(uint index, T value) { spirv::storeElement<T>(spirv::elementOf<T>(m_matrix, index), value); }
+
+  // Through a copy, so that an array of tiles is never pointed into, and can be taken apart.
+  T get(uint index) {
+    Matrix copy = m_matrix;
+    return spirv::loadElement<T>(spirv::elementOf<T>(copy, index));
+  }
+
+  void set(uint index, T value) {
+    Matrix copy = m_matrix;
+    spirv::storeElement<T>(spirv::elementOf<T>(copy, index), value);
+    m_matrix = copy;
+  }
 
   template <typename To, TileUse TO_USE>
   Tile<To, TO_USE> cast() {

@@ -122,9 +122,15 @@ MININN_WHOLE_VECTOR(ActivationValue, activations::CubicGelu, cubicGelu<V>(z));
 #undef MININN_IS_NOT_NEGATIVE
 #undef MININN_OR_LEAK
 
+// From an inout parameter DXC deduces a reference, which matches no specialisation. So the type comes from a copy.
+template <typename Function, typename Kind, typename Activation, typename T, int N>
+void applyAs(Kind, inout Activation activation, inout Values<T, N> z) {
+  WholeVector<Function, Kind>::apply(activation, z);
+}
+
 template <typename Function, typename Activation, typename T, int N>
 Values<T, N> apply(inout Activation activation, Values<T, N> z) {
-  WholeVector<Function, Activation>::apply(activation, z);
+  applyAs<Function>(activation, activation, z);
   return z;
 }
 

@@ -68,38 +68,39 @@ Values<To, N> convert(MININN_IN(Values<From, N>) values) {
   return result;
 }
 
-template <typename T>
-Tile<T, kSums> productOfTiles(Tile<T, kSums> a, Tile<T, kSums> b) {
-  for (uint i = 0; i < a.length(); ++i) a.set(i, a.get(i) * b.get(i));
+// A lane has its even share of a tile's elements, or more on a device that keeps copies. The loops over that share are
+// unrolled, because an index that is not a constant may send the tiles to memory. The loops over the rest seldom run.
+static const int kPairsPerLane = kTile * kTile / kLanes / 2;
+
+template <typename T, int N>
+Values<T, N> product(Values<T, N> a, MININN_IN(Values<T, N>) b) {
+  const int TILES = Tiling<N>::TILES * kStrips;
+  MININN_EACH(tile, TILES) MININN_EACH(i, 2 * kPairsPerLane) a.m_tiles[tile].set(i, a.m_tiles[tile].get(i) * b.m_tiles[tile].get(i));
+  MININN_LOOP for (uint rest = 2 * kPairsPerLane; rest < a.m_tiles[0].length(); ++rest) {
+    MININN_EACH(each, TILES) a.m_tiles[each].set(rest, a.m_tiles[each].get(rest) * b.m_tiles[each].get(rest));
+  }
   return a;
 }
 
-template <typename T, int N>
-Values<T, N> product(MININN_IN(Values<T, N>) a, MININN_IN(Values<T, N>) b) {
-  Values<T, N> result;
-  MININN_EACH(i, Tiling<N>::TILES * kStrips) result.m_tiles[i] = productOfTiles<T>(a.m_tiles[i], b.m_tiles[i]);
-  return result;
-}
-
-// In pairs, which fp16 hardware works in. The last pair may be one element twice.
+// To two elements, which may be the same one: fp16 hardware works in pairs.
 template <typename Function, typename Activation, typename T>
-Tile<T, kSums> applyToTile(MININN_INOUT(Activation) activation, Tile<T, kSums> tile) {
-  for (uint i = 0; i < tile.length(); i += 2) {
-    const uint next = min(i + 1, tile.length() - 1);
-    const vector<T, 2> y = Function::template of<Activation, T, 2>(activation, vector<T, 2>(tile.get(i), tile.get(next)));
-    tile.set(i, y[0]);
-    tile.set(next, y[1]);
-  }
-  return tile;
+void applyToPair(MININN_INOUT(Activation) activation, MININN_INOUT(Tile<T, kSums>) tile, uint first, uint second) {
+  const vector<T, 2> z = vector<T, 2>(tile.get(first), tile.get(second));
+  const vector<T, 2> y = Function::template of<Activation, T, 2>(activation, z);
+  tile.set(first, y[0]);
+  tile.set(second, y[1]);
 }
 
 template <typename Function, typename Activation, typename T, int N>
-Values<T, N> apply(MININN_INOUT(Activation) activation, MININN_IN(Values<T, N>) z) {
-  Values<T, N> result;
-  MININN_EACH(i, Tiling<N>::TILES * kStrips) {
-    result.m_tiles[i] = applyToTile<Function, Activation, T>(activation, z.m_tiles[i]);
+Values<T, N> apply(MININN_INOUT(Activation) activation, Values<T, N> z) {
+  const int TILES = Tiling<N>::TILES * kStrips;
+  MININN_EACH(tile, TILES) MININN_EACH(pair, kPairsPerLane) {
+    applyToPair<Function, Activation, T>(activation, z.m_tiles[tile], 2 * pair, 2 * pair + 1);
   }
-  return result;
+  MININN_LOOP for (uint rest = 2 * kPairsPerLane; rest < z.m_tiles[0].length(); ++rest) {
+    MININN_EACH(each, TILES) applyToPair<Function, Activation, T>(activation, z.m_tiles[each], rest, rest);
+  }
+  return z;
 }
 
 // Values as the left operands of a product.

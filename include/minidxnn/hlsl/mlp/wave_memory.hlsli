@@ -46,8 +46,9 @@ MININN_SHARED_GRID(Panel, g_floatPanel, float, kGroupSize, kTile);
 
 #undef MININN_SHARED_GRID
 
-// The thread's place in its group, and that of the first lane of one of its wave's strips.
-inline uint threadLine() { return waveIndex() * kLanes + WaveGetLaneIndex(); }
+// The thread's place in its group, and that of the first lane of one of its wave's strips. The remainder only tells the
+// compiler the range.
+inline uint threadLine() { return (waveIndex() * kLanes + WaveGetLaneIndex()) % kGroupSize; }
 inline uint stripLine(int strip) { return waveIndex() * kLanes + strip * kTile; }
 
 }  // namespace impl

@@ -62,6 +62,12 @@ class Team {
     asm volatile("bar.sync %0, %1;" ::"r"(index_ + 1), "n"(kTeamWarps * kWarpSize) : "memory");
   }
 
+  /// __syncthreads alone would do, but racecheck then reports accesses on either side of it as a race.
+  INLINE void synchronizeBlock() const {
+    synchronize();
+    __syncthreads();
+  }
+
   /// The core before each layer's inputs, from which wgmma gets the bias gradient.
   INLINE void writeOnes() const {
     UNROLL for (int layer = 0; layer < kLayerCount; ++layer) {
@@ -137,10 +143,10 @@ class Team {
       // Shared memory is free now. Each team that had samples lays out its sums there, and the block adds them up.
       const int teams = min(kTeams, divideUp(divideUp(pass_.batch, kTeamSamples) - blockIdx.x, gridDim.x));
       const auto offsetOf = [](int team, int slot) { return (team * kPackedSlots + slot) * 4; };
-      __syncthreads();
+      synchronizeBlock();
       if (index_ < teams)
         forEachSum([&]<typename Value>(int slot, Value sum) { sharedAt<Value>(offsetOf(index_, slot)) = sum; });
-      __syncthreads();
+      synchronizeBlock();
       _Pragma("unroll 4") for (int slot = 4 * threadIdx.x; slot < kUsedSlots; slot += 4 * kBlockWarps * kWarpSize) {
         auto sums = sharedAt<Run<float2, 2>>(offsetOf(0, slot));
         UNROLL for (int team = 1; team < kTeams; ++team) {
