@@ -29,6 +29,7 @@ include(cmake/AgilitySdk.cmake)
 include(cmake/CompilerOptions.cmake)
 include(cmake/EmbedSources.cmake)
 include(cmake/SingleFileHlsl.cmake)
+include(cmake/WindowsProgram.cmake)
 
 find_package(Threads REQUIRED)
 

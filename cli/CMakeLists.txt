@@ -21,7 +21,7 @@ add_executable(minidxnn-cli
 )
 add_executable(minidxnn::cli ALIAS minidxnn-cli)
 minidxnn_compiler_options(minidxnn-cli)
-minidxnn_use_agility_sdk(minidxnn-cli)
+minidxnn_windows_program(minidxnn-cli)
 set_target_properties(minidxnn-cli PROPERTIES OUTPUT_NAME minidxnn)
 target_compile_definitions(minidxnn-cli PRIVATE MINIDXNN_VERSION="${PROJECT_VERSION}")
 target_link_libraries(minidxnn-cli PRIVATE minidxnn CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json)

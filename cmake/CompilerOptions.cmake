@@ -10,6 +10,10 @@ function(minidxnn_compiler_options target)
   endif()
 
   target_compile_options(${target} PRIVATE -Wall)
+  if(MINGW AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+    # GCC spills AVX registers as if Windows' stack were aligned for them, which it is not.
+    target_compile_options(${target} PRIVATE -Wa,-mbig-obj,-muse-unaligned-vector-move)
+  endif()
   if(MINIDXNN_WARNING_EXTRA)
     # Designated initialisers leave fields at their defaults on purpose.
     target_compile_options(${target} PRIVATE -Wextra -Wshadow -Wno-missing-field-initializers -Werror)

@@ -10,6 +10,7 @@ set_source_files_properties(${exported}/material.hlsl PROPERTIES HEADER_FILE_ONL
 
 add_executable(04-lit-material main.cpp ${exported}/material.hlsl)
 minidxnn_compiler_options(04-lit-material)
+minidxnn_windows_program(04-lit-material)
 target_include_directories(04-lit-material PRIVATE ${exported})
 target_compile_definitions(04-lit-material PRIVATE
   MATERIAL_FILE="${MINIDXNN_EXAMPLE_MATERIAL}" MINIDXNN_USE_SOFTWARE_LINALG_IMPL=0)

@@ -8,7 +8,9 @@
 #include <system_error>
 
 #ifdef _WIN32
+#include <fcntl.h>
 #include <io.h>
+#include <sys/stat.h>
 #else
 #include <unistd.h>
 #endif
@@ -28,6 +30,17 @@ FileHandle open(const fs::path& path, const char* mode) {
   return {_wfopen(path.c_str(), fs::path(mode).c_str()), &std::fclose};
 #else
   return {std::fopen(path.c_str(), mode), &std::fclose};
+#endif
+}
+
+/// Fails if the file exists.
+FileHandle create(const fs::path& path) {
+#ifdef _WIN32
+  // The C runtime that MinGW links has no mode "x".
+  const int descriptor = _wopen(path.c_str(), _O_WRONLY | _O_BINARY | _O_CREAT | _O_EXCL, _S_IREAD | _S_IWRITE);
+  return {descriptor >= 0 ? _fdopen(descriptor, "wb") : nullptr, &std::fclose};
+#else
+  return open(path, "wbx");
 #endif
 }
 
@@ -58,7 +71,7 @@ class PendingFile {
 
     std::random_device random;
     temporary_ = destination_.parent_path() / fmt::format(".minidxnn-{:08x}{:08x}.tmp", random(), random());
-    file_ = open(temporary_, "wbx");
+    file_ = create(temporary_);
     if (!file_) fail(errno == ENOENT ? "its folder does not exist" : lastSystemError());
     if (fs::exists(existing)) fs::permissions(temporary_, existing.permissions(), ignored);
   }

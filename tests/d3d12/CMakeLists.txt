@@ -9,7 +9,7 @@ minidxnn_add_test(d3d12
   device_test.cpp recorded_linalg.cpp recorded_list.cpp recorder.cpp recorder_test.cpp setup_test.cpp system_test.cpp
   upload_test.cpp)
 target_link_libraries(test-d3d12 PRIVATE minidxnn-d3d12-headers)
-minidxnn_use_agility_sdk(test-d3d12)
+minidxnn_windows_program(test-d3d12)
 if(NOT MSVC)
   target_compile_options(test-d3d12 PRIVATE -O0) # It takes far longer to optimise than to run.
 endif()

@@ -84,11 +84,11 @@ TEST_F(D3d12Device, WaitsForSubmittedWorkWhenItIsDestroyed) {
 TEST_F(D3d12Device, MovesMoreThanItsStagingBuffersHold) {
   Words words(d3d12::WorkQueue::kStagingBytes + 3);  // Four times as many bytes.
   std::iota(words.begin(), words.end(), 0);
-  const auto small = bufferOf({7});
+  const auto little = bufferOf({7});
   const auto large = bufferOf(words);
   words.erase(words.begin());
   EXPECT_TRUE(read(*large, words.size(), 1) == words);
-  EXPECT_EQ(read(*small, 1), Words{7});
+  EXPECT_EQ(read(*little, 1), Words{7});
 }
 
 TEST_F(D3d12Device, CopiesWithinOneBuffer) {
