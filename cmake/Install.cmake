@@ -25,6 +25,9 @@ if(NOT MINIDXNN_HEADERS_ONLY)
   minidxnn_install_component(cli minidxnn-cli)
   # So that it still finds libraries from outside the system's folders.
   set_target_properties(minidxnn-cli PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+  if(WIN32 AND MINIDXNN_AGILITY_SDK)
+    install(DIRECTORY $<TARGET_FILE_DIR:minidxnn-cli>/D3D12 TYPE BIN)  # The command has no Direct3D 12 without it.
+  endif()
 endif()
 
 write_basic_package_version_file(${PROJECT_BINARY_DIR}/minidxnnConfigVersion.cmake COMPATIBILITY SameMinorVersion)
