@@ -8,16 +8,39 @@
 #include <sys/wait.h>
 
 #include <cerrno>
-#include <vector>
 
 extern char** environ;
 #endif
 
 #include <cstdlib>
+#include <sstream>
 
 #include "support/files.hpp"
 
 namespace minidxnn {
+namespace {
+
+#ifdef _WIN32
+constexpr char kPathSeparator = ';';
+#else
+constexpr char kPathSeparator = ':';
+#endif
+
+/// The file that a program's name or path leads to, through any link; empty if there is none.
+std::filesystem::path locateProgram(const std::filesystem::path& program) {
+  const char* variable = std::getenv("PATH");
+  std::istringstream folders(program.has_parent_path() || variable == nullptr ? "." : variable);
+  for (std::string folder; std::getline(folders, folder, kPathSeparator);) {
+    for (const char* extension : {"", ".exe"}) {
+      const std::filesystem::path file = (folder / program).concat(extension);
+      std::error_code ignored;
+      if (std::filesystem::is_regular_file(file, ignored)) return std::filesystem::canonical(file, ignored);
+    }
+  }
+  return {};
+}
+
+}  // namespace
 
 std::string argumentFor(const std::filesystem::path& path) {
   const std::u8string text = path.u8string();
@@ -33,6 +56,20 @@ std::string readLog(const std::filesystem::path& log) {
 std::string dxcProgram() {
   const char* variable = std::getenv("DXC");
   return variable != nullptr && *variable != 0 ? variable : "dxc";
+}
+
+std::vector<std::string> dxcHeaderOptions(const std::string& program) {
+  // The program is in a package's bin/ or bin/x64/.
+  const std::filesystem::path above = locateProgram(program).parent_path().parent_path();
+  if (above.empty()) return {};
+  for (const std::filesystem::path& package : {above, above.parent_path()}) {
+    for (const char* folder : {"inc/hlsl", "include/hlsl", "include/dxc/hlsl"}) {
+      std::error_code ignored;
+      if (std::filesystem::exists(package / folder / "dx/linalg.h", ignored))
+        return {"-I", argumentFor(package / folder)};
+    }
+  }
+  return {};
 }
 
 std::string whyDxcDidNotStart() {

@@ -4,6 +4,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <vector>
 
 namespace minidxnn {
 
@@ -20,6 +21,9 @@ std::string readLog(const std::filesystem::path& log);
 
 /// What the DXC variable names, or else the `dxc` on the PATH.
 std::string dxcProgram();
+/// `-I` and the folder of the headers that came with that DXC, or nothing if none is near it. The 1.10.2605 previews
+/// have no dx/linalg.h built in.
+std::vector<std::string> dxcHeaderOptions(const std::string& program = dxcProgram());
 /// A clause for a message.
 std::string whyDxcDidNotStart();
 

@@ -42,6 +42,7 @@ std::vector<std::byte> compileToListing(const fs::path& source, const ShaderComp
   if (options.enable16BitTypes) command.emplace_back("-enable-16bit-types");
   for (const std::string& define : options.defines) command.insert(command.end(), {"-D", define});
   for (const fs::path& folder : options.includeFolders) command.insert(command.end(), {"-I", argumentFor(folder)});
+  for (const std::string& option : dxcHeaderOptions()) command.push_back(option);
   return runDxc(source, std::move(command));
 }
 

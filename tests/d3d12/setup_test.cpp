@@ -1,6 +1,7 @@
 // From the experimental features to the paths that a device offers, and what a user is told when a step fails.
 
 #include "fixtures.hpp"
+#include "support/process.hpp"
 
 namespace minidxnn::test {
 namespace {
@@ -127,6 +128,23 @@ TEST(D3d12Setup, ChoosesAWaveAndATileThatTheDriverHas) {
     EXPECT_EQ(std::pair(wave.lanes, wave.tile), std::pair(expected.size, expected.tile)) << &expected - cases;
     EXPECT_EQ(wave.whyNot.empty(), expected.size != 0) << &expected - cases;
   }
+}
+
+TEST(D3d12Setup, FindsTheHeadersThatCameWithAPreviewDxc) {
+  const std::pair<const char*, const char*> packages[] = {{"bin/x64/dxc.exe", "inc/hlsl"}, {"bin/dxc", "include/hlsl"}};
+  for (const auto& [program, headers] : packages) {
+    const TemporaryFolder folder;
+    const std::filesystem::path package = std::filesystem::canonical(folder.path()) / "a/b";
+    std::filesystem::create_directories((package / program).parent_path());
+    std::filesystem::create_directories(package / headers / "dx");
+    writeBytes(package / program, "");
+    const std::string named = argumentFor((package / program).replace_extension());
+    EXPECT_EQ(dxcHeaderOptions(named), Strings{});
+    writeBytes(package / headers / "dx/linalg.h", "");
+    const Strings options = dxcHeaderOptions(named);
+    EXPECT_TRUE(options.size() == 2 && options[0] == "-I" && options[1] == package / headers) << program;
+  }
+  EXPECT_EQ(dxcHeaderOptions("no-such-program"), Strings{});
 }
 
 }  // namespace

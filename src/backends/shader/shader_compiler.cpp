@@ -50,6 +50,9 @@ std::string compile(const Shader& shader, Target target, const Features& feature
   std::vector<std::string> options = pathOptions(shader.path, target, features);
   options.insert(options.end(), {"-HV", "2021", "-enable-16bit-types", "-E", "main", "-T",
                                  target == Target::Dxil && usesMatrices ? "cs_6_10" : "cs_6_2"});
+  if (target == Target::Dxil && usesMatrices) {
+    for (const std::string& option : dxcHeaderOptions()) options.push_back(option);
+  }
   if (target == Target::SpirV) {
     options.insert(options.end(),
                    {"-spirv", "-fspv-target-env=vulkan1.3", "-fvk-u-shift", std::to_string(kMaxBuffers), "0"});
