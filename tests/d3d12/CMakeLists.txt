@@ -7,7 +7,7 @@ endif()
 
 minidxnn_add_test(d3d12
   device_test.cpp recorded_linalg.cpp recorded_list.cpp recorder.cpp recorder_test.cpp setup_test.cpp system_test.cpp
-  upload_test.cpp)
+  training_test.cpp upload_test.cpp)
 target_link_libraries(test-d3d12 PRIVATE minidxnn-d3d12-headers)
 minidxnn_windows_program(test-d3d12)
 if(NOT MSVC)
