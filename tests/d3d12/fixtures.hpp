@@ -34,6 +34,7 @@ class Engine {
     const d3d12::Session session(runtime);
     runtime.createDevice(runtime.gpus().at(0).adapter.get(), D3D_FEATURE_LEVEL_11_0, __uuidof(ID3D12Device),
                          Into(device));
+    if (!device) return;
     const D3D12_COMMAND_QUEUE_DESC description{.Type = type};
     device->CreateCommandQueue(&description, __uuidof(ID3D12CommandQueue), Into(queue_));
     device->CreateFence(0, D3D12_FENCE_FLAG_NONE, __uuidof(ID3D12Fence), Into(fence_));

@@ -8,9 +8,13 @@ namespace {
 
 TEST(D3d12System, UploadsAModelThatReadsBackTheSame) {
   std::optional<d3d12::Runtime> runtime;
-  const std::string absent = errorOf([&] { runtime = d3d12::loadRuntime(); });
-  if (!runtime) GTEST_SKIP() << absent;
+  const std::string absent = errorOf([&] {
+    const d3d12::Runtime loaded = d3d12::loadRuntime();
+    if (!loaded.gpus().empty()) runtime = loaded;
+  });
+  if (!runtime) GTEST_SKIP() << "Direct3D 12 has no GPU here: " << absent;
   Engine engine(*runtime);
+  if (!engine.device) GTEST_SKIP() << "the first GPU has no Direct3D 12";
   const Model model = countingModel({.inputs = 2, .hidden = {64, 64}, .outputs = 3, .bias = false});
   const auto uploaded = d3d12::upload(*engine.device, *engine.list, model, {.layout = MatrixLayout::MulOptimal});
   const auto converter = d3d12::createConverter(*engine.device);

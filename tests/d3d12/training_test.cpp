@@ -39,7 +39,7 @@ Outcome trainOn(const Machine& machine) {
   return outcome;
 }
 
-TEST(D3d12Training, AStepConvertsTheGradientsAndThenTheWeights) {
+TEST(D3d12Training, AStepConvertsOnceForAllGradientsAndOnceForAllWeights) {
   const Outcome outcome = trainOn({});
   EXPECT_EQ(outcome.conversions.size(), 2U);
   EXPECT_TRUE(outcome.usesOptimalWeights && outcome.paths.contains(compute::MatrixPath::Thread));

@@ -47,8 +47,9 @@ std::vector<Gpu> listGpus() {
   HRESULT(WINAPI * createFactory)(REFIID, void**) = nullptr;
   library.bind(createFactory, "CreateDXGIFactory1");
   Ref<IDXGIFactory6> factory;
-  createFactory(__uuidof(IDXGIFactory6), Into(factory));
-  if (!factory) throw DeviceError("DXGI is older than version 1.6; update Windows 10 to version 1803 or later");
+  const HRESULT result = createFactory(__uuidof(IDXGIFactory6), Into(factory));
+  if (result == E_NOINTERFACE) throw DeviceError("DXGI is older than 1.6; update Windows 10 to version 1803 or later");
+  if (FAILED(result)) throw DeviceError("DXGI could not list the GPUs: " + describe(result));
 
   std::vector<Gpu> gpus;
   for (UINT index = 0;; ++index) {
