@@ -1,6 +1,11 @@
 // What is particular to the devices that run mlp.hlsl.
 
+#include "backends/shader/emulated/emulated_api.hpp"
+#include "backends/shader/kernel_source.hpp"
 #include "backends/shader/paths.hpp"
+#include "backends/shader/shader_compiler.hpp"
+#include "backends/shader/shader_network.hpp"
+#include "engine/error_model.hpp"
 #include "engine/model_cases.hpp"
 
 namespace minidxnn::test {
@@ -30,6 +35,105 @@ TEST(ShaderPaths, AMissingFeatureFallsBackToTheNextPathAndSaysSo) {
 TEST(ShaderPaths, AutoTakesNoneOfThemAndSoftwareIsListedLast) {
   EXPECT_THAT(Device().info().name, testing::AnyOf(testing::StartsWith("cuda"), "cpu"));
   EXPECT_TRUE(std::ranges::is_sorted(listDevices(), {}, &DeviceInfo::software));
+}
+
+/// The emulated device, as a driver with less to offer.
+class LesserDevice final : public compute::Device {
+ public:
+  LesserDevice(bool floatGradients, bool converts) : converts_(converts) {
+    features_.thread.floatGradients = floatGradients;
+  }
+
+  const compute::Features& features() const override { return features_; }
+  std::size_t optimalSize(const PackedMatrix& matrix) override { return converts_ ? whole_->optimalSize(matrix) : 0; }
+  void convert(compute::Buffer& from, compute::Buffer& to,
+               std::span<const compute::MatrixConversion> matrices) override {
+    EXPECT_TRUE(converts_ && matrices[0].to.layout == MatrixLayout::MulOptimal);
+    whole_->convert(from, to, matrices);
+  }
+
+  std::unique_ptr<compute::Buffer> createBuffer(std::size_t bytes) override { return whole_->createBuffer(bytes); }
+  void upload(std::span<const std::byte> from, compute::Buffer& to, std::size_t at) override {
+    whole_->upload(from, to, at);
+  }
+  void download(compute::Buffer& from, std::size_t at, std::span<std::byte> to) override {
+    whole_->download(from, at, to);
+  }
+  void copy(compute::Buffer& from, std::size_t fromAt, compute::Buffer& to, std::size_t toAt,
+            std::size_t bytes) override {
+    whole_->copy(from, fromAt, to, toAt, bytes);
+  }
+  std::unique_ptr<compute::Pipeline> createPipeline(const compute::Shader& shader) override {
+    return whole_->createPipeline(shader);
+  }
+  void dispatch(compute::Pipeline& pipeline, const compute::Dispatch& work) override {
+    whole_->dispatch(pipeline, work);
+  }
+  void finish() override {}
+
+ private:
+  std::unique_ptr<compute::Device> whole_ = compute::emulatedApi().open(0);
+  compute::Features features_ = whole_->features();
+  bool converts_;
+};
+
+void expectRightGradientsOn(std::unique_ptr<compute::Device> device) {
+  if (const std::string reason = compute::emulatedApi().adapters()[0].whyUnusable; !reason.empty())
+    GTEST_SKIP() << reason;
+  shader::Context context(std::move(device), compute::MatrixPath::Thread);
+  // Its ends are narrow enough for an optimal layout to pad them.
+  const Model model = randomModel({2, {}, {9, 6}, 3});
+  const ErrorModel errors(model.config(), model.parameters(), true);
+  Random random(2);
+  const TestBatch batch = errors.draw(random, 20);
+
+  std::vector<std::shared_ptr<void>> owners;
+  const auto onDevice = [&](std::span<const float> values) {
+    const Array array(owners.emplace_back(context.allocate(values.size_bytes())).get(), values.size(),
+                      DataType::Float32, Memory::Device);
+    compute::Buffer& buffer = *context.locate(array).buffer;
+    context.device()->upload(std::as_bytes(values), buffer, 0);
+    return array;
+  };
+  const Array parameters = onDevice(model.parameters());
+  const auto network = shader::makeNetwork(context, ModelLayout(model.config()));
+  network->setParameters(static_cast<float*>(parameters.data), {});
+  network->backward(onDevice(batch.inputs), onDevice(batch.given), static_cast<float*>(parameters.data), {}, 20, {});
+
+  Floats gradients(parameters.size);
+  compute::Buffer& buffer = *context.locate(parameters).buffer;
+  context.device()->download(buffer, 0, std::as_writable_bytes(std::span(gradients)));
+  EXPECT_TRUE(within(gradients, errors.expect(batch).parameterGradients));
+}
+
+TEST(ShaderPaths, WithoutFp32OuterProductsTheWavePathGivesTheGradients) {
+  expectRightGradientsOn(std::make_unique<LesserDevice>(false, true));
+}
+
+TEST(ShaderPaths, WithoutConversionsTheThreadPathStaysRowMajor) {
+  expectRightGradientsOn(std::make_unique<LesserDevice>(true, false));
+}
+
+// No driver here need have the path, so this is the only check of some.
+TEST(ShaderKernels, CompileForEveryPathOfEveryTarget) {
+  if (const std::string reason = compute::whyNoCompiler(); !reason.empty()) GTEST_SKIP() << reason;
+  const ModelLayout layout({2, DenseGridEncoding{4, 3}, {6}, 3});
+  const shader::ArrayFormat floats(DataType::Float32, 2, {});
+  const shader::ArrayFormat halves(DataType::Float16, 3, {});
+  for (const auto& [target, magic] : {std::pair{compute::Target::Dxil, "DXBC"}, {compute::Target::SpirV, "\3\2#\7"}}) {
+    for (const compute::MatrixPath path : shader::kPaths) {
+      shader::Context context(compute::emulatedApi().open(0), path);
+      const shader::ModelPlan plan(context, layout);
+      for (const shader::Pass pass : {shader::Pass::Inference, shader::Pass::Backward}) {
+        EXPECT_THAT(
+            compute::compile(shader::passShader(context, plan, pass, floats, halves), target, context.features()),
+            testing::StartsWith(magic));
+      }
+    }
+    for (const std::string name : {"collect", "draw_texels", "gather", "pack", "update"}) {
+      EXPECT_THAT(compute::compile({"#include \"" + name + ".hlsl\"\n"}, target, {}), testing::StartsWith(magic));
+    }
+  }
 }
 
 class ShaderDevice : public TargetTest {};

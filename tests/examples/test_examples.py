@@ -31,6 +31,17 @@ def test_inference_renders_output_0_at_fp16_coordinates(path, width, size):
     assert np.abs(pixels("mlp-inference-output.ppm") - expected).max() <= (0.501 if path else 1.5)  # A GPU has fp16.
 
 
+def test_a_device_that_runs_shaders_takes_the_path_that_is_asked_for():
+    network = write_model(width=3)
+    command = "model.bin --texture-width 2 --texture-height 2 --device emulated"
+    assert ", plain path" in run(INFERENCE, f"{command} --software-linalg")
+    expected = 255 * network(np.array([[[0, 0], [1, 0]], [[0, 1], [1, 1]]]))[..., 0]
+    assert np.abs(pixels("mlp-inference-output.ppm") - expected).max() <= 1.5
+    assert "it has thread, wave, plain" in run(INFERENCE, f"{command} --path mma", status=1)
+    assert "excludes" in run(INFERENCE, f"{command} --path wave --software-linalg", status=2)
+    assert "requires --device" in run(INFERENCE, "model.bin --path wave", status=2)
+
+
 def test_the_seed_gives_the_documented_random_numbers():
     run(TRAINING, "--epochs 0 --samples 1 --texture-width 1 --texture-height 1 --save-model start.bin --cpu")
     assert Path("start.bin").stat().st_size == 51220
