@@ -2,7 +2,7 @@
 
 // The macros that fit inference.hlsl and backward.hlsl to a model and its arrays.
 
-#include <compare>
+#include <tuple>
 
 #include "backends/shader/model_plan.hpp"
 
@@ -17,7 +17,9 @@ struct ArrayFormat {
   DataType type;
   std::uint32_t alignment;  ///< Of every sample: 2 to 16 bytes.
 
-  auto operator<=>(const ArrayFormat&) const = default;
+  bool operator<(const ArrayFormat& other) const {
+    return std::tie(type, alignment) < std::tie(other.type, other.alignment);
+  }
 };
 
 compute::Shader passShader(const Context& context, const ModelPlan& plan, Pass pass, ArrayFormat inputs,
