@@ -115,9 +115,10 @@ TEST_P(Shaders, EachDispatchSeesTheOneBeforeAndItsOwnConstants) {
 }
 
 TEST_P(Compute, AMatrixReturnsFromEachOptimalLayout) {
-  if (!device_->features().thread.floatGradients) GTEST_SKIP() << GetParam().name << " trains no thread-scope matrix";
-  for (const auto& [type, layout] : {std::pair{DataType::Float16, MatrixLayout::MulOptimal},
-                                     std::pair{DataType::Float32, MatrixLayout::OuterProductOptimal}}) {
+  if (!device_->features().thread.training) GTEST_SKIP() << GetParam().name << " trains no thread-scope matrix";
+  const DataType sums = device_->features().thread.floatGradients ? DataType::Float32 : DataType::Float16;
+  for (const auto& [type, layout] :
+       {std::pair{DataType::Float16, MatrixLayout::MulOptimal}, std::pair{sums, MatrixLayout::OuterProductOptimal}}) {
     const PackedMatrix linear = placeMatrix({20, 32}, false, {.weightType = type});
     PackedMatrix optimal{.shape = linear.shape, .type = type, .layout = layout, .offset = 128};
     optimal.size = static_cast<std::uint32_t>(device_->optimalSize(optimal));

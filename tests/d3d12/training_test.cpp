@@ -39,9 +39,9 @@ Outcome trainOn(const Machine& machine) {
   return outcome;
 }
 
-TEST(D3d12Training, AStepConvertsOnceForAllGradientsAndOnceForAllWeights) {
+TEST(D3d12Training, AStepConvertsOnceForAllWeights) {
   const Outcome outcome = trainOn({});
-  EXPECT_EQ(outcome.conversions.size(), 2U);
+  EXPECT_EQ(outcome.conversions.size(), 1U);
   EXPECT_TRUE(outcome.usesOptimalWeights && outcome.paths.contains(compute::MatrixPath::Thread));
 }
 
@@ -49,7 +49,7 @@ TEST(D3d12Training, StaysRowMajorWhereTheDriverCannotConvert) {
   for (const Machine& machine : {Machine{.listsConvert = false}, Machine{.mostConvertedRows = 16}}) {
     const Outcome outcome = trainOn(machine);
     EXPECT_EQ(outcome.conversions, Strings{});
-    EXPECT_TRUE(!outcome.usesOptimalWeights && outcome.paths.contains(compute::MatrixPath::Thread));
+    EXPECT_TRUE(!outcome.usesOptimalWeights && outcome.paths.contains(compute::MatrixPath::Wave));
   }
 }
 

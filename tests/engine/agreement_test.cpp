@@ -123,7 +123,8 @@ class Agreement : public testing::TestWithParam<std::tuple<Target, ModelCase>> {
 };
 
 TEST_P(Agreement, OutputsAndGradientsAreWithinRounding) {
-  const ErrorModel errors(case_.model, model_.parameters(), target_.usesHalves());
+  ErrorModel errors(case_.model, model_.parameters(), target_.usesHalves());
+  errors.allowHalfSums(target_.sumsInHalves());
   Network network(device_, model_);
   for (const std::size_t size : batches()) {
     SCOPED_TRACE(testing::Message() << "a batch of " << size);
@@ -153,7 +154,8 @@ TEST_P(Agreement, TrainingStepsAreWithinRounding) {
   for (const std::size_t size : {case_.batch, std::size_t{33}, std::size_t{5}}) {
     SCOPED_TRACE(testing::Message() << "step " << before.status.steps << ", a batch of " << size);
     const Floats seen = seenInStep(layout, latentPhaseAt(case_.training, before.status.steps), before.parameters);
-    const ErrorModel errors(case_.model, seen, target_.usesHalves(), case_.training.loss);
+    ErrorModel errors(case_.model, seen, target_.usesHalves(), case_.training.loss);
+    errors.allowHalfSums(target_.sumsInHalves());
     const TestBatch batch = errors.draw(random_, size, case_.inputType);
     const Expected expected = errors.expect(batch);
 
@@ -187,7 +189,8 @@ class Fp16Bounds : public testing::TestWithParam<ModelCase> {};
 
 TEST_P(Fp16Bounds, RejectADroppedSampleAndShiftedOutputs) {
   const Model model = randomModel(GetParam().model);
-  const ErrorModel errors(model.config(), model.parameters(), true);
+  ErrorModel errors(model.config(), model.parameters(), true);
+  errors.allowHalfSums(model.parameters().size() > 1);  // A lone sum may hide a small sample in its rounding.
   Random random(6);
   TestBatch batch = errors.draw(random, 33);
   const Expected expected = errors.expect(batch);

@@ -237,7 +237,7 @@ std::vector<ErrorModel::Uncertain> ErrorModel::backwardLayer(const Forward& pass
                                                              const std::vector<Uncertain>& above, double largestDelta,
                                                              double repeats, std::vector<Sum>& sums) const {
   // fp16 deltas are scaled to bring the largest near 16, and at least to 1, so the smallest underflow.
-  const double underflow = halves_ ? varianceWithin(kHalfUnderflow * largestDelta) : 0;
+  const double underflow = halves_ ? varianceWithin(kHalfUnderflow * largestDelta * (halfSums_ ? 16 : 1)) : 0;
   const LayerLayout& layer = layout_.layers[index];
   const double* x = pass.trace.values[index].data();
   const double* xVariance = pass.valueVariances[index].data();
@@ -336,6 +336,12 @@ Expected ErrorModel::expect(const TestBatch& batch) const {
     const bool inSequence = !halves_ && expected.parameterGradients.size() >= layout_.layerParameterCount;
     expected.parameterGradients.emplace_back(sum.bounded()).tolerance +=
         inSequence ? sum.terms / 16 * kFloatUnit * sum.magnitude : 0;
+    if (halfSums_ && expected.parameterGradients.size() <= layout_.layerParameterCount) {
+      // Each term of a group's 128 may round the running sum, or underflow.
+      expected.parameterGradients.back().tolerance +=
+          kHalfUnit * (2 + std::sqrt(std::min(sum.terms, 128.0))) * sum.magnitude +
+          16 * kHalfUnderflow * largestDelta * sum.terms;
+    }
   }
   expected.loss = loss.bounded();
   return expected;

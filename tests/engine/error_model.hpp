@@ -46,6 +46,9 @@ class ErrorModel {
   /// With a `loss`, batches give targets.
   ErrorModel(const ModelConfig& config, std::span<const float> parameters, bool halves, std::optional<Loss> loss = {});
 
+  /// For a device that sums the layers' gradients in fp16, under a smaller loss scale.
+  void allowHalfSums(bool allowed) { halfSums_ = allowed; }
+
   /// Random samples that fp16 holds exactly, if `inputType` asks for it. Those near a kink or the edge of a cell are
   /// passed over, since there any rounding may change a slope altogether.
   TestBatch draw(Random& random, std::size_t size, DataType inputType = DataType::Float32) const;
@@ -75,6 +78,7 @@ class ErrorModel {
   ModelLayout layout_;
   std::vector<double> parameters_;
   bool halves_;
+  bool halfSums_ = false;
   double unit_;  ///< The largest relative error of one rounding.
   std::optional<Loss> loss_;
 };

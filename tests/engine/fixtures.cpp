@@ -19,14 +19,27 @@ constexpr float kGuardValue = std::numeric_limits<float>::quiet_NaN();
 
 bool runsAllShaders() { return std::getenv("MINIDXNN_TEST_ALL_SHADERS") != nullptr; }
 
-/// Each model costs a software device several compilations. Between them these few have every path, every kind of
-/// encoding and array, and every optimizer.
-bool isChosenForSoftware(const std::string& target, const std::string& caseName) {
-  static const std::set<std::string> kChosen{"emulated_thread Small",       "emulated_thread Hash2dWrap",
-                                             "emulated_wave NoHiddenLayer", "emulated_plain Positional3d",
-                                             "emulated_plain Hash1dClamp",  "vulkan_wave Small",
-                                             "vulkan_plain OneWeight",      "vulkan_plain Dense1dWrap"};
-  return kChosen.contains(target + " " + caseName);
+/// Each model costs a device that runs shaders two compilations on each path, so the paths share the cases out. Each
+/// list has every kind of encoding and array, and every optimizer.
+bool isChosenFor(const Target& target, const std::string& caseName) {
+  using Cases = std::map<std::string, std::set<std::string>>;
+  // clang-format off
+  static const Cases kOnGpus{
+      {"thread", {"Small", "Width32", "Hash2dWrap", "OneWeight", "NoHiddenLayer", "Width64", "Uv", "Positional3d",
+                  "Hash2dClamp"}},
+      {"wave", {"Small", "Width32", "Hash2dWrap", "NoHiddenLayer", "Width64", "Uv", "Positional1d", "Dense2dClamp",
+                "Hash1dClamp"}},
+      {"plain", {"Small", "Width32", "Hash2dWrap", "OneWeight", "Dense1dWrap", "Dense3dWrap", "Hash3dWrap"}}};
+  static const Cases kInSoftware{
+      {"emulated_thread", {"Small", "Hash2dWrap"}},
+      {"emulated_wave", {"NoHiddenLayer"}},
+      {"emulated_plain", {"Positional3d", "Hash1dClamp"}},
+      {"vulkan_wave", {"Small"}},
+      {"vulkan_plain", {"OneWeight", "Dense1dWrap"}}};
+  // clang-format on
+  const Cases& cases = target.software ? kInSoftware : kOnGpus;
+  const auto found = cases.find(target.software ? target.name() : target.path);
+  return found != cases.end() && found->second.contains(caseName);
 }
 
 std::string asIdentifier(std::string name) {
@@ -68,8 +81,8 @@ std::string Target::whyNot(const std::string& caseName) const {
   if (runsShaders() && std::holds_alternative<QuantizedGridEncoding>(modelCase(caseName).model.encoding)) {
     return "mlp.hlsl has no quantised grids";
   }
-  if (software && !runsAllShaders() && !isChosenForSoftware(name(), caseName)) {
-    return "a software device runs only a few models, unless MINIDXNN_TEST_ALL_SHADERS is set";
+  if (runsShaders() && !runsAllShaders() && !isChosenFor(*this, caseName)) {
+    return "each path of the shaders runs only some models, unless MINIDXNN_TEST_ALL_SHADERS is set";
   }
   return {};
 }

@@ -27,6 +27,8 @@ struct Target {
   /// Whether it computes with fp16 operands.
   bool usesHalves() const { return device != "cpu" && device != "reference"; }
   bool runsShaders() const { return path == "thread" || path == "wave" || path == "plain"; }
+  /// Whether it may sum the layers' gradients in fp16, some hundreds of samples at a time.
+  bool sumsInHalves() const { return path == "thread"; }
   /// Whether it is quick enough for batches that would fill a GPU.
   bool isGpu() const { return usesHalves() && !software; }
   /// Why it does not run the model case of this name; empty if it does.

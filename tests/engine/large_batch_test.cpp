@@ -26,9 +26,9 @@ Floats ternary(Random& random, std::size_t count, float probability) {
   return values;
 }
 
-std::vector<Bounded> exactly(const Floats& values) {
+std::vector<Bounded> exactly(const Floats& values, double relativeTolerance = 0) {
   std::vector<Bounded> bounds;
-  for (const float value : values) bounds.push_back({value, 0});
+  for (const float value : values) bounds.push_back({value, relativeTolerance * std::abs(value)});
   return bounds;
 }
 
@@ -72,13 +72,16 @@ void LargeBatch::expectExactResults(const ModelConfig& config, std::size_t size,
   network.backward(allInputs, allGiven, actualGradients, actualInputGradients);
   EXPECT_TRUE(within(actualOutputs.read(), exactly(outputs)));
   EXPECT_TRUE(within(actualInputGradients.read(), exactly(inputGradients)));
-  EXPECT_TRUE(within(actualGradients, exactly(gradients)));
+  // An fp16 sum rounds once it passes 2048.
+  EXPECT_TRUE(within(actualGradients, exactly(gradients, GetParam().sumsInHalves() ? 0x1p-7 : 0)));
 }
 
 void LargeBatch::expectWithinRounding(const ModelCase& modelCase) const {
+  SKIP_UNLESS_IT_RUNS(modelCase.name);
   const ModelConfig& config = modelCase.model;
   const Model model = randomModel(config);
-  const ErrorModel errors(config, model.parameters(), GetParam().usesHalves(), modelCase.training.loss);
+  ErrorModel errors(config, model.parameters(), GetParam().usesHalves(), modelCase.training.loss);
+  errors.allowHalfSums(GetParam().sumsInHalves());
   Random random(8);
   TestBatch batch = errors.draw(random, 509, modelCase.inputType);
   batch.size = batchSize(1 << 14);
@@ -107,15 +110,13 @@ TEST_P(LargeBatch, IsExactOnWholeNumbers) {
 }
 
 TEST_P(LargeBatch, IsExactOnWholeNumbersWhenTooWideToFuse) {
+  SKIP_UNLESS_IT_RUNS("ThreeOf256");
   expectExactResults({6, {}, {256, 256, 256}, 5}, batchSize(1 << 12) / 4, DataType::Float32, DataType::Float32);
 }
 
 TEST_P(LargeBatch, IsWithinRoundingWithoutEncoding) { expectWithinRounding(modelCase("Width64")); }
 TEST_P(LargeBatch, IsWithinRoundingWithAHashGrid) { expectWithinRounding(modelCase("Hash2dClamp")); }
-TEST_P(LargeBatch, IsWithinRoundingWithLatents) {
-  SKIP_UNLESS_IT_RUNS("LatentMipsWrap");
-  expectWithinRounding(modelCase("LatentMipsWrap"));
-}
+TEST_P(LargeBatch, IsWithinRoundingWithLatents) { expectWithinRounding(modelCase("LatentMipsWrap")); }
 
 RUN_ON_TARGETS(LargeBatch, fastTargets());
 

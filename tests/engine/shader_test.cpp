@@ -19,9 +19,11 @@ TEST(ShaderPaths, AMissingFeatureFallsBackToTheNextPathAndSaysSo) {
   EXPECT_EQ(shader::trainingPath(features, Thread), Thread);
   EXPECT_EQ(shader::whyNotFastest(features), "");
 
-  features.thread.floatGradients = false;
+  EXPECT_EQ(shader::trainingPath(features, Thread, false), Wave);
+
+  features.thread = {.inference = true, .whyNot = "no training"};
   EXPECT_EQ(shader::trainingPath(features, Thread), Wave);
-  EXPECT_THAT(shader::whyNotFastest(features), HasSubstr("training takes the wave path: the driver sums outer"));
+  EXPECT_THAT(shader::whyNotFastest(features), HasSubstr("training takes the wave path: no training"));
 
   features = {.thread = {.inference = true, .whyNot = "no training"}, .wave = {.whyNot = "no tiles"}};
   EXPECT_EQ(shader::trainingPath(features, Thread), Plain);
@@ -37,10 +39,10 @@ TEST(ShaderPaths, AutoTakesNoneOfThemAndSoftwareIsListedLast) {
   EXPECT_TRUE(std::ranges::is_sorted(listDevices(), {}, &DeviceInfo::software));
 }
 
-/// The emulated device, as a driver with less to offer.
-class LesserDevice final : public compute::Device {
+/// The emulated device, as a driver with other features.
+class OtherDriver final : public compute::Device {
  public:
-  LesserDevice(bool floatGradients, bool converts) : converts_(converts) {
+  OtherDriver(bool floatGradients, bool converts) : converts_(converts) {
     features_.thread.floatGradients = floatGradients;
   }
 
@@ -48,7 +50,7 @@ class LesserDevice final : public compute::Device {
   std::size_t optimalSize(const PackedMatrix& matrix) override { return converts_ ? whole_->optimalSize(matrix) : 0; }
   void convert(compute::Buffer& from, compute::Buffer& to,
                std::span<const compute::MatrixConversion> matrices) override {
-    EXPECT_TRUE(converts_ && matrices[0].to.layout == MatrixLayout::MulOptimal);
+    EXPECT_TRUE(converts_);
     whole_->convert(from, to, matrices);
   }
 
@@ -106,12 +108,12 @@ void expectRightGradientsOn(std::unique_ptr<compute::Device> device) {
   EXPECT_TRUE(within(gradients, errors.expect(batch).parameterGradients));
 }
 
-TEST(ShaderPaths, WithoutFp32OuterProductsTheWavePathGivesTheGradients) {
-  expectRightGradientsOn(std::make_unique<LesserDevice>(false, true));
+TEST(ShaderPaths, TheThreadPathSumsInFp32WhereItCan) {
+  expectRightGradientsOn(std::make_unique<OtherDriver>(true, true));
 }
 
-TEST(ShaderPaths, WithoutConversionsTheThreadPathStaysRowMajor) {
-  expectRightGradientsOn(std::make_unique<LesserDevice>(true, false));
+TEST(ShaderPaths, WithoutConversionsTheWavePathGivesTheGradients) {
+  expectRightGradientsOn(std::make_unique<OtherDriver>(true, false));
 }
 
 // No driver here need have the path, so this is the only check of some.
@@ -163,6 +165,25 @@ TEST_P(ShaderDevice, InputsAndOutputsMayShareABuffer) {
   Network(device(), model).infer(both.array().slice(0, 5), both.array().slice(5, 3));
   device().copy(both, values);
   EXPECT_EQ(Floats(values.begin() + 5, values.end()), expected);
+}
+
+TEST_P(ShaderDevice, ABatchTooLargeForOnePassAddsUp) {
+  if (GetParam().software && !GetParam().sumsInHalves()) GTEST_SKIP() << "its passes are too large to fill in software";
+  const Model model = randomModel(modelCase("Small").model);
+  // Only the two ends have a gradient, so that rounding hides nothing.
+  const std::size_t size = (GetParam().software ? 1 << 18 : 1 << 19) + 1;
+  Random random(3);
+  const Floats inputs = random.floats(5 * size, -1, 1);
+  Floats given(3 * size);
+  given.front() = given.back() = 1;
+  Floats ends(inputs.begin(), inputs.begin() + 5);
+  ends.insert(ends.end(), inputs.end() - 5, inputs.end());
+
+  Floats expected(model.parameters().size());
+  Floats actual(expected.size());
+  Network(Device("reference"), model).backward(ends, Floats{1, 0, 0, 0, 0, 1}, expected, {});
+  Network(device(), model).backward(inputs, given, actual, {});
+  EXPECT_THAT(actual, testing::Pointwise(testing::FloatNear(5e-3F), expected));
 }
 
 std::vector<Target> shaderTargets() {

@@ -44,8 +44,10 @@ TEST_P(ImageTraining, ABatchAsLargeAsTheImageIsEveryTexelInOrder) {
   fromArrays.step(inputs, targets);
   // A target may differ in its last bit, which now and then moves the rounding of an fp16 gradient.
   EXPECT_NEAR(fromImage.status().loss, fromArrays.status().loss, 1e-6);
-  EXPECT_THAT(parametersOf(fromImage), testing::Pointwise(testing::FloatNear(GetParam().usesHalves() ? 1e-5F : 2e-7F),
-                                                          parametersOf(fromArrays)));
+  const float halfTolerance = GetParam().sumsInHalves() ? 5e-4F : 1e-5F;
+  EXPECT_THAT(parametersOf(fromImage),
+              testing::Pointwise(testing::FloatNear(GetParam().usesHalves() ? halfTolerance : 2e-7F),
+                                 parametersOf(fromArrays)));
 }
 
 TEST_P(ImageTraining, DrawsTheTexelsThatTheReferenceDraws) {

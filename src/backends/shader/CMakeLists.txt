@@ -14,6 +14,7 @@ add_library(minidxnn-shader OBJECT
   shader_compiler.cpp
   shader_network.cpp
   shader_trainer.cpp
+  slots.cpp
 )
 minidxnn_compiler_options(minidxnn-shader)
 set_target_properties(minidxnn-shader PROPERTIES POSITION_INDEPENDENT_CODE ON UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)

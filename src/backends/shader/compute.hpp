@@ -43,7 +43,6 @@ struct Features {
   bool software = false;    ///< The driver runs on the CPU.
   Thread thread;
   Wave wave;
-  bool floatAtomics = false;  ///< An instruction adds an fp32 number to a buffer.
   std::uint32_t groupsharedBytes = 0;
   std::uint64_t maxBufferBytes = 0;  ///< That a shader can address.
 };

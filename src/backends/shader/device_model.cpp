@@ -2,20 +2,15 @@
 
 #include <algorithm>
 
+#include "backends/shader/slots.hpp"
 #include "support/rounding.hpp"
 
 namespace minidxnn::shader {
-namespace {
-
-/// Windows resets a GPU that spends two seconds in one dispatch, and a backward pass may be slow.
-constexpr std::size_t kMaxBackwardGroups = 4096;
-
-}  // namespace
 
 DeviceModel::DeviceModel(Context& context, const ModelLayout& layout)
     : context_(context),
       plan_(context, layout),
-      slots_(context.bufferOf(plan_.slots())),
+      slots_(context.bufferOf(weightSlots(plan_))),
       packed_(context.createBuffer(plan_.packedBytes())),
       optimal_(plan_.optimalWeights.empty() ? nullptr : context.zeroedBuffer(plan_.optimalWeights.bytes)),
       conversions_(conversionsBetween(plan_.weights, plan_.optimalWeights)) {
@@ -50,7 +45,7 @@ std::size_t DeviceModel::run(Pass pass, const Batch& batch, PassArguments argume
   const Kernel kernel =
       kernelFor(pass, {batch.inputs.type, config.inputs, inputs}, {batch.outputs.type, config.outputs, outputs});
 
-  const bool optimal = !(backward ? plan_.optimalGradients : plan_.optimalWeights).empty();
+  const bool optimal = plan_.readsOptimalWeights(pass);
   buffers.reads[0] = (optimal ? optimal_ : packed_).get();
   buffers.reads[1] = packed_.get();
   buffers.writes[0] = inputs.buffer;
@@ -58,7 +53,7 @@ std::size_t DeviceModel::run(Pass pass, const Batch& batch, PassArguments argume
   buffers.writes[2] = backward ? inputGradients.buffer : nullptr;
   arguments.inputGradientBytes = wantsInputGradients ? static_cast<unsigned>(sizeOf(batch.inputGradients.type)) : 0;
 
-  const std::size_t chunk = (backward ? kMaxBackwardGroups : kMaxGroups) * kernel.threadsPerGroup;
+  const std::size_t chunk = kMaxGroups * kernel.threadsPerGroup;
   for (std::size_t first = 0; first < batch.size; first += chunk) {
     const auto offsetOf = [&](Location array, int width, DataType type) {
       return static_cast<unsigned>(array.offset + first * width * sizeOf(type));
@@ -82,6 +77,7 @@ void DeviceModel::runOverParameters(compute::Pipeline& kernel, const float* arra
   arguments.count = static_cast<unsigned>(count);
   arguments.layerParameters = static_cast<unsigned>(plan_.layout.layerParameterCount);
   arguments.arrayOffset = location.offset;
+  arguments.sumHeadroom = plan_.sumHeadroom();
   arguments.wanted = array != nullptr;
   arguments.packedTableOffset = plan_.tableOffset();
   arguments.gradientTableOffset = plan_.tableGradientOffset();

@@ -30,7 +30,8 @@ class DeviceModel {
   /// `buffers` and `arguments` bring what only the backward pass has. Returns the groups of the largest dispatch.
   std::size_t run(Pass pass, const Batch& batch, PassArguments arguments = {}, compute::Dispatch buffers = {});
 
-  /// Runs a kernel that includes parameters.hlsli, on `array` unless that is null. `buffers` brings u2 and above.
+  /// Runs a kernel that includes parameters.hlsli, on `array` unless that is null. `buffers` brings the gradients'
+  /// registers.
   void runOverParameters(compute::Pipeline& kernel, const float* array, ParameterArguments arguments,
                          compute::Dispatch buffers);
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "backends/shader/slots.hpp"
 #include "support/rounding.hpp"
 
 namespace minidxnn::shader {
@@ -13,13 +14,17 @@ Gradients::Gradients(Context& context, DeviceModel& model, const std::vector<flo
       scales_(context.zeroedBuffer(2 * sizeof(LossScale))),
       replicas_(context.zeroedBuffer(std::size_t{model.plan().replicaCount()} * model.plan().replicaBytes())),
       sums_(context.zeroedBuffer(model.plan().gradientBytes())),
-      matrixSums_(model.plan().optimalGradients.empty() ? sums_
-                                                        : context.createBuffer(model.plan().optimalGradients.bytes)),
-      conversions_(conversionsBetween(model.plan().optimalGradients, model.plan().weightGradients)),
+      slots_(context.bufferOf(gradientSlots(context, model.plan()))),
       gather_(context.kernel("gather.hlsl")) {}
 
-std::size_t Gradients::runPass(const Batch& batch, const PassArguments& arguments) {
-  return model_.run(Pass::Backward, batch, arguments,
+std::size_t Gradients::runPass(const Batch& batch, std::size_t first, const PassArguments& arguments) {
+  const std::size_t samples = std::min(batch.size - first, model_.plan().samplesPerPass());
+  const auto partOf = [&](auto array) {
+    const std::size_t width = array.size / batch.size;
+    return array.slice(first * width, samples * width);
+  };
+  return model_.run(Pass::Backward,
+                    {samples, partOf(batch.inputs), partOf(batch.outputs), partOf(batch.inputGradients)}, arguments,
                     {.reads = {nullptr, nullptr, lossWeights_.get()},
                      .writes = {nullptr, nullptr, nullptr, replicas_.get(), sums_.get(), scales_.get()}});
 }
@@ -28,20 +33,25 @@ void Gradients::calibrate(const Batch& batch, PassArguments arguments) {
   constexpr std::array<std::byte, offsetof(LossScale, lastLoss)> kCleared{};
   context_.device()->upload(kCleared, *scales_, arguments.scaleOffset);
   arguments.trial = 1;
-  runPass(batch, arguments);
+  for (std::size_t first = 0; first < batch.size; first += model_.plan().samplesPerPass()) {
+    runPass(batch, first, arguments);
+  }
 }
 
 void Gradients::sum(const Batch& batch, const PassArguments& arguments) {
   const ModelPlan& plan = model_.plan();
-  const auto groups = static_cast<std::uint32_t>(runPass(batch, arguments));
-  const GatherArguments gather{.replicas = std::min(groups, plan.replicaCount()),
-                               .replicaBytes = plan.replicaBytes(),
-                               .matrixBytes = plan.replicaMatrices().bytes,
-                               .vectorOffset = plan.weightGradients.bytes,
-                               .scaleOffset = arguments.scaleOffset};
-  context_.dispatch(gather_, std::min(divideUp(plan.replicaBytes() / 4, kThreads), kMaxGroups), gather,
-                    {.writes = {replicas_.get(), matrixSums_.get(), sums_.get(), scales_.get()}});
-  if (!conversions_.empty()) context_.device()->convert(*matrixSums_, *sums_, conversions_);
+  for (std::size_t first = 0; first < batch.size; first += plan.samplesPerPass()) {
+    const auto groups = static_cast<std::uint32_t>(runPass(batch, first, arguments));
+    const GatherArguments gather{.replicas = std::min(groups, plan.replicaCount()),
+                                 .replicaBytes = plan.replicaBytes(),
+                                 .replicaLossOffset = plan.replicaLossOffset,
+                                 .lossOffset = plan.lossOffset(),
+                                 .halves = plan.gradientType == DataType::Float16,
+                                 .continues = first > 0,
+                                 .scaleOffset = arguments.scaleOffset};
+    context_.dispatch(gather_, std::min(divideUp(plan.replicaLossOffset / 4 + 1, kThreads), kMaxGroups), gather,
+                      {.writes = {replicas_.get(), sums_.get(), scales_.get()}});
+  }
 }
 
 }  // namespace minidxnn::shader

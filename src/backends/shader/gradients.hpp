@@ -13,7 +13,9 @@ class Gradients {
   /// Two LossScale records.
   compute::Buffer& scales() const { return *scales_; }
   /// The registers of parameters.hlsli that are its to fill.
-  compute::Dispatch registers() const { return {.writes = {nullptr, nullptr, sums_.get(), scales_.get()}}; }
+  compute::Dispatch registers() const {
+    return {.reads = {nullptr, slots_.get()}, .writes = {nullptr, nullptr, sums_.get(), scales_.get()}};
+  }
 
   /// Starts loss scaling afresh, from a trial pass.
   void calibrate(const Batch& batch, PassArguments arguments);
@@ -21,7 +23,8 @@ class Gradients {
   void sum(const Batch& batch, const PassArguments& arguments);
 
  private:
-  std::size_t runPass(const Batch& batch, const PassArguments& arguments);
+  /// On as many samples from `first` on as the replicas take. Returns its groups.
+  std::size_t runPass(const Batch& batch, std::size_t first, const PassArguments& arguments);
 
   Context& context_;
   DeviceModel& model_;
@@ -29,8 +32,7 @@ class Gradients {
   SharedBuffer scales_;
   SharedBuffer replicas_;
   SharedBuffer sums_;
-  SharedBuffer matrixSums_;  ///< The same buffer, unless they are in an optimal layout.
-  std::vector<compute::MatrixConversion> conversions_;
+  SharedBuffer slots_;
   compute::Pipeline& gather_;
 };
 

@@ -4,7 +4,6 @@
 
 #include <numeric>
 
-#include "backends/shader/paths.hpp"
 #include "model/shader_export.hpp"
 
 namespace minidxnn::shader {
@@ -43,7 +42,7 @@ bool sumsInHalves(const ModelPlan& plan, Pass pass, compute::MatrixPath path) {
   if (hidden != Activation::Identity && hidden != Activation::Relu && hidden != Activation::LeakyRelu) return false;
   return path == compute::MatrixPath::Wave ||
          (pass == Pass::Inference &&
-          std::max(plan.halves.hiddenWidth, plan.layout.encoding.width) <= kLongestPlainHalfSum);
+          std::max(plan.buffers.hiddenWidth, plan.layout.encoding.width) <= kLongestPlainHalfSum);
 }
 
 std::string sizesOf(const Matrices& matrices) {
@@ -60,7 +59,7 @@ void defineArray(Macros& macros, const std::string& name, int count, ArrayFormat
 void defineModel(Macros& macros, const ModelPlan& plan) {
   const ModelConfig& config = plan.layout.config;
   macros.define("LAYER_COUNT", plan.layout.layers.size());
-  macros.define("HIDDEN_WIDTH", plan.halves.hiddenWidth);
+  macros.define("HIDDEN_WIDTH", plan.buffers.hiddenWidth);
   macros.define("BIASED", config.bias);
   macros.define("BIAS_OFFSET", plan.weights.bytes);
   macros.define("HIDDEN_ACTIVATION", fmt::format("mininn::activations::{}", activationStruct(config.hiddenActivation)));
@@ -72,18 +71,20 @@ void defineModel(Macros& macros, const ModelPlan& plan) {
 
   const std::string encoding = encodingStruct(plan.layout);
   macros.define("ENCODING", encoding.empty() ? "NoEncoding" : "mininn::encodings::" + encoding);
-  if (plan.halves.gridResolutions.empty()) return;
-  macros.define("GRID_LEVELS", plan.halves.gridResolutions.size());
-  macros.define("GRID_RESOLUTIONS", fmt::format("{}", fmt::join(plan.halves.gridResolutions, ", ")));
+  if (plan.buffers.gridResolutions.empty()) return;
+  macros.define("GRID_LEVELS", plan.buffers.gridResolutions.size());
+  macros.define("GRID_RESOLUTIONS", fmt::format("{}", fmt::join(plan.buffers.gridResolutions, ", ")));
   macros.define("TABLE_OFFSET", plan.tableOffset());
 }
 
 void defineGradients(Macros& macros, const ModelPlan& plan) {
-  macros.define("GRADIENT_MATRIX_SIZES", sizesOf(plan.replicaMatrices()));
+  macros.define("GRADIENT_TYPE", plan.gradientType == DataType::Float16 ? "F16" : "F32");
+  macros.define("SUM_HEADROOM", fmt::format("{:.8e}f", plan.sumHeadroom()));
+  macros.define("GRADIENT_MATRIX_SIZES", sizesOf(plan.gradients));
   macros.define("REPLICA_COUNT", plan.replicaCount());
   macros.define("REPLICA_BYTES", plan.replicaBytes());
-  macros.define("REPLICA_BIAS_OFFSET", plan.replicaMatrices().bytes);
-  macros.define("REPLICA_LOSS_OFFSET", plan.replicaMatrices().bytes + plan.floats.vectorBytes);
+  macros.define("REPLICA_BIAS_OFFSET", plan.gradients.bytes);
+  macros.define("REPLICA_LOSS_OFFSET", plan.replicaLossOffset);
   macros.define("TABLE_GRADIENT_OFFSET", plan.tableGradientOffset());
 }
 
@@ -97,15 +98,12 @@ compute::Shader passShader(const Context& context, const ModelPlan& plan, Pass p
                            ArrayFormat outputs) {
   const compute::Features& features = context.features();
   const bool backward = pass == Pass::Backward;
-  const bool optimal = !(backward ? plan.optimalGradients : plan.optimalWeights).empty();
-  compute::Shader shader{.path = backward ? trainingPath(features, context.path()) : context.path(),
-                         .threadsPerGroup = kThreads};
+  const bool optimal = plan.readsOptimalWeights(pass);
+  compute::Shader shader{.path = backward ? plan.backwardPath : context.path(), .threadsPerGroup = kThreads};
   Macros macros;
   if (shader.path == compute::MatrixPath::Wave) {
     macros.define("MINIDXNN_WAVES_PER_GROUP", wavesPerGroup(features));
     shader.threadsPerGroup = wavesPerGroup(features) * features.wave.lanes;
-  } else if (backward && !optimal) {
-    macros.define("ADDS_LINE_BY_LINE", 1);
   }
   macros.define("GROUP_SIZE", shader.threadsPerGroup);
   macros.define("WEIGHT_LAYOUT", optimal ? "MulOptimal" : "RowMajor");

@@ -8,8 +8,6 @@
 
 namespace minidxnn::shader {
 
-enum class Pass { Inference, Backward };
-
 /// What a kernel may assume of an array of samples.
 struct ArrayFormat {
   ArrayFormat(DataType numbers, int width, Location location);

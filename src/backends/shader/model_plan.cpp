@@ -8,7 +8,14 @@
 namespace minidxnn::shader {
 namespace {
 
-constexpr std::uint32_t kMaxReplicas = 32;
+constexpr std::uint32_t kMostFloatReplicas = 32;
+/// An fp16 sum stops growing at 2048 times its terms, so there are more of those, and each takes few samples.
+constexpr std::uint32_t kMostHalfReplicas = 256;
+constexpr std::size_t kSamplesPerHalfReplica = 1024;
+/// The peak gradient is then under 1, and the sum of such a replica overflows only if an input's mean passes 64.
+constexpr float kHalfSumHeadroom = 1.0F / 16;
+/// Windows resets a GPU that spends two seconds in one dispatch, and a backward pass may be slow.
+constexpr std::size_t kMostSamplesPerPass = 1 << 19;
 /// Replicas should stay in a GPU's cache.
 constexpr std::uint32_t kReplicaBudget = 8 << 20;
 
@@ -29,18 +36,19 @@ Matrices optimalMatrices(Context& context, const ModelConfig& config, DataType t
   return matrices;
 }
 
-Matrices rowMajorMatrices(const std::vector<PackedMatrix>& shapes, DataType type) {
-  Matrices matrices;
-  for (const PackedMatrix& matrix : shapes) matrices.append(placeMatrix(matrix.shape, false, {.weightType = type}));
-  return matrices;
-}
-
 }  // namespace
 
 void Matrices::append(PackedMatrix matrix) {
   matrix.offset = bytes;
   bytes += matrix.size;
   each.push_back(matrix);
+}
+
+Matrices rowMajorLike(const std::vector<PackedMatrix>& matrices) {
+  Matrices result;
+  for (const PackedMatrix& matrix : matrices)
+    result.append(placeMatrix(matrix.shape, false, {.weightType = matrix.type}));
+  return result;
 }
 
 std::vector<compute::MatrixConversion> conversionsBetween(const Matrices& from, const Matrices& to) {
@@ -52,41 +60,35 @@ std::vector<compute::MatrixConversion> conversionsBetween(const Matrices& from, 
 }
 
 ModelPlan::ModelPlan(Context& context, ModelLayout modelLayout)
-    : layout(std::move(modelLayout)),
-      halves(layout.config),
-      floats(layout.config, {.weightType = DataType::Float32, .biasType = DataType::Float32}) {
+    : layout(std::move(modelLayout)), buffers(layout.config) {
+  const compute::Features& features = context.features();
   if (context.path() == compute::MatrixPath::Thread) {
     optimalWeights = optimalMatrices(context, layout.config, DataType::Float16, MatrixLayout::MulOptimal);
   }
-  if (!optimalWeights.empty() && trainingPath(context.features(), context.path()) == compute::MatrixPath::Thread) {
-    optimalGradients = optimalMatrices(context, layout.config, DataType::Float32, MatrixLayout::OuterProductOptimal);
-  }
   // An optimal matrix may be padded, and a conversion keeps the shape.
-  const std::vector<PackedMatrix>& shapes = optimalWeights.empty() ? halves.matrices : optimalWeights.each;
-  weights = rowMajorMatrices(shapes, DataType::Float16);
-  weightGradients = rowMajorMatrices(shapes, DataType::Float32);
-}
+  weights = rowMajorLike(optimalWeights.empty() ? buffers.matrices : optimalWeights.each);
 
-std::uint32_t ModelPlan::replicaCount() const { return std::clamp(kReplicaBudget / replicaBytes(), 1U, kMaxReplicas); }
-
-std::vector<std::uint32_t> ModelPlan::slots() const {
-  std::vector<std::uint32_t> offsets(2 * layout.layerParameterCount);
-  for (std::uint32_t index = 0; index < layout.layers.size(); ++index) {
-    const LayerLayout& layer = layout.layers[index];
-    const PackedMatrix& matrix = weights.each[index];
-    const PackedMatrix& gradient = weightGradients.each[index];
-    for (int row = 0; row < layer.rows; ++row) {
-      for (int column = 0; column < layer.columns; ++column) {
-        const std::size_t weight = layer.weights + row * layer.columns + column;
-        offsets[2 * weight] = matrix.offset + row * matrix.stride + 2 * column;
-        offsets[2 * weight + 1] = gradient.offset + row * gradient.stride + 4 * column;
-      }
-      if (!layout.config.bias) continue;
-      offsets[2 * (layer.biases + row)] = weights.bytes + index * halves.vectorStride + 2 * row;
-      offsets[2 * (layer.biases + row) + 1] = weightGradients.bytes + index * floats.vectorStride + 4 * row;
-    }
+  if (!optimalWeights.empty() && features.thread.training) {
+    const DataType type = features.thread.floatGradients ? DataType::Float32 : DataType::Float16;
+    gradients = optimalMatrices(context, layout.config, type, MatrixLayout::OuterProductOptimal);
+    if (!gradients.empty()) gradientType = type;
   }
-  return offsets;
+  backwardPath = trainingPath(features, context.path(), !gradients.empty());
+  const BufferLayout linear(layout.config, {.weightType = gradientType, .biasType = gradientType});
+  if (gradients.empty()) gradients = rowMajorLike(linear.matrices);
+  biasGradientStride = linear.vectorStride;
+  replicaLossOffset = gradients.bytes + linear.vectorBytes;
 }
+
+std::uint32_t ModelPlan::replicaCount() const {
+  return std::clamp(kReplicaBudget / replicaBytes(), 1U,
+                    gradientType == DataType::Float16 ? kMostHalfReplicas : kMostFloatReplicas);
+}
+
+std::size_t ModelPlan::samplesPerPass() const {
+  return gradientType == DataType::Float16 ? replicaCount() * kSamplesPerHalfReplica : kMostSamplesPerPass;
+}
+
+float ModelPlan::sumHeadroom() const { return gradientType == DataType::Float16 ? kHalfSumHeadroom : 1; }
 
 }  // namespace minidxnn::shader

@@ -3,10 +3,10 @@
 // Where a model lies in a device's buffers. Offsets and sizes are in bytes.
 //
 //   packed      The matrices, row-major in fp16; the biases in fp16; the table in fp32.
-//   gradients   The same all in fp32, with the loss after the biases.
-//   a replica   The gradients of the matrices, in the layout that the backward pass adds to; the biases'; the loss.
+//   a replica   The matrices' gradients, as the backward pass adds to them; the biases'; the loss, in fp32.
+//   gradients   The sum of the replicas, number for number in fp32; the table's gradients.
 //
-// On the thread path the driver converts the matrices from the first into its optimal layout, and back into the second.
+// On the thread path the driver converts the packed matrices into its optimal layout, and a replica's are in another.
 
 #include <cstdint>
 #include <vector>
@@ -15,6 +15,8 @@
 #include "model/layout.hpp"
 
 namespace minidxnn::shader {
+
+enum class Pass { Inference, Backward };
 
 /// All of a network's matrices, end to end.
 struct Matrices {
@@ -25,6 +27,8 @@ struct Matrices {
   void append(PackedMatrix matrix);
 };
 
+/// The same shapes and types, row-major.
+Matrices rowMajorLike(const std::vector<PackedMatrix>& matrices);
 std::vector<compute::MatrixConversion> conversionsBetween(const Matrices& from, const Matrices& to);
 
 struct ModelPlan {
@@ -32,31 +36,38 @@ struct ModelPlan {
   ModelPlan(Context& context, ModelLayout modelLayout);
 
   ModelLayout layout;
-  BufferLayout halves;  ///< For what does not depend on the matrices' layout.
-  BufferLayout floats;
-
+  BufferLayout buffers;  ///< For what does not depend on the matrices' layout.
   Matrices weights;
-  Matrices weightGradients;
-  Matrices optimalWeights;    ///< Empty if inference reads the row-major ones.
-  Matrices optimalGradients;  ///< Empty if the backward pass does, and then adds to row-major ones.
+  Matrices optimalWeights;  ///< Empty if every pass reads the row-major ones.
 
-  std::uint32_t tableOffset() const { return weights.bytes + halves.vectorBytes; }
-  std::size_t packedBytes() const { return std::size_t{tableOffset()} + halves.encodingBytes; }
+  compute::MatrixPath backwardPath = compute::MatrixPath::Plain;
+  DataType gradientType = DataType::Float32;  ///< In a replica.
+  Matrices gradients;
+  std::uint32_t biasGradientStride = 0;
+  std::uint32_t replicaLossOffset = 0;
 
-  const Matrices& replicaMatrices() const { return optimalGradients.empty() ? weightGradients : optimalGradients; }
-  std::uint32_t replicaBytes() const { return replicaMatrices().bytes + vectorGradientBytes(); }
-  std::uint32_t replicaCount() const;
+  bool readsOptimalWeights(Pass pass) const {
+    return pass == Pass::Inference ? !optimalWeights.empty() : backwardPath == compute::MatrixPath::Thread;
+  }
 
-  std::uint32_t lossOffset() const { return weightGradients.bytes + floats.vectorBytes; }
-  std::uint32_t tableGradientOffset() const { return weightGradients.bytes + vectorGradientBytes(); }
-  std::size_t gradientBytes() const { return std::size_t{tableGradientOffset()} + floats.encodingBytes; }
+  std::uint32_t tableOffset() const { return weights.bytes + buffers.vectorBytes; }
+  std::size_t packedBytes() const { return std::size_t{tableOffset()} + buffers.encodingBytes; }
 
-  /// For each parameter of the layers: its offset in `packed`, and in `gradients`.
-  std::vector<std::uint32_t> slots() const;
-
- private:
   /// The loss takes a whole block, so that the next replica's matrices are aligned.
-  std::uint32_t vectorGradientBytes() const { return floats.vectorBytes + 128; }
+  std::uint32_t replicaBytes() const { return replicaLossOffset + 128; }
+  std::uint32_t replicaCount() const;
+  /// The most that one pass may add before the replicas are gathered.
+  std::size_t samplesPerPass() const;
+  /// A further factor on the loss scale, which leaves room for the sums of a replica.
+  float sumHeadroom() const;
+
+  /// Where the sum of the number at this offset in a replica lies.
+  std::uint32_t gradientOffset(std::uint32_t inReplica) const {
+    return gradientType == DataType::Float16 ? 2 * inReplica : inReplica;
+  }
+  std::uint32_t lossOffset() const { return gradientOffset(replicaLossOffset); }
+  std::uint32_t tableGradientOffset() const { return lossOffset() + 16; }
+  std::size_t gradientBytes() const { return std::size_t{tableGradientOffset()} + buffers.encodingBytes; }
 };
 
 }  // namespace minidxnn::shader

@@ -11,8 +11,8 @@ bool hasPath(const compute::Features& features, MatrixPath path) {
   return path == MatrixPath::Plain || features.wave.lanes > 0;
 }
 
-MatrixPath trainingPath(const compute::Features& features, MatrixPath path) {
-  if (path != MatrixPath::Thread || (features.thread.training && features.thread.floatGradients)) return path;
+MatrixPath trainingPath(const compute::Features& features, MatrixPath path, bool optimal) {
+  if (path != MatrixPath::Thread || (features.thread.training && optimal)) return path;
   return hasPath(features, MatrixPath::Wave) ? MatrixPath::Wave : MatrixPath::Plain;
 }
 
@@ -27,9 +27,12 @@ std::string describePath(const compute::Features& features, MatrixPath path) {
                        features.wave.tile, features.wave.lanes);
   }
   const MatrixPath training = trainingPath(features, path);
-  if (training == path) return "thread: fp16 weights and sums, fp32 gradients";
-  return fmt::format("thread: fp16 weights and sums, but training takes the {} path: {}", nameOf(training),
-                     features.thread.training ? "the driver sums outer products only in fp16" : features.thread.whyNot);
+  if (training != path) {
+    return fmt::format("thread: fp16 weights and sums, but training takes the {} path: {}", nameOf(training),
+                       features.thread.whyNot);
+  }
+  return fmt::format("thread: fp16 weights and sums, {}",
+                     features.thread.floatGradients ? "fp32 gradients" : "fp16 gradients gathered in fp32");
 }
 
 std::string whyNotFastest(const compute::Features& features) {

@@ -18,9 +18,8 @@ inline const char* nameOf(compute::MatrixPath path) {
 
 bool hasPath(const compute::Features& features, compute::MatrixPath path);
 
-/// Where a device opened on `path` runs its backward passes. fp16 gradient sums are never used: they stop growing at
-/// 2048 times their terms.
-compute::MatrixPath trainingPath(const compute::Features& features, compute::MatrixPath path);
+/// Where a device opened on `path` runs its backward passes, if the model fits the optimal layouts or not.
+compute::MatrixPath trainingPath(const compute::Features& features, compute::MatrixPath path, bool optimal = true);
 
 /// A line for DeviceInfo::notes: the path's types, or why it is missing.
 std::string describePath(const compute::Features& features, compute::MatrixPath path);

@@ -40,7 +40,6 @@ std::vector<std::string> pathOptions(MatrixPath path, Target target, const Featu
     options.push_back(fmt::format("-DMINIDXNN_WAVE_TILE_SIZE={}", features.wave.tile));
     if (spirV && features.wave.conversions) options.emplace_back("-DMINIDXNN_USE_MATRIX_CONVERSIONS=1");
   }
-  if (spirV && features.floatAtomics) options.emplace_back("-DMINIDXNN_USE_FLOAT_ATOMICS=1");
   return options;
 }
 

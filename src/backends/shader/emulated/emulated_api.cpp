@@ -64,11 +64,11 @@ EntryPoint* loadLibrary(const std::string& code) {
   }
 }
 
-/// Every path, with the sizes of most GPUs and the groupshared memory that Direct3D 12 allows.
+/// Every path, with the types and sizes of NVIDIA's driver, and the groupshared memory that Direct3D 12 allows.
 compute::Features emulatedFeatures() {
   return {.description = "the shaders compiled as C++, on one core",
           .software = true,
-          .thread = {.inference = true, .training = true, .floatGradients = true},
+          .thread = {.inference = true, .training = true},
           .wave = {.lanes = 32, .tile = 16},
           .groupsharedBytes = 32768,
           .maxBufferBytes = std::uint64_t{1} << 31};

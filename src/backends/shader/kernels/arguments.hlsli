@@ -35,8 +35,10 @@ struct PassArguments {
 struct GatherArguments {
   unsigned int replicas;
   unsigned int replicaBytes;
-  unsigned int matrixBytes;   // Of a replica. Its vectors follow.
-  unsigned int vectorOffset;  // Where those go among the gradients.
+  unsigned int replicaLossOffset;
+  unsigned int lossOffset;
+  unsigned int halves;     // Whether a replica's gradients are fp16.
+  unsigned int continues;  // Whether to add to the sums of an earlier part of the batch.
   unsigned int scaleOffset;
 };
 
@@ -46,6 +48,7 @@ struct ParameterArguments {
   unsigned int arrayOffset;
   unsigned int packedTableOffset;
   unsigned int gradientTableOffset;
+  float sumHeadroom;
   // For collect.hlsl.
   unsigned int wanted;
   // For update.hlsl.

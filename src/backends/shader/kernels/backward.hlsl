@@ -3,8 +3,8 @@
 // Atomics on one address wait for each other, so groups take turns among replicas of the layers' gradients and of the
 // loss, which gather.hlsl then sums. A table's gradients are spread out already.
 
-// A sum over the wave saves most atomics; but in C++ a wave intrinsic costs far more than they do.
-#if defined(ADDS_LINE_BY_LINE) && !defined(__cplusplus)
+// On the plain path a sum over the wave saves most atomics; but in C++ a wave intrinsic costs far more than they.
+#if MINIDXNN_USE_SOFTWARE_LINALG_IMPL && !defined(__cplusplus)
 #define MINIDXNN_USE_WAVE_REDUCED_VECTOR_ACC 1
 #endif
 
@@ -16,8 +16,8 @@ WRITE_BUFFER(g_replicas, 3);
 WRITE_BUFFER(g_gradients, 4);
 WRITE_BUFFER(g_scales, 5);
 
-using Network = mininn::TrainingLayerDataRefImpl<NETWORK_SHAPE, F32, BIASED, ByteAddressBuffer, F16, F32, SUM_TYPE, F16,
-                                                 NETWORK_ACTIVATIONS>;
+using Network = mininn::TrainingLayerDataRefImpl<NETWORK_SHAPE, GRADIENT_TYPE, BIASED, ByteAddressBuffer, F16,
+                                                 GRADIENT_TYPE, SUM_TYPE, F16, NETWORK_ACTIVATIONS>;
 using EncodedGradient = mininn::LongVector<float, Encoding::SIZE>;
 
 float lossWeight(int output) { return asfloat(g_lossWeights.Load(4 * output)); }
@@ -96,7 +96,7 @@ KERNEL(GROUP_SIZE) {
   Network network = makeNetwork<Network>();
   network.setWeightGradientCache(g_replicas, uint2(GRADIENT_MATRIX_SIZES), replica);
   network.setBiasGradientCache(g_replicas, replica + REPLICA_BIAS_OFFSET);
-  ScaledLoss loss = {adds ? scaleFactor(g_scales, g_pass.scaleOffset) : 0.0f};
+  ScaledLoss loss = {adds ? scaleFactor(g_scales, g_pass.scaleOffset) * SUM_HEADROOM : 0.0f};
   Floats logits;
   const EncodedGradient gradient = mininn::forwardBackward(logits, encoding.forward(input), targets, loss, network);
 

@@ -1,28 +1,38 @@
-// Sums the replicas that backward.hlsl added to, and clears them. A thread for each number: a matrix's place in its
-// layout does not matter.
+// Sums in fp32 the replicas that backward.hlsl added to, and clears them. A thread for each word: a number's place in
+// its layout does not matter.
 
 #include "numbers.hlsli"
 
 CONSTANTS(GatherArguments, g_gather);
 WRITE_BUFFER(g_replicas, 0);
-WRITE_BUFFER(g_matrixSums, 1);
-WRITE_BUFFER(g_gradients, 2);
-WRITE_BUFFER(g_scales, 3);
+WRITE_BUFFER(g_gradients, 1);
+WRITE_BUFFER(g_scales, 2);
 
-void gatherNumber(uint offset) {
+void deliver(uint offset, float sum) {
+  if (g_gather.continues != 0) sum += loadFloat(g_gradients, offset);
+  if (!isFinite(sum)) g_scales.InterlockedOr(g_gather.scaleOffset + kOverflowedAt, 1u);
+  storeFloat(g_gradients, offset, sum);
+}
+
+void gatherWord(uint offset) {
+  const bool isLoss = offset == g_gather.replicaLossOffset;
+  const bool halves = g_gather.halves != 0 && !isLoss;
   // Two loops, so that no store keeps the loads from being in flight together.
-  float sum = 0.0f;
-  for (uint i = 0; i < g_gather.replicas; ++i) sum += loadFloat(g_replicas, i * g_gather.replicaBytes + offset);
+  float first = 0.0f;
+  float second = 0.0f;
+  for (uint i = 0; i < g_gather.replicas; ++i) {
+    const uint word = g_replicas.Load(i * g_gather.replicaBytes + offset);
+    first += halves ? f16tof32(word) : asfloat(word);
+    second += f16tof32(word >> 16);
+  }
   for (uint j = 0; j < g_gather.replicas; ++j) g_replicas.Store(j * g_gather.replicaBytes + offset, 0u);
 
-  if (!isFinite(sum)) g_scales.InterlockedOr(g_gather.scaleOffset + kOverflowedAt, 1u);
-  if (offset < g_gather.matrixBytes) {
-    storeFloat(g_matrixSums, offset, sum);
-  } else {
-    storeFloat(g_gradients, g_gather.vectorOffset + offset - g_gather.matrixBytes, sum);
-  }
+  deliver(isLoss ? g_gather.lossOffset : (halves ? 2 * offset : offset), first);
+  if (halves) deliver(2 * offset + 4, second);
 }
 
 KERNEL(kThreads) {
-  for (uint i = group * kThreads + thread; i < g_gather.replicaBytes / 4; i += kMaxGroups * kThreads) gatherNumber(4 * i);
+  for (uint i = group * kThreads + thread; i <= g_gather.replicaLossOffset / 4; i += kMaxGroups * kThreads) {
+    gatherWord(4 * i);
+  }
 }

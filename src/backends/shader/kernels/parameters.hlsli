@@ -3,8 +3,9 @@
 #include "numbers.hlsli"
 
 CONSTANTS(ParameterArguments, g_model);
-READ_BUFFER(g_slots, 0);    // For each parameter of the layers: its offset in g_packed, and in g_gradients.
-WRITE_BUFFER(g_array, 0);   // fp32, in the order of the parameters.
+READ_BUFFER(g_weightSlots, 0);
+READ_BUFFER(g_gradientSlots, 1);
+WRITE_BUFFER(g_array, 0);  // fp32, in the order of the parameters.
 WRITE_BUFFER(g_packed, 1);
 WRITE_BUFFER(g_gradients, 2);
 WRITE_BUFFER(g_scales, 3);
@@ -18,13 +19,13 @@ void publish(uint parameter, float value) {
   if (isInTable(parameter)) {
     storeFloat(g_packed, g_model.packedTableOffset + 4 * (parameter - g_model.layerParameters), value);
   } else {
-    storeHalf(g_packed, g_slots.Load(8 * parameter), (half)value);
+    storeHalf(g_packed, g_weightSlots.Load(4 * parameter), (half)value);
   }
 }
 
 // Still scaled. A table's has no replicas, so it is cleared here.
 float takeGradient(uint parameter) {
-  if (!isInTable(parameter)) return loadFloat(g_gradients, g_slots.Load(8 * parameter + 4));
+  if (!isInTable(parameter)) return loadFloat(g_gradients, g_gradientSlots.Load(4 * parameter));
   const uint offset = g_model.gradientTableOffset + 4 * (parameter - g_model.layerParameters);
   const uint bits = g_gradients.Load(offset);
   if (bits != 0) g_gradients.Store(offset, 0u);

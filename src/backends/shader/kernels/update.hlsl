@@ -36,7 +36,7 @@ void writeNextScale(uint overflowed) {
 
 KERNEL(kThreads) {
   const uint overflowed = g_scales.Load(g_model.scaleOffset + kOverflowedAt);
-  const float unscale = 1.0f / scaleFactor(g_scales, g_model.scaleOffset);
+  const float unscale = 1.0f / (scaleFactor(g_scales, g_model.scaleOffset) * g_model.sumHeadroom);
   FOR_EACH_PARAMETER(i) {
     const float gradient = takeGradient(i) * unscale * g_model.mean;
     const bool untouched = g_model.sparse != 0 && isInTable(i) && gradient == 0.0f;

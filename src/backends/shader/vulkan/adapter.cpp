@@ -33,7 +33,6 @@ struct Capabilities {
     chain(properties, properties12);
     chain(properties, properties13);
     pushDescriptors = use(VK_KHR_PUSH_DESCRIPTOR_EXTENSION_NAME);
-    if (use(VK_EXT_SHADER_ATOMIC_FLOAT_EXTENSION_NAME)) chain(features, atomics);
     if (use(VK_EXT_SHADER_REPLICATED_COMPOSITES_EXTENSION_NAME)) chain(features, composites);
     if (use(VK_KHR_COOPERATIVE_MATRIX_EXTENSION_NAME)) {
       chain(features, matrices);
@@ -83,8 +82,6 @@ struct Capabilities {
   VkPhysicalDeviceVulkan11Features features11{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_FEATURES};
   VkPhysicalDeviceVulkan12Features features12{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES};
   VkPhysicalDeviceVulkan13Features features13{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_3_FEATURES};
-  VkPhysicalDeviceShaderAtomicFloatFeaturesEXT atomics{
-      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_ATOMIC_FLOAT_FEATURES_EXT};
   VkPhysicalDeviceShaderReplicatedCompositesFeaturesEXT composites{
       VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_REPLICATED_COMPOSITES_FEATURES_EXT};
   VkPhysicalDeviceCooperativeMatrixFeaturesKHR matrices{
@@ -189,7 +186,6 @@ Adapter describe(VkPhysicalDevice device) {
                       .software = basics.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU,
                       .thread = threadFeatures(device, has),
                       .wave = waveFeatures(device, has),
-                      .floatAtomics = has.atomics.shaderBufferFloat32AtomicAdd != 0,
                       .groupsharedBytes = basics.limits.maxComputeSharedMemorySize,
                       .maxBufferBytes = std::min<std::uint64_t>(basics.limits.maxStorageBufferRange,
                                                                 has.properties11.maxMemoryAllocationSize) /
