@@ -132,7 +132,7 @@ TEST(ShaderKernels, CompileForEveryPathOfEveryTarget) {
             testing::StartsWith(magic));
       }
     }
-    for (const std::string name : {"collect", "draw_texels", "gather", "pack", "update"}) {
+    for (const std::string name : {"collect", "copy", "draw_texels", "gather", "pack", "update"}) {
       EXPECT_THAT(compute::compile({"#include \"" + name + ".hlsl\"\n"}, target, {}), testing::StartsWith(magic));
     }
   }

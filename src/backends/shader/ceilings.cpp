@@ -46,12 +46,19 @@ double measureFlops(Context& context) {
 }
 
 double measureBandwidth(Context& context) {
-  const std::size_t bytes = std::bit_floor(std::min<std::uint64_t>(context.features().maxBufferBytes, 256 << 20));
+  const compute::Features& features = context.features();
+  const std::size_t bytes =
+      std::bit_floor(std::min<std::uint64_t>(features.maxBufferBytes, features.software ? 32 << 20 : 256 << 20));
   const SharedBuffer from = context.createBuffer(bytes);
   const SharedBuffer to = context.createBuffer(bytes);
-  // Always whole, since a part would fit a cache.
-  return 2.0 * static_cast<double>(bytes) *
-         bestRate(context, 1, [&](std::size_t /*units*/) { context.device()->copy(*from, 0, *to, 0, bytes); });
+  compute::Pipeline& kernel = context.kernel("copy.hlsl");
+  const compute::Dispatch copy{.reads = {from.get()},
+                               .writes = {to.get()},
+                               .groups = static_cast<std::uint32_t>(bytes / 16 / kCopiesPerThread / kThreads)};
+  // Several times, to outlast a submission; and always whole, since a part would fit a cache.
+  return 2.0 * static_cast<double>(bytes) * bestRate(context, 16, [&](std::size_t copies) {
+           for (std::size_t i = 0; i < copies; ++i) context.device()->dispatch(kernel, copy);
+         });
 }
 
 }  // namespace

@@ -4,6 +4,8 @@
 static const unsigned int kThreads = 128;
 // In a dispatch. A kernel that may need more threads loops, or is dispatched again.
 static const unsigned int kMaxGroups = 65535;
+// Of 16 bytes each, in copy.hlsl.
+static const unsigned int kCopiesPerThread = 4;
 
 // The record of a step's loss scaling. A trainer alternates between two, so that an update can write the next while all
 // its threads read the present one.
