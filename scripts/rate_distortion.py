@@ -25,7 +25,6 @@ Samples = NDArray[np.float64]  # [y, x, channel], from 0 to 255.
 BlockCodec = Callable[[Samples], tuple[Samples, int]]  # RGB to its decoded values and its bytes.
 
 ASTC_BLOCKS = (12, 10, 8, 6, 4)
-BITS_PER_RGB_TEXTURE = (0.9, 2.0, 4.0)
 
 
 @dataclass(frozen=True)
@@ -110,11 +109,11 @@ def neural_point(files: list[Path], rate: float, command: Path, preset: str) -> 
         return point("minidxnn", preset, texture.stat().st_size, [load(file) for file in files], decoded)
 
 
-def measure(item: Path, command: Path, preset: str) -> list[Point]:
+def measure(item: Path, command: Path, preset: str, rates: list[float]) -> list[Point]:
     files = sorted(item.glob("*.png")) if item.is_dir() else [item]
     textures = as_textures([load(file) for file in files])
     return [
-        *(neural_point(files, rate * len(textures), command, preset) for rate in BITS_PER_RGB_TEXTURE),
+        *(neural_point(files, rate * len(textures), command, preset) for rate in rates),
         *(block_point("ASTC", f"{block}x{block}", partial(astc, block), textures) for block in ASTC_BLOCKS),
         block_point("BC1", "", bc1, textures),
     ]
@@ -143,10 +142,12 @@ def main() -> None:
     parser.add_argument("items", metavar="ITEM", type=Path, nargs="+")
     parser.add_argument("-o", "--output", type=Path, required=True, help="the picture to write")
     parser.add_argument("--preset", default="balanced")
+    parser.add_argument("--rates", type=float, nargs="+", default=[0.9, 2, 4], help="bits for each RGB texture's texel")
     parser.add_argument("--minidxnn", type=Path, default=Path(__file__).parent / "run", help="the command to measure")
     arguments = parser.parse_args()
 
-    results = {item.stem: measure(item, arguments.minidxnn.resolve(), arguments.preset) for item in arguments.items}
+    command = arguments.minidxnn.resolve()
+    results = {item.stem: measure(item, command, arguments.preset, arguments.rates) for item in arguments.items}
     print("| Item | Codec | Bits per texel | PSNR (dB) |\n|---|---|---:|---:|")
     for name, points in results.items():
         for each in points:
