@@ -133,8 +133,8 @@ def plot(results: dict[str, list[Point]], output: Path) -> None:
         axes.xaxis.set_major_formatter(ScalarFormatter())
         axes.xaxis.set_minor_formatter(NullFormatter())
         axes.grid(alpha=0.3)
-        axes.legend()
-    figure.savefig(output, dpi=90)
+    figure.legend(*axes.get_legend_handles_labels(), loc="upper center", bbox_to_anchor=(0.5, 0), ncol=3)
+    figure.savefig(output, dpi=90, bbox_inches="tight")
 
 
 def main() -> None:
