@@ -50,15 +50,6 @@ struct TextureMap {
   std::vector<TextureChannel> channels;
 };
 
-/// Where a table of a latent grid lies in Texture::latentWords. Each row starts a word, and holds its cells end to end
-/// from the lowest bit up: feature f of cell x starts at bit (x * features + f) * bits.
-struct PackedLatentTable {
-  int cellsX = 0;
-  int cellsY = 0;
-  std::uint32_t firstWord = 0;
-  std::uint32_t wordsPerRow = 0;
-};
-
 /// The maps of a material, compressed together. It never changes: copies share it, and any threads may use it at once.
 /// An argument out of range throws ArgumentError.
 class Texture {
@@ -82,19 +73,14 @@ class Texture {
   /// The channels of all maps at one texel, unrounded, straight from the packed latents. For many, use TextureDecoder.
   std::vector<float> texel(int x, int y, int mip = 0) const;
 
-  // The parts, for a decoder of your own.
-
   /// The grids, the edges, and the order in which their values enter the network.
   const QuantizedGridEncoding& encoding() const;
   /// The layers alone: their inputs are the encoded values. Every parameter is an fp16 value.
   const Model& network() const;
-  /// One spare word ends them, so the word after any latent's first may be read.
-  std::span<const std::uint32_t> latentWords() const;
-  /// The table of encoding().grids[grid] that this mip reads.
-  PackedLatentTable latentTable(int grid, int mip) const;
 
-  /// For the library's own use.
+  // For the library's own use.
   explicit Texture(std::shared_ptr<const detail::TextureData> data) : data_(std::move(data)) {}
+  const detail::TextureData& data() const { return *data_; }
 
  private:
   std::shared_ptr<const detail::TextureData> data_;

@@ -16,7 +16,7 @@ void gatherTaps(const detail::TextureData& data, std::size_t gridIndex, int x, i
   const EncodingLayout& encoding = data.layout.encoding;
   const LatentGridLayout& latents = encoding.grids[gridIndex];
   const LatentGrid& grid = latents.grid;
-  const PackedLatentTable& table = data.packing.tables[gridIndex][mip / grid.mipsPerTable];
+  const PackedLatentTable& table = data.table(gridIndex, mip);
   const int mipsBelow = mip % grid.mipsPerTable;
   const int taps = kindOf(grid.taps);
   const LatentSpan across =
@@ -73,16 +73,9 @@ int Texture::height(int mip) const {
 
 const std::vector<TextureMap>& Texture::maps() const { return data_->maps; }
 const Model& Texture::network() const { return data_->network; }
-std::span<const std::uint32_t> Texture::latentWords() const { return data_->words; }
 
 const QuantizedGridEncoding& Texture::encoding() const {
   return std::get<QuantizedGridEncoding>(data_->layout.config.encoding);
-}
-
-PackedLatentTable Texture::latentTable(int grid, int mip) const {
-  requireRange("the grid", grid, 0, static_cast<int>(encoding().grids.size()) - 1);
-  requireMip(*this, mip);
-  return data_->packing.tables[grid][mip / encoding().grids[grid].mipsPerTable];
 }
 
 std::vector<float> Texture::texel(int x, int y, int mip) const {

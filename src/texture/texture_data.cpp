@@ -81,7 +81,7 @@ Model unpackTexture(const Texture& texture) {
   parameters.resize(layout.parameterCount());
 
   float* latents = parameters.data() + layout.layerParameterCount;
-  const std::uint32_t* words = texture.latentWords().data();
+  const std::uint32_t* words = texture.data().words.data();
   forEachLatentRow(layout.encoding, [&](const LatentGridLayout& grid, std::size_t word, std::size_t first,
                                         std::size_t count) {
     for (std::size_t i = 0; i < count; ++i) {

@@ -16,6 +16,15 @@ namespace minidxnn {
 /// The hidden activation of every texture. A shader evaluates it with no transcendental function.
 inline constexpr Activation kTextureActivation = Activation::CubicGelu;
 
+/// Where a table of a latent grid lies in TextureData::words. Each row starts a word, and holds its cells end to end
+/// from the lowest bit up: feature f of cell x starts at bit (x * features + f) * bits.
+struct PackedLatentTable {
+  int cellsX = 0;
+  int cellsY = 0;
+  std::uint32_t firstWord = 0;
+  std::uint32_t wordsPerRow = 0;
+};
+
 /// Where the tables of an encoding lie among the packed words.
 struct LatentPacking {
   explicit LatentPacking(const EncodingLayout& encoding);
@@ -29,11 +38,16 @@ struct detail::TextureData {
   TextureData(ModelLayout modelLayout, std::vector<TextureMap> textureMaps, std::span<const float> layerParameters,
               std::vector<std::uint32_t> latentWords);
 
+  /// The table of that grid which this mip reads.
+  const PackedLatentTable& table(std::size_t grid, int mip) const {
+    return packing.tables[grid][mip / layout.encoding.grids[grid].grid.mipsPerTable];
+  }
+
   ModelLayout layout;
   LatentPacking packing;
   std::vector<TextureMap> maps;
   Model network;
-  std::vector<std::uint32_t> words;
+  std::vector<std::uint32_t> words;  ///< One spare word ends them, so the word after any latent's first may be read.
 };
 
 /// Rounds a trained model's latents to their levels, and its layers to fp16.

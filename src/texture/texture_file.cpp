@@ -158,7 +158,7 @@ void Texture::save(const std::filesystem::path& path) const {
   for (const float value : network().parameters()) layers.push_back(toHalf(value));
 
   TensorFileContents contents = contentsWithoutBytes(data_->layout, maps());
-  contents.tensors[0].bytes = std::as_bytes(latentWords());
+  contents.tensors[0].bytes = std::as_bytes(std::span(data_->words));
   contents.tensors[1].bytes = std::as_bytes(std::span(channels));
   contents.tensors[2].bytes = std::as_bytes(std::span(layers));
   writeTensorFile(path, contents);

@@ -1,5 +1,6 @@
 #include "support/test_support.hpp"
 #include "texture/random_texture.hpp"
+#include "texture/texture_data.hpp"
 
 namespace minidxnn::test {
 namespace {
@@ -74,19 +75,18 @@ TEST(TextureDecoder, RefusesWhatLiesOutsideTheTexture) {
   EXPECT_THROWS_WITH(decoder.decode(1, {2, 0, 3, 1}), ArgumentError, "the region's width is 3");
   EXPECT_THROWS_WITH(decoder.decode(0, {0, -1, 1, 1}), ArgumentError, "the region's y is -1");
   EXPECT_THROWS_WITH(texture.texel(4, 0, 1), ArgumentError, "x is 4");
-  EXPECT_THROWS_WITH(texture.latentTable(4, 0), ArgumentError, "the grid is 4");
 }
 
 TEST(Texture, EachRowOfLatentsStartsAWordAndASpareWordEndsThem) {
   const Texture texture = randomTexture(23, 9, Edge::Wrap);
   const auto fields = [&](int grid, int mip) {
-    const PackedLatentTable table = texture.latentTable(grid, mip);
+    const PackedLatentTable table = texture.data().table(grid, mip);
     return std::vector<std::int64_t>{table.cellsX, table.cellsY, table.firstWord, table.wordsPerRow};
   };
   EXPECT_THAT(fields(0, 1), testing::ElementsAre(23, 9, 0, 3));  // 69 bits.
   EXPECT_THAT(fields(0, 2), testing::ElementsAre(5, 2, 27, 1));
-  const PackedLatentTable last = texture.latentTable(3, 4);
-  EXPECT_EQ(texture.latentWords().size(), last.firstWord + last.wordsPerRow * last.cellsY + 1);
+  const PackedLatentTable last = texture.data().table(3, 4);
+  EXPECT_EQ(texture.data().words.size(), last.firstWord + last.wordsPerRow * last.cellsY + 1);
 }
 
 }  // namespace
