@@ -6,13 +6,13 @@
 #include "bench_report.hpp"
 #include "bench_texture.hpp"
 #include "commands.hpp"
+#include "device_flags.hpp"
 
 namespace minidxnn::cli::bench {
 namespace {
 
 struct Options {
-  std::string device = "auto";
-  DeviceOptions deviceOptions;
+  DeviceFlags device{"auto"};
   std::vector<std::string> workloads;
   std::string texture;
   bool bias = false;
@@ -22,11 +22,8 @@ struct Options {
 void run(const Options& options) {
   std::optional<Texture> texture;
   if (!options.texture.empty()) texture = Texture::load(options.texture);
-  const Device device(options.device, options.deviceOptions);
-  if (!device.fallbackReason().empty()) {
-    fmt::print(stderr, "minidxnn: using {} ({}), because {}\n", device.info().name, device.info().paths.front(),
-               device.fallbackReason());
-  }
+  const Device device = options.device.open();
+  noteFallback(device);
   const Ceilings ceilings = device.measureCeilings();
   if (!options.json) printTableHead(device, ceilings);
 
@@ -61,19 +58,10 @@ void addBenchCommand(CLI::App& app) {
 
   const auto options = std::make_shared<bench::Options>();
   CLI::App* command = app.add_subcommand("bench", "Time standard workloads, and check their results");
-  command->add_option("--device", options->device, "auto, or one that `minidxnn devices` lists");
   command->add_option("--workload", options->workloads, "Run only this one; may be repeated")
       ->check(CLI::IsMember(names));
   command->add_option("--texture", options->texture, "Instead, time the decoding of this .mdxn texture's mip 0");
-  CLI::Option* path =
-      command->add_option("--path", options->deviceOptions.path, "One of the device's paths; by default the fastest");
-  command
-      ->add_flag_callback(
-          "--software-linalg", [options] { options->deviceOptions.path = "plain"; },
-          "The plain path of vulkan, d3d12 or emulated")
-      ->excludes(path);
-  command->add_option("--threads", options->deviceOptions.threads, "Threads of the cpu device; by default all cores")
-      ->check(CLI::Range(0, 1024));
+  options->device.addWithShaderFlagsTo(*command);
   command->add_flag("--bias", options->bias, "Give every layer biases");
   command->add_flag("--json", options->json, "Print JSON");
   command->callback([options] { bench::run(*options); });

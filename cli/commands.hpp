@@ -1,6 +1,7 @@
 #pragma once
 
 #include <CLI/CLI.hpp>
+#include <string>
 
 namespace minidxnn::cli {
 
@@ -16,5 +17,12 @@ void addDemoCommand(CLI::App& app);
 void addDevicesCommand(CLI::App& app);
 void addValidateCommand(CLI::App& app);
 void addExportCommand(CLI::App& app);
+
+/// -o. It refuses an empty name, which is what a script's unset variable gives.
+inline CLI::Option* addOutputOption(CLI::App& command, std::string& path, const std::string& help) {
+  return command.add_option("-o,--output", path, help)->check([](const std::string& name) {
+    return name.empty() ? "the name is empty" : "";
+  });
+}
 
 }  // namespace minidxnn::cli

@@ -49,6 +49,7 @@ void runCompare(const CompareFlags& flags) {
   const std::vector<std::filesystem::path> files = listMapFiles(flags.inputs);
   requireNotAnInput(flags.report, files);
   requireNotAnInput(flags.report, {flags.texture});
+  requireNotAnImage(flags.report);
   std::vector<SourceMap> maps = loadMaps(files);
   matchOriginals(texture, flags.resample, maps);
 
@@ -78,7 +79,7 @@ void addCompareCommand(CLI::App& app) {
   command->add_option("MAP", flags->inputs, "The original maps, or their folder")->required();
   command->add_option("--report", flags->report, "Write an HTML page of original, decoded and error");
   command->add_flag("--resample", flags->resample, "Bring the originals to the texture's size, as compress does");
-  flags->device.addTo(*command);
+  flags->device.addWithShaderFlagsTo(*command);
   command->add_flag("--json", flags->json, "Print the result as JSON");
   command->callback([flags] { runCompare(*flags); });
 }

@@ -133,6 +133,7 @@ void runCompress(const CompressFlags& flags) {
   const std::vector<std::filesystem::path> files = listMapFiles(flags.inputs);
   requireNotAnInput(flags.output, files);
   Texture::checkWritable(flags.output);
+  requireNotAnImage(flags.output);
 
   // Starting a GPU takes about as long as reading the maps.
   std::future<Device> opening = std::async(std::launch::async, [&] { return flags.device.open(); });
@@ -187,7 +188,7 @@ void addCompressCommand(CLI::App& app) {
   CLI::App* command = app.add_subcommand("compress", "Compress an image, or the maps of a material, into one texture");
   command->add_option("MAP", flags->inputs, "PNG, JPEG, TGA, OpenEXR or Radiance HDR files, or a folder of them")
       ->required();
-  command->add_option("-o,--output", flags->output, "The .mdxn file to write")->required();
+  addOutputOption(*command, flags->output, "The .mdxn file to write")->required();
   CLI::Option* rate = command->add_option("--bits-per-texel", flags->bitsPerTexel,
                                           "Bound the whole file, per texel of mip 0 [about 2 for each 3 channels]");
   rate->check(aboveZero());

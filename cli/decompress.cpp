@@ -1,4 +1,3 @@
-#include <fstream>
 #include <memory>
 
 #include "commands.hpp"
@@ -15,13 +14,9 @@ struct DecompressFlags {
   DeviceFlags device{"cpu"};  // A GPU takes longer to start than most textures take to decode.
 };
 
-/// A map is named after its original, which a lossy copy must not replace. The header of an earlier copy names
-/// minidxnn.
+/// A map is named after its original, which a lossy copy must not replace.
 void requireNotAnOriginal(const std::filesystem::path& file, const Texture& texture) {
-  if (std::error_code ignored; !std::filesystem::is_regular_file(file, ignored)) return;
-  std::string header(1024, '\0');
-  std::ifstream(file, std::ios::binary).read(header.data(), std::ssize(header));
-  if (header.find("minidxnn") != std::string::npos) return;
+  if (!isForeignImage(file)) return;
   try {
     const Image image = Image::load(file);
     if (image.width() != texture.width() || image.height() != texture.height()) return;
@@ -63,11 +58,11 @@ void addDecompressCommand(CLI::App& app) {
   CLI::App* command =
       app.add_subcommand("decompress", "Write each map of a texture as a PNG, or an OpenEXR if it is HDR");
   command->add_option("FILE", flags->input, "A .mdxn texture")->required();
-  command->add_option("-o,--output", flags->folder, "The folder to write into")->required();
+  addOutputOption(*command, flags->folder, "The folder to write into")->required();
   command->add_option("--mip", flags->mip, "The mip to decode")
       ->check(CLI::Range(0, 1 << 30).description(""))
       ->capture_default_str();
-  flags->device.addTo(*command);
+  flags->device.addWithShaderFlagsTo(*command);
   command->callback([flags] { runDecompress(*flags); });
 }
 

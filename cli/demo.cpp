@@ -115,7 +115,12 @@ void runDemo(const DemoFlags& flags) {
   createFolder(folder / "bricks");
   noteFallback(device);
   const std::vector<SourceMap> maps = brickWall();
-  for (const SourceMap& map : maps) map.image.save(mapFileIn(folder / "bricks", map.name, map.image.type()));
+  const auto fileOf = [&](const SourceMap& map) { return mapFileIn(folder / "bricks", map.name, map.image.type()); };
+  for (const SourceMap& map : maps) {
+    if (!isForeignImage(fileOf(map))) continue;
+    throw FileError(printable(fileOf(map)) + ": is not the demo's, so it is not replaced; name another folder");
+  }
+  for (const SourceMap& map : maps) map.image.save(fileOf(map));
 
   const Texture texture = [&] {
     ProgressBar bar;
@@ -138,7 +143,7 @@ void runDemo(const DemoFlags& flags) {
 void addDemoCommand(CLI::App& app) {
   const auto flags = std::make_shared<DemoFlags>();
   CLI::App* command = app.add_subcommand("demo", "Make a small material, compress it, and show before and after");
-  command->add_option("-o,--output", flags->folder, "The folder to write into")->capture_default_str();
+  addOutputOption(*command, flags->folder, "The folder to write into")->capture_default_str();
   flags->device.addTo(*command);
   command->callback([flags] { runDemo(*flags); });
 }

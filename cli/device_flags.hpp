@@ -27,19 +27,25 @@ struct DeviceFlags {
         ->capture_default_str();
     command.add_option("--threads", threads, "Threads of the cpu device [one for each core]")
         ->check(CLI::Range(0, 1024));
-    CLI::Option* chosen = command.add_option("--path", path, "One of the device's paths [the fastest]");
+    command.add_option("--path", path, "One of the device's paths [the fastest]");
+  }
+
+  /// The same, for a command that can run shaders.
+  void addWithShaderFlagsTo(CLI::App& command) {
+    addTo(command);
     command
         .add_flag_callback(
             "--software-linalg", [this] { path = "plain"; }, "The plain path of vulkan, d3d12 or emulated")
-        ->excludes(chosen);
+        ->excludes("--path");
   }
 
   Device open() const { return Device(name, {.threads = threads, .path = path}); }
 };
 
-/// Says why, if `auto` passed over a faster device.
+/// Says why, if a faster device or path was passed over.
 inline void noteFallback(const Device& device) {
-  if (!device.fallbackReason().empty()) note("falling back to {}: {}", device.info().name, device.fallbackReason());
+  if (device.fallbackReason().empty()) return;
+  note("falling back to {} ({}): {}", device.info().name, device.info().paths.front(), device.fallbackReason());
 }
 
 }  // namespace minidxnn::cli

@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "commands.hpp"
+#include "map_files.hpp"
 #include "minidxnn/packing.hpp"
 #include "minidxnn/texture.hpp"
 
@@ -49,19 +50,10 @@ std::filesystem::path exportBin(const Model& model, const std::filesystem::path&
   return file;
 }
 
-/// Whatever is not a sound .mdxn file is left to the model's loader, which also reads .bin files and names the fault.
-bool holdsTexture(const std::filesystem::path& path) {
-  try {
-    return Texture::recognizes(path);
-  } catch (const FileError&) {
-    return false;
-  }
-}
-
 void runExport(const ExportArguments& arguments) {
   const std::string name = arguments.name.empty() ? defaultExportName(arguments.model) : arguments.name;
   if (arguments.format == "bin") {
-    return fmt::print("{}\n", exportBin(Model::load(arguments.model), arguments.folder, name).string());
+    return fmt::print("{}\n", printable(exportBin(Model::load(arguments.model), arguments.folder, name)));
   }
 
   const DataType type = arguments.type == "fp16" ? DataType::Float16 : DataType::Float32;
@@ -70,7 +62,7 @@ void runExport(const ExportArguments& arguments) {
   const std::vector<std::filesystem::path> files =
       holdsTexture(arguments.model) ? exportShader(Texture::load(arguments.model), arguments.folder, name, options)
                                     : exportShader(Model::load(arguments.model), arguments.folder, name, options);
-  for (const std::filesystem::path& file : files) fmt::print("{}\n", file.string());
+  for (const std::filesystem::path& file : files) fmt::print("{}\n", printable(file));
 }
 
 }  // namespace
@@ -79,9 +71,9 @@ void addExportCommand(CLI::App& app) {
   const auto arguments = std::make_shared<ExportArguments>();
   CLI::App* command =
       app.add_subcommand("export", "Write the buffers of a model or a texture, and the HLSL that reads them");
-  command->add_option("model", arguments->model, "A .mdxn model, checkpoint or texture, or a .bin model")->required();
-  command->add_option("-o,--output", arguments->folder, "The folder to write to")->required();
-  command->add_option("--name", arguments->name, "Of the files and the HLSL namespace; by default, the model file's");
+  command->add_option("FILE", arguments->model, "A .mdxn model, checkpoint or texture, or a .bin model")->required();
+  addOutputOption(*command, arguments->folder, "The folder to write into")->required();
+  command->add_option("--name", arguments->name, "Of the files and the HLSL namespace [from FILE's name]");
   const auto addChoice = [&](const char* flag, std::string& value, const char* help, std::vector<std::string> choices) {
     return command->add_option(flag, value, help)->check(CLI::IsMember(std::move(choices)))->capture_default_str();
   };

@@ -92,7 +92,7 @@ void printModel(const Model& model, bool asJson) {
 }
 
 void runInfo(const std::filesystem::path& path, bool asJson) {
-  if (!Texture::recognizes(path)) return printModel(Model::load(path), asJson);
+  if (!holdsTexture(path)) return printModel(Model::load(path), asJson);
   const Texture texture = Texture::load(path);
   asJson ? printTextureAsJson(texture) : printTexture(texture);
 }
@@ -101,8 +101,8 @@ void runInfo(const std::filesystem::path& path, bool asJson) {
 
 void addInfoCommand(CLI::App& app) {
   const auto path = std::make_shared<std::string>();
-  CLI::App* command = app.add_subcommand("info", "Check a .mdxn texture or model, and describe it");
-  command->add_option("FILE", *path, "A .mdxn file")->required();
+  CLI::App* command = app.add_subcommand("info", "Check a texture or a model, and describe it");
+  command->add_option("FILE", *path, "A .mdxn model, checkpoint or texture, or a .bin model")->required();
   const CLI::Option* json = command->add_flag("--json")->description("Print JSON");
   command->callback([path, json] { runInfo(*path, json->count() > 0); });
 }

@@ -1,14 +1,27 @@
+#include <fmt/format.h>
+
 #include <cstdio>
 #include <exception>
 #include <new>
 
 #include "commands.hpp"
+#include "minidxnn/error.hpp"
 
 namespace minidxnn::cli {
 namespace {
 
 constexpr int kFailed = 1;
 constexpr int kWrongUsage = 2;
+
+/// CLI11 would say only that a subcommand is required.
+void explainMissingCommand(CLI::App& app) {
+  const std::vector<std::string> words = app.remaining();
+  if (words.empty()) return fmt::print(stderr, "{}", app.help());
+  std::vector<std::string> names;
+  for (const CLI::App* command : app.get_subcommands({})) names.push_back(command->get_name());
+  fmt::print(stderr, "minidxnn: there is no command \"{}\"; the commands are {}\n", words.front(),
+             fmt::join(names, ", "));
+}
 
 int run(int argc, char** argv) {
   CLI::App app("Small neural networks that live inside shaders.", "minidxnn");
@@ -29,8 +42,15 @@ int run(int argc, char** argv) {
   } catch (const CLI::RuntimeError& error) {
     return error.get_exit_code();
   } catch (const CLI::ParseError& error) {
-    return app.exit(error) == 0 ? 0 : kWrongUsage;
+    if (error.get_exit_code() == 0) return app.exit(error);  // --help or --version.
+    if (app.get_subcommands().empty()) {
+      explainMissingCommand(app);
+    } else {
+      app.exit(error);
+    }
+    return kWrongUsage;
   }
+  if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) throw FileError("standard output: cannot be written");
   return 0;
 }
 

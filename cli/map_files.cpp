@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cctype>
 #include <cmath>
+#include <fstream>
 #include <future>
 #include <nlohmann/json.hpp>
 
@@ -30,6 +31,11 @@ std::string asUtf8(const std::string& name) {
   }
 }
 
+bool isImageFile(const std::filesystem::path& file) {
+  std::error_code ignored;
+  return std::filesystem::is_regular_file(file, ignored) && Image::recognizes(file);
+}
+
 /// A file that is named as an image but is none counts too: a damaged map must be an error, not a missing channel.
 bool isMapFile(const std::filesystem::path& file) {
   std::error_code ignored;
@@ -39,7 +45,7 @@ bool isMapFile(const std::filesystem::path& file) {
   for (const char* known : {".png", ".jpg", ".jpeg", ".tga", ".exr", ".hdr"}) {
     if (extension == known) return true;
   }
-  return std::filesystem::is_regular_file(file, ignored) && Image::recognizes(file);
+  return isImageFile(file);
 }
 
 std::vector<std::filesystem::path> mapFilesIn(const std::filesystem::path& folder) {
@@ -126,6 +132,25 @@ std::vector<SourceMap> loadMaps(const std::vector<std::filesystem::path>& files)
     maps.push_back({name, std::move(image), role});
   }
   return maps;
+}
+
+bool holdsTexture(const std::filesystem::path& path) {
+  try {
+    return Texture::recognizes(path);
+  } catch (const FileError&) {
+    return false;
+  }
+}
+
+bool isForeignImage(const std::filesystem::path& file) {
+  if (!isImageFile(file)) return false;
+  std::string header(1024, '\0');
+  std::ifstream(file, std::ios::binary).read(header.data(), std::ssize(header));
+  return header.find("minidxnn") == std::string::npos;
+}
+
+void requireNotAnImage(const std::filesystem::path& output) {
+  if (isImageFile(output)) failOn(output, "is an image, so it is not replaced; name another output");
 }
 
 void requireNotAnInput(const std::filesystem::path& output, const std::vector<std::filesystem::path>& inputs) {

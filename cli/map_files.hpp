@@ -22,6 +22,15 @@ std::string mapNameOf(const std::filesystem::path& file);
 /// Loads the files and guesses their roles. Infinity becomes the map's largest value and NaN 0, with a note.
 std::vector<SourceMap> loadMaps(const std::vector<std::filesystem::path>& files);
 
+/// Whatever is not a sound .mdxn file is left to the model's loader, which also reads .bin files and names the fault.
+bool holdsTexture(const std::filesystem::path& path);
+
+/// Whether the file is an image that minidxnn did not write, and so may be someone's only copy.
+bool isForeignImage(const std::filesystem::path& file);
+
+/// Throws FileError if an output of another kind would replace an image, as `-o *.png` makes it do.
+void requireNotAnImage(const std::filesystem::path& output);
+
 /// Throws FileError if writing `output` would replace one of `inputs`.
 void requireNotAnInput(const std::filesystem::path& output, const std::vector<std::filesystem::path>& inputs);
 

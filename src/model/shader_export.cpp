@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <cctype>
+#include <fstream>
 
 #include "model/layout.hpp"
 #include "support/files.hpp"
@@ -112,6 +113,14 @@ std::string shaderSource(const ModelLayout& model, const PackedModel& packed, st
       arg("encoded", encoding.empty() ? "input" : "encoder.forward(input)"));
 }
 
+/// The shader that includes an export is easily given the same name. An export's first line says who wrote it.
+void requireNotHandWritten(const std::filesystem::path& shader) {
+  std::string line;
+  if (std::getline(std::ifstream(shader), line) && line.find("written by minidxnn") == std::string::npos) {
+    throwFileError(shader, "was not written by minidxnn, so it is not replaced; export under another name");
+  }
+}
+
 }  // namespace
 
 const char* activationStruct(Activation activation) {
@@ -163,6 +172,7 @@ std::vector<std::filesystem::path> writeExport(const std::filesystem::path& fold
   std::vector<std::filesystem::path> files;
   for (const ExportedFile& content : contents) {
     requireWritable(files.emplace_back(folder / fmt::format("{}.{}", name, content.extension)));
+    if (files.back().extension() == ".hlsl") requireNotHandWritten(files.back());
   }
   for (std::size_t i = 0; i < files.size(); ++i) writeFileAtomically(files[i], contents[i].bytes);
   return files;

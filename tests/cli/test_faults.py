@@ -11,6 +11,7 @@ from harness import CLI, FROZEN, QUICK, error_of, run, run_json, waves
 from PIL import Image
 
 TEXTURE = FROZEN / "v1-random.mdxn"
+MODEL = FROZEN.parents[1] / "model" / "frozen" / "v1-model.mdxn"
 
 
 @pytest.fixture(autouse=True)
@@ -45,7 +46,7 @@ def test_a_bad_image_gets_one_line_even_within_a_folder(damage, cause):
 )
 def test_a_bad_texture_gets_one_line_from_every_command(damage, cause):
     Path("bad.mdxn").write_bytes(damage(TEXTURE.read_bytes()))
-    for command, *rest in (["info"], ["decompress", "-o", "out"], ["compare", "photo.png"]):
+    for command, *rest in (["info"], ["decompress", "-o", "out"], ["export", "-o", "out"], ["compare", "photo.png"]):
         error = error_of(command, "bad.mdxn", *rest)
         assert "bad.mdxn: " in error and cause in error
     assert not Path("out").exists()
@@ -110,6 +111,44 @@ def test_decompress_replaces_its_own_files_but_not_an_original():
         assert "color.png: may be the original" in error_of("decompress", TEXTURE, "-o", ".", "--mip", mip)
     assert Path("color.png").read_bytes() == original
     assert not Path("height.png").exists()
+
+
+def test_a_texture_a_report_and_the_demo_do_not_replace_an_image():
+    os.mkdir("bricks")
+    waves().save("bricks/normal.png")
+    original = Path("bricks/normal.png").read_bytes()
+    assert "normal.png: is an image" in error_of("compress", "-o", "bricks/normal.png", "photo.png")
+    assert "normal.png: is an image" in error_of("compare", TEXTURE, "--report", "bricks/normal.png", "photo.png")
+    assert "normal.png: is not the demo's" in error_of("demo", "-o", ".", "--device", "cpu")
+    assert Path("bricks/normal.png").read_bytes() == original
+    assert os.listdir("bricks") == ["normal.png"]
+
+
+@pytest.mark.parametrize("file", [TEXTURE, MODEL])
+def test_export_replaces_its_own_shader_but_not_the_users(file):
+    for _ in range(2):
+        run("export", file, "-o", "out", "--name", "wall")
+    Path("wall.hlsl").write_text("// Mine.\n")
+    assert "wall.hlsl: was not written by minidxnn" in error_of("export", file, "-o", ".", "--name", "wall")
+    assert Path("wall.hlsl").read_text() == "// Mine.\n"
+    assert sorted(os.listdir()) == ["out", "photo.png", "wall.hlsl"]
+
+
+@pytest.mark.parametrize("command", [["compress", "photo.png"], ["decompress", TEXTURE], ["export", TEXTURE], ["demo"]])
+def test_an_empty_output_is_wrong_usage(command):
+    assert "--output: the name is empty" in run(*command, "-o", "", status=2).stderr
+
+
+def test_a_missing_or_misspelt_command_gets_the_list():
+    assert "decompress" in run(status=2).stderr
+    assert 'no command "compres"; the commands are compress, ' in run("compres", "photo.png", status=2).stderr
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="there is no /dev/full")
+def test_a_result_that_cannot_be_printed_is_a_failure():
+    with open("/dev/full", "w") as full:
+        result = subprocess.run([CLI, "info", TEXTURE, "--json"], stdout=full, stderr=subprocess.PIPE, text=True)
+    assert (result.returncode, result.stderr) == (1, "minidxnn: standard output: cannot be written\n")
 
 
 def test_a_full_disk_leaves_the_old_file_whole():

@@ -1,6 +1,7 @@
 """The commands on a device that runs texture.hlsl, and `export`."""
 
 import shutil
+import struct
 from pathlib import Path
 
 import numpy as np
@@ -37,3 +38,13 @@ def test_export_names_its_files_after_the_texture():
     assert [Path(file).name for file in files] == ["network_2_walls.texture", "network_2_walls.hlsl"]
     assert "namespace network_2_walls_texture" in Path(files[1]).read_text()
     assert "holds a texture, not a model" in error_of("export", BRICKS, "-o", "out", "--format", "bin")
+
+
+def test_a_bin_model_is_described_and_exported_as_any_other():
+    original = struct.pack("<3i17f", 1, 3, 4, *range(17))
+    Path("net.bin").write_bytes(original)
+    assert run_json("info", "net.bin")["layers"] == [2, 3, 2]
+    run("export", "net.bin", "-o", "out", "--format", "bin")
+    assert Path("out/net.bin").read_bytes() == original
+    Path("net.bin").write_bytes(original[:-1])
+    assert "net.bin: is truncated" in error_of("info", "net.bin")
