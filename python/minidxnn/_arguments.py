@@ -24,6 +24,11 @@ def choice(what: str, value: object, choices: Any) -> int:
     return names.index(value)
 
 
+def require_instance(value: object, expected: type) -> None:
+    if not isinstance(value, expected):
+        raise ArgumentError(f"{value!r} was given where a minidxnn.{expected.__name__} is needed")
+
+
 def whole(what: str, value: Any, lowest: int, highest: int = 2**31 - 1) -> int:
     if not hasattr(value, "__index__") or not lowest <= value <= highest:
         raise ArgumentError(f"{what} is {value!r}, but must be a whole number from {lowest} to {highest}")

@@ -9,7 +9,7 @@ from typing import Any, Literal, TypeAlias, get_origin
 
 import numpy as np
 
-from ._arguments import choice
+from ._arguments import choice, require_instance
 from ._errors import ArgumentError
 
 Activation: TypeAlias = Literal[
@@ -144,8 +144,7 @@ def _plain(name: str, value: Any) -> Any:
 
 
 def _fields(config: Any, expected: type) -> dict[str, Any]:
-    if not isinstance(config, expected):
-        raise ArgumentError(f"{config!r} was given where a minidxnn.{expected.__name__} is needed")
+    require_instance(config, expected)
     return {name: _plain(name, value) for name, value in vars(config).items() if name != "encoding"}
 
 

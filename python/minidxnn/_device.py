@@ -10,6 +10,7 @@ from pathlib import Path
 
 from . import _native
 from ._arguments import whole
+from ._errors import ArgumentError
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,8 @@ class Device:
     """
 
     def __init__(self, name: str = "auto", *, threads: int = 0, path: str = "") -> None:
+        if not isinstance(name, str):
+            raise ArgumentError(f'the device is {name!r}, but must be a minidxnn.Device or a name, such as "cpu"')
         if name == "auto" or name.startswith("cuda"):
             _load_packaged_nvrtc()
         self._native = _native.Device(name, whole("the number of threads", threads, 0), path)

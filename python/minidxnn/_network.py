@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _native
-from ._arguments import ENGINE_TYPES, AnyArray, Floats, packed, rows, samples
+from ._arguments import ENGINE_TYPES, AnyArray, Floats, packed, require_instance, rows, samples
 from ._device import Device, opened
 from ._errors import ArgumentError
 from ._model import Model
@@ -26,6 +26,7 @@ class Network:
     """
 
     def __init__(self, model: Model, device: Device | str = "auto") -> None:
+        require_instance(model, Model)
         self.config = model.config
         self.device = opened(device)
         self._native = _native.Network(self.device._native, model._native)

@@ -183,8 +183,8 @@ def compress(
 ) -> Texture:
     """Compresses maps of one size: image files, or a dict from names to arrays or files.
 
-    The options and their defaults are those of `minidxnn compress`. `progress` is called on another thread, about a
-    hundred times an attempt, and may raise an exception to stop the work.
+    The options mean the same, and have the same defaults, as those of `minidxnn compress`. `progress` is called on
+    another thread, about a hundred times an attempt, and may raise an exception to stop the work.
     """
     device = opened(device)
     if preset is None:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _native
-from ._arguments import AnyArray, PathLike, packed, rows, samples, seed_of, whole
+from ._arguments import AnyArray, PathLike, packed, require_instance, rows, samples, seed_of, whole
 from ._config import Loss, ModelConfig, Optimizer, Schedule, training_json
 from ._device import Device, opened
 from ._errors import ArgumentError
@@ -38,6 +38,7 @@ class Trainer:
         optimizer: Optimizer | None = None,
         schedule: Schedule | None = None,
     ) -> None:
+        require_instance(model, Model)
         training = training_json(loss or Loss(), optimizer or Optimizer(), schedule or Schedule())
         device = opened(device)
         self._adopt(_native.Trainer(device._native, model._native, training), device, model.config)

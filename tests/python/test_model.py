@@ -113,3 +113,12 @@ def test_the_stubs_are_installed_and_name_what_the_extension_has():
     assert {*stubs, "version"} == public(dir(minidxnn._native))
     for name, node in stubs.items():
         assert public(declared(node.body)) == public(dir(getattr(minidxnn._native, name))), name
+
+
+def test_a_config_for_a_model_or_a_number_for_a_device_is_named():
+    config = minidxnn.ModelConfig(inputs=2, outputs=1)
+    for kind in (minidxnn.Network, minidxnn.Trainer):
+        with pytest.raises(minidxnn.ArgumentError, match=r"where a minidxnn\.Model is needed"):
+            kind(config)
+        with pytest.raises(minidxnn.ArgumentError, match="the device is 0"):
+            kind(minidxnn.Model(config), 0)
