@@ -1,7 +1,6 @@
 # What is particular to Direct3D 12. Where there is a device, its results are tested with every other's, in ../engine.
 if(NOT TARGET minidxnn-d3d12)
-  add_test(NAME d3d12 COMMAND ${CMAKE_COMMAND} -E echo "[  SKIPPED ] d3d12: the back end is not built")
-  set_tests_properties(d3d12 PROPERTIES SKIP_REGULAR_EXPRESSION SKIPPED)
+  minidxnn_skip_test(d3d12 "the back end is not built")
   return()
 endif()
 
@@ -9,6 +8,7 @@ minidxnn_add_test(d3d12
   device_test.cpp recorded_linalg.cpp recorded_list.cpp recorder.cpp recorder_test.cpp setup_test.cpp system_test.cpp
   training_test.cpp upload_test.cpp)
 target_link_libraries(test-d3d12 PRIVATE minidxnn-d3d12-headers)
+minidxnn_test_pages(test-d3d12 d3d12)
 minidxnn_windows_program(test-d3d12)
 if(NOT MSVC)
   target_compile_options(test-d3d12 PRIVATE -O0) # It takes far longer to optimise than to run.

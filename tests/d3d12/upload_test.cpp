@@ -22,6 +22,11 @@ void expectPacked(const d3d12::UploadedModel& uploaded, const Model& model, Pack
   EXPECT_TRUE(holds(uploaded.encoding, packed.encoding));
 }
 
+/// The page's code is only compiled, since enableLinAlg acts on the system's own runtime.
+[[maybe_unused]] void asInTheDocs(ID3D12Device* (*createYourDevice)(), ID3D12GraphicsCommandList* list){
+#include "d3d12.inc"
+}
+
 TEST(D3d12Upload, CopiesThenConvertsBetweenTheRightBarriers) {
   Recorder recorder;
   Engine engine(recorder.runtime());

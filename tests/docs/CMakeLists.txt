@@ -1,16 +1,2 @@
-# The C++ blocks of each page, in order and without their includes, become the body of a test.
-foreach(page api)
-  set(path ${PROJECT_SOURCE_DIR}/docs/${page}.md)
-  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${path})
-  file(READ ${path} text)
-  set(code "")
-  while(text MATCHES "```cpp\n([^`]*)```(.*)")
-    string(APPEND code "${CMAKE_MATCH_1}")
-    set(text "${CMAKE_MATCH_2}")
-  endwhile()
-  string(REGEX REPLACE "#include [^\n]*" "" code "${code}")
-  file(CONFIGURE OUTPUT ${page}.inc CONTENT "@code@" @ONLY)
-endforeach()
-
 minidxnn_add_test(docs docs_test.cpp)
-target_include_directories(test-docs PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+minidxnn_test_pages(test-docs api texture texture-shader)

@@ -2,8 +2,9 @@
 
 #include <cmath>
 
+#include "docs/docs_fixture.hpp"
 #include "minidxnn/minidxnn.hpp"
-#include "support/test_support.hpp"
+#include "support/test_images.hpp"
 
 namespace minidxnn::test {
 namespace {
@@ -11,23 +12,28 @@ namespace {
 using testing::FloatNear;
 using testing::Pointwise;
 
-/// The pages name their files without a folder.
-class Docs : public testing::Test {
- protected:
-  void SetUp() override { std::filesystem::current_path(folder_.path()); }
-  void TearDown() override { std::filesystem::current_path(before_); }
-
- private:
-  std::filesystem::path before_ = std::filesystem::current_path();
-  TemporaryFolder folder_;
-};
-
 TEST_F(Docs, TheApiPageLearnsExclusiveOr) {
 #include "api.inc"
   EXPECT_THAT(outputs, Pointwise(FloatNear(0.02F), targets));
   EXPECT_LT(loss, 1e-3);
   EXPECT_NEAR(parameterGradients.back(), 4, 0.01) << "the last bias takes each sample's gradient whole";
   EXPECT_EQ(resumed.status().steps, 301);
+}
+
+TEST_F(Docs, TheTexturePagesCompressDecodeAndPack) {
+  waves(96, 96, 3).save("basecolor.png");
+  paint(96, 96, 3, SampleType::Uint8, [](int, int, int axis) { return axis == 2 ? 1 : 0.5; }).save("normal.png");
+  {
+#include "texture.inc"
+    EXPECT_EQ(channels.size(), 6U);
+    EXPECT_NEAR(tile.at(0).row(5).at(0), maps[0].image.row(64 + 5).at(3 * 64), 0.03);
+  }
+  const MatrixConverter& converter = MatrixConverter::emulated();
+  std::vector<std::byte> uploaded;
+  const auto upload = [&](std::vector<std::byte> bytes) { uploaded = std::move(bytes); };
+#include "texture-shader.inc"
+  EXPECT_FALSE(uploaded.empty());
+  EXPECT_TRUE(uploaded != pack(texture)) << "the optimal layout is not row-major";
 }
 
 }  // namespace

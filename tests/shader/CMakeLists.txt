@@ -11,6 +11,7 @@ minidxnn_add_test(shader
   spirv_test.cpp ${exported_shaders})
 set_source_files_properties(${exported_shaders} PROPERTIES HEADER_FILE_ONLY ON)
 target_include_directories(test-shader PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+minidxnn_test_pages(test-shader integration)
 target_compile_definitions(test-shader PRIVATE MINIDXNN_EXPORTED="${exported}")
 if(NOT MSVC)
   target_compile_options(test-shader PRIVATE -O0)

@@ -1,4 +1,5 @@
 #include "agreement.hpp"
+#include "docs/docs_fixture.hpp"
 #include "exported_models.hpp"
 #include "minidxnn/cpp/hlsl_compat.hpp"
 #include "minidxnn/network.hpp"
@@ -44,6 +45,16 @@ TEST(Export, AgreesWithADenseGridAndMixedWidths) {
 }
 
 TEST(Export, AgreesWithAHashGrid) { expectExportAgrees(3, hashed_model::evaluate, ".weights", ".biases", ".encoding"); }
+
+TEST_F(Docs, TheIntegrationPagePacksAModelAndChecksIt) {
+  exportedModels().at(2).model().save("texture.mdxn");
+  const auto upload = [](const auto&...) {};
+  const auto setConstants = upload;
+#include "integration.inc"
+  std::vector<float> expected(3);
+  Network(Device("reference"), model).infer(std::vector{0.5F, 0.25F}, expected);
+  EXPECT_TRUE(agrees(std::vector{colour[0], colour[1], colour[2]}, widened(expected), 5e-3));
+}
 
 TEST(Export, ARefusalWritesNothing) {
   const TemporaryFolder folder;
