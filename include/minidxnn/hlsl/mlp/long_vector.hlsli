@@ -10,6 +10,7 @@ struct LongVector {
 
 namespace impl {
 
+// NOLINTNEXTLINE(bugprone-macro-parentheses): `i` is a name.
 #define MININN_EACH(i, count) MININN_UNROLL for (int i = 0; i < (count); ++i)
 
 // The library subscripts a vector only with a literal. From Shader Model 6.9 on DXC sends any other subscript through
@@ -101,8 +102,10 @@ void addScaled(MININN_INOUT(LongVector<T, N>) sum, MININN_IN(LongVector<T, N>) v
   MININN_EACH(i, N) sum.m_elements[i] = sum.m_elements[i] + values.m_elements[i] * factor;
 }
 
+// NOLINTBEGIN(bugprone-macro-parentheses): `values` is a name.
 #define MININN_FOUR(T, values, i) \
   vector<T, 4>(values.m_elements[i], values.m_elements[(i) + 1], values.m_elements[(i) + 2], values.m_elements[(i) + 3])
+// NOLINTEND(bugprone-macro-parentheses)
 
 // Four sums side by side let fp16 run in pairs, and round less than one long sum does.
 template <typename T, int N>

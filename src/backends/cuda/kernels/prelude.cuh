@@ -32,6 +32,7 @@ INLINE float select(bool condition, float ifTrue, float ifFalse) { return condit
 #include "formulas/grid.hlsli"
 #include "formulas/latent.hlsli"
 #include "formulas/loss.hlsli"
+#include "formulas/loss_scale.hlsli"
 #include "formulas/optimizer.hlsli"
 #include "formulas/quantization.hlsli"
 #include "formulas/random.hlsli"
