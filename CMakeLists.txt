@@ -54,6 +54,10 @@ find_package(JPEG REQUIRED)
 find_package(OpenEXR 3 CONFIG REQUIRED)
 find_package(PNG REQUIRED)
 find_package(fmt REQUIRED)
+if(fmt_VERSION VERSION_GREATER_EQUAL 12)
+  # Keeps fmt::format in fmt/core.h, which in earlier versions compiles much faster than fmt/format.h.
+  add_compile_definitions(FMT_DEPRECATED_HEAVY_CORE)
+endif()
 find_package(nlohmann_json 3.10 REQUIRED)
 
 # The host library. Each folder of src/ adds its own sources.

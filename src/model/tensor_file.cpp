@@ -1,6 +1,7 @@
 #include "model/tensor_file.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <zlib.h>
 
 #include <algorithm>

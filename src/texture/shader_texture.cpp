@@ -3,6 +3,7 @@
 #include "texture/shader_texture.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <array>
 #include <bit>

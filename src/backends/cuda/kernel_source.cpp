@@ -1,6 +1,7 @@
 #include "backends/cuda/kernel_source.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <numeric>
 #include <set>

@@ -1,6 +1,7 @@
 #include "backends/shader/compilation.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <cstdio>
 #include <fstream>

@@ -1,6 +1,7 @@
 #include "backends/shader/emulated/emulated_api.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cstdlib>
