@@ -152,6 +152,13 @@ void requirePlaceFor(const std::filesystem::path& file) {
   }
 }
 
+void requireKept(const std::string& input, const std::string& output) {
+  std::error_code missing;
+  if (std::filesystem::equivalent(input, output, missing)) {
+    throw minidxnn::FileError(output + ": is also an input; name another output");
+  }
+}
+
 /// Unlike the library's "auto", this takes Vulkan and Direct3D 12 too. With `plain`, it is the fastest GPU that can do
 /// without its matrix units; the CPU has none to avoid.
 minidxnn::Device openFastest(bool plain, bool debug) {
@@ -186,6 +193,9 @@ int run(Example example, int argc, char** argv, void (*body)(const Options&)) {
     }
     requirePlaceFor(options.outputImage);
     requirePlaceFor(options.saveModel);
+    requireKept(options.model, options.outputImage);
+    requireKept(options.inputImage, options.outputImage);
+    requireKept(options.inputImage, options.saveModel);
     const auto start = std::chrono::steady_clock::now();
     body(options);
     const std::chrono::duration<double> time = std::chrono::steady_clock::now() - start;

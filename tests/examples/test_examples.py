@@ -127,6 +127,14 @@ def test_bad_input_names_its_cause_before_any_work():
     assert not list(Path().iterdir())
 
 
+def test_an_output_does_not_replace_an_input():
+    write_model()
+    Image.new("RGB", (2, 2)).save("photo.png")
+    assert "is also an input" in run(INFERENCE, "model.bin ./model.bin", status=1)
+    for flag in ("--output-image", "--save-model"):
+        assert "is also an input" in run(COMPRESSION, f"--input-image photo.png {flag} photo.png", status=1)
+
+
 def test_export_writes_a_shader_or_a_bin_file():
     write_model("2nd-model.bin")
     files = run(CLI, "export 2nd-model.bin -o out/shaders --type fp32 --layout column-major").split()
