@@ -33,7 +33,7 @@ struct PassKind {
   bool aligned = true;  ///< Whether each of the batch's arrays starts at a multiple of 16 bytes.
 
   bool trains() const { return purpose != Purpose::Infer; }
-  auto operator<=>(const PassKind&) const = default;
+  auto operator<=>(const PassKind&) const = default;  // NOLINT(modernize-use-nullptr): clang-tidy 14 misreads it.
 };
 
 /// Room for some columns of a team's samples, within the team's shared memory.

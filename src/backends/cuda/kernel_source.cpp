@@ -50,12 +50,14 @@ std::string launchPlan(bool wgmma, int strips) {
 void addWgmma(Header& header, int columns, bool fp32) {
   const int registers = fp32 ? columns / 2 : columns / 4;
   std::vector<std::string> placeholders;
+  placeholders.reserve(registers);
   for (int i = 0; i < registers; ++i) placeholders.push_back(fmt::format("%{}", i));
   const std::string instruction = fmt::format("wgmma.mma_async.sync.aligned.m64n{}k16.{}.f16.f16 {{{}}}", columns,
                                               fp32 ? "f32" : "f16", fmt::join(placeholders, ","));
   const std::string sums = fmt::format("{} (&sums)[{}][2]", fp32 ? "float2" : "Half2", columns / kCoreSide);
   const auto outputs = [&](char access) {
     std::vector<std::string> operands;
+    operands.reserve(registers);
     for (int i = 0; i < registers; ++i) {
       operands.push_back(fp32
                              ? fmt::format("\"{}f\"(sums[{}][{}].{})", access, i / 4, i / 2 % 2, i % 2 == 0 ? 'x' : 'y')
