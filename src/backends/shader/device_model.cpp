@@ -6,6 +6,11 @@
 #include "support/rounding.hpp"
 
 namespace minidxnn::shader {
+namespace {
+
+constexpr std::size_t kGroupsThatTakeTurns = 32768;
+
+}  // namespace
 
 DeviceModel::DeviceModel(Context& context, const ModelLayout& layout)
     : context_(context),
@@ -53,6 +58,7 @@ std::size_t DeviceModel::run(Pass pass, const Batch& batch, PassArguments argume
   buffers.writes[2] = backward ? inputGradients.buffer : nullptr;
   arguments.inputGradientBytes = wantsInputGradients ? static_cast<unsigned>(sizeOf(batch.inputGradients.type)) : 0;
 
+  const std::size_t mostGroups = takesTurns(context_, plan_, pass) ? kGroupsThatTakeTurns : kMaxGroups;
   const std::size_t chunk = kMaxGroups * kernel.threadsPerGroup;
   for (std::size_t first = 0; first < batch.size; first += chunk) {
     const auto offsetOf = [&](Location array, int width, DataType type) {
@@ -63,7 +69,9 @@ std::size_t DeviceModel::run(Pass pass, const Batch& batch, PassArguments argume
     arguments.inputOffset = offsetOf(inputs, config.inputs, batch.inputs.type);
     arguments.outputOffset = offsetOf(outputs, config.outputs, batch.outputs.type);
     arguments.inputGradientOffset = offsetOf(inputGradients, config.inputs, batch.inputGradients.type);
-    context_.dispatch(*kernel.pipeline, divideUp(samples, kernel.threadsPerGroup), arguments, buffers);
+    const std::size_t groups = std::min(divideUp(samples, kernel.threadsPerGroup), mostGroups);
+    arguments.threads = static_cast<unsigned>(groups * kernel.threadsPerGroup);
+    context_.dispatch(*kernel.pipeline, groups, arguments, buffers);
   }
   return divideUp(std::min(chunk, batch.size), kernel.threadsPerGroup);
 }

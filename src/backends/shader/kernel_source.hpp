@@ -23,4 +23,7 @@ struct ArrayFormat {
 compute::Shader passShader(const Context& context, const ModelPlan& plan, Pass pass, ArrayFormat inputs,
                            ArrayFormat outputs);
 
+/// Whether a thread of that shader takes several samples in turn, if the dispatch has fewer threads than samples.
+bool takesTurns(const Context& context, const ModelPlan& plan, Pass pass);
+
 }  // namespace minidxnn::shader

@@ -37,9 +37,11 @@ void addProduct(MININN_INOUT(Tile<T, kSums>) sums, MININN_IN(Tile<half, kLeft>) 
 }
 
 // `array` is groupshared, of four-element vectors; `start` and `stride` count elements.
+// NOLINTBEGIN(bugprone-macro-parentheses): `tile` is a name.
 #define MININN_LOAD_TILE(tile, array, start, stride, layout) \
   tile.m_matrix = tile.m_matrix.Load(array, start, stride, layout)
 #define MININN_STORE_TILE(tile, array, start, stride, layout) tile.m_matrix.Store(array, start, stride, layout)
+// NOLINTEND(bugprone-macro-parentheses)
 
 // Where the elements of LINES x WIDTH lie in such an array. A tile must start at a multiple of 128 bytes, so each
 // column of tiles is kept apart.

@@ -5,6 +5,7 @@
 
 namespace impl {
 
+// NOLINTBEGIN(bugprone-macro-parentheses): `name` and `array` are names.
 #define MININN_SHARED_GRID(name, array, T, LINES, WIDTH)                                                      \
   MININN_GROUPSHARED vector<T, 4> array[SharedPlacement<T, LINES, WIDTH>::SIZE / 4];                          \
   template <>                                                                                                 \
@@ -26,6 +27,7 @@ namespace impl {
       MININN_STORE_TILE(tile, array, Placement::at(line_, position), Placement::STRIDE, LAYOUT);              \
     }                                                                                                         \
   }
+// NOLINTEND(bugprone-macro-parentheses)
 
 // A block of weights; or, for their gradient, a block of each of the group's samples.
 template <typename T>

@@ -23,6 +23,7 @@ static const int kGradientsGiven = -1;
 
 struct PassArguments {
   unsigned int samples;
+  unsigned int threads;  // Of the whole dispatch.
   unsigned int inputOffset;
   unsigned int outputOffset;
   // The rest are for backward.hlsl.
