@@ -15,7 +15,7 @@ CLI = os.environ["MINIDXNN_CLI"]
 DXC = os.environ.get("DXC") or shutil.which("dxc")
 TARGETS = {"linalg": ["-T", "cs_6_10"], "retail": ["-T", "cs_6_2"], "spirv": ["-T", "cs_6_2", "-spirv"]}
 ROWS = re.findall(r"^SHAPE\((.*)\)$", (SHADERS / "shapes.hlsli").read_text().replace(" ", ""), re.MULTILINE)
-EVERYTHING = bool(os.environ.get("MINIDXNN_TEST_ALL_SHAPES"))
+EVERYTHING = bool(os.environ.get("MINIDXNN_TEST_ALL_SHADERS"))
 
 pytestmark = pytest.mark.skipif(not DXC, reason="DXC is neither named by the DXC variable nor on the PATH")
 

@@ -45,8 +45,8 @@ struct FirstSums {
 
   template <typename Buffer, typename T>
   static void fetch(BiasRef<Buffer, T> bias, int block) {
-    fetchBlock<Biases<Sum>, Sum, kTile, Tiling<ROWS>::TILES_PER_BLOCK * kTile, T>(bias.buffer, bias.offset, 0, kTile, ROWS,
-                                                                                 0, block * kBlock);
+    fetchBlock<Biases<Sum>, Sum, kTile, Tiling<ROWS>::TILES_PER_BLOCK * kTile, T>(
+        bias.buffer, bias.offset, 0, kTile, ROWS, 0, block * kBlock);
   }
 
   template <typename Buffer, typename T>
@@ -87,11 +87,13 @@ struct Blocks {
       const uint line_ = (BY_ROWS ? row : column) * kTile + index / kTile;
       const uint position = (BY_ROWS ? column : row) * kTile + index % kTile;
       const bool inLines = index < (uint)(kTile * kTile) && line_ < (uint)LINES;
-      LongVector<float, 4> four = wrap<float, 4>(Panel<float>::getFour(stripLine(0) + index / kTile % kTile, index % kTile));
+      LongVector<float, 4> four =
+          wrap<float, 4>(Panel<float>::getFour(stripLine(0) + index / kTile % kTile, index % kTile));
       MININN_EACH(i, 4) four.m_elements[i] = inLines && position + i < (uint)LENGTH ? four.m_elements[i] : 0.0f;
       setSlice(addends, round_ * WORDS, wordsOf(convert<T>(four)));
       MININN_EACH(word, WORDS) {
-        offsets.m_elements[round_ * WORDS + word] = sums.offset + line_ * STRIDE + position * TypeTraits<T>::SIZE + 4 * word;
+        offsets.m_elements[round_ * WORDS + word] =
+            sums.offset + line_ * STRIDE + position * TypeTraits<T>::SIZE + 4 * word;
       }
     }
     atomicAddWords<T>(sums.buffer, offsets, addends);

@@ -6,9 +6,9 @@ static const uint kWorkgroupScope = 2;
 static const uint kSubgroupScope = 3;
 
 template <typename T, uint USE>
-using CooperativeMatrix = vk::SpirvOpaqueType<4456, T, vk::integral_constant<uint, kSubgroupScope>,
-                                              vk::integral_constant<uint, impl::kTile>,
-                                              vk::integral_constant<uint, impl::kTile>, vk::integral_constant<uint, USE> >;
+using CooperativeMatrix =
+    vk::SpirvOpaqueType<4456, T, vk::integral_constant<uint, kSubgroupScope>, vk::integral_constant<uint, impl::kTile>,
+                        vk::integral_constant<uint, impl::kTile>, vk::integral_constant<uint, USE> >;
 
 // OpCompositeConstruct.
 template <typename Matrix, typename T>

@@ -75,7 +75,9 @@ static const int kPairsPerLane = kTile * kTile / kLanes / 2;
 template <typename T, int N>
 Values<T, N> product(Values<T, N> a, MININN_IN(Values<T, N>) b) {
   const int TILES = Tiling<N>::TILES * kStrips;
-  MININN_EACH(tile, TILES) MININN_EACH(i, 2 * kPairsPerLane) a.m_tiles[tile].set(i, a.m_tiles[tile].get(i) * b.m_tiles[tile].get(i));
+  MININN_EACH(tile, TILES) MININN_EACH(i, 2 * kPairsPerLane) {
+    a.m_tiles[tile].set(i, a.m_tiles[tile].get(i) * b.m_tiles[tile].get(i));
+  }
   MININN_LOOP for (uint rest = 2 * kPairsPerLane; rest < a.m_tiles[0].length(); ++rest) {
     MININN_EACH(each, TILES) a.m_tiles[each].set(rest, a.m_tiles[each].get(rest) * b.m_tiles[each].get(rest));
   }
@@ -116,7 +118,9 @@ LeftTiles<N> asOperands(MININN_IN(Values<half, N>) values) {
   MININN_EACH(i, Tiling<N>::TILES * kStrips) result.m_tiles[i] = values.m_tiles[i].template cast<half, kLeft>();
 #else
   MININN_EACH(column, Tiling<N>::TILES) {
-    MININN_EACH(strip, kStrips) Panel<half>::store<kByRows>(stripLine(strip), 0, values.m_tiles[column * kStrips + strip]);
+    MININN_EACH(strip, kStrips) {
+      Panel<half>::store<kByRows>(stripLine(strip), 0, values.m_tiles[column * kStrips + strip]);
+    }
     waveBarrier();
     MININN_EACH(each, kStrips) {
       result.m_tiles[column * kStrips + each] = Panel<half>::load<kLeft, kByRows>(stripLine(each), 0);
