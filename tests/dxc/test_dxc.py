@@ -74,7 +74,7 @@ def test_each_shape_compiles(row, target, call):
 def wave_cases():
     sizes = [(32, 16, 4), (8, 8, 1), (64, 16, 2)]
     rows = [row for row in ROWS if row.split(",")[4] == "F16"]
-    chosen = rows if EVERYTHING else [row for row in rows if row.startswith("2,17,2,")]
+    chosen = rows if EVERYTHING else [row for row in rows if row.startswith(("1,160,", "2,17,2,"))]
     return [(row, *sizes[index % 3]) for index, row in enumerate(chosen)]
 
 

@@ -13,7 +13,7 @@ namespace impl {
 template <typename Grid, typename To, int LINES, int WIDTH, typename From, typename Buffer>
 void fetchBlock(Buffer buffer, uint offset, uint stride, uint lines, uint length_, uint firstLine, uint firstPosition) {
   const uint FOURS = LINES * WIDTH / 4;
-  MININN_UNROLL for (uint first = 0; first < FOURS; first += kGroupSize) {
+  MININN_FETCH_LOOP for (uint first = 0; first < FOURS; first += kGroupSize) {
     const uint index = first + threadLine();
     const uint line_ = index / (WIDTH / 4);
     const uint position = index % (WIDTH / 4) * 4;
@@ -118,9 +118,9 @@ struct WaveProducts<half> {
       GroupMemoryBarrierWithGroupSync();
 
       MININN_EACH(r, Tiling<ROWS>::TILES_PER_BLOCK) MININN_EACH(c, Tiling<COLUMNS>::TILES_PER_BLOCK) {
-        const int row = rowBlock * (kBlock / kTile) + r;
-        const int column = columnBlock * (kBlock / kTile) + c;
-        if (row < Tiling<ROWS>::TILES && column < Tiling<COLUMNS>::TILES) {
+        if (Tiling<ROWS>::has(rowBlock, r) && Tiling<COLUMNS>::has(columnBlock, c)) {
+          const int row = Tiling<ROWS>::index(rowBlock, r);
+          const int column = Tiling<COLUMNS>::index(columnBlock, c);
           Tile<half, kRight> tile = Matrix::transposedTile(r, c);
           if (column == 0) {
             Tile<Sum, kSums> first = FirstSums<Sum, ROWS>::tile(bias, r);
@@ -143,8 +143,9 @@ struct WaveProducts<half> {
       const int firstColumn = block * (kBlock / kTile);
       GroupMemoryBarrierWithGroupSync();
       MININN_EACH(c, Tiling<COLUMNS>::TILES_PER_BLOCK) MININN_EACH(strip, kStrips) {
-        if (firstColumn + c < Tiling<COLUMNS>::TILES) {
-          Operands<half>::store<kByRows>(stripLine(strip), c * kTile, right.m_tiles[(firstColumn + c) * kStrips + strip]);
+        if (Tiling<COLUMNS>::has(block, c)) {
+          Operands<half>::store<kByRows>(stripLine(strip), c * kTile,
+                                         right.m_tiles[Tiling<COLUMNS>::index(block, c) * kStrips + strip]);
         }
       }
       MININN_EACH(row, Tiling<ROWS>::TILES) {

@@ -10,6 +10,10 @@ static const TileUse kSums = dx::linalg::MatrixUse::Accumulator;
 // Whether `cast` may change a tile's use.
 #define MININN_TILES_CHANGE_USE 1
 
+// The loops that fetch a block, and that visit a lane's elements, are left for the driver to unroll: DXC takes minutes.
+#define MININN_FETCH_LOOP MININN_LOOP
+static const int kUnrolledPairs = 0;
+
 template <typename T, TileUse USE>
 struct Tile {
   using Matrix = dx::linalg::Matrix<TypeTraits<T>::COMPONENT_TYPE, kTile, kTile, USE, dx::linalg::MatrixScope::Wave>;

@@ -65,6 +65,11 @@ static const TileUse kSums = 2;
 #define MININN_TILES_CHANGE_USE 0
 #endif
 
+// An index that is not a constant sends the tiles to memory. A lane has its even share of a tile's elements, or more on
+// a device that keeps copies.
+#define MININN_FETCH_LOOP MININN_UNROLL
+static const int kUnrolledPairs = kTile * kTile / kLanes / 2;
+
 // No instruction may convert a type to itself.
 template <TileUse TO, TileUse FROM>
 struct UseChange {

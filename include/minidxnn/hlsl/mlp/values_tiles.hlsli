@@ -68,17 +68,14 @@ Values<To, N> convert(MININN_IN(Values<From, N>) values) {
   return result;
 }
 
-// A lane has its even share of a tile's elements, or more on a device that keeps copies. The loops over that share are
-// unrolled, because an index that is not a constant may send the tiles to memory. The loops over the rest seldom run.
-static const int kPairsPerLane = kTile * kTile / kLanes / 2;
-
+// This and `apply` take a lane's first kUnrolledPairs of each tile by constant indices, and the rest in a loop.
 template <typename T, int N>
 Values<T, N> product(Values<T, N> a, MININN_IN(Values<T, N>) b) {
   const int TILES = Tiling<N>::TILES * kStrips;
-  MININN_EACH(tile, TILES) MININN_EACH(i, 2 * kPairsPerLane) {
+  MININN_EACH(tile, TILES) MININN_EACH(i, 2 * kUnrolledPairs) {
     a.m_tiles[tile].set(i, a.m_tiles[tile].get(i) * b.m_tiles[tile].get(i));
   }
-  MININN_LOOP for (uint rest = 2 * kPairsPerLane; rest < a.m_tiles[0].length(); ++rest) {
+  MININN_LOOP for (uint rest = 2 * kUnrolledPairs; rest < a.m_tiles[0].length(); ++rest) {
     MININN_EACH(each, TILES) a.m_tiles[each].set(rest, a.m_tiles[each].get(rest) * b.m_tiles[each].get(rest));
   }
   return a;
@@ -96,10 +93,10 @@ void applyToPair(MININN_INOUT(Activation) activation, MININN_INOUT(Tile<T, kSums
 template <typename Function, typename Activation, typename T, int N>
 Values<T, N> apply(MININN_INOUT(Activation) activation, Values<T, N> z) {
   const int TILES = Tiling<N>::TILES * kStrips;
-  MININN_EACH(tile, TILES) MININN_EACH(pair, kPairsPerLane) {
+  MININN_EACH(tile, TILES) MININN_EACH(pair, kUnrolledPairs) {
     applyToPair<Function, Activation, T>(activation, z.m_tiles[tile], 2 * pair, 2 * pair + 1);
   }
-  MININN_LOOP for (uint rest = 2 * kPairsPerLane; rest < z.m_tiles[0].length(); ++rest) {
+  MININN_LOOP for (uint rest = 2 * kUnrolledPairs; rest < z.m_tiles[0].length(); ++rest) {
     MININN_EACH(each, TILES) applyToPair<Function, Activation, T>(activation, z.m_tiles[each], rest, rest);
   }
   return z;

@@ -23,6 +23,11 @@ struct Tiling {
   static const int TILES = (N + kTile - 1) / kTile;
   static const int BLOCKS = (N + kBlock - 1) / kBlock;
   static const int TILES_PER_BLOCK = MININN_PICK(N < kBlock, TILES, kBlock / kTile);
+
+  // Whether a block has that tile: the last may be short.
+  static bool has(int block, int tile) { return block * (kBlock / kTile) + tile < TILES; }
+  // Its number among all the tiles. DXC refuses an index out of bounds even where `has` keeps it from being used.
+  static int index(int block, int tile) { return (block * (kBlock / kTile) + tile) % TILES; }
 };
 
 }  // namespace impl
