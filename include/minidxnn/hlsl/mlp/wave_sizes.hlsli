@@ -27,7 +27,10 @@ struct Tiling {
   // Whether a block has that tile: the last may be short.
   static bool has(int block, int tile) { return block * (kBlock / kTile) + tile < TILES; }
   // Its number among all the tiles. DXC refuses an index out of bounds even where `has` keeps it from being used.
-  static int index(int block, int tile) { return (block * (kBlock / kTile) + tile) % TILES; }
+  static int index(int block, int tile) {
+    const int number = block * (kBlock / kTile) + tile;
+    return BLOCKS * TILES_PER_BLOCK == TILES || has(block, tile) ? number : 0;
+  }
 };
 
 }  // namespace impl
