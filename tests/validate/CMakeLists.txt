@@ -10,7 +10,8 @@ option(MINIDXNN_BUILD_FUZZERS "Build the libFuzzer targets, which need clang" OF
 if(MINIDXNN_BUILD_FUZZERS)
   # The reader is compiled anew, with coverage.
   file(GLOB reader CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/validate/*.cpp)
-  add_executable(fuzz-listing fuzz_listing.cpp ${reader} ${PROJECT_SOURCE_DIR}/src/support/files.cpp)
+  add_executable(fuzz-listing fuzz_listing.cpp ${reader} ${PROJECT_SOURCE_DIR}/src/support/files.cpp
+                 ${PROJECT_SOURCE_DIR}/src/support/process.cpp)
   set_target_properties(fuzz-listing PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
   target_include_directories(fuzz-listing PRIVATE ${PROJECT_SOURCE_DIR}/src)
   target_compile_options(fuzz-listing PRIVATE -O1 -g -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all)
