@@ -32,6 +32,37 @@ enum class MapRole {
   Data,
 };
 
+/// What one channel stands for. Files store these numbers.
+enum class Meaning : std::uint8_t {
+  Data,  ///< None of the others.
+  BaseColorR,
+  BaseColorG,
+  BaseColorB,
+  BaseColorGrey,
+  Opacity,
+  NormalX,
+  NormalY,
+  NormalZ,
+  Roughness,
+  Smoothness,
+  Metalness,
+  Occlusion,
+  Height,
+  EmissiveR,
+  EmissiveG,
+  EmissiveB,
+  EmissiveGrey,
+  SpecularR,
+  SpecularG,
+  SpecularB,
+  SpecularGrey,
+  Mask,
+  Color,  ///< A channel of any other colour.
+};
+
+/// Which way a normal map's Y points: up the image for OpenGL, and down it for DirectX.
+enum class NormalConvention : std::uint8_t { Unknown, OpenGl, DirectX };
+
 /// How a channel follows from the network. With y = offset + scale * (that output, or 0 if there is none), its value is
 /// y, or knee * sinh(y) if knee > 0, clamped to [lowest, highest].
 struct TextureChannel {
@@ -41,6 +72,7 @@ struct TextureChannel {
   float knee = 0;
   float lowest = 0;
   float highest = 0;
+  Meaning meaning = Meaning::Data;
 };
 
 struct TextureMap {
@@ -48,6 +80,10 @@ struct TextureMap {
   MapRole role = MapRole::Data;
   SampleType type = SampleType::Uint8;
   std::vector<TextureChannel> channels;
+  int width = 0;   ///< The original's, if it was smaller than the texture; otherwise 0.
+  int height = 0;  ///< Likewise.
+  NormalConvention normals = NormalConvention::Unknown;
+  float cutoff = 0;  ///< Above 0, its opacity is for an alpha test at this value.
 };
 
 /// The maps of a material, compressed together. It never changes: copies share it, and any threads may use it at once.
