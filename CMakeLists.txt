@@ -8,7 +8,6 @@ option(MINIDXNN_BUILD_VULKAN "Build the vulkan device, if Vulkan's headers are f
 option(MINIDXNN_BUILD_D3D12 "Build the d3d12 device; outside Windows, if DirectX-Headers is found" ON)
 option(MINIDXNN_BUILD_PYTHON "Build the Python extension, which needs nanobind" OFF)
 option(MINIDXNN_BUILD_TESTS "Build the tests" OFF)
-option(MINIDXNN_TEST_ENABLE_FP32_TESTS "Accepted for MiniDXNN's sake: the fp32 tests always run" OFF)
 option(MINIDXNN_BUILD_CPP_FALLBACK_ONLY "Make the examples run the shader source as C++ by default" OFF)
 option(MINIDXNN_CPP_FALLBACK_ONLY "The older name of MINIDXNN_BUILD_CPP_FALLBACK_ONLY" OFF)
 set(MINIDXNN_ARCH_FEATURE_LEVEL Amd64V3 CACHE STRING "x86-64 level of the examples' C++ fallback: Amd64V1 to Amd64V4")

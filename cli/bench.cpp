@@ -39,7 +39,7 @@ void run(const Options& options) {
   };
   const std::vector<std::string>& chosen = options.workloads;
   const bool all = chosen.empty() && !texture;
-  for (const Workload& workload : workloads(isCpu(device) || device.info().software, options.bias)) {
+  for (const Workload& workload : workloads(!device.info().gpu, options.bias)) {
     if (all || std::count(chosen.begin(), chosen.end(), workload.name) > 0) record(measure(device, workload, ceilings));
   }
   if (texture) record(measureDecoding(device, *texture, ceilings));

@@ -50,7 +50,7 @@ double relativeError(const std::vector<float>& actual, const std::vector<float>&
 /// Some times the rounding of a layer, 2^-11 in fp16 and 2^-24 in fp32. Gradients also differ wherever rounding moves a
 /// rectifier across zero, and fp32 places a coordinate within a fine grid's cell to only 2^-12.
 double allowedError(const Device& device, const Workload& workload) {
-  if (!isCpu(device)) return workload.trains() ? 2e-2 : 4e-3;
+  if (device.info().gpu || device.info().runsShaders) return workload.trains() ? 2e-2 : 4e-3;
   return workload.trains() || !std::holds_alternative<NoEncoding>(workload.model.encoding) ? 1e-3 : 1e-5;
 }
 
@@ -159,8 +159,6 @@ Measurement measureImageTraining(const Device& device, const Workload& workload,
 }
 
 }  // namespace
-
-bool isCpu(const Device& device) { return device.info().name == "cpu"; }
 
 Measurement measure(const Device& device, const Workload& workload, const Ceilings& ceilings) {
   const Model model = randomModel(workload.model);

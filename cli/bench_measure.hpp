@@ -16,8 +16,6 @@ struct Measurement {
   std::string fault;  ///< Why the time does not count; empty if it does.
 };
 
-bool isCpu(const Device& device);
-
 Measurement measure(const Device& device, const Workload& workload, const Ceilings& ceilings);
 
 }  // namespace minidxnn::cli::bench

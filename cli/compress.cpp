@@ -119,7 +119,7 @@ CompressOptions optionsFor(const CompressFlags& flags, const Device& device, std
   options.edge = flags.edge.empty() ? guessEdge(maps) : valueIn<Edge>(kEdgeNames, flags.edge);
   if (flags.edge.empty()) note("edges: {} (a guess; --edge sets it)", nameIn(kEdgeNames, options.edge));
 
-  const bool onCpu = device.info().name == "cpu" || device.info().name == "reference";
+  const bool onCpu = !device.info().gpu;
   options.preset = onCpu ? Preset::Fast : Preset::Balanced;
   if (flags.preset.empty()) {
     note("preset: {} (the default on a {}; --preset sets it)", nameIn(kPresetNames, options.preset),

@@ -17,7 +17,10 @@ void printDevicesAsJson() {
                     {device.available ? "description" : "reason", device.description},
                     {"paths", device.paths},
                     {"notes", device.notes},
-                    {"software", device.software}});
+                    {"software", device.software},
+                    {"gpu", device.gpu},
+                    {"can_compress", device.canCompress},
+                    {"runs_shaders", device.runsShaders}});
   }
   fmt::print("{}\n", list.dump(2));
 }

@@ -6,7 +6,7 @@ build=$root/build
 
 # Debian's and Ubuntu's names. vcpkg.json names the same libraries.
 build_packages=(g++ cmake ninja-build libcli11-dev libfmt-dev libhwy-dev libjpeg-dev libopenexr-dev libpng-dev
-  nlohmann-json3-dev zlib1g-dev)
+  libutfcpp-dev nlohmann-json3-dev zlib1g-dev)
 test_packages=(directx-headers-dev libgmock-dev libgtest-dev python3-numpy python3-pil python3-pytest)
 
 say() { echo "minidxnn: $*" >&2; }

@@ -163,7 +163,7 @@ void requireKept(const std::string& input, const std::string& output) {
 /// without its matrix units; the CPU has none to avoid.
 minidxnn::Device openFastest(bool plain, bool debug) {
   for (const minidxnn::DeviceInfo& info : minidxnn::listDevices()) {
-    if (info.name == "cpu") break;
+    if (info.available && !info.gpu) break;
     try {
       return minidxnn::Device(info.name, {.path = plain ? "plain" : ""});
     } catch (const minidxnn::DeviceError& error) {
@@ -176,8 +176,9 @@ minidxnn::Device openFastest(bool plain, bool debug) {
 
 minidxnn::Device openChosen(const Options& options) {
   if (options.device == "auto" && options.path.empty()) return openFastest(options.softwareLinalg, options.debug);
-  const bool plain = options.softwareLinalg && options.device != "cpu" && options.device != "reference";
-  return minidxnn::Device(options.device, {.path = plain ? "plain" : options.path});
+  minidxnn::Device device(options.device, {.path = options.path});
+  const bool hasMatrixUnits = device.info().gpu || device.info().runsShaders;
+  return options.softwareLinalg && hasMatrixUnits ? minidxnn::Device(options.device, {.path = "plain"}) : device;
 }
 
 }  // namespace

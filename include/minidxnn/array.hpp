@@ -9,7 +9,13 @@ namespace minidxnn {
 
 enum class DataType { Float32, Float16 };
 
-constexpr std::size_t sizeOf(DataType type) { return type == DataType::Float32 ? 4 : 2; }
+constexpr std::size_t sizeOf(DataType type) {
+  switch (type) {
+    case DataType::Float32: return 4;
+    case DataType::Float16: return 2;
+  }
+  return 0;
+}
 
 /// Where an array lies. The memory of the cpu and reference devices is the host's, so there the two are the same.
 enum class Memory { Host, Device };

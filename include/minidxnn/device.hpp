@@ -38,7 +38,10 @@ struct DeviceInfo {
   std::vector<std::string> paths;
   /// On a device that runs shaders, a line for each matrix path: its number types, or why it is missing.
   std::vector<std::string> notes;
-  bool software = false;  ///< It stands in for a GPU on the CPU, slowly, to check shaders.
+  bool software = false;     ///< It stands in for a GPU on the CPU, slowly, to check shaders.
+  bool gpu = false;          ///< It is a real GPU, of any vendor.
+  bool canCompress = false;  ///< compress takes it. Every device decodes.
+  bool runsShaders = false;  ///< It runs the shader library, and so has a "plain" path.
 };
 
 /// Every back end, usable or not, fastest first. This starts their drivers.

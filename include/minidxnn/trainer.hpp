@@ -33,13 +33,6 @@ class TrainingImage {
   std::shared_ptr<const State> state_;
 };
 
-struct TrainingStatus {
-  std::int64_t steps = 0;  ///< Skipped ones included: the schedule and Adam's bias correction count them too.
-  /// Steps that changed nothing, because the loss or a gradient was infinite or NaN.
-  std::int64_t skippedSteps = 0;
-  double loss = 0;  ///< Of the latest batch, before its update.
-};
-
 /// Trains a model on a device. The same model, configuration and batches give the same bytes on the same kind of
 /// device and path, at any thread count; but not on vulkan and d3d12, whose atomic sums come in any order. Arrays
 /// follow the rules of Network.

@@ -77,4 +77,11 @@ struct TrainingConfig {
   bool operator==(const TrainingConfig&) const = default;
 };
 
+struct TrainingStatus {
+  std::int64_t steps = 0;  ///< Skipped ones included: the schedule and Adam's bias correction count them too.
+  /// Steps that changed nothing, because the loss or a gradient was infinite or NaN.
+  std::int64_t skippedSteps = 0;
+  double loss = 0;  ///< Of the latest batch, before its update.
+};
+
 }  // namespace minidxnn

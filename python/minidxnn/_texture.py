@@ -188,7 +188,7 @@ def compress(
     """
     device = opened(device)
     if preset is None:
-        preset = "fast" if device.info.name in ("cpu", "reference") else "balanced"
+        preset = "balanced" if device.info.gpu else "fast"
     options = (
         choice("the preset", preset, Preset),
         choice("the decoder", decoder, Decoder),

@@ -26,7 +26,8 @@ Array view(const Output& tensor) { return viewOf<Array>(tensor); }
 Stream streamAt(std::uintptr_t handle) { return {reinterpret_cast<void*>(handle)}; }
 
 auto describe(const DeviceInfo& info) {
-  return std::tuple(info.name, info.available, info.description, info.paths, info.notes, info.software);
+  return std::tuple(info.name, info.available, info.description, info.paths, info.notes, info.software, info.gpu,
+                    info.canCompress, info.runsShaders);
 }
 
 void bindDevice(nb::module_& module) {

@@ -13,6 +13,10 @@
 #include "model/formulas.hpp"
 #include "model/layout.hpp"
 
+namespace minidxnn::shader {
+class Context;
+}
+
 namespace minidxnn::detail {
 
 inline constexpr std::size_t kMaxBatch = std::size_t{1} << 30;
@@ -63,6 +67,9 @@ class Backend {
   /// True: its memory is the host's, its calls finish before they return, and its arrays are all fp32.
   /// False: it has memory of its own, and takes fp32 and fp16.
   virtual bool isHost() const = 0;
+
+  /// Where the library runs shaders of its own. Null unless info().runsShaders.
+  virtual shader::Context* shaderContext() { return nullptr; }
 
   /// At least one byte, aligned for any vector access. Releasing it waits for the work that uses it.
   virtual std::shared_ptr<void> allocate(std::size_t bytes) = 0;

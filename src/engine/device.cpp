@@ -114,6 +114,7 @@ void Device::synchronize(Stream stream) const { backend_->synchronize(stream); }
 Ceilings Device::measureCeilings() const { return backend_->measureCeilings(); }
 
 Buffer::Buffer(const Device& device, std::size_t size, DataType type) {
+  require(sizeOf(type) > 0, "the data type is neither fp32 nor fp16");
   requireRange("a buffer's size", size, 0, SIZE_MAX / sizeOf(type));
   struct Owner {
     std::shared_ptr<detail::Backend> backend;

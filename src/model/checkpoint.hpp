@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "minidxnn/model.hpp"
-#include "minidxnn/trainer.hpp"
+#include "minidxnn/training_config.hpp"
 
 namespace minidxnn {
 

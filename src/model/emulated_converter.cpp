@@ -1,5 +1,6 @@
 #include "minidxnn/cpp/matrix_layout.hpp"
 #include "minidxnn/packing.hpp"
+#include "support/data_type.hpp"
 
 namespace minidxnn {
 namespace {
@@ -21,7 +22,7 @@ class EmulatedConverter final : public MatrixConverter {
  private:
   static cpp::MatrixFormat denseFormat(const PackedMatrix& matrix) {
     using dx::linalg::ComponentType;
-    return {.type = matrix.type == DataType::Float16 ? ComponentType::F16 : ComponentType::F32,
+    return {.type = byType(matrix.type, ComponentType::F32, ComponentType::F16),
             .rows = static_cast<std::uint32_t>(matrix.shape.rows),
             .columns = static_cast<std::uint32_t>(matrix.shape.columns)};
   }

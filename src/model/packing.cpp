@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "model/layout.hpp"
+#include "support/data_type.hpp"
 #include "support/require.hpp"
 #include "support/rounding.hpp"
 
@@ -42,14 +43,14 @@ void requireBytes(std::string_view what, std::size_t size, std::size_t needed) {
 
 void storeElement(DataType type, float value, std::byte* to) {
   const std::uint16_t bits = toHalf(value);
-  std::memcpy(to, type == DataType::Float16 ? static_cast<const void*>(&bits) : &value, sizeOf(type));
+  std::memcpy(to, byType<const void*>(type, &value, &bits), sizeOf(type));
 }
 
 float loadElement(DataType type, const std::byte* from) {
   std::uint16_t bits = 0;
   float value = 0;
-  std::memcpy(type == DataType::Float16 ? static_cast<void*>(&bits) : &value, from, sizeOf(type));
-  return type == DataType::Float16 ? fromHalf(bits) : value;
+  std::memcpy(byType<void*>(type, &value, &bits), from, sizeOf(type));
+  return byType(type, value, fromHalf(bits));
 }
 
 /// Where an element lies within its matrix; for an optimal layout, within the dense copy that the converter sees.

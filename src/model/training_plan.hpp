@@ -7,7 +7,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "minidxnn/trainer.hpp"
+#include "minidxnn/training_config.hpp"
 #include "model/formulas.hpp"
 #include "model/layout.hpp"
 

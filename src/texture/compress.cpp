@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "backends/shader/shader_backend.hpp"
-#include "engine/access.hpp"
 #include "support/require.hpp"
 #include "texture/audition.hpp"
 #include "texture/quality.hpp"
@@ -139,8 +137,8 @@ Texture compress(const Device& device, std::span<const SourceMap> maps, const Co
   if (options.bitsPerTexel) requireRange("the number of bits per texel", *options.bitsPerTexel, 0, 1e9);
   if (options.psnr) requireRange("the PSNR", *options.psnr, 1, 200);
   requireRange("the preset", static_cast<int>(options.preset), 0, static_cast<int>(Preset::Best));
-  require(shader::contextOf(*detail::Access::backend(device)) == nullptr,
-          "{} decodes textures, but cannot compress them; use the cpu or cuda device", device.info().name);
+  require(device.info().canCompress, "{} decodes textures, but cannot compress them; use the cpu or cuda device",
+          device.info().name);
 
   Encoder encoder(device, maps, options);
   if (options.psnr) return smallestReaching(*options.psnr, encoder, device, maps);

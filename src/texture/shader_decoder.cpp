@@ -144,7 +144,7 @@ class ShaderDecoder final : public BandDecoder {
 }  // namespace
 
 std::unique_ptr<BandDecoder> makeShaderDecoder(const Device& device, const Texture& texture) {
-  shader::Context* const context = shader::contextOf(*Access::backend(device));
+  shader::Context* const context = Access::backend(device)->shaderContext();
   return context != nullptr ? std::make_unique<ShaderDecoder>(device, *context, texture) : nullptr;
 }
 

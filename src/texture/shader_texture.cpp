@@ -28,6 +28,7 @@ constexpr std::string_view kDecoderTemplate =
 #define MINIDXNN_TEXTURE_{name}
 
 #include <minidxnn/hlsl/texture.hlsl>
+#include "support/data_type.hpp"
 
 namespace {name}_texture {{
 
@@ -144,10 +145,9 @@ std::string textureShaderSource(const Texture& texture, std::string_view name, c
   const ModelConfig& config = texture.network().config();
   using fmt::arg;
   return fmt::format(fmt::runtime(kDecoderTemplate), arg("name", name), arg("grids", gridChain(texture.encoding())),
-                     arg("value", options.weightType == DataType::Float16 ? "half" : "float"),
-                     arg("hasMips", texture.mips() > 1), arg("inputs", config.inputs), arg("outputs", config.outputs),
-                     arg("channels", outputs.size()), arg("channelOutputs", fmt::join(outputs, ", ")),
-                     arg("channelCurves", fmt::join(curves, ", ")),
+                     arg("value", byType(options.weightType, "float", "half")), arg("hasMips", texture.mips() > 1),
+                     arg("inputs", config.inputs), arg("outputs", config.outputs), arg("channels", outputs.size()),
+                     arg("channelOutputs", fmt::join(outputs, ", ")), arg("channelCurves", fmt::join(curves, ", ")),
                      arg("network", hlslDescriptor(config, options, "LAYOUT")),
                      arg("layout", hlslLayout(options.layout)), arg("accessors", accessorsOf(texture.maps())));
 }

@@ -7,6 +7,7 @@
 #include "model/json_fields.hpp"
 #include "model/tensor_file.hpp"
 #include "support/files.hpp"
+#include "support/text.hpp"
 #include "texture/texture_data.hpp"
 
 namespace minidxnn {
@@ -24,11 +25,6 @@ std::size_t channelCount(std::span<const TextureMap> maps) {
   std::size_t count = 0;
   for (const TextureMap& map : maps) count += map.channels.size();
   return count;
-}
-
-bool isUtf8(const std::string& text) {
-  const auto dumped = [&](Json::error_handler_t onFault) { return Json(text).dump(-1, ' ', false, onFault); };
-  return dumped(Json::error_handler_t::ignore) == dumped(Json::error_handler_t::replace);
 }
 
 bool isPlainName(const std::string& name) {

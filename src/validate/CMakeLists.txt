@@ -1,2 +1,2 @@
 target_sources(minidxnn PRIVATE
-  calls.cpp dxc.cpp facts.cpp lexer.cpp metadata.cpp parser.cpp text.cpp types.cpp validate.cpp)
+  calls.cpp dxc.cpp facts.cpp lexer.cpp metadata.cpp parser.cpp types.cpp validate.cpp)

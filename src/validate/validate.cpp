@@ -5,9 +5,9 @@
 #include <unordered_set>
 
 #include "support/files.hpp"
+#include "support/text.hpp"
 #include "validate/calls.hpp"
 #include "validate/dxc.hpp"
-#include "validate/text.hpp"
 
 namespace minidxnn {
 namespace dxil {
@@ -107,11 +107,20 @@ std::string_view asText(const std::vector<std::byte>& bytes) {
   return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
 }
 
+/// Each line of the result ends in LF, perhaps after CR.
+std::string listingText(std::string_view bytes) {
+  std::string text = decodeText(bytes);
+  // DOS tools end a file with Ctrl-Z, and DXC's own buffers end with NUL.
+  while (!text.empty() && (text.back() == '\x1A' || text.back() == 0)) text.pop_back();
+  if (text.find('\n') == std::string::npos) std::replace(text.begin(), text.end(), '\r', '\n');
+  return text;
+}
+
 }  // namespace
 }  // namespace dxil
 
 std::vector<ShaderFinding> validateListing(std::string_view bytes, const std::filesystem::path& name) {
-  const std::string text = dxil::decodeText(bytes);
+  const std::string text = dxil::listingText(bytes);
   try {
     return dxil::findFaults(dxil::parseListing(text));
   } catch (const dxil::ListingError& error) {

@@ -142,7 +142,7 @@ TEST_F(OnGpu, AnUnorderedBatchGatheredByLevelHasTheBitsOfSmallBatches) {
 #ifndef _WIN32
 TEST_F(OnGpu, ADamagedKernelCacheIsRebuilt) {
   const std::filesystem::path usual = KernelCache::defaultFolder();
-  const TemporaryFolder folder;
+  const ScratchFolder folder;
   const auto infer = [&] {
     setenv("MINIDXNN_CACHE_DIR", folder.path().c_str(), 1);
     const Device device("cuda");

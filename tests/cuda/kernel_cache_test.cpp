@@ -5,14 +5,14 @@
 namespace minidxnn::test {
 namespace {
 
-std::filesystem::path onlyFileIn(const TemporaryFolder& folder) {
+std::filesystem::path onlyFileIn(const ScratchFolder& folder) {
   const std::vector<std::filesystem::path> files(std::filesystem::directory_iterator(folder.path()), {});
   EXPECT_EQ(files.size(), 1U);
   return files.at(0);
 }
 
 TEST(KernelCache, GivesBackWhatWasStoredUnderThatKeyAlone) {
-  const TemporaryFolder folder;
+  const ScratchFolder folder;
   const std::string cubin("binary\0data", 11);
   KernelCache(folder / "not/yet/there").store("key", cubin);
   const KernelCache cache(folder / "not/yet/there");
@@ -21,7 +21,7 @@ TEST(KernelCache, GivesBackWhatWasStoredUnderThatKeyAlone) {
 }
 
 TEST(KernelCache, MissesOnAnyDamageAndIsThenReplaced) {
-  const TemporaryFolder folder;
+  const ScratchFolder folder;
   const KernelCache cache(folder.path());
   cache.store("key", "some machine code");
   const std::filesystem::path file = onlyFileIn(folder);
@@ -39,7 +39,7 @@ TEST(KernelCache, MissesOnAnyDamageAndIsThenReplaced) {
 }
 
 TEST(KernelCache, DropsItsOldestEntriesAndNothingElse) {
-  const TemporaryFolder folder;
+  const ScratchFolder folder;
   const KernelCache cache(folder.path(), 250);
   cache.store("old", std::string(100, 'a'));
   const std::filesystem::path old = onlyFileIn(folder);
@@ -53,7 +53,7 @@ TEST(KernelCache, DropsItsOldestEntriesAndNothingElse) {
 }
 
 TEST(KernelCache, KeepsNothingWhereItCannotWrite) {
-  const TemporaryFolder folder;
+  const ScratchFolder folder;
   writeBytes(folder / "file", "in the way");
   for (const std::filesystem::path& path : {folder / "file/cache", std::filesystem::path()}) {
     const KernelCache cache(path);

@@ -133,7 +133,7 @@ TEST(D3d12Setup, ChoosesAWaveAndATileThatTheDriverHas) {
 TEST(D3d12Setup, FindsTheHeadersThatCameWithAPreviewDxc) {
   const std::pair<const char*, const char*> packages[] = {{"bin/x64/dxc.exe", "inc/hlsl"}, {"bin/dxc", "include/hlsl"}};
   for (const auto& [program, headers] : packages) {
-    const TemporaryFolder folder;
+    const ScratchFolder folder;
     const std::filesystem::path package = std::filesystem::canonical(folder.path()) / "a/b";
     std::filesystem::create_directories((package / program).parent_path());
     std::filesystem::create_directories(package / headers / "dx");

@@ -12,7 +12,7 @@ class Docs : public testing::Test {
 
  private:
   std::filesystem::path before_ = std::filesystem::current_path();
-  TemporaryFolder folder_;
+  ScratchFolder folder_;
 };
 
 }  // namespace minidxnn::test

@@ -72,7 +72,7 @@ class CpuQuota : public testing::Test {
   }
   std::optional<int> quota() const { return cpu::coreQuota(folder_ / "membership", folder_.path()); }
 
-  TemporaryFolder folder_;
+  ScratchFolder folder_;
 };
 
 TEST_F(CpuQuota, IsTheTightestAmongAGroupAndItsAncestors) {

@@ -176,7 +176,7 @@ Floats parametersOf(const Trainer& trainer) {
 }
 
 TrainerState stateOf(const Trainer& trainer) {
-  const TemporaryFolder folder;
+  const ScratchFolder folder;
   trainer.saveCheckpoint(folder / "state.mdxn");
   return readCheckpoint(folder / "state.mdxn").state;
 }

@@ -15,7 +15,7 @@ void trainSteps(Trainer& trainer, const ModelConfig& config, int first, int end,
 }
 
 std::string checkpointBytes(const Trainer& trainer) {
-  const TemporaryFolder folder;
+  const ScratchFolder folder;
   trainer.saveCheckpoint(folder / "checkpoint.mdxn");
   return readBytes(folder / "checkpoint.mdxn");
 }
@@ -47,7 +47,7 @@ class Reproducibility : public TargetTest {
 TEST_P(Reproducibility, AResumedRunEndsWithTheBytesOfAnUnbrokenOne) {
   for (const char* name : trainedCases()) {
     const ModelCase& trained = modelCase(name);
-    const TemporaryFolder folder;
+    const ScratchFolder folder;
     Trainer first(device(), Model(trained.model, 3), trained.training);
     trainSteps(first, trained.model, 0, 2, batch());
     first.saveCheckpoint(folder / "half-way.mdxn");

@@ -150,7 +150,7 @@ TEST_P(UserReports, AModelTrainsSavesAndRunsOnTheCpuAfterwards) {
     targets.insert(targets.end(), {inputs[i] - inputs[i + 1], std::abs(inputs[i + 2]), 0.5F});
   }
   for (int step = 0; step < 500; ++step) trainer.step(inputs, targets);
-  const TemporaryFolder folder;
+  const ScratchFolder folder;
   trainer.model().save(folder / "model.mdxn");
   EXPECT_THAT(infer(Device("cpu"), Model::load(folder / "model.mdxn"), inputs),
               testing::Pointwise(testing::FloatNear(0.1F), targets));

@@ -23,7 +23,7 @@ using testing::ElementsAre;
 std::string bytesOf(std::initializer_list<int> values) { return {values.begin(), values.end()}; }
 
 Image loadBytes(std::string_view bytes) {
-  const TemporaryFolder folder;
+  const ScratchFolder folder;
   writeBytes(folder / "image", bytes);
   return Image::load(folder / "image");
 }
@@ -33,7 +33,7 @@ std::string samplesOf(const Image& image) {
 }
 
 std::string savedBytes(const Image& image) {
-  const TemporaryFolder folder;
+  const ScratchFolder folder;
   image.save(folder / "image");
   return readBytes(folder / "image");
 }
@@ -78,7 +78,7 @@ std::string jpegFile(Image image) {
 
 /// Channel i holds i + 1 everywhere.
 Image loadExrWith(const std::vector<const char*>& names, Imf::Header header = {2, 1}) {
-  const TemporaryFolder folder;
+  const ScratchFolder folder;
   std::vector<std::vector<float>> rows(names.size());
   Imf::FrameBuffer frame;
   for (std::size_t i = 0; i < names.size(); ++i) {
@@ -138,7 +138,7 @@ TEST(Exr, IsTheDisplayWindowWhenTheDataCoversLessOrMore) {
 }
 
 TEST(Exr, LuminanceAndChromaBecomeRgb) {
-  const TemporaryFolder folder;
+  const ScratchFolder folder;
   {
     const std::vector<Imf::Rgba> texels(16, Imf::Rgba(4, 2, 1));
     Imf::RgbaOutputFile file((folder / "image").string().c_str(), 4, 4, Imf::WRITE_YC);
@@ -151,7 +151,7 @@ TEST(Exr, LuminanceAndChromaBecomeRgb) {
 }
 
 TEST(ImageFiles, EveryTruncationIsRefused) {
-  const TemporaryFolder folder;
+  const ScratchFolder folder;
   for (const std::string& file : oneFileOfEachFormat()) {
     EXPECT_NO_THROW(loadBytes(file));
     EXPECT_THROWS_WITH(loadBytes(file.substr(0, file.size() - 4)), FileError, "it is truncated");
@@ -179,7 +179,7 @@ TEST(ImageFiles, AHugeSizeInASmallFileIsRefusedByItsHeader) {
 }
 
 TEST(ImageFiles, RandomDamageGivesAnImageOrAFileError) {
-  const TemporaryFolder folder;
+  const ScratchFolder folder;
   const std::vector<std::string> files = oneFileOfEachFormat();
   std::mt19937 random(1);
   int refused = 0;

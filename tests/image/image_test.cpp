@@ -9,7 +9,7 @@ namespace {
 using testing::ElementsAre;
 
 TEST(Image, ComesBackFromAFileUnchangedForEveryTypeAndChannelCount) {
-  const TemporaryFolder folder;
+  const ScratchFolder folder;
   for (const SampleType type : {SampleType::Uint8, SampleType::Uint16, SampleType::Float32}) {
     for (int channels = 1; channels <= 4; ++channels) {
       const Image image = waves(13, 7, channels, type);
@@ -35,7 +35,7 @@ TEST(Image, RefusesSizesAndRowsOutOfRange) {
 }
 
 TEST(Image, NamesTheFileAndTheCauseWhenItIsNoImage) {
-  const TemporaryFolder folder;
+  const ScratchFolder folder;
   writeBytes(folder / "empty.png", "");
   writeBytes(folder / "notes.tga", "These are notes, and no picture at all.");
   EXPECT_THROWS_WITH(Image::load(folder / "absent.png"), FileError, "absent.png: no such file");

@@ -18,12 +18,12 @@ void writeText(const fs::path& path, const std::string& text) {
   writeFileAtomically(path, std::as_bytes(std::span(text)));
 }
 
-std::ptrdiff_t fileCount(const TemporaryFolder& folder) {
+std::ptrdiff_t fileCount(const ScratchFolder& folder) {
   return std::distance(fs::directory_iterator(folder.path()), {});
 }
 
 TEST(Reading, NamesTheFileAndTheCause) {
-  const TemporaryFolder folder;
+  const ScratchFolder folder;
   writeBytes(folder / "large", "12345");
   EXPECT_THROWS_WITH(readFile(folder / "absent", 9), FileError, "absent: no such file");
   EXPECT_THROWS_WITH(readFile(folder / "two\nlines", 9), FileError, "two?lines: no such file");
@@ -32,7 +32,7 @@ TEST(Reading, NamesTheFileAndTheCause) {
 }
 
 TEST(Writing, ReplacesAFileAndLeavesNothingElse) {
-  const TemporaryFolder folder;
+  const ScratchFolder folder;
   writeText(folder / "file", "first");
   writeText(folder / "file", "2nd");
   requireWritable(folder / "file");
@@ -42,7 +42,7 @@ TEST(Writing, ReplacesAFileAndLeavesNothingElse) {
 }
 
 TEST(Writing, IsRefusedBeforehandWhereItWouldFail) {
-  const TemporaryFolder folder;
+  const ScratchFolder folder;
   EXPECT_THROWS_WITH(requireWritable(folder / "absent/file"), FileError,
                      "file: cannot be written: its folder does not");
   EXPECT_THROWS_WITH(requireWritable(folder.path()), FileError, "is a folder");
@@ -51,7 +51,7 @@ TEST(Writing, IsRefusedBeforehandWhereItWouldFail) {
 
 #ifndef _WIN32
 TEST(Writing, GoesThroughALinkAndKeepsPermissions) {
-  const TemporaryFolder folder;
+  const ScratchFolder folder;
   constexpr fs::perms kPrivate = fs::perms::owner_read | fs::perms::owner_write;
   writeBytes(folder / "target", "old");
   fs::permissions(folder / "target", kPrivate);
@@ -71,7 +71,7 @@ void limitFileSize() {
 }
 
 TEST(WritingDeathTest, AFullDiskLeavesTheOldFileWhole) {
-  const TemporaryFolder folder;
+  const ScratchFolder folder;
   writeBytes(folder / "file", "old");
   const auto write = [&] {
     limitFileSize();
@@ -89,7 +89,7 @@ TEST(WritingDeathTest, AFullDiskLeavesTheOldFileWhole) {
 }
 
 TEST(WritingDeathTest, AKillPartWayLeavesTheOldFileWhole) {
-  const TemporaryFolder folder;
+  const ScratchFolder folder;
   writeBytes(folder / "file", "old");
   const auto write = [&] {
     limitFileSize();

@@ -68,7 +68,7 @@ class ModelFile : public testing::Test {
                                                  testing::Not(testing::HasSubstr("\n")))));
   }
 
-  const TemporaryFolder folder_;
+  const ScratchFolder folder_;
   const std::filesystem::path path_ = folder_ / "model.mdxn";
 };
 

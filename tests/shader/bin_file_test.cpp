@@ -20,7 +20,7 @@ class BinFile : public testing::Test {
     return Model::load(folder_ / name);
   }
 
-  TemporaryFolder folder_;
+  ScratchFolder folder_;
   ModelConfig config_{.inputs = 2,
                       .hidden = {3},
                       .outputs = 2,

@@ -57,7 +57,7 @@ TEST_F(Docs, TheIntegrationPagePacksAModelAndChecksIt) {
 }
 
 TEST(Export, ARefusalWritesNothing) {
-  const TemporaryFolder folder;
+  const ScratchFolder folder;
   const Model model({.inputs = 2, .outputs = 2});
   const Model codec({.inputs = 2, .encoding = QuantizedGridEncoding{4, 4}, .outputs = 2});
   EXPECT_THROWS_WITH(exportShader(codec, folder / "out", "net"), ArgumentError, "quantised grid");

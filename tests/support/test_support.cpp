@@ -1,9 +1,6 @@
 #include "support/test_support.hpp"
 
-#include <fmt/core.h>
-
 #include <cstdlib>
-#include <random>
 
 #include "support/files.hpp"
 
@@ -13,17 +10,6 @@ std::optional<std::filesystem::path> testData() {
   const char* folder = std::getenv("MINIDXNN_TEST_DATA");
   if (folder == nullptr || *folder == '\0') return std::nullopt;
   return folder;
-}
-
-TemporaryFolder::TemporaryFolder() {
-  std::random_device random;
-  path_ = std::filesystem::temp_directory_path() / fmt::format("minidxnn-test-{:08x}{:08x}", random(), random());
-  std::filesystem::create_directory(path_);
-}
-
-TemporaryFolder::~TemporaryFolder() {
-  std::error_code ignored;
-  std::filesystem::remove_all(path_, ignored);
 }
 
 std::string readBytes(const std::filesystem::path& path) {

@@ -8,25 +8,12 @@
 #include <string>
 #include <string_view>
 
+#include "support/files.hpp"
+
 namespace minidxnn::test {
 
 /// The folder that MINIDXNN_TEST_DATA names, if it is set.
 std::optional<std::filesystem::path> testData();
-
-/// A new folder, removed with its contents at the end of the scope.
-class TemporaryFolder {
- public:
-  TemporaryFolder();
-  TemporaryFolder(const TemporaryFolder&) = delete;
-  TemporaryFolder& operator=(const TemporaryFolder&) = delete;
-  ~TemporaryFolder();
-
-  const std::filesystem::path& path() const { return path_; }
-  std::filesystem::path operator/(const std::filesystem::path& name) const { return path_ / name; }
-
- private:
-  std::filesystem::path path_;
-};
 
 std::string readBytes(const std::filesystem::path& path);
 void writeBytes(const std::filesystem::path& path, std::string_view bytes);

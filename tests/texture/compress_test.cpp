@@ -116,7 +116,7 @@ TEST(Compress, ATilingTextureHasNoLargerErrorAcrossItsSeam) {
 }
 
 TEST(Compress, TheSeedAloneDecidesTheFileAtAnyThreadCount) {
-  const TemporaryFolder folder;
+  const ScratchFolder folder;
   const auto fileOf = [&](int threads, std::uint64_t seed) {
     compressFast({{"waves", waves(40, 32, 3)}}, {.bitsPerTexel = 14, .seed = seed}, Device("cpu", {threads}))
         .save(folder / "t");

@@ -10,7 +10,7 @@ const std::filesystem::path kFrozen = MINIDXNN_FROZEN_TEXTURES;
 
 /// Loads the frozen file with one text in its configuration replaced, under a checksum that is right.
 Texture loadEdited(const std::string& from, const std::string& to) {
-  const TemporaryFolder folder;
+  const ScratchFolder folder;
   const TensorFile original(kFrozen / "v1-random.mdxn");
   TensorFileContents contents = original.contents();
   contents.config.replace(contents.config.find(from), from.size(), to);
@@ -19,7 +19,7 @@ Texture loadEdited(const std::string& from, const std::string& to) {
 }
 
 TEST(TextureFile, HasTheSizePromisedAndComesBackTheSame) {
-  const TemporaryFolder folder;
+  const ScratchFolder folder;
   const Texture saved = randomTexture(23, 9, Edge::Wrap);
   saved.save(folder / "a.mdxn");
   EXPECT_EQ(std::filesystem::file_size(folder / "a.mdxn"), saved.fileSize());
@@ -42,7 +42,7 @@ TEST(TextureFile, FrozenFilesOfVersion1DecodeAsTheyAlwaysDid) {
 }
 
 TEST(TextureFile, EveryTruncationAndEveryFlippedByteIsRefused) {
-  const TemporaryFolder folder;
+  const ScratchFolder folder;
   const std::string file = readBytes(kFrozen / "v1-random.mdxn");
   for (std::size_t at = 0; at < file.size(); ++at) {
     writeBytes(folder / "cut.mdxn", file.substr(0, at));
@@ -64,7 +64,7 @@ TEST(TextureFile, AConfigurationThatBreaksARuleIsRefusedDespiteItsChecksum) {
 }
 
 TEST(TextureFile, AModelIsNoTextureAndATextureNoModel) {
-  const TemporaryFolder folder;
+  const ScratchFolder folder;
   Model({.inputs = 2, .outputs = 1}).save(folder / "model.mdxn");
   EXPECT_FALSE(Texture::recognizes(folder / "model.mdxn"));
   EXPECT_THROWS_WITH(Texture::load(folder / "model.mdxn"), FileError, "holds a model, not a texture");
@@ -88,7 +88,7 @@ void mutate(std::string& config, std::mt19937& random) {
 
 // Damage under a right checksum, which is what reaches the loader's own checks.
 TEST(TextureFile, AFuzzedFileIsRefusedOrDecodesWithinItsRanges) {
-  const TemporaryFolder folder;
+  const ScratchFolder folder;
   const TensorFile original(kFrozen / "v1-random.mdxn");
   std::mt19937 random(1);
   int accepted = 0;

@@ -130,7 +130,7 @@ TEST(TextureShader, FiltersOnTheShaderDevices) {
       // Emulating takes a C++ compilation, and only the wave path has rules for control flow.
       if (info.name == "emulated" && path != "wave") continue;
       const Device device(info.name, {.path = path});
-      shader::Context* const context = shader::contextOf(*detail::Access::backend(device));
+      shader::Context* const context = detail::Access::backend(device)->shaderContext();
       if (context == nullptr) break;
       const std::uint32_t threads = path == "wave" ? context->features().wave.lanes : 32;
       const std::string source = "#define THREADS " + std::to_string(threads) + "\n" +

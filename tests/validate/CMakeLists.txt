@@ -11,7 +11,7 @@ if(MINIDXNN_BUILD_FUZZERS)
   # The reader is compiled anew, with coverage.
   file(GLOB reader CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/validate/*.cpp)
   add_executable(fuzz-listing fuzz_listing.cpp ${reader} ${PROJECT_SOURCE_DIR}/src/support/files.cpp
-                 ${PROJECT_SOURCE_DIR}/src/support/process.cpp)
+                 ${PROJECT_SOURCE_DIR}/src/support/process.cpp ${PROJECT_SOURCE_DIR}/src/support/text.cpp)
   set_target_properties(fuzz-listing PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
   target_include_directories(fuzz-listing PRIVATE ${PROJECT_SOURCE_DIR}/src)
   target_compile_options(fuzz-listing PRIVATE -O1 -g -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all)

@@ -24,7 +24,7 @@ class ValidateCommand : public testing::Test {
     return status.value_or(-1);
   }
 
-  TemporaryFolder folder_;
+  ScratchFolder folder_;
   std::string valid_ = write("valid.ll", listingOf(""));
   std::string sample_ = kSampleListing.string();
   std::string printed_;

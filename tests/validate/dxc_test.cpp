@@ -25,7 +25,7 @@ class WithDxc : public testing::Test {
     return folder_ / "my shader.hlsl";
   }
 
-  TemporaryFolder folder_;
+  ScratchFolder folder_;
 };
 
 TEST_F(WithDxc, FindsTheHlslLineInSourceListingAndCompiledShader) {

@@ -105,7 +105,7 @@ class Backend final : public detail::HostBackend {
 }  // namespace
 
 std::vector<DeviceInfo> listDevices() {
-  DeviceInfo info{"cpu", true, describe(usableCores())};
+  DeviceInfo info{.name = "cpu", .available = true, .description = describe(usableCores()), .canCompress = true};
   for (const Path& path : supportedPaths()) info.paths.emplace_back(path.name);
   return {info};
 }

@@ -6,6 +6,7 @@
 #include <numeric>
 #include <set>
 
+#include "support/data_type.hpp"
 #include "support/rounding.hpp"
 
 namespace minidxnn::cuda {
@@ -21,7 +22,7 @@ class Header {
   void constant(std::string_view name, bool value) { line(fmt::format("constexpr bool {} = {};", name, value)); }
   void constant(std::string_view name, float value) { line(fmt::format("constexpr float {} = {:a}F;", name, value)); }
   void type(std::string_view name, DataType type) {
-    line(fmt::format("using {} = {};", name, type == DataType::Float16 ? "Half" : "float"));
+    line(fmt::format("using {} = {};", name, byType(type, "float", "Half")));
   }
 
   /// It ends with an empty element, because C++ has no empty arrays.

@@ -187,7 +187,11 @@ class Backend final : public detail::HostBackend {
 }  // namespace
 
 std::vector<DeviceInfo> listDevices() {
-  return {{"reference", true, "plain float64 on one core, for checking results", {"float64"}}};
+  return {{.name = "reference",
+           .available = true,
+           .description = "plain float64 on one core, for checking results",
+           .paths = {"float64"},
+           .canCompress = true}};
 }
 
 std::shared_ptr<detail::Backend> open(const DeviceInfo& info, const DeviceOptions& /*options*/) {

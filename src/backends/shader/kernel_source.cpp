@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "model/shader_export.hpp"
+#include "support/data_type.hpp"
 
 namespace minidxnn::shader {
 namespace {
@@ -52,7 +53,7 @@ std::string sizesOf(const Matrices& matrices) {
 
 void defineArray(Macros& macros, const std::string& name, int count, ArrayFormat format) {
   macros.define(name + "_COUNT", count);
-  macros.define(name + "_TYPE", format.type == DataType::Float16 ? "half" : "float");
+  macros.define(name + "_TYPE", byType(format.type, "float", "half"));
   macros.define(name + "_BYTES", sizeOf(format.type));
   macros.define(name + "_ALIGNMENT", format.alignment);
 }
@@ -79,7 +80,7 @@ void defineModel(Macros& macros, const ModelPlan& plan) {
 }
 
 void defineGradients(Macros& macros, const ModelPlan& plan) {
-  macros.define("GRADIENT_TYPE", plan.gradientType == DataType::Float16 ? "F16" : "F32");
+  macros.define("GRADIENT_TYPE", byType(plan.gradientType, "F32", "F16"));
   macros.define("SUM_HEADROOM", fmt::format("{:.8e}f", plan.sumHeadroom()));
   macros.define("GRADIENT_MATRIX_SIZES", sizesOf(plan.gradients));
   macros.define("REPLICA_COUNT", plan.replicaCount());

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "backends/shader/paths.hpp"
+#include "support/data_type.hpp"
 #include "support/rounding.hpp"
 
 namespace minidxnn::shader {
@@ -81,14 +82,13 @@ ModelPlan::ModelPlan(Context& context, ModelLayout modelLayout)
 }
 
 std::uint32_t ModelPlan::replicaCount() const {
-  return std::clamp(kReplicaBudget / replicaBytes(), 1U,
-                    gradientType == DataType::Float16 ? kMostHalfReplicas : kMostFloatReplicas);
+  return std::clamp(kReplicaBudget / replicaBytes(), 1U, byType(gradientType, kMostFloatReplicas, kMostHalfReplicas));
 }
 
 std::size_t ModelPlan::samplesPerPass() const {
-  return gradientType == DataType::Float16 ? replicaCount() * kSamplesPerHalfReplica : kMostSamplesPerPass;
+  return byType(gradientType, kMostSamplesPerPass, replicaCount() * kSamplesPerHalfReplica);
 }
 
-float ModelPlan::sumHeadroom() const { return gradientType == DataType::Float16 ? kHalfSumHeadroom : 1; }
+float ModelPlan::sumHeadroom() const { return byType(gradientType, 1.0F, kHalfSumHeadroom); }
 
 }  // namespace minidxnn::shader

@@ -13,6 +13,7 @@
 
 #include "backends/shader/context.hpp"
 #include "model/layout.hpp"
+#include "support/data_type.hpp"
 
 namespace minidxnn::shader {
 
@@ -62,9 +63,7 @@ struct ModelPlan {
   float sumHeadroom() const;
 
   /// Where the sum of the number at this offset in a replica lies.
-  std::uint32_t gradientOffset(std::uint32_t inReplica) const {
-    return gradientType == DataType::Float16 ? 2 * inReplica : inReplica;
-  }
+  std::uint32_t gradientOffset(std::uint32_t inReplica) const { return byType(gradientType, inReplica, 2 * inReplica); }
   std::uint32_t lossOffset() const { return gradientOffset(replicaLossOffset); }
   std::uint32_t tableGradientOffset() const { return lossOffset() + 16; }
   std::size_t gradientBytes() const { return std::size_t{tableGradientOffset()} + buffers.encodingBytes; }

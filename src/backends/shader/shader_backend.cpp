@@ -18,10 +18,9 @@ class ShaderBackend final : public detail::Backend {
   ShaderBackend(DeviceInfo info, std::unique_ptr<compute::Device> device, compute::MatrixPath path, bool pathWasChosen)
       : info_(std::move(info)), context_(std::move(device), path), pathWasChosen_(pathWasChosen) {}
 
-  Context& context() { return context_; }
-
   const DeviceInfo& info() const override { return info_; }
   bool isHost() const override { return false; }
+  Context* shaderContext() override { return &context_; }
 
   std::string fallbackReason() const override {
     return pathWasChosen_ && context_.path() != compute::MatrixPath::Thread ? "" : whyNotFastest(context_.features());
@@ -78,7 +77,9 @@ DeviceInfo describe(std::string name, const compute::Adapter& adapter) {
   DeviceInfo info{.name = std::move(name),
                   .available = true,
                   .description = adapter.features.description,
-                  .software = adapter.features.software};
+                  .software = adapter.features.software,
+                  .gpu = !adapter.features.software,
+                  .runsShaders = true};
   for (const compute::MatrixPath path : kPaths) {
     if (hasPath(adapter.features, path)) info.paths.emplace_back(nameOf(path));
     info.notes.push_back(describePath(adapter.features, path));
@@ -105,11 +106,6 @@ std::shared_ptr<detail::Backend> open(const DeviceInfo& info, const DeviceOption
   const compute::MatrixPath path = *std::ranges::find(kPaths, info.paths.front(), nameOf);
   return std::make_shared<ShaderBackend>(info, findApi(info.name.substr(0, colon))->open(index), path,
                                          !options.path.empty());
-}
-
-Context* contextOf(detail::Backend& backend) {
-  auto* const own = dynamic_cast<ShaderBackend*>(&backend);
-  return own != nullptr ? &own->context() : nullptr;
 }
 
 }  // namespace minidxnn::shader

@@ -11,7 +11,4 @@ namespace minidxnn::shader {
 std::vector<DeviceInfo> listDevices(std::string_view api);
 std::shared_ptr<detail::Backend> open(const DeviceInfo& info, const DeviceOptions& options);
 
-/// For those who run shaders of their own on an open device. Null if it is not this back end's.
-Context* contextOf(detail::Backend& backend);
-
 }  // namespace minidxnn::shader

@@ -7,13 +7,14 @@
 
 #include "backends/shader/d3d12/support.hpp"
 #include "minidxnn/error.hpp"
+#include "support/data_type.hpp"
 #include "support/rounding.hpp"
 
 namespace minidxnn::d3d12 {
 namespace {
 
 preview::Type typeOf(const PackedMatrix& matrix) {
-  return matrix.type == DataType::Float16 ? preview::Type::Float16 : preview::Type::Float32;
+  return byType(matrix.type, preview::Type::Float32, preview::Type::Float16);
 }
 
 preview::Destination destinationOf(const PackedMatrix& matrix) {

@@ -14,6 +14,7 @@
 #include "backends/shader/emulated/launch.hpp"
 #include "backends/shader/shader_compiler.hpp"
 #include "minidxnn/cpp/matrix_layout.hpp"
+#include "support/data_type.hpp"
 #include "support/files.hpp"
 #include "support/rounding.hpp"
 #include "support/shared_library.hpp"
@@ -79,7 +80,7 @@ cpp::MatrixFormat formatOf(const PackedMatrix& matrix) {
   using Type = dx::linalg::ComponentType;
   using Layout = dx::linalg::MatrixLayout;
   constexpr std::array kLayouts{Layout::RowMajor, Layout::ColMajor, Layout::MulOptimal, Layout::OuterProductOptimal};
-  return {matrix.type == DataType::Float16 ? Type::F16 : Type::F32, static_cast<std::uint32_t>(matrix.shape.rows),
+  return {byType(matrix.type, Type::F32, Type::F16), static_cast<std::uint32_t>(matrix.shape.rows),
           static_cast<std::uint32_t>(matrix.shape.columns), kLayouts.at(static_cast<std::size_t>(matrix.layout)),
           matrix.stride};
 }

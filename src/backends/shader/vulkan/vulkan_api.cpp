@@ -7,6 +7,7 @@
 #include "backends/shader/shader_compiler.hpp"
 #include "backends/shader/vulkan/queue.hpp"
 #include "minidxnn/error.hpp"
+#include "support/data_type.hpp"
 #include "support/rounding.hpp"
 
 namespace minidxnn::vulkan {
@@ -36,7 +37,7 @@ VkConvertCooperativeVectorMatrixInfoNV conversionInfo(const PackedMatrix& from, 
           static_cast<int>(MatrixLayout::OuterProductOptimal) ==
               VK_COOPERATIVE_VECTOR_MATRIX_LAYOUT_TRAINING_OPTIMAL_NV,
       "Vulkan numbers the layouts as Direct3D 12 does");
-  const auto type = from.type == DataType::Float16 ? VK_COMPONENT_TYPE_FLOAT16_KHR : VK_COMPONENT_TYPE_FLOAT32_KHR;
+  const auto type = byType(from.type, VK_COMPONENT_TYPE_FLOAT32_KHR, VK_COMPONENT_TYPE_FLOAT16_KHR);
   return {.sType = VK_STRUCTURE_TYPE_CONVERT_COOPERATIVE_VECTOR_MATRIX_INFO_NV,
           .srcSize = from.size,
           .srcComponentType = type,

@@ -1,0 +1,18 @@
+#pragma once
+
+// Bytes to UTF-8, which all text inside the library is.
+
+#include <string>
+#include <string_view>
+
+namespace minidxnn {
+
+bool isUtf8(std::string_view bytes);
+
+/// A file's name as UTF-8. One that is not comes from an older system, and is read as Latin-1, which loses no byte.
+std::string nameAsUtf8(std::string_view bytes);
+
+/// The text of a file saved as UTF-8 or UTF-16, without its byte order mark. What is no character becomes U+FFFD.
+std::string decodeText(std::string_view bytes);
+
+}  // namespace minidxnn
