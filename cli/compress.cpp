@@ -14,8 +14,8 @@ namespace minidxnn::cli {
 namespace {
 
 // In the order of the enums.
-const std::vector<std::string> kPresetNames{"fast", "balanced", "best"};
-const std::vector<std::string> kDecoderNames{"default", "small"};
+const std::vector<std::string> kPresetNames{"draft", "fast", "balanced", "best"};
+const std::vector<std::string> kDecoderNames{"default", "small", "filtered"};
 
 struct CompressFlags {
   std::vector<std::string> inputs;
@@ -80,7 +80,7 @@ void settleMaps(const CompressFlags& flags, const std::vector<std::filesystem::p
   for (std::size_t index = 0; index < maps.size(); ++index) {
     const SourceMap& map = maps[index];
     note("{}: {}, {}{}{}", map.name, describeSamples(map.image.type(), map.image.channels()),
-         nameIn(kRoleNames, map.role), guessed[index] ? " (a guess; --role sets it)" : "",
+         nameIn(kRoleNames, *map.role), guessed[index] ? " (a guess; --role sets it)" : "",
          map.weight == 1 ? "" : fmt::format(", weight {}", map.weight));
   }
 }
@@ -117,12 +117,12 @@ CompressOptions optionsFor(const CompressFlags& flags, const Device& device, std
                           .mips = !flags.noMips,
                           .seed = flags.seed};
   options.edge = flags.edge.empty() ? guessEdge(maps) : valueIn<Edge>(kEdgeNames, flags.edge);
-  if (flags.edge.empty()) note("edges: {} (a guess; --edge sets it)", nameIn(kEdgeNames, options.edge));
+  if (flags.edge.empty()) note("edges: {} (a guess; --edge sets it)", nameIn(kEdgeNames, *options.edge));
 
   const bool onCpu = !device.info().gpu;
   options.preset = onCpu ? Preset::Fast : Preset::Balanced;
   if (flags.preset.empty()) {
-    note("preset: {} (the default on a {}; --preset sets it)", nameIn(kPresetNames, options.preset),
+    note("preset: {} (the default on a {}; --preset sets it)", nameIn(kPresetNames, *options.preset),
          onCpu ? "CPU" : "GPU");
   } else {
     options.preset = valueIn<Preset>(kPresetNames, flags.preset);
@@ -145,7 +145,7 @@ void runCompress(const CompressFlags& flags) {
   settleMaps(flags, files, maps);
   noteFallback(device);
   CompressOptions options = optionsFor(flags, device, maps);
-  resampleToLargest(maps, options.edge);
+  resampleToLargest(maps, *options.edge);
 
   const Texture texture = [&] {
     ProgressBar bar;
@@ -161,8 +161,8 @@ void runCompress(const CompressFlags& flags) {
     json.update({{"file", printable(flags.output)},
                  {"seconds", seconds},
                  {"device", device.info().name},
-                 {"preset", nameIn(kPresetNames, options.preset)},
-                 {"edge", nameIn(kEdgeNames, options.edge)}});
+                 {"preset", nameIn(kPresetNames, *options.preset)},
+                 {"edge", nameIn(kEdgeNames, *options.edge)}});
     addQuality(json, maps, quality);
     fmt::print("{}\n", json.dump(2));
     return;

@@ -109,11 +109,15 @@ std::vector<std::filesystem::path> listMapFiles(const std::vector<std::string>& 
   return files;
 }
 
-std::string mapNameOf(const std::filesystem::path& file) {
-  std::string name = printable(file.stem());
+}  // namespace minidxnn::cli
+
+std::string minidxnn::mapNameOf(const std::filesystem::path& file) {
+  std::string name = cli::printable(file.stem());
   std::replace(name.begin(), name.end(), '\\', '_');
   return name;
 }
+
+namespace minidxnn::cli {
 
 std::vector<SourceMap> loadMaps(const std::vector<std::filesystem::path>& files) {
   std::vector<std::future<Image>> loading;

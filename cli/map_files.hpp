@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "minidxnn/compress.hpp"
+#include "minidxnn/materials.hpp"
 
 namespace minidxnn::cli {
 
@@ -15,9 +15,6 @@ std::string printable(const std::filesystem::path& path);
 
 /// The files named, with each folder replaced by its images in the order of their names. It notes what it passes over.
 std::vector<std::filesystem::path> listMapFiles(const std::vector<std::string>& arguments);
-
-/// The name of the map in a file: its stem, with what a texture cannot store replaced.
-std::string mapNameOf(const std::filesystem::path& file);
 
 /// Loads the files and guesses their roles. Infinity becomes the map's largest value and NaN 0, with a note.
 std::vector<SourceMap> loadMaps(const std::vector<std::filesystem::path>& files);

@@ -62,7 +62,7 @@ inline void addQuality(nlohmann::ordered_json& json, std::span<const SourceMap> 
   for (const MipQuality& mip : mips) json["mip_psnr"].push_back(mip.psnr);
   for (std::size_t index = 0; index < maps.size(); ++index) {
     nlohmann::ordered_json map{{"name", maps[index].name},
-                               {"role", nameIn(kRoleNames, maps[index].role)},
+                               {"role", nameIn(kRoleNames, *maps[index].role)},
                                {"psnr", mips.front().mapPsnr[index]}};
     for (const MipQuality& mip : mips) map["mip_psnr"].push_back(mip.mapPsnr[index]);
     json["maps"].push_back(map);

@@ -21,8 +21,8 @@ from ._image import native_image
 
 # In the order of the library's enums.
 Role: TypeAlias = Literal["color", "normal", "data"]
-Preset: TypeAlias = Literal["fast", "balanced", "best"]
-Decoder: TypeAlias = Literal["default", "small"]
+Preset: TypeAlias = Literal["draft", "fast", "balanced", "best"]
+Decoder: TypeAlias = Literal["default", "small", "filtered"]
 
 Maps: TypeAlias = Mapping[str, ArrayLike | PathLike] | Iterable[PathLike] | PathLike
 _Result = TypeVar("_Result")

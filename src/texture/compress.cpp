@@ -18,7 +18,8 @@ class Encoder {
   Encoder(const Device& device, std::span<const SourceMap> maps, const CompressOptions& options)
       : device_(device),
         options_(options),
-        material_(maps, options.mips, options.edge),
+        preset_(options.preset.value_or(defaultPreset(device))),
+        material_(maps, options.mips, options.edge ? *options.edge : guessEdge(maps)),
         sizes_(sizeRange(material_, options.decoder)),
         texels_(static_cast<double>(material_.shape().width) * material_.shape().height) {}
 
@@ -56,15 +57,15 @@ class Encoder {
       options_.progress(progress);
     };
     if (!image_) image_.emplace(device_, material_.texels());
-    const Model trained = train(device_, *image_, start, regimenFor(start.config(), options_.preset),
-                                material_.lossWeights(), options_.seed, options_.progress ? report : nullptr)
+    const Model trained = train(device_, *image_, start, regimenFor(start.config(), preset_), material_.lossWeights(),
+                                options_.seed, options_.progress ? report : nullptr)
                               .model();
     return packTexture(trained, material_.maps());
   }
 
  private:
   ModelConfig bestOf(const std::vector<ModelConfig>& candidates) const {
-    const AuditionPlan plan = auditionPlanFor(options_.preset);
+    const AuditionPlan plan = auditionPlanFor(preset_);
     const bool tooSmall = texels_ < 2 * plan.side * plan.side ||
                           std::min(material_.shape().width, material_.shape().height) < Audition::kTileSize;
     if (candidates.size() == 1 || tooSmall) return candidates.front();
@@ -80,6 +81,7 @@ class Encoder {
 
   const Device& device_;
   const CompressOptions& options_;
+  Preset preset_;
   Material material_;
   SizeRange sizes_;
   double texels_;
@@ -136,7 +138,7 @@ Texture compress(const Device& device, std::span<const SourceMap> maps, const Co
   require(!options.bitsPerTexel || !options.psnr, "give either bits per texel or a PSNR, not both");
   if (options.bitsPerTexel) requireRange("the number of bits per texel", *options.bitsPerTexel, 0, 1e9);
   if (options.psnr) requireRange("the PSNR", *options.psnr, 1, 200);
-  requireRange("the preset", static_cast<int>(options.preset), 0, static_cast<int>(Preset::Best));
+  if (options.preset) requireRange("the preset", static_cast<int>(*options.preset), 0, static_cast<int>(Preset::Best));
   require(device.info().canCompress, "{} decodes textures, but cannot compress them; use the cpu or cuda device",
           device.info().name);
 

@@ -166,7 +166,7 @@ Image resample(const SourceMap& map, int width, int height, Edge edge) {
   const Image& image = map.image;
   if (width == image.width() && height == image.height()) return image;
   Image result(width, height, image.channels(), image.type());
-  const FilterSpace space(image, map.role);
+  const FilterSpace space(image, map.role.value_or(MapRole::Color));
   const RowSource filtered = filteredRows([&](int y) { return space.enter(image.row(y)); }, image, result, edge);
   for (int y = 0; y < height; ++y) result.setRow(y, space.leave(filtered(y)));
   return result;

@@ -95,6 +95,10 @@ MapRole guessRole(std::string_view name, int channels) {
   return otherwise;
 }
 
+Preset defaultPreset(const Device& device) {
+  return device.info().name.starts_with("cuda") ? Preset::Balanced : Preset::Fast;
+}
+
 Edge guessEdge(std::span<const SourceMap> maps) {
   const bool allTile = std::all_of(maps.begin(), maps.end(), [](const SourceMap& map) { return tiles(map.image); });
   return allTile ? Edge::Wrap : Edge::Clamp;

@@ -128,8 +128,8 @@ double peakOf(const TextureMap& map, std::size_t channel) {
 
 Material::Material(std::span<const SourceMap> sources, bool withMips, Edge edge) {
   for (const SourceMap& source : sources) {
-    maps_.push_back(
-        {source.name, source.role, source.image.type(), std::vector<TextureChannel>(source.image.channels())});
+    maps_.push_back({source.name, source.role.value_or(MapRole::Color), source.image.type(),
+                     std::vector<TextureChannel>(source.image.channels())});
   }
   requireValidMaps(maps_);
   for (const SourceMap& source : sources) requireUsable(source, sources.front());
@@ -138,7 +138,7 @@ Material::Material(std::span<const SourceMap> sources, bool withMips, Edge edge)
   shape_ = {first.width(), first.height(), withMips ? fullMipCount(first.width(), first.height()) : 1, {}, edge};
   double summedVariance = 0;
   for (std::size_t index = 0; index < sources.size(); ++index) {
-    chains_.emplace_back(sources[index].image, sources[index].role, shape_.mips);
+    chains_.emplace_back(sources[index].image, maps_[index].role, shape_.mips);
     summedVariance += addOutputs(index, sources[index].weight);
   }
   if (!outputs_.empty()) scaleOutputs(summedVariance);

@@ -40,7 +40,7 @@ Regimen regimenFor(const ModelConfig& model, Preset preset) {
   const double side = std::sqrt(texels);
   const auto steps = static_cast<int>(std::clamp(2.4e7 / side, 11000.0, 40000.0));
   const double batch = std::max(32 * side, texels / 64);
-  if (preset == Preset::Fast)
+  if (preset <= Preset::Fast)
     return shortRegimen(std::min(steps / 4, 4000), static_cast<int>(std::min(batch / 3, texels)));
   if (preset == Preset::Balanced) return {.steps = steps, .batch = static_cast<int>(std::min(batch, texels))};
   return {
@@ -48,7 +48,7 @@ Regimen regimenFor(const ModelConfig& model, Preset preset) {
 }
 
 AuditionPlan auditionPlanFor(Preset preset) {
-  if (preset == Preset::Fast) return {128, shortRegimen(700, 1536), 0.3};
+  if (preset <= Preset::Fast) return {128, shortRegimen(700, 1536), 0.3};
   return {256, shortRegimen(preset == Preset::Best ? 12000 : 2500, 12288)};
 }
 

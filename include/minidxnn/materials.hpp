@@ -1,0 +1,61 @@
+#pragma once
+
+// From the files and folders that people have to the maps of a material. docs/materials.md gives the rules.
+
+#include <filesystem>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "minidxnn/compress.hpp"
+
+namespace minidxnn {
+
+/// Where a map is stored.
+struct MapFile {
+  std::string name;  ///< The map's.
+  std::filesystem::path file;
+  std::vector<std::filesystem::path> mips;  ///< NAME_mip1, NAME_mip2 and so on.
+  std::string layer;                        ///< Of an OpenEXR file. Empty means its main colour.
+};
+
+/// The files of one texture.
+struct MaterialFiles {
+  std::string name;  ///< What its maps' names share, as "Brick" in "Brick_Normal"; empty if they are only "normal".
+  int tile = 0;      ///< Its UDIM tile, from 1001, or 0.
+  std::vector<MapFile> maps;
+};
+
+/// The name of the map in a file: its stem, with what a texture cannot store replaced.
+std::string mapNameOf(const std::filesystem::path& file);
+
+/// The maps of one material: the files named, and the maps in each folder named, in the order of their names. It notes
+/// each file of a folder that it passes over, such as a preview, a backup or a second normal map. Throws FileError if a
+/// folder holds no image, and ArgumentError for several UDIM tiles.
+std::vector<MapFile> findMaps(std::span<const std::filesystem::path> inputs, const Note& note = {});
+
+/// Sorts the files of one folder into materials by their names, with one for each UDIM tile. It passes over what
+/// findMaps does, and reads only the start of a file whose name does not tell what it is. There may be no material.
+std::vector<MaterialFiles> groupMaterials(std::span<const std::filesystem::path> files, const Note& note = {});
+
+/// Infinity becomes the image's largest value and NaN 0, with a note that starts with `name`.
+void makeFinite(Image& image, std::string_view name, const Note& note = {});
+
+/// Reads maps, several at once, and makes them finite. Notes come on the caller's thread. Throws FileError.
+std::vector<SourceMap> loadMaps(std::span<const MapFile> files, const Note& note = {});
+
+/// loadMaps of findMaps: what `minidxnn compress` does with a folder or a file.
+std::vector<SourceMap> loadMaterial(const std::filesystem::path& input, const Note& note = {});
+
+/// Sets what the option of `minidxnn compress` of that name does: "role", "meaning", "alpha", "cutoff", "normals",
+/// "weight" or "psnr". Throws ArgumentError, naming the values that it takes.
+void setMapOption(SourceMap& map, std::string_view option, std::string_view value);
+
+/// As the commands write it: "base-color-r", "roughness" and so on.
+std::string_view nameOf(Meaning meaning);
+
+/// For people: "base colour and opacity, cut off at 0.5", "normal, OpenGL" and so on.
+std::string describe(const Interpretation& map);
+
+}  // namespace minidxnn
