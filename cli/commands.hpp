@@ -25,4 +25,9 @@ inline CLI::Option* addOutputOption(CLI::App& command, std::string& path, const 
   });
 }
 
+/// --force, for OutputOptions::force.
+inline void addForceFlag(CLI::App& command, bool& force) {
+  command.add_flag("--force", force, "Replace a file that is not an earlier output of the same kind and source");
+}
+
 }  // namespace minidxnn::cli

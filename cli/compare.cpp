@@ -14,6 +14,7 @@ struct CompareFlags {
   std::string report;
   bool resample = false;
   bool json = false;
+  bool force = false;
   DeviceFlags device{"cpu"};
 };
 
@@ -47,9 +48,9 @@ void printQualityTable(const Texture& texture, std::span<const SourceMap> maps, 
 void runCompare(const CompareFlags& flags) {
   const Texture texture = Texture::load(flags.texture);
   const std::vector<std::filesystem::path> files = listMapFiles(flags.inputs);
-  requireNotAnInput(flags.report, files);
-  requireNotAnInput(flags.report, {flags.texture});
-  requireNotAnImage(flags.report);
+  OutputOptions output{{flags.texture}, flags.force};
+  output.sources.insert(output.sources.end(), files.begin(), files.end());
+  if (!flags.report.empty()) checkOutput(flags.report, OutputKind::Report, output);
   std::vector<SourceMap> maps = loadMaps(files);
   matchOriginals(texture, flags.resample, maps);
 
@@ -59,7 +60,7 @@ void runCompare(const CompareFlags& flags) {
       flags.report.empty()
           ? measureQuality(device, texture, maps)
           : writeQualityReport(device, texture, maps, printable(std::filesystem::path(flags.texture).filename()),
-                               flags.report);
+                               flags.report, output);
   if (flags.json) {
     nlohmann::ordered_json json = sizeAsJson(texture);
     addQuality(json, maps, quality);
@@ -81,6 +82,7 @@ void addCompareCommand(CLI::App& app) {
   command->add_flag("--resample", flags->resample, "Bring the originals to the texture's size, as compress does");
   flags->device.addWithShaderFlagsTo(*command);
   command->add_flag("--json", flags->json, "Print the result as JSON");
+  addForceFlag(*command, flags->force);
   command->callback([flags] { runCompare(*flags); });
 }
 

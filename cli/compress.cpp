@@ -31,6 +31,7 @@ struct CompressFlags {
   bool resample = false;
   std::uint64_t seed = 0;
   bool json = false;
+  bool force = false;
   DeviceFlags device{"auto"};
 };
 
@@ -133,9 +134,10 @@ CompressOptions optionsFor(const CompressFlags& flags, const Device& device, std
 void runCompress(const CompressFlags& flags) {
   const auto start = std::chrono::steady_clock::now();
   const std::vector<std::filesystem::path> files = listMapFiles(flags.inputs);
-  requireNotAnInput(flags.output, files);
-  Texture::checkWritable(flags.output);
-  requireNotAnImage(flags.output);
+  const OutputOptions output{files, flags.force};
+  std::vector<std::string> names;
+  std::transform(files.begin(), files.end(), std::back_inserter(names), mapNameOf);
+  Texture::checkWritable(flags.output, output, names);
 
   // Starting a GPU takes about as long as reading the maps.
   std::future<Device> opening = std::async(std::launch::async, [&] { return flags.device.open(); });
@@ -152,7 +154,7 @@ void runCompress(const CompressFlags& flags) {
     options.progress = bar.callback();
     return compress(device, maps, options);
   }();
-  texture.save(flags.output);
+  texture.save(flags.output, output);
   const std::vector<MipQuality> quality = measureQuality(device, texture, maps);
   const double seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
 
@@ -214,6 +216,7 @@ void addCompressCommand(CLI::App& app) {
   command->add_option("--seed", flags->seed, "The same seed gives the same file")->capture_default_str();
   flags->device.addTo(*command);
   command->add_flag("--json", flags->json, "Print the result as JSON");
+  addForceFlag(*command, flags->force);
   command->callback([flags] { runCompress(*flags); });
 }
 

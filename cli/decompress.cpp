@@ -11,21 +11,9 @@ struct DecompressFlags {
   std::string input;
   std::string folder;
   int mip = 0;
+  bool force = false;
   DeviceFlags device{"cpu"};  // A GPU takes longer to start than most textures take to decode.
 };
-
-/// A map is named after its original, which a lossy copy must not replace.
-void requireNotAnOriginal(const std::filesystem::path& file, const Texture& texture) {
-  if (!isForeignImage(file)) return;
-  try {
-    const Image image = Image::load(file);
-    if (image.width() != texture.width() || image.height() != texture.height()) return;
-  } catch (const FileError&) {
-    return;
-  }
-  throw FileError(fmt::format("{}: may be the original, so it is not replaced; name another folder, or delete it",
-                              printable(file)));
-}
 
 void runDecompress(const DecompressFlags& flags) {
   const Texture texture = Texture::load(flags.input);
@@ -34,19 +22,18 @@ void runDecompress(const DecompressFlags& flags) {
         fmt::format("{}: has no mip {}; its last is {}", printable(flags.input), flags.mip, texture.mips() - 1));
   }
   const Device device = flags.device.open();
+  const OutputOptions output{{flags.input}, flags.force};
   createFolder(flags.folder);
   std::vector<std::filesystem::path> files;
   for (const TextureMap& map : texture.maps()) {
     files.push_back(mapFileIn(flags.folder, map.name, map.type));
-    requireNotAnInput(files.back(), {flags.input});
-    Texture::checkWritable(files.back());
-    requireNotAnOriginal(files.back(), texture);
+    checkOutput(files.back(), OutputKind::Image, output);
   }
 
   noteFallback(device);
   const std::vector<Image> images = TextureDecoder(device, texture).decode(flags.mip);
   for (std::size_t index = 0; index < images.size(); ++index) {
-    images[index].save(files[index]);
+    images[index].save(files[index], output);
     fmt::print("{}\n", printable(files[index]));
   }
 }
@@ -63,6 +50,7 @@ void addDecompressCommand(CLI::App& app) {
       ->check(CLI::Range(0, 1 << 30).description(""))
       ->capture_default_str();
   flags->device.addWithShaderFlagsTo(*command);
+  addForceFlag(*command, flags->force);
   command->callback([flags] { runDecompress(*flags); });
 }
 

@@ -105,6 +105,7 @@ Image beforeAndAfter(std::span<const SourceMap> before, std::span<const Image> a
 
 struct DemoFlags {
   std::string folder = "minidxnn-demo";
+  bool force = false;
   DeviceFlags device{"auto"};
 };
 
@@ -116,19 +117,22 @@ void runDemo(const DemoFlags& flags) {
   noteFallback(device);
   const std::vector<SourceMap> maps = brickWall();
   const auto fileOf = [&](const SourceMap& map) { return mapFileIn(folder / "bricks", map.name, map.image.type()); };
-  for (const SourceMap& map : maps) {
-    if (!isForeignImage(fileOf(map))) continue;
-    throw FileError(printable(fileOf(map)) + ": is not the demo's, so it is not replaced; name another folder");
-  }
-  for (const SourceMap& map : maps) map.image.save(fileOf(map));
+  // The demo stands as the source of its images, so that one saved by anything else is not taken for them.
+  const OutputOptions output{{folder / "minidxnn demo"}, flags.force};
+  for (const SourceMap& map : maps) checkOutput(fileOf(map), OutputKind::Image, output);
+  Texture::checkWritable(folder / "bricks.mdxn", output);
+  checkOutput(folder / "before-after.png", OutputKind::Image, output);
+  checkOutput(folder / "report.html", OutputKind::Report, output);
+  for (const SourceMap& map : maps) map.image.save(fileOf(map), output);
 
   const Texture texture = [&] {
     ProgressBar bar;
     return compress(device, maps, {.bitsPerTexel = 4, .preset = Preset::Fast, .progress = bar.callback()});
   }();
-  texture.save(folder / "bricks.mdxn");
-  beforeAndAfter(maps, TextureDecoder(device, texture).decode()).save(folder / "before-after.png");
-  const double psnr = writeQualityReport(device, texture, maps, "bricks.mdxn", folder / "report.html").front().psnr;
+  texture.save(folder / "bricks.mdxn", output);
+  beforeAndAfter(maps, TextureDecoder(device, texture).decode()).save(folder / "before-after.png", output);
+  const double psnr =
+      writeQualityReport(device, texture, maps, "bricks.mdxn", folder / "report.html", output).front().psnr;
 
   fmt::print("{}: a brick wall's colour, normal and roughness, 56 bits per texel\n", printable(folder / "bricks"));
   fmt::print("{}: {}, {:.1f} s on {}, PSNR {}\n", printable(folder / "bricks.mdxn"), describeSize(texture),
@@ -145,6 +149,7 @@ void addDemoCommand(CLI::App& app) {
   CLI::App* command = app.add_subcommand("demo", "Make a small material, compress it, and show before and after");
   addOutputOption(*command, flags->folder, "The folder to write into")->capture_default_str();
   flags->device.addTo(*command);
+  addForceFlag(*command, flags->force);
   command->callback([flags] { runDemo(*flags); });
 }
 

@@ -19,6 +19,7 @@ struct ExportArguments {
   std::string format = "hlsl";
   std::string type = "fp16";
   std::string layout = "row-major";
+  bool force = false;
 };
 
 /// The file's stem, made an identifier.
@@ -36,13 +37,14 @@ std::string defaultExportName(const std::filesystem::path& model) {
   return std::isdigit(static_cast<unsigned char>(name[0])) != 0 ? "network_" + name : name;
 }
 
-std::filesystem::path exportBin(const Model& model, const std::filesystem::path& folder, const std::string& name) {
+std::filesystem::path exportBin(const Model& model, const std::filesystem::path& folder, const std::string& name,
+                                const OutputOptions& output) {
   std::error_code error;
   const bool created = std::filesystem::create_directories(folder, error);
   if (error) throw FileError(fmt::format("{}: cannot be used as a folder: {}", folder.string(), error.message()));
   std::filesystem::path file = folder / (name + ".bin");
   try {
-    model.save(file);
+    model.save(file, output);
   } catch (const Error&) {
     if (created) std::filesystem::remove(folder, error);
     throw;
@@ -52,16 +54,18 @@ std::filesystem::path exportBin(const Model& model, const std::filesystem::path&
 
 void runExport(const ExportArguments& arguments) {
   const std::string name = arguments.name.empty() ? defaultExportName(arguments.model) : arguments.name;
+  const OutputOptions output{{arguments.model}, arguments.force};
   if (arguments.format == "bin") {
-    return fmt::print("{}\n", printable(exportBin(Model::load(arguments.model), arguments.folder, name)));
+    return fmt::print("{}\n", printable(exportBin(Model::load(arguments.model), arguments.folder, name, output)));
   }
 
   const DataType type = arguments.type == "fp16" ? DataType::Float16 : DataType::Float32;
   const MatrixLayout layout = arguments.layout == "row-major" ? MatrixLayout::RowMajor : MatrixLayout::ColumnMajor;
   const PackingOptions options{.weightType = type, .biasType = type, .layout = layout};
   const std::vector<std::filesystem::path> files =
-      holdsTexture(arguments.model) ? exportShader(Texture::load(arguments.model), arguments.folder, name, options)
-                                    : exportShader(Model::load(arguments.model), arguments.folder, name, options);
+      holdsTexture(arguments.model)
+          ? exportShader(Texture::load(arguments.model), arguments.folder, name, options, output)
+          : exportShader(Model::load(arguments.model), arguments.folder, name, options, output);
   for (const std::filesystem::path& file : files) fmt::print("{}\n", printable(file));
 }
 
@@ -80,6 +84,7 @@ void addExportCommand(CLI::App& app) {
   addChoice("--format", arguments->format, "bin writes a MiniDXNN model file instead", {"hlsl", "bin"});
   const CLI::Option* type = addChoice("--type", arguments->type, "Of the weights and the arithmetic", {"fp16", "fp32"});
   const CLI::Option* layout = addChoice("--layout", arguments->layout, "Of the weights", {"row-major", "column-major"});
+  addForceFlag(*command, arguments->force);
   command->callback([arguments, type, layout] {
     if (arguments->format == "bin" && (*type || *layout)) {
       throw CLI::ValidationError("a .bin file is always fp32 and row-major, so --type and --layout do not apply");

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cctype>
 #include <cmath>
-#include <fstream>
 #include <future>
 #include <nlohmann/json.hpp>
 
@@ -143,24 +142,6 @@ bool holdsTexture(const std::filesystem::path& path) {
     return Texture::recognizes(path);
   } catch (const FileError&) {
     return false;
-  }
-}
-
-bool isForeignImage(const std::filesystem::path& file) {
-  if (!isImageFile(file)) return false;
-  std::string header(1024, '\0');
-  std::ifstream(file, std::ios::binary).read(header.data(), std::ssize(header));
-  return header.find("minidxnn") == std::string::npos;
-}
-
-void requireNotAnImage(const std::filesystem::path& output) {
-  if (isImageFile(output)) failOn(output, "is an image, so it is not replaced; name another output");
-}
-
-void requireNotAnInput(const std::filesystem::path& output, const std::vector<std::filesystem::path>& inputs) {
-  for (const std::filesystem::path& input : inputs) {
-    std::error_code missing;
-    if (std::filesystem::equivalent(output, input, missing)) failOn(output, "is also an input; name another output");
   }
 }
 

@@ -22,15 +22,6 @@ std::vector<SourceMap> loadMaps(const std::vector<std::filesystem::path>& files)
 /// Whatever is not a sound .mdxn file is left to the model's loader, which also reads .bin files and names the fault.
 bool holdsTexture(const std::filesystem::path& path);
 
-/// Whether the file is an image that minidxnn did not write, and so may be someone's only copy.
-bool isForeignImage(const std::filesystem::path& file);
-
-/// Throws FileError if an output of another kind would replace an image, as `-o *.png` makes it do.
-void requireNotAnImage(const std::filesystem::path& output);
-
-/// Throws FileError if writing `output` would replace one of `inputs`.
-void requireNotAnInput(const std::filesystem::path& output, const std::vector<std::filesystem::path>& inputs);
-
 /// Makes a folder and its parents. Throws FileError.
 void createFolder(const std::filesystem::path& folder);
 

@@ -152,6 +152,6 @@ std::vector<MipQuality> measureQuality(const Device& device, const Texture& text
 /// The same, and writes a self-contained HTML page of original, decoded and error. Throws FileError too.
 std::vector<MipQuality> writeQualityReport(const Device& device, const Texture& texture,
                                            std::span<const SourceMap> originals, std::string_view title,
-                                           const std::filesystem::path& path);
+                                           const std::filesystem::path& path, const OutputOptions& output = {});
 
 }  // namespace minidxnn

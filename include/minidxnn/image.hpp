@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "minidxnn/error.hpp"
+#include "minidxnn/output.hpp"
 
 namespace minidxnn {
 
@@ -26,9 +27,8 @@ class Image {
   static Image load(const std::filesystem::path& path);
   /// Whether the file starts as one of those formats does. Throws FileError if it cannot be read.
   static bool recognizes(const std::filesystem::path& path);
-  /// Writes OpenEXR if the samples are floats, and otherwise PNG, naming minidxnn as the software. If that fails, with
-  /// FileError, a file already at `path` is left whole.
-  void save(const std::filesystem::path& path) const;
+  /// Writes OpenEXR if the samples are floats, and otherwise PNG, by the rule of output.hpp. Throws FileError.
+  void save(const std::filesystem::path& path, const OutputOptions& output = {}) const;
 
   int width() const { return width_; }
   int height() const { return height_; }

@@ -9,6 +9,7 @@
 #include "minidxnn/materials.hpp"
 #include "minidxnn/model.hpp"
 #include "minidxnn/network.hpp"
+#include "minidxnn/output.hpp"
 #include "minidxnn/packing.hpp"
 #include "minidxnn/texture.hpp"
 #include "minidxnn/trainer.hpp"

@@ -7,6 +7,7 @@
 
 #include "minidxnn/encoding.hpp"
 #include "minidxnn/error.hpp"
+#include "minidxnn/output.hpp"
 
 namespace minidxnn {
 
@@ -63,7 +64,7 @@ class Model {
   static Model load(const std::filesystem::path& path);
   /// Writes a .mdxn file. If that fails, with FileError, a file already at `path` is left whole.
   /// A name that ends in .bin gets MiniDXNN's format instead, or ArgumentError if that cannot hold the model.
-  void save(const std::filesystem::path& path) const;
+  void save(const std::filesystem::path& path, const OutputOptions& output = {}) const;
 
   const ModelConfig& config() const { return config_; }
   int layerCount() const { return static_cast<int>(config_.hidden.size()) + 1; }

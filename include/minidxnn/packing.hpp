@@ -105,6 +105,7 @@ void unpackMatrix(const PackedMatrix& matrix, LayerShape shape, std::span<const 
 /// NAME.biases and NAME.encoding. Creates `folder` if need be, and returns the files. `name` must be an identifier, and
 /// the layout row- or column-major. Throws ArgumentError as `pack` does, before anything is written; and FileError.
 std::vector<std::filesystem::path> exportShader(const Model& model, const std::filesystem::path& folder,
-                                                std::string_view name, const PackingOptions& options = {});
+                                                std::string_view name, const PackingOptions& options = {},
+                                                const OutputOptions& output = {});
 
 }  // namespace minidxnn

@@ -95,9 +95,11 @@ class Texture {
   /// Whether a .mdxn file holds a texture rather than a model. Throws FileError if it is not a sound .mdxn file.
   static bool recognizes(const std::filesystem::path& path);
   /// If writing fails, with FileError, a file already at `path` is left whole.
-  void save(const std::filesystem::path& path) const;
+  void save(const std::filesystem::path& path, const OutputOptions& output = {}) const;
   /// Throws the FileError that save would, so that a bad path is found before the work is done.
-  static void checkWritable(const std::filesystem::path& path);
+  /// A texture replaces another only if they share the name of a map, which is checked if `mapNames` are given.
+  static void checkWritable(const std::filesystem::path& path, const OutputOptions& options = {},
+                            std::span<const std::string> mapNames = {});
   /// The bytes that save writes.
   std::uint64_t fileSize() const;
 
@@ -128,7 +130,8 @@ std::vector<std::byte> pack(const Texture& texture, const PackingOptions& option
 
 /// Writes that buffer as NAME.texture, and NAME.hlsl, which samples it. Otherwise as for a model.
 std::vector<std::filesystem::path> exportShader(const Texture& texture, const std::filesystem::path& folder,
-                                                std::string_view name, const PackingOptions& options = {});
+                                                std::string_view name, const PackingOptions& options = {},
+                                                const OutputOptions& output = {});
 
 /// A rectangle of texels within one mip.
 struct Region {

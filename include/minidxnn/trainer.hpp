@@ -60,7 +60,7 @@ class Trainer {
   // These wait for the steps queued on `stream`.
   TrainingStatus status(Stream stream = {}) const;
   Model model(Stream stream = {}) const;
-  void saveCheckpoint(const std::filesystem::path& path, Stream stream = {}) const;
+  void saveCheckpoint(const std::filesystem::path& path, Stream stream = {}, const OutputOptions& output = {}) const;
 
  private:
   struct State;

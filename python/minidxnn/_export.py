@@ -16,8 +16,8 @@ def include_folder() -> Path:
 
 
 def export_files(
-    source: _native.Model | _native.Texture, folder: PathLike, name: str, type: ShaderType, layout: Layout
+    source: _native.Model | _native.Texture, folder: PathLike, name: str, type: ShaderType, layout: Layout, force: bool
 ) -> list[Path]:
     choice("the type", type, ShaderType)
     choice("the layout", layout, Layout)
-    return source.export(folder, name, type == "fp16", layout == "row-major")
+    return source.export(folder, name, type == "fp16", layout == "row-major", force)

@@ -26,11 +26,11 @@ def load_image(path: PathLike) -> AnyArray:
     return _native.Image.load(path).samples()
 
 
-def save_image(path: PathLike, image: ArrayLike) -> None:
+def save_image(path: PathLike, image: ArrayLike, *, force: bool = False) -> None:
     """Writes integers to a .png file, or floats to an .exr file."""
     native = native_image("the image", image)
     type = native.samples().dtype
     suffix = ".exr" if type == np.float32 else ".png"
     if Path(path).suffix.lower() != suffix:
         raise ArgumentError(f"{path}: an image of {type} is saved as {suffix}; change the name or the type")
-    native.save(path)
+    native.save(path, force)

@@ -43,15 +43,21 @@ class Model:
         """Reads a .mdxn model, the model within a checkpoint, or a MiniDXNN .bin model."""
         return cls._of(_native.Model.load(path))
 
-    def save(self, path: PathLike) -> None:
+    def save(self, path: PathLike, *, force: bool = False) -> None:
         """Writes a .mdxn file, or MiniDXNN's format if the name ends in .bin. A failure leaves an old file whole."""
-        self._native.save(path)
+        self._native.save(path, force)
 
     def export(
-        self, folder: PathLike, name: str, *, type: ShaderType = "fp16", layout: Layout = "row-major"
+        self,
+        folder: PathLike,
+        name: str,
+        *,
+        type: ShaderType = "fp16",
+        layout: Layout = "row-major",
+        force: bool = False,
     ) -> list[Path]:
         """Writes NAME.hlsl, which evaluates the model with one call, and its buffers. Returns the files."""
-        return export_files(self._native, folder, name, type, layout)
+        return export_files(self._native, folder, name, type, layout, force)
 
     @property
     def config(self) -> ModelConfig:

@@ -101,15 +101,21 @@ class Texture:
     def load(cls, path: PathLike) -> "Texture":
         return cls(_native.Texture.load(path))
 
-    def save(self, path: PathLike) -> None:
+    def save(self, path: PathLike, *, force: bool = False) -> None:
         """Writes a .mdxn file. A failure leaves an old file whole."""
-        self._native.save(path)
+        self._native.save(path, force)
 
     def export(
-        self, folder: PathLike, name: str, *, type: ShaderType = "fp16", layout: Layout = "row-major"
+        self,
+        folder: PathLike,
+        name: str,
+        *,
+        type: ShaderType = "fp16",
+        layout: Layout = "row-major",
+        force: bool = False,
     ) -> list[Path]:
         """Writes NAME.hlsl, which samples the texture, and its buffer. Returns the files."""
-        return export_files(self._native, folder, name, type, layout)
+        return export_files(self._native, folder, name, type, layout, force)
 
     @property
     def file_size(self) -> int:

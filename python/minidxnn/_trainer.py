@@ -97,6 +97,6 @@ class Trainer:
         with self._lock:
             return Model._of(self._native.model())
 
-    def save_checkpoint(self, path: PathLike) -> None:
+    def save_checkpoint(self, path: PathLike, *, force: bool = False) -> None:
         with self._lock:
-            self._native.save_checkpoint(path)
+            self._native.save_checkpoint(path, force)

@@ -21,13 +21,19 @@ namespace nb = nanobind;
 /// Lets other Python threads run while the bound function does.
 using WithoutGil = nb::call_guard<nb::gil_scoped_release>;
 
+/// `source` is a Model, a Texture or an Image.
+template <typename Source>
+void saveFile(const Source& source, const std::filesystem::path& path, bool force) {
+  source.save(path, {.force = force});
+}
+
 /// `source` is a Model or a Texture.
 template <typename Source>
 auto exportFiles(const Source& source, const std::filesystem::path& folder, std::string_view name, bool half,
-                 bool rowMajor) {
+                 bool rowMajor, bool force) {
   const DataType type = half ? DataType::Float16 : DataType::Float32;
   const MatrixLayout layout = rowMajor ? MatrixLayout::RowMajor : MatrixLayout::ColumnMajor;
-  return exportShader(source, folder, name, {.weightType = type, .biasType = type, .layout = layout});
+  return exportShader(source, folder, name, {.weightType = type, .biasType = type, .layout = layout}, {.force = force});
 }
 
 void bindEngine(nb::module_& module);

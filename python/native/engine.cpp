@@ -62,7 +62,7 @@ void bindModel(nb::module_& module) {
           },
           WithoutGil())
       .def_static("load", &Model::load, WithoutGil())
-      .def("save", &Model::save, WithoutGil())
+      .def("save", &saveFile<Model>, WithoutGil())
       .def("config", [](const Model& self) { return formatModelConfig(self.config()); })
       .def("layer_shape",
            [](const Model& self, int layer) {
@@ -126,7 +126,10 @@ void bindTrainer(nb::module_& module) {
       .def(
           "model", [](const Trainer& self) { return self.model(); }, WithoutGil())
       .def(
-          "save_checkpoint", [](const Trainer& self, const std::filesystem::path& path) { self.saveCheckpoint(path); },
+          "save_checkpoint",
+          [](const Trainer& self, const std::filesystem::path& path, bool force) {
+            self.saveCheckpoint(path, {}, {.force = force});
+          },
           WithoutGil());
 }
 

@@ -30,7 +30,7 @@ void bindImage(nb::module_& module) {
   nb::class_<Image>(module, "Image")
       .def_static("of", &imageOf, WithoutGil())
       .def_static("load", &Image::load, WithoutGil())
-      .def("save", &Image::save, WithoutGil())
+      .def("save", &saveFile<Image>, WithoutGil())
       .def(
           "samples",
           [](Image& self) {
@@ -84,7 +84,7 @@ void bindMaterial(nb::module_& module) {
 void bindTexture(nb::module_& module) {
   nb::class_<Texture>(module, "Texture")
       .def_static("load", &Texture::load, WithoutGil())
-      .def("save", &Texture::save, WithoutGil())
+      .def("save", &saveFile<Texture>, WithoutGil())
       .def("export", &exportFiles<Texture>, WithoutGil())
       .def("file_size", &Texture::fileSize)
       .def("mips", &Texture::mips)

@@ -111,8 +111,8 @@ Model Trainer::model(Stream stream) const {
   return {state_->layout.config, std::move(values)};
 }
 
-void Trainer::saveCheckpoint(const std::filesystem::path& path, Stream stream) const {
-  writeCheckpoint(path, {state_->layout.config, state_->config, state_->trainer->state(stream)});
+void Trainer::saveCheckpoint(const std::filesystem::path& path, Stream stream, const OutputOptions& output) const {
+  writeCheckpoint(path, {state_->layout.config, state_->config, state_->trainer->state(stream)}, output);
 }
 
 }  // namespace minidxnn

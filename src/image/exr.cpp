@@ -160,12 +160,12 @@ Image decodeExr(FileBytes file) {
   }
 }
 
-std::vector<std::byte> encodeExr(const Image& image) {
+std::vector<std::byte> encodeExr(const Image& image, std::string_view software) {
   Names names = image.channels() <= 2 ? Names{"Y", "A"} : Names{"R", "G", "B", "A"};
   names.resize(image.channels());
   Imf::Header header(image.width(), image.height());
   for (const std::string& name : names) header.channels().insert(name, Imf::Channel(Imf::FLOAT));
-  header.insert("software", Imf::StringAttribute("minidxnn"));
+  header.insert("software", Imf::StringAttribute(std::string(software)));
 
   Imf::StdOSStream stream;
   {

@@ -24,8 +24,9 @@ Image decodeTga(FileBytes file);
 /// TGA has no signature, so this asks whether the first 18 bytes make sense as its header.
 bool looksLikeTga(FileBytes start);
 
-std::vector<std::byte> encodePng(const Image& image);
-std::vector<std::byte> encodeExr(const Image& image);
+/// `software` is recorded as the program that wrote the file.
+std::vector<std::byte> encodePng(const Image& image, std::string_view software = "minidxnn");
+std::vector<std::byte> encodeExr(const Image& image, std::string_view software = "minidxnn");
 
 /// Throws ArgumentError unless both sides are from 1 to kMaxTextureSize.
 void requireImageSize(std::int64_t width, std::int64_t height);

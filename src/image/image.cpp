@@ -88,8 +88,9 @@ Image Image::load(const std::filesystem::path& path) {
   }
 }
 
-void Image::save(const std::filesystem::path& path) const {
-  writeFileAtomically(path, type_ == SampleType::Float32 ? encodeExr(*this) : encodePng(*this));
+void Image::save(const std::filesystem::path& path, const OutputOptions& output) const {
+  writeOutput(path, OutputKind::Image,
+              type_ == SampleType::Float32 ? encodeExr(*this, kOutputStamp) : encodePng(*this, kOutputStamp), output);
 }
 
 std::vector<float> Image::row(int y) const {

@@ -98,10 +98,11 @@ Image decodePng(FileBytes file) {
   return image;
 }
 
-std::vector<std::byte> encodePng(const Image& image) {
+std::vector<std::byte> encodePng(const Image& image, std::string_view software) {
   constexpr std::array kColorTypes{PNG_COLOR_TYPE_GRAY, PNG_COLOR_TYPE_GRAY_ALPHA, PNG_COLOR_TYPE_RGB,
                                    PNG_COLOR_TYPE_RGB_ALPHA};
   std::vector<std::byte> file;
+  const std::string text = std::string("Software") + '\0' + std::string(software);
   Png writer(/*writing=*/true);
   png_structp png = writer.png;
   writer.run([&] {
@@ -111,9 +112,8 @@ std::vector<std::byte> encodePng(const Image& image) {
                  kColorTypes[image.channels() - 1], PNG_INTERLACE_NONE, PNG_COMPRESSION_TYPE_DEFAULT,
                  PNG_FILTER_TYPE_DEFAULT);
     png_write_info(png, writer.info);
-    constexpr char kSoftware[] = "Software\0minidxnn";
-    png_write_chunk(png, reinterpret_cast<png_const_bytep>("tEXt"), reinterpret_cast<png_const_bytep>(kSoftware),
-                    sizeof(kSoftware) - 1);
+    png_write_chunk(png, reinterpret_cast<png_const_bytep>("tEXt"), reinterpret_cast<png_const_bytep>(text.data()),
+                    text.size());
     png_set_swap(png);
     const std::size_t stride = image.bytes().size() / image.height();
     for (int y = 0; y < image.height(); ++y) {

@@ -7,6 +7,7 @@
 
 #include "model/layout.hpp"
 #include "support/files.hpp"
+#include "support/output.hpp"
 #include "support/require.hpp"
 
 namespace minidxnn {
@@ -138,7 +139,7 @@ Model readBinModel(const std::filesystem::path& path) {
   return withoutZeroBiases({header.config(outputs), std::move(parameters)});
 }
 
-void writeBinModel(const std::filesystem::path& path, const Model& model) {
+void writeBinModel(const std::filesystem::path& path, const Model& model, const OutputOptions& output) {
   const BinHeader header = headerFor(model.config());
   require(std::all_of(model.parameters().begin(), model.parameters().end(), isFiniteParameter),
           "the model holds infinity or NaN, so it cannot be saved");
@@ -149,7 +150,13 @@ void writeBinModel(const std::filesystem::path& path, const Model& model) {
     pieces.push_back(std::as_bytes(model.config().bias ? model.biases(layer)
                                                        : std::span(zeros).first(model.layerShape(layer).rows)));
   }
-  writeFileAtomically(path, pieces);
+  checkOutput(path, OutputKind::BinModel, output);
+  if (!output.force && std::filesystem::exists(path)) {
+    InputFile earlier(path);
+    const bool isModel = earlier.size() >= sizeof(BinHeader) && readHeader(earlier).valid();
+    if (!isModel && earlier.size() > 0) refuseToReplace(path, "is not a .bin model");
+  }
+  writeOutputPieces(path, OutputKind::BinModel, pieces, output);
 }
 
 }  // namespace minidxnn

@@ -19,6 +19,6 @@ bool isBinModel(const std::filesystem::path& path);
 Model readBinModel(const std::filesystem::path& path);
 
 /// Throws ArgumentError, with the reason, if the format cannot hold the model; and FileError.
-void writeBinModel(const std::filesystem::path& path, const Model& model);
+void writeBinModel(const std::filesystem::path& path, const Model& model, const OutputOptions& output = {});
 
 }  // namespace minidxnn

@@ -35,7 +35,7 @@ struct Checkpoint {
 };
 
 /// Both throw FileError.
-void writeCheckpoint(const std::filesystem::path& path, const Checkpoint& checkpoint);
+void writeCheckpoint(const std::filesystem::path& path, const Checkpoint& checkpoint, const OutputOptions& output = {});
 Checkpoint readCheckpoint(const std::filesystem::path& path);
 
 }  // namespace minidxnn

@@ -75,10 +75,10 @@ Model Model::load(const std::filesystem::path& path) {
   return isBinModel(path) ? readBinModel(path) : readModel(TensorFile(path));
 }
 
-void Model::save(const std::filesystem::path& path) const {
-  if (hasBinExtension(path)) return writeBinModel(path, *this);
+void Model::save(const std::filesystem::path& path, const OutputOptions& output) const {
+  if (hasBinExtension(path)) return writeBinModel(path, *this, output);
   const Json config{{"model", toJson(config_)}};
-  writeTensorFile(path, {"model", config.dump(), modelTensors(ModelLayout(config_), parameters_)});
+  writeTensorFile(path, {"model", config.dump(), modelTensors(ModelLayout(config_), parameters_)}, output);
 }
 
 }  // namespace minidxnn

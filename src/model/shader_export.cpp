@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <array>
 #include <cctype>
-#include <fstream>
 
 #include "model/layout.hpp"
 #include "support/files.hpp"
@@ -113,13 +112,9 @@ std::string shaderSource(const ModelLayout& model, const PackedModel& packed, st
       arg("encoded", encoding.empty() ? "input" : "encoder.forward(input)"));
 }
 
-/// The shader that includes an export is easily given the same name. An export's first line says who wrote it.
-void requireNotHandWritten(const std::filesystem::path& shader) {
-  std::string line;
-  if (std::getline(std::ifstream(shader), line) && line.find("written by minidxnn") == std::string::npos) {
-    throwFileError(shader, "was not written by minidxnn, so it is not replaced; export under another name");
-  }
-}
+/// Languages in which // starts a comment.
+constexpr std::array<std::string_view, 11> kCodeExtensions{"hlsl",        "hlsli",  "glsl", "wgsl", "metal", "gdshader",
+                                                           "gdshaderinc", "shader", "ush",  "h",    "js"};
 
 }  // namespace
 
@@ -164,22 +159,29 @@ void requireExportable(std::string_view name, const PackingOptions& options) {
 }
 
 std::vector<std::filesystem::path> writeExport(const std::filesystem::path& folder, std::string_view name,
-                                               std::span<const ExportedFile> contents) {
+                                               std::span<const ExportedFile> contents, const OutputOptions& output) {
   std::error_code error;
   if (!folder.empty()) std::filesystem::create_directories(folder, error);
   if (error) throwFileError(folder, fmt::format("cannot be used as a folder: {}", error.message()));
-  // All are checked first, so that a refusal does not leave new buffers beside an old shader.
   std::vector<std::filesystem::path> files;
+  std::vector<OutputFile> outputs;
+  std::vector<std::string> code;
+  code.reserve(contents.size());
   for (const ExportedFile& content : contents) {
-    requireWritable(files.emplace_back(folder / fmt::format("{}.{}", name, content.extension)));
-    if (files.back().extension() == ".hlsl") requireNotHandWritten(files.back());
+    std::span<const std::byte> bytes = content.bytes;
+    if (std::count(kCodeExtensions.begin(), kCodeExtensions.end(), content.extension) > 0) {
+      const std::string_view text(reinterpret_cast<const char*>(bytes.data()), bytes.size());
+      bytes = std::as_bytes(std::span(code.emplace_back(fmt::format("{}// {}\n", text, kOutputStamp))));
+    }
+    outputs.push_back({files.emplace_back(folder / fmt::format("{}.{}", name, content.extension)), bytes});
   }
-  for (std::size_t i = 0; i < files.size(); ++i) writeFileAtomically(files[i], contents[i].bytes);
+  writeOutputs(outputs, OutputKind::Export, output);
   return files;
 }
 
 std::vector<std::filesystem::path> exportShader(const Model& model, const std::filesystem::path& folder,
-                                                std::string_view name, const PackingOptions& options) {
+                                                std::string_view name, const PackingOptions& options,
+                                                const OutputOptions& output) {
   requireExportable(name, options);
   const PackedModel packed = pack(model, options);
   std::vector<ExportedFile> contents{{"weights", packed.weights}};
@@ -187,7 +189,7 @@ std::vector<std::filesystem::path> exportShader(const Model& model, const std::f
   if (!packed.encoding.empty()) contents.push_back({"encoding", packed.encoding});
   const std::string source = shaderSource(ModelLayout(model.config()), packed, contents, name, options);
   contents.push_back({"hlsl", std::as_bytes(std::span(source))});
-  return writeExport(folder, name, contents);
+  return writeExport(folder, name, contents, output);
 }
 
 }  // namespace minidxnn

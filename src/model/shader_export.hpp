@@ -23,9 +23,9 @@ struct ExportedFile {
 /// Throws ArgumentError unless the name and the layout can be exported.
 void requireExportable(std::string_view name, const PackingOptions& options);
 
-/// Writes each as `folder`/NAME.EXTENSION, or none if one cannot be written.
+/// Writes each as `folder`/NAME.EXTENSION, or none if one is refused. Source code gains a last line with the stamp.
 std::vector<std::filesystem::path> writeExport(const std::filesystem::path& folder, std::string_view name,
-                                               std::span<const ExportedFile> contents);
+                                               std::span<const ExportedFile> contents, const OutputOptions& output);
 
 /// A layout as HLSL spells it.
 std::string hlslLayout(MatrixLayout layout);

@@ -12,6 +12,7 @@
 #include "minidxnn/error.hpp"
 #include "model/json_fields.hpp"
 #include "support/files.hpp"
+#include "support/output.hpp"
 #include "support/require.hpp"
 #include "support/rounding.hpp"
 
@@ -95,7 +96,8 @@ std::uint64_t tensorFileSize(const TensorFileContents& contents) {
   return size;
 }
 
-void writeTensorFile(const std::filesystem::path& path, const TensorFileContents& contents) {
+void writeTensorFile(const std::filesystem::path& path, const TensorFileContents& contents,
+                     const OutputOptions& output) {
   const std::string header = headerOf(contents, checksumOf(contents, kFormatVersion));
   const std::uint64_t length = header.size();
   std::vector<std::span<const std::byte>> pieces{std::as_bytes(std::span(&length, 1)),
@@ -104,7 +106,10 @@ void writeTensorFile(const std::filesystem::path& path, const TensorFileContents
     require(tensor.bytes.size() == byteCount(tensor), "the bytes of tensor {} do not fit its shape", tensor.name);
     pieces.push_back(tensor.bytes);
   }
-  writeFileAtomically(path, pieces);
+  OutputKind kind = OutputKind::Model;
+  if (contents.kind == "texture") kind = OutputKind::Texture;
+  if (contents.kind == "checkpoint") kind = OutputKind::Checkpoint;
+  writeOutputPieces(path, kind, pieces, output);
 }
 
 TensorFile::TensorFile(std::filesystem::path path) : path_(std::move(path)) {

@@ -11,6 +11,8 @@
 #include <string_view>
 #include <vector>
 
+#include "minidxnn/output.hpp"
+
 namespace minidxnn {
 
 inline constexpr int kFormatVersion = 1;
@@ -36,8 +38,9 @@ struct TensorFileContents {
 /// The size of the file that `contents` makes. The tensors' bytes are not needed.
 std::uint64_t tensorFileSize(const TensorFileContents& contents);
 
-/// Writes atomically. Throws FileError.
-void writeTensorFile(const std::filesystem::path& path, const TensorFileContents& contents);
+/// Writes by the rule of output.hpp. Throws FileError.
+void writeTensorFile(const std::filesystem::path& path, const TensorFileContents& contents,
+                     const OutputOptions& output = {});
 
 /// A .mdxn file in memory, whose structure, version and checksum are sound. It takes about the file's size.
 class TensorFile {

@@ -12,6 +12,7 @@
 #include <io.h>
 #include <sys/stat.h>
 #else
+#include <sys/xattr.h>
 #include <unistd.h>
 #endif
 
@@ -53,6 +54,24 @@ bool flushToDisk(std::FILE* file) {
 #endif
 }
 
+constexpr std::size_t kMaxTagBytes = 2048;
+constexpr const char* kTagName = "user.minidxnn";
+
+#ifdef _WIN32
+FileHandle openTag(fs::path path, const char* mode) { return open((path += ":") += kTagName, mode); }
+#endif
+
+/// A file does without its tag if this fails.
+void writeFileTag(const fs::path& path, std::string_view tag) {
+#ifdef _WIN32
+  if (const FileHandle stream = openTag(path, "wb")) std::fwrite(tag.data(), 1, tag.size(), stream.get());
+#elif defined(__APPLE__)
+  setxattr(path.c_str(), kTagName, tag.data(), tag.size(), 0, 0);
+#else
+  setxattr(path.c_str(), kTagName, tag.data(), tag.size(), 0);
+#endif
+}
+
 /// A new file beside its destination, removed again unless it is committed.
 class PendingFile {
  public:
@@ -87,8 +106,9 @@ class PendingFile {
     if (!bytes.empty() && std::fwrite(bytes.data(), bytes.size(), 1, file_.get()) != 1) fail(lastSystemError());
   }
 
-  void commit() {
+  void commit(std::string_view tag) {
     if (!flushToDisk(file_.get()) || std::fclose(file_.release()) != 0) fail(lastSystemError());
+    if (!tag.empty()) writeFileTag(temporary_, tag);
     std::error_code error;
     fs::rename(temporary_, destination_, error);
     if (error) fail(error.message());
@@ -150,14 +170,29 @@ std::vector<std::byte> readFile(const fs::path& path, std::uint64_t maxBytes) {
   return bytes;
 }
 
-void writeFileAtomically(const fs::path& path, std::span<const std::span<const std::byte>> pieces) {
+void writeFileAtomically(const fs::path& path, std::span<const std::span<const std::byte>> pieces,
+                         std::string_view tag) {
   PendingFile file(path);
   for (const std::span<const std::byte> piece : pieces) file.write(piece);
-  file.commit();
+  file.commit(tag);
 }
 
 void writeFileAtomically(const fs::path& path, std::span<const std::byte> bytes) {
   writeFileAtomically(path, std::span(&bytes, 1));
+}
+
+std::string readFileTag(const fs::path& path) {
+  std::string tag(kMaxTagBytes, '\0');
+#ifdef _WIN32
+  const FileHandle stream = openTag(path, "rb");
+  const std::size_t size = stream ? std::fread(tag.data(), 1, tag.size(), stream.get()) : 0;
+#elif defined(__APPLE__)
+  const ssize_t size = getxattr(path.c_str(), kTagName, tag.data(), tag.size(), 0, 0);
+#else
+  const ssize_t size = getxattr(path.c_str(), kTagName, tag.data(), tag.size());
+#endif
+  tag.resize(size > 0 ? size : 0);
+  return tag;
 }
 
 void requireWritable(const fs::path& path) { const PendingFile probe(path); }

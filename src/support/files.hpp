@@ -38,8 +38,13 @@ std::vector<std::byte> readFile(const std::filesystem::path& path, std::uint64_t
 
 /// Writes `pieces` end to end under a temporary name, and renames that to `path`. Whatever stops it, a file already at
 /// `path` stays whole. A symbolic link is written through, and a replaced file keeps its permissions.
-void writeFileAtomically(const std::filesystem::path& path, std::span<const std::span<const std::byte>> pieces);
+/// `tag` is kept beside the bytes, as an extended attribute or an NTFS stream, where the file system has those.
+void writeFileAtomically(const std::filesystem::path& path, std::span<const std::span<const std::byte>> pieces,
+                         std::string_view tag = {});
 void writeFileAtomically(const std::filesystem::path& path, std::span<const std::byte> bytes);
+
+/// The tag that a file was written with. Empty if it has none: most ways of copying a file drop it.
+std::string readFileTag(const std::filesystem::path& path);
 
 /// Throws the FileError that writing to `path` would, and leaves no trace.
 void requireWritable(const std::filesystem::path& path);

@@ -5,7 +5,7 @@ minidxnn_compiler_options(minidxnn-texture-decoding)
 set_target_properties(minidxnn-texture-decoding PROPERTIES POSITION_INDEPENDENT_CODE ON UNITY_BUILD ON)
 target_include_directories(minidxnn-texture-decoding PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(minidxnn-texture-decoding PRIVATE minidxnn-core fmt::fmt)
-target_sources(minidxnn PRIVATE $<TARGET_OBJECTS:minidxnn-texture-decoding> texture_file.cpp)
+target_sources(minidxnn PRIVATE $<TARGET_OBJECTS:minidxnn-texture-decoding> texture_file.cpp texture_output.cpp)
 
 target_sources(minidxnn PRIVATE
   audition.cpp compress.cpp filtering.cpp guesses.cpp layouts.cpp material.cpp quality.cpp report.cpp training.cpp)

@@ -4,7 +4,6 @@
 
 #include "image/formats.hpp"
 #include "support/embedded_source.hpp"
-#include "support/files.hpp"
 #include "texture/material.hpp"
 #include "texture/quality.hpp"
 #include "texture/texture_data.hpp"
@@ -78,8 +77,8 @@ std::string asScriptText(const nlohmann::json& json) {
 
 std::vector<MipQuality> writeQualityReport(const Device& device, const Texture& texture,
                                            std::span<const SourceMap> originals, std::string_view title,
-                                           const std::filesystem::path& path) {
-  requireWritable(path);
+                                           const std::filesystem::path& path, const OutputOptions& output) {
+  checkOutput(path, OutputKind::Report, output);
   nlohmann::json data{{"title", title}, {"bytes", texture.fileSize()}, {"errorGain", kErrorGain}};
   std::vector<MipQuality> quality =
       compareMips(device, texture, originals, texture.mips(), [&](const ComparedImages& pair) {
@@ -97,7 +96,8 @@ std::vector<MipQuality> writeQualityReport(const Device& device, const Texture& 
   constexpr std::string_view kSlot = "REPORT_DATA";
   std::string page = reportSources().front().text;
   page.replace(page.find(kSlot), kSlot.size(), asScriptText(data));
-  writeFileAtomically(path, std::as_bytes(std::span(page)));
+  page += "<!-- " + std::string(kOutputStamp) + " -->\n";
+  writeOutput(path, OutputKind::Report, std::as_bytes(std::span(page)), output);
   return quality;
 }
 

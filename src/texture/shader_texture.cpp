@@ -186,12 +186,13 @@ std::vector<std::byte> pack(const Texture& texture, const PackingOptions& option
 }
 
 std::vector<std::filesystem::path> exportShader(const Texture& texture, const std::filesystem::path& folder,
-                                                std::string_view name, const PackingOptions& options) {
+                                                std::string_view name, const PackingOptions& options,
+                                                const OutputOptions& output) {
   requireExportable(name, options);
   const std::vector<std::byte> buffer = pack(texture, options);
   const std::string source = textureShaderSource(texture, name, options);
   const std::array<ExportedFile, 2> contents{{{"texture", buffer}, {"hlsl", std::as_bytes(std::span(source))}}};
-  return writeExport(folder, name, contents);
+  return writeExport(folder, name, contents, output);
 }
 
 }  // namespace minidxnn

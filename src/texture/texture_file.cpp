@@ -141,9 +141,11 @@ std::uint64_t Texture::fileSize() const { return textureFileSize(data_->layout, 
 
 bool Texture::recognizes(const std::filesystem::path& path) { return TensorFile(path).contents().kind == "texture"; }
 
-void Texture::checkWritable(const std::filesystem::path& path) { requireWritable(path); }
+void Texture::save(const std::filesystem::path& path, const OutputOptions& output) const {
+  std::vector<std::string> names;
+  for (const TextureMap& map : maps()) names.push_back(map.name);
+  checkWritable(path, output, names);
 
-void Texture::save(const std::filesystem::path& path) const {
   std::vector<float> channels;
   for (const TextureMap& map : maps()) {
     for (const TextureChannel& channel : map.channels) {
@@ -157,7 +159,7 @@ void Texture::save(const std::filesystem::path& path) const {
   contents.tensors[0].bytes = std::as_bytes(std::span(data_->words));
   contents.tensors[1].bytes = std::as_bytes(std::span(channels));
   contents.tensors[2].bytes = std::as_bytes(std::span(layers));
-  writeTensorFile(path, contents);
+  writeTensorFile(path, contents, output);
 }
 
 Texture Texture::load(const std::filesystem::path& path) {
