@@ -136,7 +136,7 @@ class Output {
     input.read(std::as_writable_bytes(std::span(file)));
     if (file.empty()) return Standing::Free;
     const std::optional<OutputKind> container = containerKindOf(file);
-    const std::optional<std::size_t> stampAt = container ? std::nullopt : findStamp(file);
+    const std::optional<std::size_t> stampAt = findStamp(container ? "" : std::string_view(file));
     const std::string stamp = stampAt ? file.substr(*stampAt, kOutputStamp.size()) : "";
     const std::string tag = readFileTag(path_);
     const std::string record = stampAt || tag.size() < kOutputStamp.size() ? stamp : tag;
@@ -172,7 +172,7 @@ class Output {
 
   /// The file with its stamp filled in; nothing if it has none.
   std::optional<std::string> stamped(std::string_view bytes) const {
-    const std::optional<std::size_t> at = isContainer(kind_) ? std::nullopt : findStamp(bytes);
+    const std::optional<std::size_t> at = findStamp(isContainer(kind_) ? "" : bytes);
     if (!at) return {};
     std::string file(bytes);
     file.replace(*at, kOutputStamp.size(), stampWith(checksumOf(bytes, at)));
@@ -187,7 +187,7 @@ class Output {
 
   /// `known` is the file as `examine` reads it.
   void write(std::span<const std::span<const std::byte>> pieces, std::string_view known) const {
-    std::string tag = stampWith(checksumOf(known, isContainer(kind_) ? std::nullopt : findStamp(known)));
+    std::string tag = stampWith(checksumOf(known, findStamp(isContainer(kind_) ? "" : known)));
     for (const std::string& place : places()) tag += ' ' + place;
     writeFileAtomically(path_, pieces, tag);
   }

@@ -11,6 +11,7 @@
 #include <cstring>
 
 #include "model/shader_export.hpp"
+#include "support/data_type.hpp"
 #include "support/require.hpp"
 #include "support/rounding.hpp"
 #include "texture/filtering.hpp"
