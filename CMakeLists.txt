@@ -52,6 +52,8 @@ find_package(ZLIB REQUIRED)
 find_package(JPEG REQUIRED)
 find_package(OpenEXR 3 CONFIG REQUIRED)
 find_package(PNG REQUIRED)
+find_package(TIFF 4.5 REQUIRED)
+include(cmake/PlainLibraries.cmake)
 find_package(fmt REQUIRED)
 if(fmt_VERSION VERSION_GREATER_EQUAL 12)
   # Keeps fmt::format in fmt/core.h, which in earlier versions compiles much faster than fmt/format.h.

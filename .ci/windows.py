@@ -28,7 +28,7 @@ COMPILER = [
 D3D12 = ROOT / "src/backends/shader/d3d12"
 # All of /usr/include would bring the C library's headers too, and hide a use of one that Windows lacks.
 LIBRARY_HEADERS = ["CLI", "fmt", "hwy", "nlohmann", "png*.h", "jpeglib.h", "jerror.h", "jmorecfg.h", "*/jconfig.h"]
-LIBRARY_HEADERS += ["utf8", "utf8.h"]
+LIBRARY_HEADERS += ["utf8", "utf8.h", "lcms2.h", "*/tiff*.h", "webp", "xxhash.h"]
 
 
 def run(*command: str | Path) -> subprocess.CompletedProcess[str]:

@@ -32,7 +32,7 @@ endif()
 
 write_basic_package_version_file(${PROJECT_BINARY_DIR}/minidxnnConfigVersion.cmake COMPATIBILITY SameMinorVersion)
 install(FILES cmake/minidxnnConfig.cmake ${PROJECT_BINARY_DIR}/minidxnnConfigVersion.cmake
-  cmake/AgilitySdk.cmake src/backends/shader/d3d12/agility_exports.cpp DESTINATION ${package_folder})
+  cmake/AgilitySdk.cmake cmake/PlainLibraries.cmake src/backends/shader/d3d12/agility_exports.cpp DESTINATION ${package_folder})
 
 if(PROJECT_IS_TOP_LEVEL)
   include(${CMAKE_CURRENT_LIST_DIR}/Packages.cmake)

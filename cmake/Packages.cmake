@@ -19,6 +19,7 @@ set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_DESCRIPTION "The minidxnn command, the HLSL library and the C++ library.")
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 # The command needs none of these; linking the static library does.
-set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libfmt-dev, libhwy-dev, libjpeg-dev, libopenexr-dev, libpng-dev, zlib1g-dev")
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS
+  "libfmt-dev, libhwy-dev, libjpeg-dev, liblcms2-dev, libopenexr-dev, libpng-dev, libtiff-dev, libwebp-dev, zlib1g-dev")
 
 include(CPack)

@@ -14,6 +14,8 @@ if("minidxnn" IN_LIST _minidxnn_wanted AND EXISTS ${CMAKE_CURRENT_LIST_DIR}/mini
   find_dependency(JPEG)
   find_dependency(OpenEXR 3 CONFIG)
   find_dependency(PNG)
+  find_dependency(TIFF 4.5)
+  include(${CMAKE_CURRENT_LIST_DIR}/PlainLibraries.cmake)
   find_dependency(fmt)
   find_dependency(hwy 1.0 CONFIG)
 endif()

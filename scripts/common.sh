@@ -5,8 +5,8 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 build=$root/build
 
 # Debian's and Ubuntu's names. vcpkg.json names the same libraries.
-build_packages=(g++ cmake ninja-build libcli11-dev libfmt-dev libhwy-dev libjpeg-dev libopenexr-dev libpng-dev
-  libutfcpp-dev nlohmann-json3-dev zlib1g-dev)
+build_packages=(g++ cmake ninja-build libcli11-dev libfmt-dev libhwy-dev libjpeg-dev liblcms2-dev libopenexr-dev
+  libpng-dev libstb-dev libtiff-dev libutfcpp-dev libwebp-dev libxxhash-dev nlohmann-json3-dev zlib1g-dev)
 test_packages=(directx-headers-dev libgmock-dev libgtest-dev python3-numpy python3-pil python3-pytest)
 
 say() { echo "minidxnn: $*" >&2; }

@@ -22,7 +22,7 @@ class Image {
   /// All zeros. Throws ArgumentError if a side is not from 1 to kMaxTextureSize.
   Image(int width, int height, int channels, SampleType type);
 
-  /// Reads PNG, JPEG, TGA, OpenEXR or Radiance HDR, told apart by content. Samples come as they are stored: no colour
+  /// Reads any of the formats of image_file.hpp, told apart by content. Samples come as they are stored: no colour
   /// profile or gamma is applied. Throws FileError.
   static Image load(const std::filesystem::path& path);
   /// Whether the file starts as one of those formats does. Throws FileError if it cannot be read.

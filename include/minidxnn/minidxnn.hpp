@@ -6,6 +6,7 @@
 #include "minidxnn/config_json.hpp"
 #include "minidxnn/device.hpp"
 #include "minidxnn/image.hpp"
+#include "minidxnn/image_file.hpp"
 #include "minidxnn/materials.hpp"
 #include "minidxnn/model.hpp"
 #include "minidxnn/network.hpp"

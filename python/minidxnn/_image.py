@@ -22,7 +22,7 @@ def native_image(what: str, values: ArrayLike) -> _native.Image:
 
 
 def load_image(path: PathLike) -> AnyArray:
-    """Reads PNG, JPEG, TGA, OpenEXR or Radiance HDR as uint8, uint16 or float32. No gamma or profile is applied."""
+    """Reads any format that `minidxnn compress` does, as uint8, uint16 or float32. No gamma or profile is applied."""
     return _native.Image.load(path).samples()
 
 

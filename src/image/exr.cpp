@@ -2,19 +2,24 @@
 #include <ImfFrameBuffer.h>
 #include <ImfHeader.h>
 #include <ImfIO.h>
-#include <ImfInputFile.h>
+#include <ImfInputPart.h>
+#include <ImfMultiPartInputFile.h>
 #include <ImfOutputFile.h>
+#include <ImfPartType.h>
 #include <ImfRgbaFile.h>
+#include <ImfStandardAttributes.h>
 #include <ImfStdIO.h>
 #include <ImfStringAttribute.h>
+#include <ImfVersion.h>
 
 #include <Iex.h>
 #include <algorithm>
 #include <array>
 #include <cstring>
-#include <set>
 #include <string>
 
+#include "image/color_profile.hpp"
+#include "image/exr_layers.hpp"
 #include "image/formats.hpp"
 
 namespace minidxnn {
@@ -47,34 +52,6 @@ class MemoryStream final : public Imf::IStream {
 std::int64_t widthOf(const Imath::Box2i& window) { return std::int64_t{window.max.x} - window.min.x + 1; }
 std::int64_t heightOf(const Imath::Box2i& window) { return std::int64_t{window.max.y} - window.min.y + 1; }
 
-/// The channels that make the picture: the unnamed layer's, or else the first layer's that has a picture's names.
-Names pictureChannels(const Imf::ChannelList& channels) {
-  std::set<std::string> layers{""};
-  std::set<std::string> named;
-  channels.layers(named);
-  for (const std::string& layer : named) layers.insert(layer + '.');
-
-  Names all;
-  for (auto channel = channels.begin(); channel != channels.end(); ++channel) all.emplace_back(channel.name());
-  const auto has = [&](const std::string& name) { return channels.findChannel(name) != nullptr; };
-  if (all.size() == 1) return all;
-  for (const std::string& layer : layers) {
-    Names names;
-    if (has(layer + 'R') && has(layer + 'G')) {
-      names = {layer + 'R', layer + 'G', layer + 'B'};  // A missing blue reads as 0.
-    } else if (has(layer + 'X') && has(layer + 'Y') && has(layer + 'Z')) {
-      names = {layer + 'X', layer + 'Y', layer + 'Z'};
-    } else if (has(layer + 'Y')) {
-      names = {layer + 'Y'};
-    } else {
-      continue;
-    }
-    if (has(layer + 'A')) names.push_back(layer + 'A');
-    return names;
-  }
-  throw ArgumentError("it has several channels, but none named R, G and B, or Y");
-}
-
 Imf::FrameBuffer frameOf(const Image& image, const Names& names, const Imath::Box2i& window) {
   Imf::FrameBuffer frame;
   for (std::size_t channel = 0; channel < names.size(); ++channel) {
@@ -84,9 +61,8 @@ Imf::FrameBuffer frameOf(const Image& image, const Names& names, const Imath::Bo
   return frame;
 }
 
-Image readChannels(Imf::InputFile& input) {
+Image readChannels(Imf::InputPart input, const Names& names) {
   const Imath::Box2i window = input.header().dataWindow();
-  const Names names = pictureChannels(input.header().channels());
   Image image(static_cast<int>(widthOf(window)), static_cast<int>(heightOf(window)), static_cast<int>(names.size()),
               SampleType::Float32);
   input.setFrameBuffer(frameOf(image, names, window));
@@ -130,31 +106,89 @@ Image inDisplayWindow(Image stored, const Imath::Box2i& data, const Imath::Box2i
   return shown;
 }
 
-/// OpenEXR allocates by the header's sizes as it opens a file, so they are checked in a reading of their own.
-void requireAllowedWindows(MemoryStream& stream) {
+/// OpenEXR allocates by the headers' sizes as it opens a file, and calls what it does not know damaged. So the headers
+/// are checked in a reading of their own.
+std::vector<Imf::Header> readHeaders(MemoryStream& stream) {
+  constexpr std::size_t kMaxParts = 1024;
   std::array<int, 2> magicAndVersion{};
   stream.read(reinterpret_cast<char*>(magicAndVersion.data()), sizeof magicAndVersion);
-  Imf::Header header;
-  header.readFrom(stream, magicAndVersion[1]);
-  for (const Imath::Box2i& window : {header.dataWindow(), header.displayWindow()}) {
-    requireImageSize(widthOf(window), heightOf(window));
+  std::vector<Imf::Header> headers;
+  while (headers.empty() || Imf::isMultiPart(magicAndVersion[1])) {
+    Imf::Header header;
+    header.readFrom(stream, magicAndVersion[1]);
+    if (header.readsNothing()) break;
+    for (const Imath::Box2i& window : {header.dataWindow(), header.displayWindow()}) {
+      requireImageSize(widthOf(window), heightOf(window));
+    }
+    if (header.hasTileDescription()) requireImageSize(header.tileDescription().xSize, header.tileDescription().ySize);
+    require(header.compression() < Imf::NUM_COMPRESSION_METHODS,
+            "its compression, such as HTJ2K, is unsupported by this build's OpenEXR {}; save it with ZIP or PIZ",
+            OPENEXR_VERSION_STRING);
+    require(headers.size() < kMaxParts, "it has more than {} parts", kMaxParts);
+    headers.push_back(header);
   }
-  if (header.hasTileDescription()) requireImageSize(header.tileDescription().xSize, header.tileDescription().ySize);
   stream.seekg(0);
+  return headers;
+}
+
+std::vector<ExrLayer> layersOf(const std::vector<Imf::Header>& headers) {
+  std::vector<ExrLayer> layers;
+  bool deep = false;
+  for (std::size_t part = 0; part < headers.size(); ++part) {
+    const Imf::Header& header = headers[part];
+    if (header.hasType() && Imf::isDeepData(header.type())) {
+      deep = true;
+      continue;
+    }
+    Names names;
+    for (auto channel = header.channels().begin(); channel != header.channels().end(); ++channel) {
+      names.emplace_back(channel.name());
+    }
+    appendExrLayers(static_cast<int>(part), headers.size() > 1 && header.hasName() ? header.name() : "", names, layers);
+  }
+  require(!deep || !layers.empty(), "a deep image is unsupported; flatten it first");
+  return layers;
+}
+
+std::vector<std::byte> profileIn(const Imf::Header& header, const Image& image) {
+  if (!Imf::hasChromaticities(header)) return {};
+  const Imf::Chromaticities& of = Imf::chromaticities(header);
+  return profileOf(image, 1,
+                   {of.white.x, of.white.y, of.red.x, of.red.y, of.green.x, of.green.y, of.blue.x, of.blue.y});
 }
 
 }  // namespace
 
-Image decodeExr(FileBytes file) {
+ImageSize sizeOfExr(FileBytes file) {
   MemoryStream stream(file);
   try {
-    requireAllowedWindows(stream);
-    Imf::InputFile input(stream);
-    require(input.isComplete(), "it is truncated");
-    const Imf::Header& header = input.header();
-    const bool hasChroma = header.channels().findChannel("RY") != nullptr;
-    return inDisplayWindow(hasChroma ? readLuminanceAndChroma(file) : readChannels(input), header.dataWindow(),
-                           header.displayWindow());
+    const std::vector<Imf::Header> headers = readHeaders(stream);
+    require(!headers.empty(), "it has no header");
+    return {widthOf(headers.front().displayWindow()), heightOf(headers.front().displayWindow())};
+  } catch (const Iex::BaseExc& error) {
+    throw ArgumentError(stream.ranOut() ? "it is truncated" : fmt::format("it is damaged ({})", error.what()));
+  }
+}
+
+ImageFile decodeExr(FileBytes file, std::string_view layer) {
+  MemoryStream stream(file);
+  try {
+    const std::vector<ExrLayer> layers = layersOf(readHeaders(stream));
+    const ExrLayer& chosen = chooseExrLayer(layers, layer);
+    Imf::MultiPartInputFile input(stream, /*numThreads=*/0, /*reconstructChunkOffsetTable=*/false);
+    require(input.partComplete(chosen.part), "it is truncated");
+    const Imf::Header& header = input.header(chosen.part);
+    const bool hasChroma =
+        chosen.part == 0 && chosen.channels[0] == "Y" && header.channels().findChannel("RY") != nullptr;
+    ImageFile result{inDisplayWindow(
+        hasChroma ? readLuminanceAndChroma(file) : readChannels(Imf::InputPart(input, chosen.part), chosen.channels),
+        header.dataWindow(), header.displayWindow())};
+    result.profile = profileIn(header, result.image);
+    if (layers.size() > 1 && layer.empty()) {
+      result.notes.push_back(fmt::format("took the layer {} (--layer chooses among {})",
+                                         chosen.name.empty() ? "with no name" : chosen.name, listExrLayers(layers)));
+    }
+    return result;
   } catch (const Iex::BaseExc& error) {
     throw ArgumentError(stream.ranOut() ? "it is truncated" : fmt::format("it is damaged ({})", error.what()));
   }

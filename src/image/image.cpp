@@ -1,44 +1,13 @@
 #include "minidxnn/image.hpp"
 
 #include <algorithm>
-#include <array>
 #include <cstring>
 #include <limits>
-#include <string_view>
 
 #include "image/formats.hpp"
-#include "support/files.hpp"
 
 namespace minidxnn {
 namespace {
-
-constexpr std::uint64_t kMaxImageFileBytes = std::uint64_t{1} << 34;
-
-struct Format {
-  std::string_view name;
-  std::string_view signature;
-  Image (*decode)(FileBytes);
-};
-
-constexpr Format kTga{"TGA", "", decodeTga};
-constexpr std::array kSignedFormats{Format{"PNG", "\x89PNG", decodePng}, Format{"JPEG", "\xFF\xD8\xFF", decodeJpeg},
-                                    Format{"OpenEXR", "v/1\x01", decodeExr},
-                                    Format{"Radiance HDR", "#?", decodeRadiance}};
-
-FileBytes asFileBytes(std::span<const std::byte> bytes) {
-  return {reinterpret_cast<const std::uint8_t*>(bytes.data()), bytes.size()};
-}
-
-const Format* formatOf(const std::filesystem::path& path) {
-  InputFile file(path);
-  std::vector<std::byte> start(std::min<std::uint64_t>(file.size(), 18));
-  file.read(start);
-  const std::string_view text(reinterpret_cast<const char*>(start.data()), start.size());
-  for (const Format& format : kSignedFormats) {
-    if (text.starts_with(format.signature)) return &format;
-  }
-  return looksLikeTga(asFileBytes(start)) ? &kTga : nullptr;
-}
 
 template <typename Integer>
 void toValues(const std::byte* samples, std::span<float> values) {
@@ -71,26 +40,6 @@ Image::Image(int width, int height, int channels, SampleType type)
   requireRange("the number of channels in an image", channels, 1, 4);
   requireRange("the sample type", static_cast<int>(type), 0, static_cast<int>(SampleType::Float32));
   bytes_.resize(static_cast<std::size_t>(width) * height * channels << static_cast<int>(type));
-}
-
-bool Image::recognizes(const std::filesystem::path& path) { return formatOf(path) != nullptr; }
-
-Image Image::load(const std::filesystem::path& path) {
-  const Format* format = formatOf(path);
-  if (format == nullptr) {
-    throwFileError(path,
-                   InputFile(path).size() == 0 ? "is empty" : "is not a PNG, JPEG, TGA, OpenEXR or Radiance HDR image");
-  }
-  try {
-    return format->decode(asFileBytes(readFile(path, kMaxImageFileBytes)));
-  } catch (const ArgumentError& error) {
-    throwFileError(path, fmt::format("cannot be read as {}: {}", format->name, error.what()));
-  }
-}
-
-void Image::save(const std::filesystem::path& path, const OutputOptions& output) const {
-  writeOutput(path, OutputKind::Image,
-              type_ == SampleType::Float32 ? encodeExr(*this, kOutputStamp) : encodePng(*this, kOutputStamp), output);
 }
 
 std::vector<float> Image::row(int y) const {

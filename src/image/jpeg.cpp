@@ -2,17 +2,21 @@
 #include <array>
 #include <cstdio>  // jpeglib.h needs FILE.
 #include <cstring>
+#include <map>
+#include <utility>
 
 #include <jpeglib.h>
 // After jpeglib.h, which it needs.
 #include <jerror.h>
 
+#include "image/color_profile.hpp"
 #include "image/formats.hpp"
 
 namespace minidxnn {
 namespace {
 
 constexpr int kExifMarker = JPEG_APP0 + 1;
+constexpr int kProfileMarker = JPEG_APP0 + 2;
 
 class JpegReader {
  public:
@@ -73,42 +77,43 @@ unsigned orientationIn(FileBytes marker) {
   return 0;
 }
 
-/// The image as a viewer shows it.
-Image upright(Image stored, unsigned orientation) {
-  if (orientation <= 1) return stored;
-  const bool transposed = orientation >= 5;
-  const bool fromRight = orientation == 2 || orientation == 3 || orientation >= 7;
-  const bool fromBottom = orientation == 3 || orientation == 4 || orientation == 6 || orientation == 7;
-  const int channels = stored.channels();
-  Image shown(transposed ? stored.height() : stored.width(), transposed ? stored.width() : stored.height(), channels,
-              SampleType::Uint8);
-  for (int y = 0; y < stored.height(); ++y) {
-    const std::uint8_t* source = rowBytes(stored, fromBottom ? stored.height() - 1 - y : y);
-    for (int x = 0; x < stored.width(); ++x) {
-      std::copy_n(source + (fromRight ? stored.width() - 1 - x : x) * channels, channels,
-                  rowBytes(shown, transposed ? x : y) + (transposed ? y : x) * channels);
+/// A profile is cut into markers, each with its number from 1.
+std::vector<std::byte> profileIn(jpeg_saved_marker_ptr markers) {
+  constexpr std::string_view kSignature = "ICC_PROFILE";
+  constexpr std::size_t kHeaderBytes = kSignature.size() + 3;
+  std::map<int, std::span<const std::byte>> pieces;
+  for (; markers != nullptr; markers = markers->next) {
+    if (markers->data_length < kHeaderBytes || std::memcmp(markers->data, kSignature.data(), kSignature.size()) != 0) {
+      continue;
     }
+    pieces[markers->data[kHeaderBytes - 2]] =
+        std::as_bytes(std::span(markers->data, markers->data_length)).subspan(kHeaderBytes);
   }
-  return shown;
-}
-
-/// Inks are stored as Adobe's programs do: 255 is none.
-void inksToRgb(FileBytes cmyk, std::uint8_t* rgb) {
-  for (std::size_t texel = 0; texel < cmyk.size(); texel += 4) {
-    for (int ink = 0; ink < 3; ++ink)
-      *rgb++ = static_cast<std::uint8_t>((cmyk[texel + ink] * cmyk[texel + 3] + 127) / 255);
-  }
+  std::vector<std::byte> profile;
+  for (const auto& [number, piece] : pieces) profile.insert(profile.end(), piece.begin(), piece.end());
+  return profile;
 }
 
 }  // namespace
 
-Image decodeJpeg(FileBytes file) {
+ImageSize sizeOfJpeg(FileBytes file) {
+  JpegReader reader;
+  reader.run([&] {
+    jpeg_create_decompress(&reader.jpeg);
+    jpeg_mem_src(&reader.jpeg, file.data(), static_cast<unsigned long>(file.size()));
+    jpeg_read_header(&reader.jpeg, TRUE);
+  });
+  return {reader.jpeg.image_width, reader.jpeg.image_height};
+}
+
+ImageFile decodeJpeg(FileBytes file) {
   JpegReader reader;
   jpeg_decompress_struct& jpeg = reader.jpeg;
   reader.run([&] {
     jpeg_create_decompress(&jpeg);
     jpeg_mem_src(&jpeg, file.data(), static_cast<unsigned long>(file.size()));
     jpeg_save_markers(&jpeg, kExifMarker, 0xFFFF);
+    jpeg_save_markers(&jpeg, kProfileMarker, 0xFFFF);
     jpeg_read_header(&jpeg, TRUE);
   });
   const auto width = static_cast<int>(jpeg.image_width);
@@ -124,17 +129,21 @@ Image decodeJpeg(FileBytes file) {
   const bool inks = jpeg.out_color_space == JCS_CMYK;
   require(inks || jpeg.out_color_space == JCS_RGB || jpeg.out_color_space == JCS_GRAYSCALE,
           "it is neither grey, RGB nor CMYK");
-  Image image(width, height, inks ? 3 : jpeg.num_components, SampleType::Uint8);
-  std::vector<std::uint8_t> inkRow(inks ? 4 * width : 0);
+  ImageFile result{Image(width, height, jpeg.num_components, SampleType::Uint8), profileIn(jpeg.marker_list)};
+  Image& image = result.image;
   reader.run([&] {
     jpeg_start_decompress(&jpeg);
     for (int y = 0; y < height; ++y) {
-      JSAMPROW row = inks ? inkRow.data() : rowBytes(image, y);
+      JSAMPROW row = rowBytes(image, y);
       jpeg_read_scanlines(&jpeg, &row, 1);
-      if (inks) inksToRgb(inkRow, rowBytes(image, y));
     }
   });
-  return upright(std::move(image), orientation);
+  if (inks) {
+    for (std::byte& ink : image.bytes()) ink = ~ink;  // They are stored as Adobe's programs do: 255 is none.
+    image = inksToRgb(image, std::exchange(result.profile, {}));
+  }
+  image = upright(std::move(image), orientation);
+  return result;
 }
 
 }  // namespace minidxnn

@@ -4,7 +4,9 @@
 #include <cstdio>
 #include <cstring>
 #include <new>
+#include <optional>
 
+#include "image/color_profile.hpp"
 #include "image/formats.hpp"
 
 namespace minidxnn {
@@ -63,9 +65,50 @@ void appendBytes(png_structp png, png_bytep source, std::size_t count) {
   png_error(png, "out of memory");
 }
 
+/// From the code points of ITU-T H.273 that a cICP chunk starts with. Nothing for others, such as HDR video's.
+std::optional<std::vector<std::byte>> profileOfCodePoints(const Image& image, int primaries, int transfer) {
+  Chromaticities xy = kSrgbChromaticities;
+  switch (primaries) {
+    case 1: break;
+    case 9: xy = {0.3127, 0.3290, 0.708, 0.292, 0.170, 0.797, 0.131, 0.046}; break;   // BT.2020
+    case 12: xy = {0.3127, 0.3290, 0.680, 0.320, 0.265, 0.690, 0.150, 0.060}; break;  // Display P3
+    default: return {};
+  }
+  if (transfer == 8) return profileOf(image, 1, xy);
+  if (transfer == 1 || transfer == 4 || transfer == 13) return profileOf(image, kSrgbCurve, xy);
+  return {};
+}
+
+/// The chunks overrule each other in this order.
+std::vector<std::byte> profileIn(png_structp png, png_infop info, const Image& image) {
+  png_unknown_chunkp points = nullptr;
+  if (png_get_unknown_chunks(png, info, &points) > 0 && points->size >= 2) {
+    if (auto profile = profileOfCodePoints(image, points->data[0], points->data[1])) return *std::move(profile);
+  }
+  png_charp name = nullptr;
+  int compression = 0;
+  png_bytep profile = nullptr;
+  png_uint_32 size = 0;
+  if (png_get_iCCP(png, info, &name, &compression, &profile, &size) != 0) return copyOfBytes(profile, size);
+  if (png_get_valid(png, info, PNG_INFO_sRGB) != 0 || png_get_valid(png, info, PNG_INFO_gAMA | PNG_INFO_cHRM) == 0) {
+    return {};
+  }
+  double gamma = 1 / 2.2;
+  png_get_gAMA(png, info, &gamma);
+  Chromaticities xy = kSrgbChromaticities;
+  png_get_cHRM(png, info, xy.data(), &xy[1], &xy[2], &xy[3], &xy[4], &xy[5], &xy[6], &xy[7]);
+  return profileOf(image, 1 / gamma, xy);
+}
+
 }  // namespace
 
-Image decodePng(FileBytes file) {
+ImageSize sizeOfPng(FileBytes file) {
+  const FileBytes header = ByteReader(file).take(24);  // The signature, and the start of the first chunk.
+  require(std::memcmp(&header[12], "IHDR", 4) == 0, "its header is damaged");
+  return {png_get_uint_32(&header[16]), png_get_uint_32(&header[20])};
+}
+
+ImageFile decodePng(FileBytes file) {
   Png reader(/*writing=*/false);
   png_structp png = reader.png;
   png_infop info = reader.info;
@@ -73,8 +116,11 @@ Image decodePng(FileBytes file) {
   reader.run([&] {
     png_set_read_fn(png, &rest, takeBytes);
     png_set_user_limits(png, PNG_UINT_31_MAX, PNG_UINT_31_MAX);  // Ours is lower, and its message better.
-    // Skips every ancillary chunk but tRNS. Editors store tens of megabytes of history in them.
+    // Skips every ancillary chunk but tRNS and those of colour. Editors store tens of megabytes of history in them.
     png_set_keep_unknown_chunks(png, PNG_HANDLE_CHUNK_NEVER, nullptr, -1);
+    png_set_keep_unknown_chunks(png, PNG_HANDLE_CHUNK_AS_DEFAULT,
+                                reinterpret_cast<png_const_bytep>("gAMA\0cHRM\0sRGB\0iCCP"), 4);
+    png_set_keep_unknown_chunks(png, PNG_HANDLE_CHUNK_ALWAYS, reinterpret_cast<png_const_bytep>("cICP"), 1);
     png_read_info(png, info);
   });
   const auto width = static_cast<int>(png_get_image_width(png, info));
@@ -95,7 +141,8 @@ Image decodePng(FileBytes file) {
     for (int row = 0; row < passes * height; ++row) png_read_row(png, rowBytes(image, row % height), nullptr);
     png_read_end(png, nullptr);
   });
-  return image;
+  std::vector<std::byte> profile = profileIn(png, info, image);
+  return {std::move(image), std::move(profile)};
 }
 
 std::vector<std::byte> encodePng(const Image& image, std::string_view software) {

@@ -7,11 +7,8 @@
 #include <ImfRgbaFile.h>
 #include <zlib.h>
 
-#include <cstdio>
-
-// After cstdio, which it needs.
-#include <jpeglib.h>
-
+#include "image/formats.hpp"
+#include "image/image_files.hpp"
 #include "support/test_images.hpp"
 #include "support/test_support.hpp"
 
@@ -19,28 +16,6 @@ namespace minidxnn::test {
 namespace {
 
 using testing::ElementsAre;
-
-std::string bytesOf(std::initializer_list<int> values) { return {values.begin(), values.end()}; }
-
-Image loadBytes(std::string_view bytes) {
-  const ScratchFolder folder;
-  writeBytes(folder / "image", bytes);
-  return Image::load(folder / "image");
-}
-
-std::string samplesOf(const Image& image) {
-  return {reinterpret_cast<const char*>(image.bytes().data()), image.bytes().size()};
-}
-
-std::string savedBytes(const Image& image) {
-  const ScratchFolder folder;
-  image.save(folder / "image");
-  return readBytes(folder / "image");
-}
-
-std::string tgaHeader(int kind, int width, int height, int bits, int descriptor) {
-  return bytesOf({0, 0, kind, 0, 0, 0, 0, 0, 0, 0, 0, 0, width, width >> 8, height, height >> 8, bits, descriptor});
-}
 
 const std::string kRunLengthTga = tgaHeader(10, 2, 2, 32, 0x28) + bytesOf({0x82, 1, 2, 3, 4, 0, 5, 6, 7, 8});
 
@@ -50,30 +25,6 @@ std::string radianceFile() {
                      bytesOf({2, 2, 0, 8, 136, 250, 2, 125, 125, 134, 125, 136, 0, 136, 138});
   for (int x = 0; x < 8; ++x) file += bytesOf({128, 128, 64, 129});
   return file;
-}
-
-std::string jpegFile(Image image) {
-  jpeg_compress_struct jpeg{};
-  jpeg_error_mgr errors{};
-  jpeg.err = jpeg_std_error(&errors);
-  jpeg_create_compress(&jpeg);
-  unsigned char* buffer = nullptr;
-  unsigned long size = 0;
-  jpeg_mem_dest(&jpeg, &buffer, &size);
-  jpeg.image_width = image.width();
-  jpeg.image_height = image.height();
-  jpeg.input_components = 3;
-  jpeg.in_color_space = JCS_RGB;
-  jpeg_set_defaults(&jpeg);
-  jpeg_start_compress(&jpeg, TRUE);
-  for (int y = 0; y < image.height(); ++y) {
-    auto* row = reinterpret_cast<JSAMPROW>(&image.bytes()[3 * image.width() * y]);
-    jpeg_write_scanlines(&jpeg, &row, 1);
-  }
-  jpeg_finish_compress(&jpeg);
-  jpeg_destroy_compress(&jpeg);
-  const std::unique_ptr<unsigned char, void (*)(void*)> owner(buffer, std::free);
-  return {buffer, buffer + size};
 }
 
 /// Channel i holds i + 1 everywhere.
@@ -95,8 +46,14 @@ Image loadExrWith(const std::vector<const char*>& names, Imf::Header header = {2
 }
 
 std::vector<std::string> oneFileOfEachFormat() {
-  return {savedBytes(waves(9, 5, 3)), savedBytes(waves(9, 5, 3, SampleType::Float32)), jpegFile(noise(24, 16, 3, 1)),
-          kRunLengthTga, radianceFile()};
+  return {savedBytes(waves(9, 5, 3)),
+          savedBytes(waves(9, 5, 3, SampleType::Float32)),
+          jpegFile(noise(24, 16, 3, 1)),
+          kRunLengthTga,
+          radianceFile(),
+          tiffFile(waves(9, 5, 3)),
+          webpFile(waves(9, 5, 3)),
+          bmpFile(2, 1, 24, 0, "", "abcdef..")};
 }
 
 TEST(Tga, IsReadFromWhicheverCornerItStartsIn) {
@@ -150,15 +107,23 @@ TEST(Exr, LuminanceAndChromaBecomeRgb) {
               testing::Pointwise(testing::FloatNear(0.1F), {4.0F, 2.0F, 1.0F}));
 }
 
+TEST(ImageFiles, TheHeaderAloneGivesTheSize) {
+  for (const std::string& file : oneFileOfEachFormat()) {
+    const Image image = loadBytes(file);
+    const ImageSize size = imageSizeOf(std::as_bytes(std::span(file)), "file");
+    EXPECT_EQ(std::pair(size.width, size.height),
+              (std::pair<std::int64_t, std::int64_t>(image.width(), image.height())));
+    EXPECT_THROW(imageSizeOf(std::as_bytes(std::span(file).first(12)), "file"), FileError) << file.substr(0, 4);
+  }
+}
+
 TEST(ImageFiles, EveryTruncationIsRefused) {
-  const ScratchFolder folder;
   for (const std::string& file : oneFileOfEachFormat()) {
     EXPECT_NO_THROW(loadBytes(file));
     EXPECT_THROWS_WITH(loadBytes(file.substr(0, file.size() - 4)), FileError, "it is truncated");
     // A JPEG that lacks only its closing marker has all its texels.
     for (std::size_t size = 0; size < file.size() - (file[0] == '\xFF' ? 2 : 0); ++size) {
-      writeBytes(folder / "image", file.substr(0, size));
-      EXPECT_THROW(Image::load(folder / "image"), FileError) << size << " bytes of " << file.substr(0, 4);
+      EXPECT_THROW(loadBytes(file.substr(0, size)), FileError) << size << " bytes of " << file.substr(0, 4);
     }
   }
 }
@@ -179,7 +144,6 @@ TEST(ImageFiles, AHugeSizeInASmallFileIsRefusedByItsHeader) {
 }
 
 TEST(ImageFiles, RandomDamageGivesAnImageOrAFileError) {
-  const ScratchFolder folder;
   const std::vector<std::string> files = oneFileOfEachFormat();
   std::mt19937 random(1);
   int refused = 0;
@@ -187,9 +151,8 @@ TEST(ImageFiles, RandomDamageGivesAnImageOrAFileError) {
   for (int round = 0; round < rounds; ++round) {
     std::string file = files[round % files.size()];
     for (auto edits = 1 + random() % 3; edits > 0; --edits) file[random() % file.size()] = static_cast<char>(random());
-    writeBytes(folder / "image", file);
     try {
-      Image::load(folder / "image");
+      loadBytes(file);
     } catch (const FileError&) {
       ++refused;
     }

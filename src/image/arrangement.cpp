@@ -1,0 +1,48 @@
+// What several formats do to their texels once they are decoded.
+
+#include <algorithm>
+
+#include "image/formats.hpp"
+
+namespace minidxnn {
+
+Image upright(Image stored, unsigned orientation) {
+  if (orientation <= 1 || orientation > 8) return stored;
+  const bool transposed = orientation >= 5;
+  const bool fromRight = orientation == 2 || orientation == 3 || orientation >= 7;
+  const bool fromBottom = orientation == 3 || orientation == 4 || orientation == 6 || orientation == 7;
+  const std::size_t texelBytes = stored.bytes().size() / stored.height() / stored.width();
+  Image shown(transposed ? stored.height() : stored.width(), transposed ? stored.width() : stored.height(),
+              stored.channels(), stored.type());
+  for (int y = 0; y < stored.height(); ++y) {
+    const std::uint8_t* source = rowBytes(stored, fromBottom ? stored.height() - 1 - y : y);
+    for (int x = 0; x < stored.width(); ++x) {
+      std::copy_n(source + (fromRight ? stored.width() - 1 - x : x) * texelBytes, texelBytes,
+                  rowBytes(shown, transposed ? x : y) + (transposed ? y : x) * texelBytes);
+    }
+  }
+  return shown;
+}
+
+Image firstChannels(const Image& image, int channels) {
+  Image fewer(image.width(), image.height(), channels, image.type());
+  const std::size_t texels = static_cast<std::size_t>(image.width()) * image.height();
+  const std::size_t from = image.bytes().size() / texels;
+  const std::size_t to = fewer.bytes().size() / texels;
+  for (std::size_t i = 0; i < texels; ++i) std::copy_n(&image.bytes()[i * from], to, &fewer.bytes()[i * to]);
+  return fewer;
+}
+
+void unpremultiply(Image& image) {
+  const int colors = image.channels() - 1;
+  for (int y = 0; y < image.height(); ++y) {
+    std::vector<float> row = image.row(y);
+    for (std::size_t texel = 0; texel < row.size(); texel += image.channels()) {
+      const float alpha = row[texel + colors];
+      for (int channel = 0; channel < colors && alpha > 0; ++channel) row[texel + channel] /= alpha;
+    }
+    image.setRow(y, row);
+  }
+}
+
+}  // namespace minidxnn

@@ -1,0 +1,95 @@
+#include "minidxnn/image_file.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "image/formats.hpp"
+#include "support/files.hpp"
+
+namespace minidxnn {
+namespace {
+
+using namespace std::string_view_literals;
+
+constexpr std::uint64_t kMaxImageFileBytes = std::uint64_t{1} << 34;
+constexpr std::size_t kRecognizingBytes = 18;
+
+struct Format {
+  std::string_view name;
+  ImageSize (*size)(FileBytes) = nullptr;
+  ImageFile (*decode)(FileBytes) = nullptr;  ///< Null for OpenEXR, whose decoder takes a layer too.
+};
+
+FileBytes asFileBytes(std::span<const std::byte> bytes) {
+  return {reinterpret_cast<const std::uint8_t*>(bytes.data()), bytes.size()};
+}
+
+/// Its name is empty if there is none.
+Format formatOf(std::span<const std::byte> start) {
+  const std::string_view text(reinterpret_cast<const char*>(start.data()), start.size());
+  if (text.starts_with("\x89PNG")) return {"PNG", sizeOfPng, decodePng};
+  if (text.starts_with("\xFF\xD8\xFF")) return {"JPEG", sizeOfJpeg, decodeJpeg};
+  if (text.starts_with("v/1\x01")) return {"OpenEXR", sizeOfExr};
+  if (text.starts_with("#?")) return {"Radiance HDR", sizeOfRadiance, decodeRadiance};
+  if (text.starts_with("RIFF") && text.size() >= 12 && text.substr(8, 4) == "WEBP")
+    return {"WebP", sizeOfWebp, decodeWebp};
+  for (const std::string_view signature : {"II*\0"sv, "MM\0*"sv, "II+\0"sv, "MM\0+"sv}) {
+    if (text.starts_with(signature)) return {"TIFF", sizeOfTiff, decodeTiff};
+  }
+  if (looksLikeBmp(asFileBytes(start))) return {"BMP", sizeOfBmp, decodeBmp};
+  return looksLikeTga(asFileBytes(start)) ? Format{"TGA", sizeOfTga, decodeTga} : Format{};
+}
+
+std::vector<std::byte> startOf(const std::filesystem::path& path) {
+  InputFile file(path);
+  std::vector<std::byte> start(std::min<std::uint64_t>(file.size(), kRecognizingBytes));
+  file.read(start);
+  return start;
+}
+
+/// Calls `read` with the file's format, and names the file in any error.
+template <typename Read>
+auto withFormat(std::span<const std::byte> bytes, const std::filesystem::path& name, const Read& read) {
+  if (bytes.empty()) throwFileError(name, "is empty");
+  const Format format = formatOf(bytes);
+  if (format.name.empty()) throwFileError(name, fmt::format("is not a {} image", kImageFormatNames));
+  try {
+    return read(format);
+  } catch (const ArgumentError& error) {
+    throwFileError(name, fmt::format("cannot be read as {}: {}", format.name, error.what()));
+  }
+}
+
+}  // namespace
+
+ImageFile ImageFile::load(const std::filesystem::path& path, std::string_view layer) {
+  return decode(Image::recognizes(path) ? readFile(path, kMaxImageFileBytes) : startOf(path), path, layer);
+}
+
+ImageFile ImageFile::decode(std::span<const std::byte> bytes, const std::filesystem::path& name,
+                            std::string_view layer) {
+  return withFormat(bytes, name, [&](const Format& format) {
+    if (format.decode == nullptr) return decodeExr(asFileBytes(bytes), layer);
+    if (layer.empty()) return format.decode(asFileBytes(bytes));
+    throwFileError(name, fmt::format("has no layer \"{}\": only OpenEXR has layers, and it is {}", layer, format.name));
+  });
+}
+
+ImageSize imageSizeOf(std::span<const std::byte> bytes, const std::filesystem::path& name) {
+  return withFormat(bytes, name, [&](const Format& format) {
+    const ImageSize size = format.size(asFileBytes(bytes));
+    requireImageSize(size.width, size.height);
+    return size;
+  });
+}
+
+bool Image::recognizes(const std::filesystem::path& path) { return !formatOf(startOf(path)).name.empty(); }
+
+Image Image::load(const std::filesystem::path& path) { return ImageFile::load(path).image; }
+
+void Image::save(const std::filesystem::path& path, const OutputOptions& output) const {
+  const auto encode = type_ == SampleType::Float32 ? encodeExr : encodePng;
+  writeOutput(path, OutputKind::Image, encode(*this, kOutputStamp), output);
+}
+
+}  // namespace minidxnn
