@@ -33,6 +33,13 @@ else
 fi
 cmake_options+=(-DMINIDXNN_BUILD_PYTHON=ON "-DPython_EXECUTABLE=$(command -v "$MINIDXNN_TORCH_PYTHON")")
 
+# wgpu and Slang, which run the exported WGSL and plain HLSL.
+install_packages python3-venv
+[ -x "$build/languages/bin/pip" ] || python3 -m venv "$build/languages"
+"$build/languages/bin/pip" install --quiet --no-compile --disable-pip-version-check \
+  --requirement "$root/tests/languages/requirements.txt" >&2
+cmake_options+=("-DMINIDXNN_LANGUAGES_PYTHON=$build/languages/bin/python")
+
 # lavapipe is a Vulkan driver that runs on the CPU. Debian's, and its Vulkan headers, predate cooperative matrices.
 vulkan=$build/vulkan
 if [ "$(uname)" = Linux ] && command -v micromamba >/dev/null; then

@@ -12,6 +12,7 @@
 #include "minidxnn/network.hpp"
 #include "minidxnn/output.hpp"
 #include "minidxnn/packing.hpp"
+#include "minidxnn/portable.hpp"
 #include "minidxnn/texture.hpp"
 #include "minidxnn/trainer.hpp"
 #include "minidxnn/validate.hpp"

@@ -1,0 +1,71 @@
+"""Exported models, against the float64 reference."""
+
+import re
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+from harness import CLI, error_of, run
+
+TOO_LARGE_FOR_THE_SOURCE = ["wide", "hashed", "tiling", "latents", "clamped"]
+CASES = [
+    *((name, "auto") for name in ["linear", "siren", "line", "dense", *TOO_LARGE_FOR_THE_SOURCE]),
+    *((f"activation{i}", "auto") for i in range(11)),
+    *((name, "file") for name in ["linear", "siren"]),
+]
+
+
+@pytest.fixture(scope="module")
+def models(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("models")
+    subprocess.run([Path(CLI).with_name("write-test-models"), folder], check=True)
+    return folder
+
+
+def call(runner, name, inputs, outputs, has_file):
+    """The statement that evaluates x into y."""
+    wgsl = runner.language == "wgsl"
+    vector = {"glsl": "vec{}", "wgsl": "vec{}f", "hlsl-plain": "float{}"}[runner.language].format(inputs)
+    given = "x" if inputs > 4 else "x[0]" if inputs == 1 else f"{vector}({', '.join(f'x[{i}]' for i in range(inputs))})"
+    start = f"evaluate_{name}({'table, ' if has_file else ''}{given}"
+    if outputs > 4:
+        return f"{start}, {'&' if wgsl else ''}y);"
+    return f"y[0] = {start});" if outputs == 1 else "".join(f"y[{i}] = {start})[{i}];" for i in range(outputs))
+
+
+@pytest.mark.parametrize(("name", "weights"), CASES)
+def test_a_model_agrees_with_the_reference(runner, models, name, weights):
+    run("export", models / f"{name}.mdxn", "-o", ".", "--language", runner.language, "--weights", weights)
+    source = Path(f"{name}.{runner.extension}").read_text()
+    assert not re.search(r"#|template|half|f16|16_t|enable", source)
+    inputs, expected = (
+        np.fromfile(models / f"{name}.{kind}", np.float32).reshape(64, -1) for kind in ("inputs", "outputs")
+    )
+
+    textures = {}
+    if size := re.search(r"texture of (\d+) x (\d+)", source):
+        textures["table"] = np.fromfile(f"{name}.parameters", np.float32).reshape(int(size[2]), int(size[1]), 4)
+    assert (
+        bool(textures) == Path(f"{name}.parameters").exists() == (weights == "file" or name in TOO_LARGE_FOR_THE_SOURCE)
+    )
+
+    body = call(runner, name, inputs.shape[1], expected.shape[1], bool(textures))
+    actual = runner.run(source, body, inputs, expected.shape[1], textures)
+    assert expected.std() > 0.01
+    np.testing.assert_allclose(actual, expected, rtol=1e-4, atol=1e-4)
+
+
+@pytest.mark.parametrize("name", ["_hidden", "a__b", "a b", "1st"])
+def test_a_name_that_a_language_reserves_is_refused(models, name):
+    assert f'"{name}"' in error_of("export", models / "line.mdxn", "-o", "out", "--language", "glsl", "--name", name)
+    assert not Path("out").exists()
+
+
+def test_options_of_the_other_exports_are_refused(models):
+    for options in (
+        ("--language", "glsl", "--type", "fp16"),
+        ("--weights", "file"),
+        ("--language", "wgsl", "--format", "bin"),
+    ):
+        assert options[-2] in run("export", models / "line.mdxn", "-o", "out", *options, status=2).stderr
