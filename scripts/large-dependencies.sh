@@ -40,15 +40,17 @@ install_packages python3-venv
   --requirement "$root/tests/languages/requirements.txt" >&2
 cmake_options+=("-DMINIDXNN_LANGUAGES_PYTHON=$build/languages/bin/python")
 
-# lavapipe is a Vulkan driver that runs on the CPU. Debian's, and its Vulkan headers, predate cooperative matrices.
+# lavapipe is a Vulkan driver that runs on the CPU. Debian's, and its spirv-val, predate cooperative matrices.
 vulkan=$build/vulkan
 if [ "$(uname)" = Linux ] && command -v micromamba >/dev/null; then
-  install_from_conda_forge "$vulkan" 'mesa-lavapipe>=26' libvulkan-headers libvulkan-loader
+  install_from_conda_forge "$vulkan" 'mesa-lavapipe>=26' libvulkan-headers libvulkan-loader 'spirv-tools>=2025'
   # Only these: the driver needs the newer C++ library, and the folder's other libraries would hide the system's.
   mkdir -p "$vulkan/runtime"
   ln -sf "$vulkan"/lib/{libvulkan.so.1,libstdc++.so.6,libgcc_s.so.1} "$vulkan/runtime"
   export VULKAN_SDK=$vulkan LD_LIBRARY_PATH=$vulkan/runtime${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
-  export VK_ADD_DRIVER_FILES=$vulkan/share/vulkan/icd.d
+  mkdir -p "$vulkan/tools"
+  ln -sf "$vulkan"/bin/spirv-{as,val} "$vulkan/tools"
+  export PATH=$vulkan/tools:$PATH VK_ADD_DRIVER_FILES=$vulkan/share/vulkan/icd.d
 else
   say "lavapipe takes Linux and micromamba, so the vulkan device is skipped unless the system has what it needs"
 fi

@@ -45,8 +45,11 @@ class Call {
 void checkBufferCall(Verdict& verdict, const Call& call, Transfer transfer, MatrixType matrix, std::size_t handle) {
   checkBufferTypes(verdict, transfer, matrix, call.fact(handle).buffer);
   checkBufferAddressing(verdict, transfer, matrix, call.addressing(handle + 1));
-  if (const auto align = call.constant<std::uint32_t>(handle + 4))
-    checkAlignArgument(verdict, *align, kMatrixAlignment);
+  if (const auto align = call.constant<std::uint32_t>(handle + 4)) {
+    // In the 1.10.2605 previews a thread's InterlockedAccumulate takes no Align, and writes 0.
+    const bool unstated = *align == 0 && transfer == Transfer::Accumulate && matrix.scope == MatrixScope::Thread;
+    if (!unstated) checkAlignArgument(verdict, *align, kMatrixAlignment);
+  }
   const auto layout = call.constant<MatrixLayoutEnum>(handle + 3);
   if (layout && !isStrided(*layout) && !call.constant<int>(handle + 2)) {
     verdict.report(Rule::ConstantOperand, "the stride of an optimal layout must be the constant 0");
@@ -74,6 +77,19 @@ void checkProductCall(Verdict& verdict, const Call& call) {
     checkProductInput(verdict, call.matrix(1), call.vector(3), *type);
 }
 
+void checkProductAndSumCall(Verdict& verdict, const Call& call) {
+  checkProductCall(verdict, call);
+  checkBias(verdict, call.matrix(1), call.vector(5), call.resultVector());
+}
+
+/// The buffer is operand `handle`; the offset and the alignment follow it.
+void checkVectorSumCall(Verdict& verdict, const Call& call, std::size_t handle) {
+  checkWritable(verdict, call.fact(handle).buffer);
+  checkVectorOffset(verdict, call.number(handle + 1));
+  if (const auto align = call.constant<std::uint32_t>(handle + 2))
+    checkAlignArgument(verdict, *align, kAccumulateAlignment);
+}
+
 void checkElementCall(Verdict& verdict, const Call& call) { checkElementAccess(verdict, call.matrix(1)); }
 
 enum class Slot { Nothing, Matrix, Vector, Scalar, Handle, Pointer, Integer, ConstantInteger, ConstantFlag };
@@ -98,6 +114,7 @@ constexpr Parameter kIndex{Slot::Integer, "the index"};
 constexpr Parameter kValue{Slot::Scalar, "the value"};
 constexpr Parameter kSign{Slot::ConstantFlag, "the result's sign"};
 constexpr Parameter kInput{Slot::Vector, "the input"};
+constexpr Parameter kBias{Slot::Vector, "the bias"};
 constexpr Parameter kInterpretation{Slot::ConstantInteger, "the input's interpretation"};
 
 struct Operation {
@@ -106,6 +123,10 @@ struct Operation {
   /// Without the opcode, which is not checked: its numbers are provisional.
   Parameter parameters[6];
   void (*check)(Verdict&, const Call&);
+
+  std::size_t parameterCount() const {
+    return std::ranges::count_if(parameters, [](const Parameter& each) { return each.slot != Slot::Nothing; });
+  }
 };
 
 // clang-format off
@@ -125,11 +146,7 @@ constexpr Operation kOperations[] = {
     {"MatrixAccumulateToDescriptor", Slot::Nothing, {kMatrixOperand, kBuffer, kOffset, kStride, kBufferLayout, kAlign},
      [](Verdict& verdict, const Call& call) { checkBufferCall(verdict, call, Transfer::Accumulate, call.matrix(1), 2); }},
     {"VectorAccumulateToDescriptor", Slot::Nothing, {kBuffer, kOffset, kAlign, kInput},
-     [](Verdict& verdict, const Call& call) {
-       checkWritable(verdict, call.fact(1).buffer);
-       checkVectorOffset(verdict, call.number(2));
-       if (const auto align = call.constant<std::uint32_t>(3)) checkAlignArgument(verdict, *align, kAccumulateAlignment);
-     }},
+     [](Verdict& verdict, const Call& call) { checkVectorSumCall(verdict, call, 1); }},
 
     {"MatrixLoadFromMemory", Slot::Matrix, {kArray, kOffset, kStride, kArrayLayout},
      [](Verdict& verdict, const Call& call) {
@@ -172,11 +189,7 @@ constexpr Operation kOperations[] = {
      }},
 
     {"MatVecMul", Slot::Vector, {kMatrixOperand, kSign, kInput, kInterpretation}, checkProductCall},
-    {"MatVecMulAdd", Slot::Vector, {kMatrixOperand, kSign, kInput, kInterpretation, {Slot::Vector, "the bias"}},
-     [](Verdict& verdict, const Call& call) {
-       checkProductCall(verdict, call);
-       checkBias(verdict, call.matrix(1), call.vector(5), call.resultVector());
-     }},
+    {"MatVecMulAdd", Slot::Vector, {kMatrixOperand, kSign, kInput, kInterpretation, kBias}, checkProductAndSumCall},
     {"MatrixOuterProduct", Slot::Matrix, {{Slot::Vector, "the first factor"}, {Slot::Vector, "the second factor"}},
      [](Verdict& verdict, const Call& call) {
        checkOuterProduct(verdict, call.vector(1), call.vector(2), call.resultMatrix());
@@ -186,6 +199,20 @@ constexpr Operation kOperations[] = {
        const auto from = call.constant<ComponentEnum>(2);
        const auto to = call.constant<ComponentEnum>(3);
        if (from && to) checkConvert(verdict, call.vector(1), *from, call.resultVector(), *to);
+     }},
+
+    // As the 1.10.2605 previews write them.
+    {"VectorAccumulateToDescriptor", Slot::Nothing, {kInput, kBuffer, kOffset, kAlign},
+     [](Verdict& verdict, const Call& call) { checkVectorSumCall(verdict, call, 2); }},
+    {"MatrixAccumulateToMemory", Slot::Nothing, {kMatrixOperand, kArray, kOffset, kStride, kArrayLayout},
+     [](Verdict& verdict, const Call& call) {
+       checkArrayCall(verdict, call, Transfer::Accumulate, call.matrix(1), call.matrix(1).component, 2, call.addressing(3));
+     }},
+    {"MatVecMulAdd", Slot::Vector,
+     {kMatrixOperand, kSign, kInput, kInterpretation, kBias, {Slot::ConstantInteger, "the bias's interpretation"}},
+     [](Verdict& verdict, const Call& call) {
+       checkProductAndSumCall(verdict, call);
+       if (const auto type = call.constant<ComponentEnum>(6)) checkComponentType(verdict, "the bias", *type);
      }},
 };
 // clang-format on
@@ -202,6 +229,21 @@ const char* misfit(Slot slot, const Type& type) {
     case Slot::ConstantFlag: return type.isNumber("i1") ? nullptr : "an i1";
     default: return type.isNumber("i32") ? nullptr : "an i32";
   }
+}
+
+/// Of the operation's forms, the one that the call's operands fit, or else the first. Null if there is none.
+const Operation* formOf(const Instruction& call) {
+  const Operation* first = nullptr;
+  for (const Operation& form : kOperations) {
+    if (form.name != operationOf(call)) continue;
+    if (first == nullptr) first = &form;
+    bool fits = call.operands.size() == form.parameterCount() + 1;
+    for (std::size_t i = 1; fits && i < call.operands.size(); ++i) {
+      fits = misfit(form.parameters[i - 1].slot, *call.operands[i].type) == nullptr;
+    }
+    if (fits) return &form;
+  }
+  return first;
 }
 
 /// Applies the rules that hold for a value in any operation. False if the operation's own cannot be applied to it.
@@ -240,13 +282,10 @@ std::string_view operationOf(const Instruction& call) {
 
 void checkCall(Verdict& verdict, const Instruction& call, const CallContext& context) {
   checkShaderModel(verdict, context.model.major, context.model.minor);
-  const auto* operation = std::find_if(std::begin(kOperations), std::end(kOperations),
-                                       [&](const Operation& known) { return known.name == operationOf(call); });
-  if (operation == std::end(kOperations)) return verdict.report(Rule::CallSignature, "LinAlg has no such operation");
+  const Operation* const operation = formOf(call);
+  if (operation == nullptr) return verdict.report(Rule::CallSignature, "LinAlg has no such operation");
 
-  const auto count = static_cast<std::size_t>(
-      std::count_if(std::begin(operation->parameters), std::end(operation->parameters),
-                    [](const Parameter& parameter) { return parameter.slot != Slot::Nothing; }));
+  const std::size_t count = operation->parameterCount();
   if (call.operands.size() != count + 1) {
     return verdict.report(Rule::CallSignature, "the call has {} operands, but needs {}",
                           {call.operands.size(), count + 1});

@@ -50,6 +50,10 @@ class Compiling : public testing::TestWithParam<bool> {
   std::optional<cuda::Compiler> compiler_;
 };
 
+TEST_P(Compiling, AnNvrtcThatDoesNotKnowTheGpuIsRefusedBeforeAnyWork) {
+  EXPECT_THROWS_WITH(cuda::Compiler(13, 990), DeviceError, "cannot compile for compute capability 99.0");
+}
+
 TEST_P(Compiling, TheKernelsThatAllModelsShare) {
   EXPECT_THAT(compile(cuda::parametersSource()), HasSubstr("'update'"));
   EXPECT_THAT(compile(cuda::drawTexelsSource()), HasSubstr("'drawTexels'"));

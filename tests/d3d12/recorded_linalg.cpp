@@ -36,7 +36,10 @@ HRESULT Recorder::answer(int feature, void* data, UINT size) {
   switch (feature) {
     case D3D12_FEATURE_D3D12_OPTIONS1:
       return fill(data, size,
-                  D3D12_FEATURE_DATA_D3D12_OPTIONS1{machine.waveOperations, machine.minWave, machine.maxWave});
+                  D3D12_FEATURE_DATA_D3D12_OPTIONS1{.WaveOps = machine.waveOperations,
+                                                    .WaveLaneCountMin = machine.minWave,
+                                                    .WaveLaneCountMax = machine.maxWave,
+                                                    .Int64ShaderOps = machine.longIntegers});
     case D3D12_FEATURE_D3D12_OPTIONS4:
       return fill(data, size, D3D12_FEATURE_DATA_D3D12_OPTIONS4{.Native16BitShaderOpsSupported = machine.halves});
     case D3D12_FEATURE_SHADER_MODEL: {

@@ -26,6 +26,7 @@ struct Machine {
   int gpus = 1;
   HRESULT creation = S_OK;
   std::string whyNoCompiler;
+  bool longIntegers = true;
 
   std::uint32_t shaderModel = 0x6A;
   std::uint32_t tier = 0x10;

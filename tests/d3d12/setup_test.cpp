@@ -51,6 +51,7 @@ TEST(D3d12Setup, AsksForTheTierAndThenForEachOperation) {
 
 TEST(D3d12Setup, KeepsThePlainPathAndNamesTheStepThatIsMissing) {
   const std::pair<Machine, std::string_view> cases[] = {
+      {{.sdkVersion = 722}, "but the program asks for 1.722"},
       {{.sdkVersion = 0}, "asks for no SDK; build it with MINIDXNN_AGILITY_SDK"},
       {{.developerMode = false}, "Developer Mode, which is off; turn it on"},
       {{.shaderModel = 0x68}, "has Shader Model 6.8, but LinAlg needs 6.10; install the GPU vendor's preview driver"},
@@ -78,6 +79,7 @@ TEST(D3d12Setup, SaysWhyADeviceIsUnusable) {
       {{.creation = DXGI_ERROR_UNSUPPORTED}, "does not support it (0x887A0004); update the driver"},
       {{.creation = E_FAIL}, "Recorder did not start: error 0x80004005"},
       {{.whyNoCompiler = "install DXC"}, "install DXC"},
+      {{.longIntegers = false}, "lacks 64-bit integers"},
       {{.shaderModel = 0x61}, "lacks Shader Model 6.2; update its driver"},
       {{.halves = false}, "lacks 16-bit arithmetic"},
       {{.waveOperations = false}, "lacks wave operations"},

@@ -186,6 +186,20 @@ TEST_P(ShaderDevice, ABatchTooLargeForOnePassAddsUp) {
   EXPECT_THAT(actual, testing::Pointwise(testing::FloatNear(5e-3F), expected));
 }
 
+TEST_P(ShaderDevice, BackwardGivesFiniteGradientsForLargeInputs) {
+  const Model model = randomModel(modelCase("Small").model);
+  // One group, whose samples all go to one sum.
+  const Floats inputs(std::size_t{5} * 128, 3000);
+  const Floats given(std::size_t{3} * 128, 1);
+  Floats expected(model.parameters().size());
+  Floats actual(expected.size());
+  Network(Device("reference"), model).backward(inputs, given, expected, {});
+  Network(device(), model).backward(inputs, given, actual, {});
+  const float largest = std::abs(std::ranges::max(expected, {}, [](float value) { return std::abs(value); }));
+  ASSERT_GT(largest, 65504);
+  EXPECT_THAT(actual, testing::Pointwise(testing::FloatNear(0.05F * largest), expected));
+}
+
 std::vector<Target> shaderTargets() {
   std::vector<Target> targets = targetsOf("Small");
   std::erase_if(targets, [](const Target& target) { return !target.runsShaders(); });

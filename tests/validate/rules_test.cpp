@@ -95,6 +95,16 @@ const RuleCases kRuleCases[] = {
      "i32 0, i32 16, i32 0)",
      {{"i32 19", "i32 9", "groupshared-bounds"}, {"i32 19", "i32 1", "component-type"}, {"U2", "U1", "matrix-use"},
       {"x i32", "x float", "groupshared-type"}}},
+
+    // The forms of DXC's 1.10.2605 previews.
+    {"call <3 x half> @dx.op.linAlgMatVecMulAdd(OP, %C8M3N7U0S0 %m, i1 true, <7 x half> %x, i32 8, <3 x half> %b, i32 8)",
+     {{", <3", ", <4", "vector-length"}, {"i32 8)", "i32 1)", "component-type"}, {"i32 8)", "i32 %t)", "constant-operand"}}},
+    {"call void @dx.op.linAlgMatrixAccumulateToDescriptor(OP, %C8M4N4U2S0 %m, $out, i32 64, i32 0, i32 4, i32 0)",
+     {{"i32 0)", "i32 32)", "align-argument"}, {"64", "32", "offset-alignment"}}},
+    {"call void @dx.op.linAlgVectorAccumulateToDescriptor(OP, <3 x half> %x, $out, i32 192, i32 64)",
+     {{"$out", "$in", "buffer-kind"}, {"192", "96", "offset-alignment"}, {"64", "32", "align-argument"}}},
+    {"call void @dx.op.linAlgMatrixAccumulateToMemory(OP, %C9M8N16U2S1 %m, $floats, i32 128, i32 16, i32 0)",
+     {{"128", "160", "groupshared-bounds"}, {"C9", "C4", "groupshared-type"}, {"U2", "U1", "matrix-use"}}},
 };
 // clang-format on
 

@@ -43,20 +43,38 @@ std::vector<std::string> nvrtcCandidates(int newestMajorVersion) {
   return candidates;
 }
 
-SharedLibrary loadNvrtc(int majorVersion) {
-  if (const char* chosen = std::getenv("MINIDXNN_NVRTC"); chosen != nullptr && *chosen != '\0') {
-    SharedLibrary library(std::array<std::string, 1>{chosen});
-    if (!library) throw DeviceError(fmt::format("MINIDXNN_NVRTC names {}, which cannot be loaded", chosen));
-    return library;
+bool knows(const SharedLibrary& nvrtc, int capability) {
+  int (*getCount)(int*) = nullptr;
+  int (*getCapabilities)(int*) = nullptr;
+  nvrtc.bind(getCount, "nvrtcGetNumSupportedArchs");
+  nvrtc.bind(getCapabilities, "nvrtcGetSupportedArchs");
+  int count = 0;
+  getCount(&count);
+  std::vector<int> capabilities(count);
+  getCapabilities(capabilities.data());
+  return std::ranges::count(capabilities, capability) > 0;
+}
+
+SharedLibrary loadNvrtc(int majorVersion, int capability) {
+  const char* const chosen = std::getenv("MINIDXNN_NVRTC");
+  const bool isChosen = chosen != nullptr && *chosen != '\0';
+  std::string tooOld;
+  for (const std::string& candidate : isChosen ? std::vector<std::string>{chosen} : nvrtcCandidates(majorVersion)) {
+    SharedLibrary library({&candidate, 1});
+    if (library && knows(library, capability)) return library;
+    if (library && tooOld.empty()) tooOld = candidate;
   }
-  SharedLibrary library(nvrtcCandidates(majorVersion));
-  if (!library) {
-    throw DeviceError(fmt::format(
-        "NVRTC, which compiles the kernels, was not found; install a CUDA toolkit from 12 to {}, or set MINIDXNN_NVRTC "
-        "to the path of libnvrtc",
-        majorVersion));
+  if (!tooOld.empty()) {
+    throw DeviceError(
+        fmt::format("{} cannot compile for compute capability {}.{}; install a newer CUDA toolkit, or set "
+                    "MINIDXNN_NVRTC to the path of a newer libnvrtc",
+                    tooOld, capability / 10, capability % 10));
   }
-  return library;
+  if (isChosen) throw DeviceError(fmt::format("MINIDXNN_NVRTC names {}, which cannot be loaded", chosen));
+  throw DeviceError(fmt::format(
+      "NVRTC, which compiles the kernels, was not found; install a CUDA toolkit from 12 to {}, or set MINIDXNN_NVRTC "
+      "to the path of libnvrtc",
+      majorVersion));
 }
 
 /// The first error in a log, or its first line.
@@ -68,8 +86,8 @@ std::string_view firstError(std::string_view log) {
 
 }  // namespace
 
-Compiler::Compiler(int majorVersion) {
-  const SharedLibrary library = loadNvrtc(majorVersion);
+Compiler::Compiler(int majorVersion, int capability) {
+  const SharedLibrary library = loadNvrtc(majorVersion, capability);
   library.bind(create_, "nvrtcCreateProgram");
   library.bind(destroy_, "nvrtcDestroyProgram");
   library.bind(compile_, "nvrtcCompileProgram");

@@ -17,8 +17,8 @@ struct CompiledKernels {
 class Compiler {
  public:
   /// Loads the library that MINIDXNN_NVRTC names, or else the newest found that is no newer than CUDA `majorVersion`.
-  /// Throws DeviceError, with the remedy, if there is none.
-  explicit Compiler(int majorVersion);
+  /// It must know the compute capability, which is 86 for 8.6. Throws DeviceError, with the remedy, if there is none.
+  explicit Compiler(int majorVersion, int capability = 80);
 
   /// `architecture` is "sm_86" or the like. Throws DeviceError.
   CompiledKernels compile(const KernelSource& source, const std::string& architecture) const;

@@ -103,6 +103,12 @@ DeviceInfo describe(int ordinal) {
                                    gpu.name, gpu.major, gpu.minor);
     return info;
   }
+  try {
+    const Compiler mustExist(driver().majorVersion, 10 * gpu.major + gpu.minor);
+  } catch (const DeviceError& error) {
+    info.description = error.what();
+    return info;
+  }
   info.available = true;
   info.gpu = true;
   info.canCompress = true;
@@ -118,7 +124,6 @@ std::vector<DeviceInfo> listDevices() {
   try {
     int count = 0;
     check(driver().getDeviceCount(&count), "count the GPUs");
-    const Compiler mustExist(driver().majorVersion);
     std::vector<DeviceInfo> devices{describe(0)};
     for (int ordinal = 1; ordinal < count; ++ordinal) devices.push_back(describe(ordinal));
     return devices;

@@ -31,7 +31,7 @@ Gpu::Scope::~Scope() {
 Gpu::Gpu(GpuProperties properties, bool wgmma)
     : properties_(std::move(properties)),
       limits_{wgmma, properties_.sharedBytesPerBlock, properties_.sharedBytesPerMultiprocessor},
-      compiler_(driver().majorVersion) {
+      compiler_(driver().majorVersion, 10 * properties_.major + properties_.minor) {
   // It is never released: starting a context takes a large part of a second, and a program may open a device often.
   check(driver().retainPrimaryContext(&context_, properties_.handle), "start the GPU");
 }

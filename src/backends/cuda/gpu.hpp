@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <map>
 #include <memory>
@@ -108,11 +109,14 @@ class DeviceArray {
   T* data() const { return static_cast<T*>(memory_.get()); }
   std::size_t size() const { return size_; }
 
-  /// Grows to at least `size`, losing the contents if it must.
+  /// Grows to at least `size`, losing the contents if it must. A captured CUDA graph may hold the old address, so that
+  /// memory is kept; each step is at least half as large again, which bounds it at twice the new.
   void reserve(const Gpu& gpu, std::size_t size) {
     if (size <= size_) return;
-    *this = {};
-    memory_ = gpu.allocate(size * sizeof(T));
+    size = std::max(size, size_ + size_ / 2);
+    std::shared_ptr<void> larger = gpu.allocate(size * sizeof(T));
+    if (memory_) outgrown_.push_back(std::move(memory_));
+    memory_ = std::move(larger);
     size_ = size;
   }
 
@@ -126,6 +130,7 @@ class DeviceArray {
  private:
   std::shared_ptr<void> memory_;
   std::size_t size_ = 0;
+  std::vector<std::shared_ptr<void>> outgrown_;
 };
 
 }  // namespace minidxnn::cuda

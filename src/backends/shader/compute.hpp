@@ -33,10 +33,13 @@ struct Features {
     std::string whyNot;           ///< What is missing for inference, or else for training, and how to get it.
   };
   struct Wave {
-    std::uint32_t lanes = 0;   ///< 0 if there are no wave matrices with both fp16 and fp32 sums.
-    std::uint32_t tile = 0;    ///< The side of a square matrix.
+    std::uint32_t lanes = 0;   ///< 0 if there are no wave matrices with fp32 sums.
+    std::uint32_t tile = 0;    ///< The side of the squares that mlp.hlsl works in.
     bool conversions = false;  ///< An accumulator becomes an operand without going through memory.
     std::string whyNot;
+    /// M, N and K of the device's own M x K by K x N product, each dividing `tile`; or zeros, for `tile`.
+    std::array<std::uint32_t, 3> matrix{};
+    bool floatSumsOnly = false;
   };
 
   std::string description;  ///< The hardware and the driver.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <chrono>
 
 #include "support/require.hpp"
 #include "support/rounding.hpp"
@@ -54,6 +55,22 @@ compute::Pipeline& Context::pipeline(const compute::Shader& shader) {
   std::unique_ptr<compute::Pipeline>& compiled = pipelines_[{shader.path, shader.source}];
   if (!compiled) compiled = device_->createPipeline(shader);
   return *compiled;
+}
+
+std::size_t Context::mostGroups(const compute::Pipeline& compiled, std::size_t limit) {
+  const std::lock_guard lock(mutex_);
+  return features().software ? limit : paces_[&compiled].mostGroups(limit);
+}
+
+void Context::dispatchPaced(compute::Pipeline& compiled, const compute::Dispatch& dispatch, std::size_t work) {
+  const std::lock_guard lock(mutex_);
+  Pace& pace = paces_[&compiled];
+  if (features().software || !pace.needsTiming(work)) return device_->dispatch(compiled, dispatch);
+  device_->finish();
+  const auto start = std::chrono::steady_clock::now();
+  device_->dispatch(compiled, dispatch);
+  device_->finish();
+  pace.record(work, std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
 }
 
 compute::Pipeline& Context::kernel(const std::string& file) {

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "backends/shader/compute.hpp"
+#include "backends/shader/pace.hpp"
 
 namespace minidxnn::shader {
 
@@ -63,13 +64,17 @@ class Context {
   /// That of a file of kernels/ with kThreads threads in a group, and no matrices.
   compute::Pipeline& kernel(const std::string& file);
 
+  /// How many groups, at most `limit`, one dispatch may have and stay far from the driver's watchdog.
+  std::size_t mostGroups(const compute::Pipeline& compiled, std::size_t limit);
+
+  /// `turns` is how many groups' work each of them does.
   template <typename Arguments>
-  void dispatch(compute::Pipeline& compiled, std::size_t groups, const Arguments& arguments,
-                compute::Dispatch buffers) {
+  void dispatch(compute::Pipeline& compiled, std::size_t groups, const Arguments& arguments, compute::Dispatch buffers,
+                std::size_t turns = 1) {
     static_assert(sizeof(Arguments) <= compute::kMaxConstantBytes, "a kernel's arguments are its constants");
     buffers.constants = std::as_bytes(std::span(&arguments, 1));
     buffers.groups = static_cast<std::uint32_t>(groups);
-    device()->dispatch(compiled, buffers);
+    dispatchPaced(compiled, buffers, groups * turns);
   }
 
  private:
@@ -78,10 +83,13 @@ class Context {
     std::size_t bytes;
   };
 
+  void dispatchPaced(compute::Pipeline& compiled, const compute::Dispatch& dispatch, std::size_t work);
+
   std::mutex mutex_;
   std::unique_ptr<compute::Device> device_;
   compute::MatrixPath path_;
   std::map<std::pair<compute::MatrixPath, std::string>, std::unique_ptr<compute::Pipeline>> pipelines_;
+  std::map<const compute::Pipeline*, Pace> paces_;
   std::map<std::uintptr_t, Allocation, std::greater<>> allocations_;
 };
 

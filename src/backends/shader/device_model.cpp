@@ -59,21 +59,22 @@ std::size_t DeviceModel::run(Pass pass, const Batch& batch, PassArguments argume
   arguments.inputGradientBytes = wantsInputGradients ? static_cast<unsigned>(sizeOf(batch.inputGradients.type)) : 0;
 
   const std::size_t mostGroups = takesTurns(context_, plan_, pass) ? kGroupsThatTakeTurns : kMaxGroups;
-  const std::size_t chunk = kMaxGroups * kernel.threadsPerGroup;
-  for (std::size_t first = 0; first < batch.size; first += chunk) {
+  std::size_t largest = 0;
+  for (std::size_t first = 0, samples = 0; first < batch.size; first += samples) {
     const auto offsetOf = [&](Location array, int width, DataType type) {
       return static_cast<unsigned>(array.offset + first * width * sizeOf(type));
     };
-    const std::size_t samples = std::min(chunk, batch.size - first);
+    samples = std::min(context_.mostGroups(*kernel.pipeline, kMaxGroups) * kernel.threadsPerGroup, batch.size - first);
     arguments.samples = static_cast<unsigned>(samples);
     arguments.inputOffset = offsetOf(inputs, config.inputs, batch.inputs.type);
     arguments.outputOffset = offsetOf(outputs, config.outputs, batch.outputs.type);
     arguments.inputGradientOffset = offsetOf(inputGradients, config.inputs, batch.inputGradients.type);
     const std::size_t groups = std::min(divideUp(samples, kernel.threadsPerGroup), mostGroups);
     arguments.threads = static_cast<unsigned>(groups * kernel.threadsPerGroup);
-    context_.dispatch(*kernel.pipeline, groups, arguments, buffers);
+    context_.dispatch(*kernel.pipeline, groups, arguments, buffers, divideUp(samples, arguments.threads));
+    largest = std::max(largest, groups);
   }
-  return divideUp(std::min(chunk, batch.size), kernel.threadsPerGroup);
+  return largest;
 }
 
 void DeviceModel::runOverParameters(compute::Pipeline& kernel, const float* array, ParameterArguments arguments,

@@ -38,6 +38,20 @@ void Gradients::calibrate(const Batch& batch, PassArguments arguments) {
   }
 }
 
+bool Gradients::backOffAfterOverflow() {
+  // Inputs of up to 65504 need 2^10 more than the usual headroom, and hidden gradients may grow too.
+  constexpr float kStep = 6;
+  constexpr float kMost = 18;
+  LossScale scale{};
+  const auto bytes = std::as_writable_bytes(std::span(&scale, 1));
+  context_.device()->download(*scales_, 0, bytes);
+  if (scale.overflowed == 0 || scale.backOff >= kMost) return false;
+  scale.overflowed = 0;
+  scale.backOff += kStep;
+  context_.device()->upload(bytes, *scales_, 0);
+  return true;
+}
+
 void Gradients::sum(const Batch& batch, const PassArguments& arguments) {
   const ModelPlan& plan = model_.plan();
   for (std::size_t first = 0; first < batch.size; first += plan.samplesPerPass()) {

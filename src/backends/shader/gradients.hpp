@@ -21,6 +21,8 @@ class Gradients {
   void calibrate(const Batch& batch, PassArguments arguments);
   /// Leaves the batch's scaled gradients for a kernel to take, as one must before the next.
   void sum(const Batch& batch, const PassArguments& arguments);
+  /// Waits. If that sum overflowed, leaves the next one more room and says so, until there is no more to give.
+  bool backOffAfterOverflow();
 
  private:
   /// On as many samples from `first` on as the replicas take. Returns its groups.

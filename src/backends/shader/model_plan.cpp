@@ -12,10 +12,11 @@ namespace {
 constexpr std::uint32_t kMostFloatReplicas = 32;
 /// An fp16 sum stops growing at 2048 times its terms, so there are more of those, and each takes few samples.
 constexpr std::uint32_t kMostHalfReplicas = 256;
+static_assert(Pace::kGrain % kMostHalfReplicas == 0, "a pass that is cut must still share its samples out evenly");
 constexpr std::size_t kSamplesPerHalfReplica = 1024;
 /// The peak gradient is then under 1, and the sum of such a replica overflows only if an input's mean passes 64.
 constexpr float kHalfSumHeadroom = 1.0F / 16;
-/// Windows resets a GPU that spends two seconds in one dispatch, and a backward pass may be slow.
+/// Keeps the rounding of the fp32 replicas small.
 constexpr std::size_t kMostSamplesPerPass = 1 << 19;
 /// Replicas should stay in a GPU's cache.
 constexpr std::uint32_t kReplicaBudget = 8 << 20;

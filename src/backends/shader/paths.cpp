@@ -23,8 +23,8 @@ std::string describePath(const compute::Features& features, MatrixPath path) {
   }
   if (path == MatrixPath::Plain) return "plain: fp16 weights, fp16 or fp32 sums, fp32 gradients";
   if (path == MatrixPath::Wave) {
-    return fmt::format("wave: {0}x{0} fp16 matrices across {1} lanes, fp16 or fp32 sums, fp32 gradients",
-                       features.wave.tile, features.wave.lanes);
+    return fmt::format("wave: {0}x{0} fp16 matrices across {1} lanes, {2}fp32 sums, fp32 gradients", features.wave.tile,
+                       features.wave.lanes, features.wave.floatSumsOnly ? "" : "fp16 or ");
   }
   const MatrixPath training = trainingPath(features, path);
   if (training != path) {

@@ -19,7 +19,39 @@ std::string withExtensions(const std::string& spirV) {
   return {reinterpret_cast<const char*>(words.data()), words.size() * sizeof(std::uint32_t)};
 }
 
+/// The first line of DXC's messages about a kernel of next to nothing; empty if it compiles.
+std::string trialFault(MatrixPath path, Target target) {
+  const bool linAlg = target == Target::Dxil && path != MatrixPath::Plain;
+  const std::string source = linAlg ? "#include <dx/linalg.h>\n" : "";
+  try {
+    compile({source + "[numthreads(1, 1, 1)] void main() {}\n", path, 1}, target, {});
+    return {};
+  } catch (const DeviceError& error) {
+    std::string_view log = error.what();
+    log.remove_prefix(log.find('\n') + 1);
+    return std::string(log.empty() ? error.what() : log.substr(0, log.find('\n')));
+  }
+}
+
 }  // namespace
+
+std::string whyNoCompiler(Target target) {
+  if (std::string reason = whyNoCompiler(); !reason.empty()) return reason;
+  const std::string fault = trialFault(MatrixPath::Plain, target);
+  if (fault.empty()) return {};
+  return fmt::format("'{}' cannot compile {} ({}); set the DXC variable to a DXC from its releases or the Vulkan SDK",
+                     dxcProgram(), target == Target::SpirV ? "to SPIR-V" : "to DXIL", fault);
+}
+
+void keepCompilablePaths(Features& features, Target target) {
+  if (!features.thread.inference && features.wave.lanes == 0) return;
+  const std::string fault = trialFault(MatrixPath::Wave, target);
+  if (fault.empty()) return;
+  const std::string reason = fmt::format("'{}' is too old for it ({}); set the DXC variable to {}", dxcProgram(), fault,
+                                         target == Target::SpirV ? "a newer one" : "the 1.10 preview or later");
+  if (features.thread.inference) features.thread = {.whyNot = reason};
+  if (features.wave.lanes > 0) features.wave = {.whyNot = reason};
+}
 
 std::string whyNoCompiler() {
   try {
@@ -38,6 +70,12 @@ std::vector<std::string> pathOptions(MatrixPath path, Target target, const Featu
   if (path == MatrixPath::Wave) {
     options.push_back(fmt::format("-DMINIDXNN_WAVE_SIZE={}", features.wave.lanes));
     options.push_back(fmt::format("-DMINIDXNN_WAVE_TILE_SIZE={}", features.wave.tile));
+    if (const auto [m, n, k] = features.wave.matrix; m != 0) {
+      options.push_back(fmt::format("-DMINIDXNN_WAVE_MATRIX_M={}", m));
+      options.push_back(fmt::format("-DMINIDXNN_WAVE_MATRIX_N={}", n));
+      options.push_back(fmt::format("-DMINIDXNN_WAVE_MATRIX_K={}", k));
+    }
+    if (features.wave.floatSumsOnly) options.emplace_back("-DMINIDXNN_WAVE_FLOAT_SUMS_ONLY=1");
     if (spirV && features.wave.conversions) options.emplace_back("-DMINIDXNN_USE_MATRIX_CONVERSIONS=1");
   }
   return options;

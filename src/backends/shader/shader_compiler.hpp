@@ -13,6 +13,10 @@ enum class Target { SpirV, Dxil };
 
 /// Why no shader can be compiled, and the remedy; empty if DXC is there.
 std::string whyNoCompiler();
+/// The same for one target, which a trial compilation tells: the Windows SDK's DXC writes no SPIR-V.
+std::string whyNoCompiler(Target target);
+/// Takes away the thread and wave paths, with the reason, if this DXC is too old for them.
+void keepCompilablePaths(Features& features, Target target);
 
 /// Compiles for the shader's path on a device with these features. DXIL is Shader Model 6.10 on the thread and wave
 /// paths, and 6.2 on the plain one. In SPIR-V, which is for Vulkan 1.3, register tN is binding N of set 0, uN is

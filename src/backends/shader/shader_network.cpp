@@ -29,8 +29,10 @@ class ShaderNetwork final : public detail::BackendNetwork {
 
     const Batch arrays{batch, inputs, outputGradients, inputGradients};
     gradients_->calibrate(arrays, {.lossKind = kGradientsGiven});
-    gradients_->sum(arrays, {.lossKind = kGradientsGiven});
-    model_.runOverParameters(collect, parameterGradients, {}, gradients_->registers());
+    do {
+      gradients_->sum(arrays, {.lossKind = kGradientsGiven});
+      model_.runOverParameters(collect, parameterGradients, {}, gradients_->registers());
+    } while (gradients_->backOffAfterOverflow());
   }
 
  private:

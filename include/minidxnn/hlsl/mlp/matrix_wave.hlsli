@@ -109,12 +109,13 @@ struct WaveProducts<half> {
   template <typename Sum, MININN_MATRIX_PARAMETERS, typename X, typename Bias>
   static Values<Sum, ROWS> multiply(MININN_MATRIX weights, MININN_IN(Values<X, COLUMNS>) x, Bias bias) {
     using Matrix = Blocks<Buffer, T, LAYOUT, ROWS, COLUMNS, STRIDE>;
+    using H = typename Held<Sum>::Type;
     LeftTiles<COLUMNS> inputs = asOperands(convert<half>(x));
     Values<Sum, ROWS> sums;
     MININN_EACH(rowBlock, Tiling<ROWS>::BLOCKS) MININN_EACH(columnBlock, Tiling<COLUMNS>::BLOCKS) {
       GroupMemoryBarrierWithGroupSync();
       Matrix::fetch(weights, rowBlock, columnBlock);
-      if (columnBlock == 0) FirstSums<Sum, ROWS>::fetch(bias, rowBlock);
+      if (columnBlock == 0) FirstSums<H, ROWS>::fetch(bias, rowBlock);
       GroupMemoryBarrierWithGroupSync();
 
       MININN_EACH(r, Tiling<ROWS>::TILES_PER_BLOCK) MININN_EACH(c, Tiling<COLUMNS>::TILES_PER_BLOCK) {
@@ -123,11 +124,11 @@ struct WaveProducts<half> {
           const int column = Tiling<COLUMNS>::index(columnBlock, c);
           Tile<half, kRight> tile = Matrix::transposedTile(r, c);
           if (column == 0) {
-            Tile<Sum, kSums> first = FirstSums<Sum, ROWS>::tile(bias, r);
+            Tile<H, kSums> first = FirstSums<H, ROWS>::tile(bias, r);
             MININN_EACH(each, kStrips) sums.m_tiles[row * kStrips + each] = first;
           }
           MININN_EACH(strip, kStrips) {
-            addProduct<Sum>(sums.m_tiles[row * kStrips + strip], inputs.m_tiles[column * kStrips + strip], tile);
+            addProduct<H>(sums.m_tiles[row * kStrips + strip], inputs.m_tiles[column * kStrips + strip], tile);
           }
         }
       }
@@ -142,14 +143,11 @@ struct WaveProducts<half> {
     MININN_EACH(block, Tiling<COLUMNS>::BLOCKS) {
       const int firstColumn = block * (kBlock / kTile);
       GroupMemoryBarrierWithGroupSync();
-      MININN_EACH(c, Tiling<COLUMNS>::TILES_PER_BLOCK) MININN_EACH(strip, kStrips) {
-        if (Tiling<COLUMNS>::has(block, c)) {
-          Operands<half>::store<kByRows>(stripLine(strip), c * kTile,
-                                         right.m_tiles[Tiling<COLUMNS>::index(block, c) * kStrips + strip]);
-        }
+      MININN_EACH(c, Tiling<COLUMNS>::TILES_PER_BLOCK) {
+        if (Tiling<COLUMNS>::has(block, c)) storeColumn<Operands<half> >(right, Tiling<COLUMNS>::index(block, c), c * kTile);
       }
       MININN_EACH(row, Tiling<ROWS>::TILES) {
-        MININN_EACH(strip, kStrips) Panel<half>::store<kByRows>(stripLine(strip), 0, left.m_tiles[row * kStrips + strip]);
+        storeColumn<Panel<half> >(left, row, 0);
         GroupMemoryBarrierWithGroupSync();
         addRowOfTiles(sums, row, firstColumn, min(Tiling<COLUMNS>::TILES - firstColumn, kBlock / kTile));
         GroupMemoryBarrierWithGroupSync();

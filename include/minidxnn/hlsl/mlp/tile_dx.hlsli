@@ -8,7 +8,7 @@ static const TileUse kRight = dx::linalg::MatrixUse::B;
 static const TileUse kSums = dx::linalg::MatrixUse::Accumulator;
 
 // Whether `cast` may change a tile's use.
-#define MININN_TILES_CHANGE_USE 1
+#define MININN_TILES_CHANGE_USE (!MINIDXNN_WAVE_FLOAT_SUMS_ONLY)
 
 // The loops that fetch a block, and that visit a lane's elements, are left for the driver to unroll: DXC takes minutes.
 #define MININN_FETCH_LOOP MININN_LOOP
@@ -40,9 +40,17 @@ void addProduct(MININN_INOUT(Tile<T, kSums>) sums, MININN_IN(Tile<half, kLeft>) 
   sums.m_matrix.MultiplyAccumulate(left.m_matrix, right.m_matrix);
 }
 
-// `array` is groupshared, of four-element vectors; `start` and `stride` count elements.
-// NOLINTBEGIN(bugprone-macro-parentheses): `tile` is a name.
-#define MININN_LOAD_TILE(tile, array, start, stride, layout) \
+// `array` is groupshared. It holds scalars, as DXC's 1.10.2605 previews load no matrix from vectors. `size`, `start` and
+// `stride` count elements.
+// NOLINTBEGIN(bugprone-macro-parentheses): `tile` and `array` are names.
+#define MININN_SHARED_ARRAY(T, array, size) MININN_GROUPSHARED T array[size]
+#define MININN_GET_FOUR(T, array, start) vector<T, 4>(array[start], array[start + 1], array[start + 2], array[start + 3])
+#define MININN_SET_FOUR(array, start, four) \
+  array[start] = four[0];                   \
+  array[start + 1] = four[1];               \
+  array[start + 2] = four[2];               \
+  array[start + 3] = four[3]
+#define MININN_LOAD_TILE(T, tile, array, start, stride, layout) \
   tile.m_matrix = tile.m_matrix.Load(array, start, stride, layout)
 #define MININN_STORE_TILE(tile, array, start, stride, layout) tile.m_matrix.Store(array, start, stride, layout)
 // NOLINTEND(bugprone-macro-parentheses)

@@ -1,14 +1,32 @@
-// A wave's square matrix, as SPV_KHR_cooperative_matrix has it. tile_dx.hlsli describes the names.
+// A wave's square matrix, in as many pieces as the device's shape of SPV_KHR_cooperative_matrix makes it.
+// tile_dx.hlsli describes the names.
 
 namespace spirv {
 
 static const uint kWorkgroupScope = 2;
 static const uint kSubgroupScope = 3;
 
+// The shape of one of the device's matrices: M x K on the left, K x N on the right, and M x N for sums.
+template <uint USE>
+struct Piece {
+  static const int ROWS = MININN_PICK(USE == 1, MINIDXNN_WAVE_MATRIX_K, MINIDXNN_WAVE_MATRIX_M);
+  static const int COLUMNS = MININN_PICK(USE == 0, MINIDXNN_WAVE_MATRIX_K, MINIDXNN_WAVE_MATRIX_N);
+  static const int ACROSS = impl::kTile / COLUMNS;
+  static const int COUNT = impl::kTile / ROWS * ACROSS;
+
+  // How far into its tile a piece starts, in an array with lines `stride` apart. Row-major is layout 0.
+  static uint start(int piece, uint stride, uint layout) {
+    const uint row = piece / ACROSS * ROWS;
+    const uint column = piece % ACROSS * COLUMNS;
+    return layout == 0 ? row * stride + column : column * stride + row;
+  }
+};
+
 template <typename T, uint USE>
-using CooperativeMatrix =
-    vk::SpirvOpaqueType<4456, T, vk::integral_constant<uint, kSubgroupScope>, vk::integral_constant<uint, impl::kTile>,
-                        vk::integral_constant<uint, impl::kTile>, vk::integral_constant<uint, USE> >;
+using CooperativeMatrix = vk::SpirvOpaqueType<4456, T, vk::integral_constant<uint, kSubgroupScope>,
+                                              vk::integral_constant<uint, Piece<USE>::ROWS>,
+                                              vk::integral_constant<uint, Piece<USE>::COLUMNS>,
+                                              vk::integral_constant<uint, USE> >;
 
 // OpCompositeConstruct.
 template <typename Matrix, typename T>
@@ -90,47 +108,72 @@ struct UseChange<USE, USE> {
 template <typename T, TileUse USE>
 struct Tile {
   using Matrix = spirv::CooperativeMatrix<T, USE>;
+  static const int PIECES = spirv::Piece<USE>::COUNT;
   // CooperativeMatrixKHR and VulkanMemoryModel.
   [[vk::ext_capability(6022)]] [[vk::ext_capability(5345)]] [[vk::ext_extension("SPV_KHR_cooperative_matrix")]]
-  Matrix m_matrix;
+  Matrix m_pieces[PIECES];
 
-  void fill(T value) { m_matrix = spirv::filled<Matrix>(value); }
+  void fill(T value) { MININN_EACH(piece, PIECES) m_pieces[piece] = spirv::filled<Matrix>(value); }
 
-  uint length() { return __builtin_spv_CooperativeMatrixLengthKHR<Matrix>(); }
+  // The pieces take turns among a lane's elements.
+  uint length() { return PIECES * __builtin_spv_CooperativeMatrixLengthKHR<Matrix>(); }
 
   // Through a copy, so that an array of tiles is never pointed into, and can be taken apart.
   T get(uint index) {
-    Matrix copy = m_matrix;
-    return spirv::loadElement<T>(spirv::elementOf<T>(copy, index));
+    T value = (T)0.0f;
+    MININN_EACH(piece, PIECES) {
+      Matrix copy = m_pieces[piece];
+      if (PIECES == 1 || index % PIECES == piece) value = spirv::loadElement<T>(spirv::elementOf<T>(copy, index / PIECES));
+    }
+    return value;
   }
 
   void set(uint index, T value) {
-    Matrix copy = m_matrix;
-    spirv::storeElement<T>(spirv::elementOf<T>(copy, index), value);
-    m_matrix = copy;
+    MININN_EACH(piece, PIECES) {
+      Matrix copy = m_pieces[piece];
+      if (PIECES == 1 || index % PIECES == piece) spirv::storeElement<T>(spirv::elementOf<T>(copy, index / PIECES), value);
+      m_pieces[piece] = copy;
+    }
   }
 
+  // Only square pieces change their use.
   template <typename To, TileUse TO_USE>
   Tile<To, TO_USE> cast() {
     Tile<To, TO_USE> result;
-    result.m_matrix = UseChange<TO_USE, USE>::template of<To>(
-        spirv::Conversion<spirv::CooperativeMatrix<To, USE>, Matrix>::of(m_matrix));
+    MININN_EACH(piece, PIECES) {
+      result.m_pieces[piece] = UseChange<TO_USE, USE>::template of<To>(
+          spirv::Conversion<spirv::CooperativeMatrix<To, USE>, Matrix>::of(m_pieces[piece]));
+    }
     return result;
   }
 };
 
 template <typename T>
 void addProduct(inout Tile<T, kSums> sums, Tile<half, kLeft> left, Tile<half, kRight> right) {
-  sums.m_matrix = spirv::matrixMulAdd(left.m_matrix, right.m_matrix, sums.m_matrix);
+  const int ACROSS = spirv::Piece<kSums>::ACROSS;
+  const int STEPS = spirv::Piece<kLeft>::ACROSS;
+  MININN_EACH(piece, spirv::Piece<kSums>::COUNT) MININN_EACH(k, STEPS) {
+    sums.m_pieces[piece] = spirv::matrixMulAdd(left.m_pieces[piece / ACROSS * STEPS + k],
+                                               right.m_pieces[k * ACROSS + piece % ACROSS], sums.m_pieces[piece]);
+  }
 }
 
-// Row-major is 0 and column-major 1, here as in dx::linalg.
-#define MININN_LOAD_TILE(tile, array, start, stride, layout)                                                    \
-  tile.m_matrix = spirv::loadMatrix<__decltype(tile.m_matrix)>(array[(start) / 4], (uint)(layout), (stride) / 4, \
-                                                               spirv::kSharedLoad, spirv::kWorkgroupScope)
-#define MININN_STORE_TILE(tile, array, start, stride, layout)                                              \
-  spirv::storeMatrix(array[(start) / 4], tile.m_matrix, (uint)(layout), (stride) / 4, spirv::kSharedStore, \
-                     spirv::kWorkgroupScope)
+#define MININN_SHARED_ARRAY(T, array, size) groupshared vector<T, 4> array[size / 4]
+#define MININN_GET_FOUR(T, array, start) array[start / 4]
+#define MININN_SET_FOUR(array, start, four) array[start / 4] = four
+
+// Row-major is 0 and column-major 1, here as in dx::linalg. USE is the tile's.
+#define MININN_PIECE_IN(array, first, stride, layout) \
+  array[((first) + spirv::Piece<USE>::start(piece, stride, (uint)(layout))) / 4]
+#define MININN_LOAD_TILE(T, tile, array, first, stride, layout)                                                \
+  MININN_EACH(piece, spirv::Piece<USE>::COUNT)                                                                 \
+  tile.m_pieces[piece] = spirv::loadMatrix<spirv::CooperativeMatrix<T, USE> >(                                 \
+      MININN_PIECE_IN(array, first, stride, layout), (uint)(layout), (stride) / 4, spirv::kSharedLoad,         \
+      spirv::kWorkgroupScope)
+#define MININN_STORE_TILE(tile, array, first, stride, layout)                                                  \
+  MININN_EACH(piece, spirv::Piece<USE>::COUNT)                                                                 \
+  spirv::storeMatrix(MININN_PIECE_IN(array, first, stride, layout), tile.m_pieces[piece], (uint)(layout),      \
+                     (stride) / 4, spirv::kSharedStore, spirv::kWorkgroupScope)
 
 // Sixteen spare bytes after each line put a tile's lines in different banks.
 template <typename T, int LINES, int WIDTH>

@@ -9,19 +9,20 @@ static const LayoutEnum kByColumns = dx::linalg::MatrixLayout::ColMajor;
 template <typename T, int N>
 struct Values {
   static const int COUNT = Tiling<N>::TILES * kStrips;
-  Tile<T, kSums> m_tiles[COUNT];  // [column of tiles * kStrips + strip]
+  Tile<typename Held<T>::Type, kSums> m_tiles[COUNT];  // [column of tiles * kStrips + strip]
 };
 
 template <typename T, int N>
 Values<T, N> toValues(MININN_IN(LongVector<T, N>) values) {
-  LongVector<T, Tiling<N>::TILES * kTile> padded = zero<T, Tiling<N>::TILES * kTile>();
-  setSlice(padded, 0, values);
+  using H = typename Held<T>::Type;
+  LongVector<H, Tiling<N>::TILES * kTile> padded = zero<H, Tiling<N>::TILES * kTile>();
+  setSlice(padded, 0, convert<H>(values));
   Values<T, N> result;
   MININN_EACH(column, Tiling<N>::TILES) {
-    MININN_EACH(q, kTile / 4) Panel<T>::setFour(threadLine(), 4 * q, MININN_FOUR(T, padded, column * kTile + 4 * q));
+    MININN_EACH(q, kTile / 4) Panel<H>::setFour(threadLine(), 4 * q, MININN_FOUR(H, padded, column * kTile + 4 * q));
     waveBarrier();
     MININN_EACH(strip, kStrips) {
-      result.m_tiles[column * kStrips + strip] = Panel<T>::template load<kSums, kByRows>(stripLine(strip), 0);
+      result.m_tiles[column * kStrips + strip] = Panel<H>::template load<kSums, kByRows>(stripLine(strip), 0);
     }
     waveBarrier();
   }
@@ -30,24 +31,25 @@ Values<T, N> toValues(MININN_IN(LongVector<T, N>) values) {
 
 template <typename T, int N>
 LongVector<T, N> fromValues(MININN_IN(Values<T, N>) values) {
-  LongVector<T, Tiling<N>::TILES * kTile> padded;
+  using H = typename Held<T>::Type;
+  LongVector<H, Tiling<N>::TILES * kTile> padded;
   MININN_EACH(column, Tiling<N>::TILES) {
     MININN_EACH(strip, kStrips) {
-      Panel<T>::template store<kByRows>(stripLine(strip), 0, values.m_tiles[column * kStrips + strip]);
+      Panel<H>::template store<kByRows>(stripLine(strip), 0, values.m_tiles[column * kStrips + strip]);
     }
     waveBarrier();
     MININN_EACH(q, kTile / 4) {
-      setSlice(padded, column * kTile + 4 * q, wrap<T, 4>(Panel<T>::getFour(threadLine(), 4 * q)));
+      setSlice(padded, column * kTile + 4 * q, wrap<H, 4>(Panel<H>::getFour(threadLine(), 4 * q)));
     }
     waveBarrier();
   }
-  return slice<N>(padded, 0);
+  return convert<T>(slice<N>(padded, 0));
 }
 
 template <typename T, int N>
 Values<T, N> filledValues(T value) {
   Values<T, N> result;
-  MININN_EACH(i, Tiling<N>::TILES * kStrips) result.m_tiles[i].fill(value);
+  MININN_EACH(i, Tiling<N>::TILES * kStrips) result.m_tiles[i].fill((typename Held<T>::Type)value);
   return result;
 }
 
@@ -64,7 +66,9 @@ Values<T, N> loadValues(Buffer buffer, uint offset) {
 template <typename To, typename From, int N>
 Values<To, N> convert(MININN_IN(Values<From, N>) values) {
   Values<To, N> result;
-  MININN_EACH(i, Tiling<N>::TILES * kStrips) result.m_tiles[i] = values.m_tiles[i].template cast<To, kSums>();
+  MININN_EACH(i, Tiling<N>::TILES * kStrips) {
+    result.m_tiles[i] = values.m_tiles[i].template cast<typename Held<To>::Type, kSums>();
+  }
   return result;
 }
 
@@ -83,8 +87,9 @@ Values<T, N> product(Values<T, N> a, MININN_IN(Values<T, N>) b) {
 
 // To two elements, which may be the same one: fp16 hardware works in pairs.
 template <typename Function, typename Activation, typename T>
-void applyToPair(MININN_INOUT(Activation) activation, MININN_INOUT(Tile<T, kSums>) tile, uint first, uint second) {
-  const vector<T, 2> z = vector<T, 2>(tile.get(first), tile.get(second));
+void applyToPair(MININN_INOUT(Activation) activation, MININN_INOUT(Tile<typename Held<T>::Type, kSums>) tile,
+                 uint first, uint second) {
+  const vector<T, 2> z = vector<T, 2>((T)tile.get(first), (T)tile.get(second));
   const vector<T, 2> y = Function::template of<Activation, T, 2>(activation, z);
   tile.set(first, y[0]);
   tile.set(second, y[1]);
@@ -102,6 +107,23 @@ Values<T, N> apply(MININN_INOUT(Activation) activation, Values<T, N> z) {
   return z;
 }
 
+// Puts a column of tiles in the wave's lines of a grid of halves.
+template <typename Grid, int N>
+void storeColumn(MININN_IN(Values<half, N>) values, int column, uint position) {
+#if MINIDXNN_WAVE_FLOAT_SUMS_ONLY
+  MININN_EACH(strip, kStrips) Panel<float>::store<kByRows>(stripLine(strip), 0, values.m_tiles[column * kStrips + strip]);
+  waveBarrier();
+  MININN_EACH(q, kTile / 4) {
+    Grid::setFour(threadLine(), position + 4 * q, (vector<half, 4>)Panel<float>::getFour(threadLine(), 4 * q));
+  }
+  waveBarrier();
+#else
+  MININN_EACH(strip, kStrips) {
+    Grid::template store<kByRows>(stripLine(strip), position, values.m_tiles[column * kStrips + strip]);
+  }
+#endif
+}
+
 // Values as the left operands of a product.
 template <int N>
 struct LeftTiles {
@@ -115,9 +137,7 @@ LeftTiles<N> asOperands(MININN_IN(Values<half, N>) values) {
   MININN_EACH(i, Tiling<N>::TILES * kStrips) result.m_tiles[i] = values.m_tiles[i].template cast<half, kLeft>();
 #else
   MININN_EACH(column, Tiling<N>::TILES) {
-    MININN_EACH(strip, kStrips) {
-      Panel<half>::store<kByRows>(stripLine(strip), 0, values.m_tiles[column * kStrips + strip]);
-    }
+    storeColumn<Panel<half> >(values, column, 0);
     waveBarrier();
     MININN_EACH(each, kStrips) {
       result.m_tiles[column * kStrips + each] = Panel<half>::load<kLeft, kByRows>(stripLine(each), 0);

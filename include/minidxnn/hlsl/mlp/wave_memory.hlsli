@@ -7,23 +7,27 @@ namespace impl {
 
 // NOLINTBEGIN(bugprone-macro-parentheses): `name` and `array` are names.
 #define MININN_SHARED_GRID(name, array, T, LINES, WIDTH)                                                      \
-  MININN_GROUPSHARED vector<T, 4> array[SharedPlacement<T, LINES, WIDTH>::SIZE / 4];                          \
+  MININN_SHARED_ARRAY(T, array, (SharedPlacement<T, LINES, WIDTH>::SIZE));                                    \
   template <>                                                                                                 \
   struct name<T> {                                                                                            \
     using Placement = SharedPlacement<T, LINES, WIDTH>;                                                       \
-    static vector<T, 4> getFour(uint line_, uint position) { return array[Placement::at(line_, position) / 4]; } \
+    static vector<T, 4> getFour(uint line_, uint position) {                                                  \
+      const uint start = Placement::at(line_, position);                                                      \
+      return MININN_GET_FOUR(T, array, start);                                                                \
+    }                                                                                                         \
     static void setFour(uint line_, uint position, vector<T, 4> four) {                                       \
-      array[Placement::at(line_, position) / 4] = four;                                                       \
+      const uint start = Placement::at(line_, position);                                                      \
+      MININN_SET_FOUR(array, start, four);                                                                    \
     }                                                                                                         \
     /* Row-major, a line is a row of the tile. */                                                             \
     template <TileUse USE, LayoutEnum LAYOUT>                                                                 \
     static Tile<T, USE> load(uint line_, uint position) {                                                     \
       Tile<T, USE> tile;                                                                                      \
-      MININN_LOAD_TILE(tile, array, Placement::at(line_, position), Placement::STRIDE, LAYOUT);               \
+      MININN_LOAD_TILE(T, tile, array, Placement::at(line_, position), Placement::STRIDE, LAYOUT);            \
       return tile;                                                                                            \
     }                                                                                                         \
-    template <LayoutEnum LAYOUT>                                                                              \
-    static void store(uint line_, uint position, MININN_IN(Tile<T, kSums>) tile) {                            \
+    template <LayoutEnum LAYOUT, TileUse USE>                                                                 \
+    static void store(uint line_, uint position, MININN_IN(Tile<T, USE>) tile) {                              \
       MININN_STORE_TILE(tile, array, Placement::at(line_, position), Placement::STRIDE, LAYOUT);              \
     }                                                                                                         \
   }

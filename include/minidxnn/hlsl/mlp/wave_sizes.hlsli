@@ -17,6 +17,16 @@ struct WaveLimits {
                  "mlp.hlsl: MINIDXNN_WAVE_SIZE must be a multiple of the tile size, and at most 128");
 };
 
+// The type in which a tile of sums holds a T.
+template <typename T>
+struct Held {
+#if MINIDXNN_WAVE_FLOAT_SUMS_ONLY
+  using Type = float;
+#else
+  using Type = T;
+#endif
+};
+
 // How N rows or columns fall into tiles and blocks.
 template <int N>
 struct Tiling {

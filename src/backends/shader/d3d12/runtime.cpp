@@ -84,7 +84,11 @@ Runtime loadRuntime() {
     throw DeviceError(isChosen ? fmt::format("MINIDXNN_D3D12 names {}, which cannot be loaded", chosen) : kNoLibrary);
   }
 
-  Runtime runtime{.sdkVersion = exportedSdkVersion(), .gpus = listGpus, .whyNoCompiler = compute::whyNoCompiler};
+  Runtime runtime{.sdkVersion = exportedSdkVersion(), .gpus = listGpus};
+  runtime.whyNoCompiler = [] { return compute::whyNoCompiler(compute::Target::Dxil); };
+  runtime.keepCompilablePaths = [](compute::Features& features) {
+    compute::keepCompilablePaths(features, compute::Target::Dxil);
+  };
   runtime.compile = [](const compute::Shader& shader, const compute::Features& features) {
     return compute::compile(shader, compute::Target::Dxil, features);
   };

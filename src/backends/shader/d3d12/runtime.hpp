@@ -26,6 +26,7 @@ struct Runtime {
   /// Fastest first.
   std::vector<Gpu> (*gpus)() = nullptr;
   std::string (*whyNoCompiler)() = nullptr;
+  void (*keepCompilablePaths)(compute::Features&) = [](compute::Features&) {};
   std::string (*compile)(const compute::Shader&, const compute::Features&) = nullptr;
 };
 

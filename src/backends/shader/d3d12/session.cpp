@@ -22,6 +22,13 @@ std::string enableShaderModels(const Runtime& runtime) {
         "MINIDXNN_AGILITY_SDK, or export D3D12SDKVersion and D3D12SDKPath",
         runtime.sdkVersion == 0 ? "no SDK" : fmt::format("1.{}", runtime.sdkVersion));
   }
+  // Draft 0.9 of the runtime's specification changes the structures under the same feature numbers.
+  if (runtime.sdkVersion > preview::kSdkVersion) {
+    return fmt::format(
+        "this build knows LinAlg as the Agility SDK's 1.721 preview has it, but the program asks for 1.{}; "
+        "build it with that preview, or update minidxnn",
+        runtime.sdkVersion);
+  }
   const HRESULT result = runtime.enableExperimentalFeatures(1, &preview::kExperimentalShaderModels, nullptr, nullptr);
   if (SUCCEEDED(result)) return {};
   if (result == E_NOINTERFACE) {
@@ -58,24 +65,29 @@ Ref<ID3D12Device> Session::createDevice(const Gpu& gpu) const {
   need(shaderModelUpTo(*device, preview::kShaderModel62) == preview::kShaderModel62, "Shader Model 6.2");
   need(halves.Native16BitShaderOpsSupported != 0, "16-bit arithmetic");
   need(waves.WaveOps != 0, "wave operations");
+  need(waves.Int64ShaderOps != 0, "64-bit integers");
 
   if (const std::string reason = runtime_.whyNoCompiler(); !reason.empty()) throw DeviceError(reason);
   return device;
 }
 
 compute::Features Session::featuresOf(const Gpu& gpu, ID3D12Device& device) const {
-  Support support = querySupport(device);
+  const bool unknownSdk = runtime_.sdkVersion > preview::kSdkVersion;
+  Support support = unknownSdk ? Support{} : querySupport(device);
   // The device cannot tell a step of the set-up that failed from an old driver.
-  if (!whyNoPreview_.empty() && !whyNoLinAlg(device).empty()) {
+  if (unknownSdk || (!whyNoPreview_.empty() && !whyNoLinAlg(device).empty())) {
     support.whyNoThreadPath = support.whyNoWavePath = whyNoPreview_;
   }
-  return {.description = gpu.description,
-          .software = gpu.software,
-          .thread = {support.inference, support.training, support.floatGradients, support.whyNoThreadPath},
-          // Whatever can be constructed can be cast.
-          .wave = {support.waveSize, support.waveTileSize, support.waveSize != 0, support.whyNoWavePath},
-          .groupsharedBytes = kGroupsharedBytes,
-          .maxBufferBytes = kMaxBufferBytes};
+  compute::Features features{
+      .description = gpu.description,
+      .software = gpu.software,
+      .thread = {support.inference, support.training, support.floatGradients, support.whyNoThreadPath},
+      // Whatever can be constructed can be cast.
+      .wave = {support.waveSize, support.waveTileSize, support.waveSize != 0, support.whyNoWavePath},
+      .groupsharedBytes = kGroupsharedBytes,
+      .maxBufferBytes = kMaxBufferBytes};
+  runtime_.keepCompilablePaths(features);
+  return features;
 }
 
 std::vector<compute::Adapter> Session::adapters() const {

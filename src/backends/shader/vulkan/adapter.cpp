@@ -5,13 +5,11 @@
 #include <algorithm>
 #include <string>
 
+#include "backends/shader/vulkan/selection.hpp"
 #include "minidxnn/error.hpp"
 
 namespace minidxnn::vulkan {
 namespace {
-
-constexpr VkComponentTypeKHR kHalf = VK_COMPONENT_TYPE_FLOAT16_KHR;
-constexpr VkComponentTypeKHR kFloat = VK_COMPONENT_TYPE_FLOAT32_KHR;
 
 /// A Vulkan 1.3 device's features and properties. Those of an extension that it lacks stay zero. The features are
 /// chained as vkCreateDevice takes them.
@@ -20,8 +18,7 @@ struct Capabilities {
     const auto offered = enumerate(VkExtensionProperties{}, instance().vkEnumerateDeviceExtensionProperties, device,
                                    static_cast<const char*>(nullptr));
     const auto use = [&](const char* name) {
-      const bool found = std::ranges::any_of(
-          offered, [&](const VkExtensionProperties& each) { return std::string_view(each.extensionName) == name; });
+      const bool found = offers(offered, name);
       if (found) extensions.push_back(name);
       return found;
     };
@@ -32,15 +29,16 @@ struct Capabilities {
     chain(properties, properties11);
     chain(properties, properties12);
     chain(properties, properties13);
+    use(kPortabilityExtension);  // A device that offers it, as MoltenVK does, must be opened with it.
     pushDescriptors = use(VK_KHR_PUSH_DESCRIPTOR_EXTENSION_NAME);
-    if (use(VK_EXT_SHADER_REPLICATED_COMPOSITES_EXTENSION_NAME)) chain(features, composites);
-    if (use(VK_KHR_COOPERATIVE_MATRIX_EXTENSION_NAME)) {
+    if (use(kCompositesExtension)) chain(features, composites);
+    if (use(kMatrixExtension)) {
       chain(features, matrices);
-      if (use(VK_NV_COOPERATIVE_MATRIX_2_EXTENSION_NAME)) chain(features, matrices2);
+      if (use(kMatrix2Extension)) chain(features, matrices2);
     }
-    if (use(VK_NV_COOPERATIVE_VECTOR_EXTENSION_NAME)) {
+    if (use(kVectorExtension)) {
       chain(features, vectors);
-      chain(properties, vectorProperties);
+      chain(properties, vectorLimits);
     }
     instance().vkGetPhysicalDeviceFeatures2(device, &features);
     instance().vkGetPhysicalDeviceProperties2(device, &properties);
@@ -71,8 +69,9 @@ struct Capabilities {
                   .subgroupSizeControl = features13.subgroupSizeControl,
                   .computeFullSubgroups = features13.computeFullSubgroups,
                   .synchronization2 = features13.synchronization2,
+                  .shaderIntegerDotProduct = features13.shaderIntegerDotProduct,
                   .maintenance4 = features13.maintenance4};
-    matrices.cooperativeMatrixRobustBufferAccess = VK_FALSE;
+    matrices.robustAccess = VK_FALSE;
   }
 
   std::vector<const char*> extensions;
@@ -82,26 +81,23 @@ struct Capabilities {
   VkPhysicalDeviceVulkan11Features features11{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_FEATURES};
   VkPhysicalDeviceVulkan12Features features12{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES};
   VkPhysicalDeviceVulkan13Features features13{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_3_FEATURES};
-  VkPhysicalDeviceShaderReplicatedCompositesFeaturesEXT composites{
-      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_REPLICATED_COMPOSITES_FEATURES_EXT};
-  VkPhysicalDeviceCooperativeMatrixFeaturesKHR matrices{
-      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_COOPERATIVE_MATRIX_FEATURES_KHR};
-  VkPhysicalDeviceCooperativeMatrix2FeaturesNV matrices2{
-      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_COOPERATIVE_MATRIX_2_FEATURES_NV};
-  VkPhysicalDeviceCooperativeVectorFeaturesNV vectors{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_COOPERATIVE_VECTOR_FEATURES_NV};
+  CompositeFeatures composites;
+  MatrixFeatures matrices;
+  Matrix2Features matrices2;
+  VectorFeatures vectors;
 
   VkPhysicalDeviceProperties2 properties{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2};
   VkPhysicalDeviceVulkan11Properties properties11{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_PROPERTIES};
   VkPhysicalDeviceVulkan12Properties properties12{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_PROPERTIES};
   VkPhysicalDeviceVulkan13Properties properties13{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_3_PROPERTIES};
-  VkPhysicalDeviceCooperativeVectorPropertiesNV vectorProperties{
-      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_COOPERATIVE_VECTOR_PROPERTIES_NV};
+  VectorLimits vectorLimits;
 };
 
 /// The first thing that every path needs and the device lacks; null if there is none.
 const char* missingBasic(const Capabilities& has) {
   if (!has.features12.shaderFloat16) return "shaderFloat16";
   if (!has.features.features.shaderInt16) return "shaderInt16";
+  if (!has.features13.shaderIntegerDotProduct) return "shaderIntegerDotProduct";
   if (!has.features.features.shaderInt64) return "shaderInt64";
   if ((has.properties11.subgroupSupportedOperations & VK_SUBGROUP_FEATURE_ARITHMETIC_BIT) == 0) {
     return "subgroup arithmetic";
@@ -113,51 +109,21 @@ const char* missingBasic(const Capabilities& has) {
 }
 
 compute::Features::Thread threadFeatures(VkPhysicalDevice device, const Capabilities& has) {
-  const VkPhysicalDeviceCooperativeVectorPropertiesNV& limits = has.vectorProperties;
-  if (!has.vectors.cooperativeVector || (limits.cooperativeVectorSupportedStages & VK_SHADER_STAGE_COMPUTE_BIT) == 0) {
-    return {.whyNot = "the driver lacks VK_NV_cooperative_vector, which NVIDIA's has from version 572"};
+  std::vector<VectorProduct> products;
+  if (has.vectors.vectors) {
+    products = enumerate(VectorProduct{}, instance().vkGetPhysicalDeviceCooperativeVectorPropertiesNV, device);
   }
-  compute::Features::Thread thread;
-  bool transposes = false;
-  for (const auto& types :
-       enumerate(VkCooperativeVectorPropertiesNV{VK_STRUCTURE_TYPE_COOPERATIVE_VECTOR_PROPERTIES_NV},
-                 instance().vkGetPhysicalDeviceCooperativeVectorPropertiesNV, device)) {
-    if (types.inputType == kHalf && types.inputInterpretation == kHalf && types.matrixInterpretation == kHalf &&
-        types.biasInterpretation == kHalf && types.resultType == kHalf) {
-      thread.inference = true;
-      transposes = transposes || types.transpose;
-    }
-  }
-  if (!thread.inference) return {.whyNot = "the driver's cooperative vectors do not multiply in fp16"};
-  thread.training =
-      transposes && has.vectors.cooperativeVectorTraining && limits.cooperativeVectorTrainingFloat16Accumulation;
-  thread.floatGradients = thread.training && limits.cooperativeVectorTrainingFloat32Accumulation;
-  if (!thread.training) thread.whyNot = "the driver lacks cooperativeVectorTraining, or transposed matrices";
-  return thread;
+  return chooseThreadPath(has.vectors, has.vectorLimits, products);
 }
 
 compute::Features::Wave waveFeatures(VkPhysicalDevice device, const Capabilities& has) {
-  if (!has.matrices.cooperativeMatrix) return {.whyNot = "the driver lacks VK_KHR_cooperative_matrix"};
+  if (!has.matrices.matrices) return {.whyNot = "the driver lacks VK_KHR_cooperative_matrix"};
   if ((has.properties13.requiredSubgroupSizeStages & VK_SHADER_STAGE_COMPUTE_BIT) == 0) {
     return {.whyNot = "the driver cannot fix the size of a compute shader's subgroups"};
   }
-  const auto shapes = enumerate(VkCooperativeMatrixPropertiesKHR{VK_STRUCTURE_TYPE_COOPERATIVE_MATRIX_PROPERTIES_KHR},
-                                instance().vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR, device);
-  const auto multiplies = [&](std::uint32_t side, VkComponentTypeKHR sum) {
-    return std::ranges::any_of(shapes, [&](const VkCooperativeMatrixPropertiesKHR& each) {
-      return each.MSize == side && each.NSize == side && each.KSize == side && each.AType == kHalf &&
-             each.BType == kHalf && each.CType == sum && each.ResultType == sum && !each.saturatingAccumulation &&
-             each.scope == VK_SCOPE_SUBGROUP_KHR;
-    });
-  };
-  // Where there is a choice, 32 lanes need half the groupshared memory of 64.
-  const std::uint32_t lanes = std::clamp(32U, has.properties13.minSubgroupSize, has.properties13.maxSubgroupSize);
-  for (const std::uint32_t tile : {16U, 8U, 32U}) {
-    if (lanes % tile == 0 && multiplies(tile, kHalf) && multiplies(tile, kFloat)) {
-      return {.lanes = lanes, .tile = tile, .conversions = has.matrices2.cooperativeMatrixConversions != 0};
-    }
-  }
-  return {.whyNot = "the driver has no square fp16 cooperative matrices with both fp16 and fp32 sums"};
+  return chooseWavePath(
+      enumerate(MatrixProduct{}, instance().vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR, device),
+      has.properties13.minSubgroupSize, has.properties13.maxSubgroupSize, has.matrices2.conversions != 0);
 }
 
 Adapter describe(VkPhysicalDevice device) {

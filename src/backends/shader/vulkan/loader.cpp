@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
 #include <string>
 
@@ -20,7 +21,16 @@ Instance createInstance() {
 
   const VkApplicationInfo application{
       .sType = VK_STRUCTURE_TYPE_APPLICATION_INFO, .pEngineName = "minidxnn", .apiVersion = VK_API_VERSION_1_3};
-  const VkInstanceCreateInfo info{.sType = VK_STRUCTURE_TYPE_INSTANCE_CREATE_INFO, .pApplicationInfo = &application};
+  VkInstanceCreateInfo info{.sType = VK_STRUCTURE_TYPE_INSTANCE_CREATE_INFO, .pApplicationInfo = &application};
+  // Without this the loader hides drivers such as MoltenVK.
+  const char* const portability = VK_KHR_PORTABILITY_ENUMERATION_EXTENSION_NAME;
+  const auto listExtensions = reinterpret_cast<PFN_vkEnumerateInstanceExtensionProperties>(
+      addressOf(VK_NULL_HANDLE, "vkEnumerateInstanceExtensionProperties"));
+  if (offers(enumerate(VkExtensionProperties{}, listExtensions, static_cast<const char*>(nullptr)), portability)) {
+    info.flags = VK_INSTANCE_CREATE_ENUMERATE_PORTABILITY_BIT_KHR;
+    info.enabledExtensionCount = 1;
+    info.ppEnabledExtensionNames = &portability;
+  }
   Instance made;
   const auto create = reinterpret_cast<PFN_vkCreateInstance>(addressOf(VK_NULL_HANDLE, "vkCreateInstance"));
   check(create(&info, nullptr, &made.handle), "start");
@@ -48,6 +58,10 @@ std::string explain(VkResult result) {
 const Instance& instance() {
   static const Instance kInstance = createInstance();
   return kInstance;
+}
+
+bool offers(std::span<const VkExtensionProperties> extensions, std::string_view name) {
+  return std::ranges::any_of(extensions, [&](const VkExtensionProperties& each) { return each.extensionName == name; });
 }
 
 void check(VkResult result, std::string_view action) {

@@ -2,12 +2,12 @@
 
 // The system's Vulkan loader, found at run time, and the one instance that this library makes.
 
-#define VK_NO_PROTOTYPES
-#include <vulkan/vulkan_core.h>
-
 #include <cstdint>
+#include <span>
 #include <string_view>
 #include <vector>
+
+#include "backends/shader/vulkan/extensions.hpp"
 
 namespace minidxnn::vulkan {
 
@@ -48,6 +48,8 @@ std::vector<Item> enumerate(const Item& blank, Function function, Owners... owne
   items.resize(count);
   return items;
 }
+
+bool offers(std::span<const VkExtensionProperties> extensions, std::string_view name);
 
 /// Puts `extension` in the chain of structures that starts at `head`.
 template <typename Head, typename Extension>

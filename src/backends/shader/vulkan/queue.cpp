@@ -17,7 +17,7 @@ constexpr std::size_t kStagingBytes = 8 << 20;
 
 Queue::Queue(const LogicalDevice& device)
     : device_(device), stages_(VK_PIPELINE_STAGE_2_COMPUTE_SHADER_BIT | VK_PIPELINE_STAGE_2_COPY_BIT) {
-  if (device.adapter.features.thread.inference) stages_ |= VK_PIPELINE_STAGE_2_CONVERT_COOPERATIVE_VECTOR_MATRIX_BIT_NV;
+  if (device.adapter.features.thread.inference) stages_ |= kConversionStage;
   device.vkGetDeviceQueue(device.handle, device.adapter.queueFamily, 0, &queue_);
   for (Batch& batch : batches_) {
     batch.pool = device.make(device.vkCreateCommandPool, device.vkDestroyCommandPool,

@@ -31,23 +31,17 @@ const Allocation& allocationOf(compute::Buffer& buffer) { return static_cast<Vul
 VkBuffer handleOf(compute::Buffer& buffer) { return allocationOf(buffer).buffer.get(); }
 
 /// With no addresses, and no place for the destination's size.
-VkConvertCooperativeVectorMatrixInfoNV conversionInfo(const PackedMatrix& from, const PackedMatrix& to) {
-  static_assert(
-      static_cast<int>(MatrixLayout::MulOptimal) == VK_COOPERATIVE_VECTOR_MATRIX_LAYOUT_INFERENCING_OPTIMAL_NV &&
-          static_cast<int>(MatrixLayout::OuterProductOptimal) ==
-              VK_COOPERATIVE_VECTOR_MATRIX_LAYOUT_TRAINING_OPTIMAL_NV,
-      "Vulkan numbers the layouts as Direct3D 12 does");
-  const auto type = byType(from.type, VK_COMPONENT_TYPE_FLOAT32_KHR, VK_COMPONENT_TYPE_FLOAT16_KHR);
-  return {.sType = VK_STRUCTURE_TYPE_CONVERT_COOPERATIVE_VECTOR_MATRIX_INFO_NV,
-          .srcSize = from.size,
-          .srcComponentType = type,
-          .dstComponentType = type,
-          .numRows = static_cast<std::uint32_t>(from.shape.rows),
-          .numColumns = static_cast<std::uint32_t>(from.shape.columns),
-          .srcLayout = static_cast<VkCooperativeVectorMatrixLayoutNV>(from.layout),
-          .srcStride = from.stride,
-          .dstLayout = static_cast<VkCooperativeVectorMatrixLayoutNV>(to.layout),
-          .dstStride = to.stride};
+Conversion conversionInfo(const PackedMatrix& from, const PackedMatrix& to) {
+  const Component type = byType(from.type, Component::Float32, Component::Float16);
+  return {.fromSize = from.size,
+          .fromType = type,
+          .toType = type,
+          .rows = static_cast<std::uint32_t>(from.shape.rows),
+          .columns = static_cast<std::uint32_t>(from.shape.columns),
+          .fromLayout = static_cast<std::uint32_t>(from.layout),
+          .fromStride = from.stride,
+          .toLayout = static_cast<std::uint32_t>(to.layout),
+          .toStride = to.stride};
 }
 
 class VulkanDevice final : public compute::Device {
@@ -155,9 +149,8 @@ class VulkanDevice final : public compute::Device {
   std::size_t optimalSize(const PackedMatrix& matrix) override {
     if (!features().thread.inference) return 0;
     std::size_t size = 0;
-    VkConvertCooperativeVectorMatrixInfoNV info =
-        conversionInfo(placeMatrix(matrix.shape, false, {.weightType = matrix.type}), matrix);
-    info.pDstSize = &size;
+    Conversion info = conversionInfo(placeMatrix(matrix.shape, false, {.weightType = matrix.type}), matrix);
+    info.toSize = &size;
     return device_.vkConvertCooperativeVectorMatrixNV(device_.handle, &info) == VK_SUCCESS ? size : 0;
   }
 
@@ -166,13 +159,13 @@ class VulkanDevice final : public compute::Device {
     if (matrices.empty()) return;
     if (!features().thread.inference) throw DeviceError("no matrix can be converted: " + features().thread.whyNot);
     std::vector<std::size_t> sizes(matrices.size());
-    std::vector<VkConvertCooperativeVectorMatrixInfoNV> infos(matrices.size());
+    std::vector<Conversion> infos(matrices.size());
     for (std::size_t i = 0; i < matrices.size(); ++i) {
       sizes[i] = matrices[i].to.size;
       infos[i] = conversionInfo(matrices[i].from, matrices[i].to);
-      infos[i].srcData.deviceAddress = allocationOf(from).address + matrices[i].from.offset;
-      infos[i].dstData.deviceAddress = allocationOf(to).address + matrices[i].to.offset;
-      infos[i].pDstSize = &sizes[i];
+      infos[i].from = allocationOf(from).address + matrices[i].from.offset;
+      infos[i].to = allocationOf(to).address + matrices[i].to.offset;
+      infos[i].toSize = &sizes[i];
     }
     device_.vkCmdConvertCooperativeVectorMatrixNV(queue_.nextCommand(), static_cast<std::uint32_t>(infos.size()),
                                                   infos.data());
@@ -187,21 +180,27 @@ class VulkanDevice final : public compute::Device {
   Queue queue_{device_};
 };
 
+/// Each with only the paths that DXC can compile for.
+std::vector<Adapter> compilableAdapters() {
+  std::vector<Adapter> adapters = findAdapters();
+  for (Adapter& adapter : adapters) {
+    if (adapter.whyUnusable.empty()) adapter.whyUnusable = compute::whyNoCompiler(compute::Target::SpirV);
+    if (adapter.whyUnusable.empty()) compute::keepCompilablePaths(adapter.features, compute::Target::SpirV);
+  }
+  return adapters;
+}
+
 std::vector<compute::Adapter> listAdapters() {
   try {
-    const std::vector<Adapter> found = findAdapters();
-    std::vector<compute::Adapter> adapters(found.begin(), found.end());
-    for (compute::Adapter& adapter : adapters) {
-      if (adapter.whyUnusable.empty()) adapter.whyUnusable = compute::whyNoCompiler();
-    }
-    return adapters;
+    const std::vector<Adapter> found = compilableAdapters();
+    return {found.begin(), found.end()};
   } catch (const DeviceError& error) {
     return {{.whyUnusable = error.what()}};
   }
 }
 
 std::unique_ptr<compute::Device> openAdapter(std::size_t index) {
-  return std::make_unique<VulkanDevice>(findAdapters().at(index));
+  return std::make_unique<VulkanDevice>(compilableAdapters().at(index));
 }
 
 }  // namespace

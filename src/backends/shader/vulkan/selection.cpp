@@ -1,0 +1,80 @@
+#include "backends/shader/vulkan/selection.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <bit>
+#include <optional>
+#include <tuple>
+
+namespace minidxnn::vulkan {
+namespace {
+
+constexpr Component kHalf = Component::Float16;
+/// The widest layer that a model may have.
+constexpr std::uint32_t kNeededComponents = 256;
+
+bool multipliesHalvesInto(const MatrixProduct& product, Component sum) {
+  return product.left == kHalf && product.right == kHalf && product.addend == sum && product.result == sum &&
+         product.saturates == VK_FALSE && product.scope == kSubgroupScope;
+}
+
+/// Larger is better: fp16 sums as well, then a tile of 16, then the fewest matrices to a tile.
+auto meritOf(const compute::Features::Wave& wave) {
+  const auto [m, n, k] = wave.matrix;
+  return std::tuple(!wave.floatSumsOnly, wave.tile == 16, m == n && n == k, wave.tile == 8, m * n * k);
+}
+
+}  // namespace
+
+compute::Features::Thread chooseThreadPath(const VectorFeatures& features, const VectorLimits& limits,
+                                           std::span<const VectorProduct> products) {
+  if (!features.vectors || (limits.stages & VK_SHADER_STAGE_COMPUTE_BIT) == 0) {
+    return {.whyNot = "the driver lacks VK_NV_cooperative_vector, which NVIDIA's has from version 572"};
+  }
+  if (limits.mostComponents < kNeededComponents) {
+    return {.whyNot = fmt::format("the driver's cooperative vectors hold {} numbers, but a layer may have {}",
+                                  limits.mostComponents, kNeededComponents)};
+  }
+  compute::Features::Thread thread;
+  bool transposes = false;
+  for (const VectorProduct& types : products) {
+    if (types.input == kHalf && types.interpretation == kHalf && types.matrix == kHalf && types.bias == kHalf &&
+        types.result == kHalf) {
+      thread.inference = true;
+      transposes = transposes || types.transposes;
+    }
+  }
+  if (!thread.inference) return {.whyNot = "the driver's cooperative vectors do not multiply in fp16"};
+  thread.training = transposes && features.training && limits.halfGradients;
+  thread.floatGradients = thread.training && limits.floatGradients;
+  if (!thread.training) thread.whyNot = "the driver lacks cooperativeVectorTraining, or transposed matrices";
+  return thread;
+}
+
+compute::Features::Wave chooseWavePath(std::span<const MatrixProduct> products, std::uint32_t fewestLanes,
+                                       std::uint32_t mostLanes, bool conversions) {
+  // Where there is a choice, 32 lanes need half the groupshared memory of 64.
+  const std::uint32_t lanes = std::clamp(32U, fewestLanes, mostLanes);
+  std::optional<compute::Features::Wave> best;
+  for (const MatrixProduct& product : products) {
+    const std::array shape{product.m, product.n, product.k};
+    const std::uint32_t tile = std::max({product.m, product.n, product.k, 8U});
+    const bool fits = std::ranges::all_of(shape, std::has_single_bit<std::uint32_t>) && tile <= 32 && lanes % tile == 0;
+    if (!fits || !multipliesHalvesInto(product, Component::Float32)) continue;
+
+    const bool halfSums = std::ranges::any_of(products, [&](const MatrixProduct& other) {
+      return std::array{other.m, other.n, other.k} == shape && multipliesHalvesInto(other, kHalf);
+    });
+    const compute::Features::Wave wave{.lanes = lanes,
+                                       .tile = tile,
+                                       .conversions = conversions && halfSums && shape == std::array{tile, tile, tile},
+                                       .matrix = shape,
+                                       .floatSumsOnly = !halfSums};
+    if (!best || meritOf(wave) > meritOf(*best)) best = wave;
+  }
+  if (best) return *best;
+  return {.whyNot = "the driver has no fp16 cooperative matrices of up to 32 x 32 with fp32 sums"};
+}
+
+}  // namespace minidxnn::vulkan
