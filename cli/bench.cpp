@@ -43,6 +43,7 @@ void run(const Options& options) {
     if (all || std::count(chosen.begin(), chosen.end(), workload.name) > 0) record(measure(device, workload, ceilings));
   }
   if (texture) record(measureDecoding(device, *texture, ceilings));
+  notePathFailures(device);
   if (options.json) printJson(device, measurements);
   if (failed) throw CLI::RuntimeError(1);
 }

@@ -61,6 +61,7 @@ void runCompare(const CompareFlags& flags) {
           ? measureQuality(device, texture, maps)
           : writeQualityReport(device, texture, maps, printable(std::filesystem::path(flags.texture).filename()),
                                flags.report, output);
+  notePathFailures(device);
   if (flags.json) {
     nlohmann::ordered_json json = sizeAsJson(texture);
     addQuality(json, maps, quality);

@@ -48,4 +48,9 @@ inline void noteFallback(const Device& device) {
   note("falling back to {} ({}): {}", device.info().name, device.info().paths.front(), device.fallbackReason());
 }
 
+/// Likewise after the work, for paths whose shaders failed.
+inline void notePathFailures(const Device& device) {
+  for (const std::string& line : device.pathFailures()) note("{}", line);
+}
+
 }  // namespace minidxnn::cli

@@ -64,6 +64,9 @@ class Device {
   const DeviceInfo& info() const;
   /// Why "auto" passed over a faster device, or a device that runs shaders a faster path; empty if neither did.
   const std::string& fallbackReason() const { return fallbackReason_; }
+  /// A shader that does not compile or load takes the next path, unless DeviceOptions::path chose one. This has a line
+  /// for each path on which that has happened so far, with the reason.
+  std::vector<std::string> pathFailures() const;
 
   /// Copies between arrays of one size and type, in either memory.
   void copy(ConstArray from, Array to, Stream stream = {}) const;

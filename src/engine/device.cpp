@@ -101,6 +101,11 @@ Device::Device(std::string_view name, const DeviceOptions& options) {
 
 const DeviceInfo& Device::info() const { return backend_->info(); }
 
+std::vector<std::string> Device::pathFailures() const {
+  shader::Context* const context = backend_->shaderContext();
+  return context != nullptr ? context->pathFailures() : std::vector<std::string>{};
+}
+
 void Device::copy(ConstArray from, Array to, Stream stream) const {
   requireUsable(from, "the source");
   requireUsable(to, "the destination");

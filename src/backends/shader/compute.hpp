@@ -42,8 +42,9 @@ struct Features {
     bool floatSumsOnly = false;
   };
 
-  std::string description;  ///< The hardware and the driver.
-  bool software = false;    ///< The driver runs on the CPU.
+  std::string description;      ///< The hardware and the driver.
+  bool software = false;        ///< The driver runs on the CPU.
+  bool byteDotProducts = true;  ///< Shader Model 6.4's.
   Thread thread;
   Wave wave;
   std::uint32_t groupsharedBytes = 0;

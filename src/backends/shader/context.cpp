@@ -4,6 +4,7 @@
 #include <atomic>
 #include <chrono>
 
+#include "backends/shader/paths.hpp"
 #include "support/require.hpp"
 #include "support/rounding.hpp"
 
@@ -55,6 +56,25 @@ compute::Pipeline& Context::pipeline(const compute::Shader& shader) {
   std::unique_ptr<compute::Pipeline>& compiled = pipelines_[{shader.path, shader.source}];
   if (!compiled) compiled = device_->createPipeline(shader);
   return *compiled;
+}
+
+void Context::onFirstWorkingPath(compute::MatrixPath first, const std::function<void(compute::MatrixPath)>& attempt) {
+  for (compute::MatrixPath path = first;; path = pathAfter(features(), path)) {
+    try {
+      return attempt(path);
+    } catch (const DeviceError& error) {
+      if (pathWasChosen_ || path == compute::MatrixPath::Plain) throw;
+      const std::lock_guard lock(mutex_);
+      pathFailures_.emplace(path, describeFailure(path, pathAfter(features(), path), error.what()));
+    }
+  }
+}
+
+std::vector<std::string> Context::pathFailures() {
+  const std::lock_guard lock(mutex_);
+  std::vector<std::string> lines;
+  for (const auto& [path, line] : pathFailures_) lines.push_back(line);
+  return lines;
 }
 
 std::size_t Context::mostGroups(const compute::Pipeline& compiled, std::size_t limit) {

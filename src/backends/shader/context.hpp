@@ -26,11 +26,13 @@ struct Location {
 /// A compute device on one of its paths, which several threads may share. It outlives its buffers.
 class Context {
  public:
-  Context(std::unique_ptr<compute::Device> device, compute::MatrixPath path)
-      : device_(std::move(device)), path_(path) {}
+  /// A path that was chosen is never left for another.
+  Context(std::unique_ptr<compute::Device> device, compute::MatrixPath path, bool pathWasChosen = false)
+      : device_(std::move(device)), path_(path), pathWasChosen_(pathWasChosen) {}
 
   const compute::Features& features() const { return device_->features(); }
   compute::MatrixPath path() const { return path_; }
+  bool pathWasChosen() const { return pathWasChosen_; }
 
   /// The device, which is this thread's until the end of the expression: `context.device()->finish()`.
   class Locked {
@@ -61,6 +63,10 @@ class Context {
 
   /// Compiled once, and kept as long as the context.
   compute::Pipeline& pipeline(const compute::Shader& shader);
+  /// Calls `attempt` with `first`, and while that throws DeviceError with each slower path that the device has.
+  void onFirstWorkingPath(compute::MatrixPath first, const std::function<void(compute::MatrixPath)>& attempt);
+  /// Why it has had to, once for each path.
+  std::vector<std::string> pathFailures();
   /// That of a file of kernels/ with kThreads threads in a group, and no matrices.
   compute::Pipeline& kernel(const std::string& file);
 
@@ -88,6 +94,8 @@ class Context {
   std::mutex mutex_;
   std::unique_ptr<compute::Device> device_;
   compute::MatrixPath path_;
+  bool pathWasChosen_;
+  std::map<compute::MatrixPath, std::string> pathFailures_;
   std::map<std::pair<compute::MatrixPath, std::string>, std::unique_ptr<compute::Pipeline>> pipelines_;
   std::map<const compute::Pipeline*, Pace> paces_;
   std::map<std::uintptr_t, Allocation, std::greater<>> allocations_;

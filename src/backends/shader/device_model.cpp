@@ -31,13 +31,21 @@ void DeviceModel::convertWeights() {
   if (optimal_) context_.device()->convert(*packed_, *optimal_, conversions_);
 }
 
-DeviceModel::Kernel DeviceModel::kernelFor(Pass pass, ArrayFormat inputs, ArrayFormat outputs) {
-  Kernel& kernel = kernels_[{pass, inputs, outputs}];
-  if (kernel.pipeline == nullptr) {
+DeviceModel::Kernel DeviceModel::kernelFor(Pass pass, const Batch& batch) {
+  const ArrayFormat inputs(batch.inputs.type, plan_.layout.config.inputs, context_.locate(batch.inputs));
+  const ArrayFormat outputs(batch.outputs.type, plan_.layout.config.outputs, context_.locate(batch.outputs));
+  if (const auto found = kernels_.find({pass, inputs, outputs}); found != kernels_.end()) return found->second;
+  Kernel kernel;
+  context_.onFirstWorkingPath(plan_.pathOf(pass), [&](compute::MatrixPath path) {
+    if (path != plan_.pathOf(pass)) {
+      std::erase_if(kernels_, [&](const auto& each) { return std::get<Pass>(each.first) == pass; });
+      if (pass == Pass::Backward) plan_.trainOn(path);
+      if (pass == Pass::Inference) plan_.inferencePath = path;
+    }
     const compute::Shader shader = passShader(context_, plan_, pass, inputs, outputs);
     kernel = {&context_.pipeline(shader), shader.threadsPerGroup};
-  }
-  return kernel;
+  });
+  return kernels_[{pass, inputs, outputs}] = kernel;
 }
 
 std::size_t DeviceModel::run(Pass pass, const Batch& batch, PassArguments arguments, compute::Dispatch buffers) {
@@ -47,8 +55,7 @@ std::size_t DeviceModel::run(Pass pass, const Batch& batch, PassArguments argume
   const Location outputs = context_.locate(batch.outputs);
   const bool wantsInputGradients = batch.inputGradients.data != nullptr;
   const Location inputGradients = wantsInputGradients ? context_.locate(batch.inputGradients) : inputs;
-  const Kernel kernel =
-      kernelFor(pass, {batch.inputs.type, config.inputs, inputs}, {batch.outputs.type, config.outputs, outputs});
+  const Kernel kernel = kernelFor(pass, batch);
 
   const bool optimal = plan_.readsOptimalWeights(pass);
   buffers.reads[0] = (optimal ? optimal_ : packed_).get();
@@ -58,7 +65,7 @@ std::size_t DeviceModel::run(Pass pass, const Batch& batch, PassArguments argume
   buffers.writes[2] = backward ? inputGradients.buffer : nullptr;
   arguments.inputGradientBytes = wantsInputGradients ? static_cast<unsigned>(sizeOf(batch.inputGradients.type)) : 0;
 
-  const std::size_t mostGroups = takesTurns(context_, plan_, pass) ? kGroupsThatTakeTurns : kMaxGroups;
+  const std::size_t mostGroups = takesTurns(plan_, pass) ? kGroupsThatTakeTurns : kMaxGroups;
   std::size_t largest = 0;
   for (std::size_t first = 0, samples = 0; first < batch.size; first += samples) {
     const auto offsetOf = [&](Location array, int width, DataType type) {

@@ -27,6 +27,10 @@ class DeviceModel {
   /// Needed after any other change to the packed weights.
   void convertWeights();
 
+  /// Has the pass's kernel compiled, on the first path where it can be. The plan says which; that of a backward pass
+  /// decides how its gradients lie.
+  void prepare(Pass pass, const Batch& batch) { kernelFor(pass, batch); }
+
   /// `buffers` and `arguments` bring what only the backward pass has. Returns the groups of the largest dispatch.
   std::size_t run(Pass pass, const Batch& batch, PassArguments arguments = {}, compute::Dispatch buffers = {});
 
@@ -41,7 +45,7 @@ class DeviceModel {
     std::size_t threadsPerGroup = 0;
   };
 
-  Kernel kernelFor(Pass pass, ArrayFormat inputs, ArrayFormat outputs);
+  Kernel kernelFor(Pass pass, const Batch& batch);
 
   Context& context_;
   ModelPlan plan_;

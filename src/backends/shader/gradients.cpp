@@ -12,10 +12,17 @@ Gradients::Gradients(Context& context, DeviceModel& model, const std::vector<flo
       model_(model),
       lossWeights_(context.bufferOf(lossWeights)),
       scales_(context.zeroedBuffer(2 * sizeof(LossScale))),
-      replicas_(context.zeroedBuffer(std::size_t{model.plan().replicaCount()} * model.plan().replicaBytes())),
-      sums_(context.zeroedBuffer(model.plan().gradientBytes())),
-      slots_(context.bufferOf(gradientSlots(context, model.plan()))),
       gather_(context.kernel("gather.hlsl")) {}
+
+void Gradients::prepare(const Batch& batch) {
+  model_.prepare(Pass::Backward, batch);
+  const ModelPlan& plan = model_.plan();
+  if (path_ == plan.backwardPath) return;
+  replicas_ = context_.zeroedBuffer(std::size_t{plan.replicaCount()} * plan.replicaBytes());
+  sums_ = context_.zeroedBuffer(plan.gradientBytes());
+  slots_ = context_.bufferOf(gradientSlots(context_, plan));
+  path_ = plan.backwardPath;
+}
 
 std::size_t Gradients::runPass(const Batch& batch, std::size_t first, const PassArguments& arguments) {
   const std::size_t samples = std::min(batch.size - first, model_.plan().samplesPerPass());
@@ -30,6 +37,7 @@ std::size_t Gradients::runPass(const Batch& batch, std::size_t first, const Pass
 }
 
 void Gradients::calibrate(const Batch& batch, PassArguments arguments) {
+  prepare(batch);
   constexpr std::array<std::byte, offsetof(LossScale, lastLoss)> kCleared{};
   context_.device()->upload(kCleared, *scales_, arguments.scaleOffset);
   arguments.trial = 1;
@@ -53,6 +61,7 @@ bool Gradients::backOffAfterOverflow() {
 }
 
 void Gradients::sum(const Batch& batch, const PassArguments& arguments) {
+  prepare(batch);
   const ModelPlan& plan = model_.plan();
   for (std::size_t first = 0; first < batch.size; first += plan.samplesPerPass()) {
     const auto groups = static_cast<std::uint32_t>(runPass(batch, first, arguments));

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "backends/shader/device_model.hpp"
 
 namespace minidxnn::shader {
@@ -25,6 +27,8 @@ class Gradients {
   bool backOffAfterOverflow();
 
  private:
+  /// Has the kernel compiled, and the buffers made for the path that it takes.
+  void prepare(const Batch& batch);
   /// On as many samples from `first` on as the replicas take. Returns its groups.
   std::size_t runPass(const Batch& batch, std::size_t first, const PassArguments& arguments);
 
@@ -32,6 +36,7 @@ class Gradients {
   DeviceModel& model_;
   SharedBuffer lossWeights_;
   SharedBuffer scales_;
+  std::optional<compute::MatrixPath> path_;  ///< That the next three were made for.
   SharedBuffer replicas_;
   SharedBuffer sums_;
   SharedBuffer slots_;

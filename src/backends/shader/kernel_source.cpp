@@ -96,8 +96,8 @@ ArrayFormat::ArrayFormat(DataType numbers, int width, Location location)
     : type(numbers),
       alignment(std::gcd(std::gcd(static_cast<std::uint32_t>(width * sizeOf(numbers)), location.offset), 16U)) {}
 
-bool takesTurns(const Context& context, const ModelPlan& plan, Pass pass) {
-  return pass == Pass::Inference && context.path() == compute::MatrixPath::Thread && plan.layout.config.inputs <= 4;
+bool takesTurns(const ModelPlan& plan, Pass pass) {
+  return pass == Pass::Inference && plan.inferencePath == compute::MatrixPath::Thread && plan.layout.config.inputs <= 4;
 }
 
 compute::Shader passShader(const Context& context, const ModelPlan& plan, Pass pass, ArrayFormat inputs,
@@ -105,13 +105,13 @@ compute::Shader passShader(const Context& context, const ModelPlan& plan, Pass p
   const compute::Features& features = context.features();
   const bool backward = pass == Pass::Backward;
   const bool optimal = plan.readsOptimalWeights(pass);
-  compute::Shader shader{.path = backward ? plan.backwardPath : context.path(), .threadsPerGroup = kThreads};
+  compute::Shader shader{.path = plan.pathOf(pass), .threadsPerGroup = kThreads};
   Macros macros;
   if (shader.path == compute::MatrixPath::Wave) {
     macros.define("MINIDXNN_WAVES_PER_GROUP", wavesPerGroup(features));
     shader.threadsPerGroup = wavesPerGroup(features) * features.wave.lanes;
   }
-  if (takesTurns(context, plan, pass)) macros.define("TAKES_TURNS", 1);
+  if (takesTurns(plan, pass)) macros.define("TAKES_TURNS", 1);
   macros.define("GROUP_SIZE", shader.threadsPerGroup);
   macros.define("WEIGHT_LAYOUT", optimal ? "MulOptimal" : "RowMajor");
   macros.define("MATRIX_SIZES", sizesOf(optimal ? plan.optimalWeights : plan.weights));

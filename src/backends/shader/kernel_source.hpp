@@ -24,6 +24,6 @@ compute::Shader passShader(const Context& context, const ModelPlan& plan, Pass p
                            ArrayFormat outputs);
 
 /// Whether a thread of that shader takes several samples in turn, if the dispatch has fewer threads than samples.
-bool takesTurns(const Context& context, const ModelPlan& plan, Pass pass);
+bool takesTurns(const ModelPlan& plan, Pass pass);
 
 }  // namespace minidxnn::shader

@@ -62,7 +62,7 @@ std::vector<compute::MatrixConversion> conversionsBetween(const Matrices& from, 
 }
 
 ModelPlan::ModelPlan(Context& context, ModelLayout modelLayout)
-    : layout(std::move(modelLayout)), buffers(layout.config) {
+    : layout(std::move(modelLayout)), buffers(layout.config), inferencePath(context.path()) {
   const compute::Features& features = context.features();
   if (context.path() == compute::MatrixPath::Thread) {
     optimalWeights = optimalMatrices(context, layout.config, DataType::Float16, MatrixLayout::MulOptimal);
@@ -76,6 +76,17 @@ ModelPlan::ModelPlan(Context& context, ModelLayout modelLayout)
     if (!gradients.empty()) gradientType = type;
   }
   backwardPath = trainingPath(features, context.path(), !gradients.empty());
+  placeGradients();
+}
+
+void ModelPlan::trainOn(compute::MatrixPath path) {
+  backwardPath = path;
+  gradientType = DataType::Float32;
+  gradients = {};
+  placeGradients();
+}
+
+void ModelPlan::placeGradients() {
   const BufferLayout linear(layout.config, {.weightType = gradientType, .biasType = gradientType});
   if (gradients.empty()) gradients = rowMajorLike(linear.matrices);
   biasGradientStride = linear.vectorStride;

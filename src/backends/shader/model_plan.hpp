@@ -36,19 +36,24 @@ struct ModelPlan {
   /// Throws ArgumentError if mlp.hlsl cannot express the model.
   ModelPlan(Context& context, ModelLayout modelLayout);
 
+  /// Lays the gradients out anew, for the wave or the plain path.
+  void trainOn(compute::MatrixPath path);
+
   ModelLayout layout;
   BufferLayout buffers;  ///< For what does not depend on the matrices' layout.
   Matrices weights;
   Matrices optimalWeights;  ///< Empty if every pass reads the row-major ones.
 
+  compute::MatrixPath inferencePath;
   compute::MatrixPath backwardPath = compute::MatrixPath::Plain;
   DataType gradientType = DataType::Float32;  ///< In a replica.
   Matrices gradients;
   std::uint32_t biasGradientStride = 0;
   std::uint32_t replicaLossOffset = 0;
 
+  compute::MatrixPath pathOf(Pass pass) const { return pass == Pass::Inference ? inferencePath : backwardPath; }
   bool readsOptimalWeights(Pass pass) const {
-    return pass == Pass::Inference ? !optimalWeights.empty() : backwardPath == compute::MatrixPath::Thread;
+    return pathOf(pass) == compute::MatrixPath::Thread && !optimalWeights.empty();
   }
 
   std::uint32_t tableOffset() const { return weights.bytes + buffers.vectorBytes; }
@@ -67,6 +72,9 @@ struct ModelPlan {
   std::uint32_t lossOffset() const { return gradientOffset(replicaLossOffset); }
   std::uint32_t tableGradientOffset() const { return lossOffset() + 16; }
   std::size_t gradientBytes() const { return std::size_t{tableGradientOffset()} + buffers.encodingBytes; }
+
+ private:
+  void placeGradients();
 };
 
 }  // namespace minidxnn::shader

@@ -11,9 +11,21 @@ bool hasPath(const compute::Features& features, MatrixPath path) {
   return path == MatrixPath::Plain || features.wave.lanes > 0;
 }
 
+MatrixPath pathAfter(const compute::Features& features, MatrixPath path) {
+  return path == MatrixPath::Thread && hasPath(features, MatrixPath::Wave) ? MatrixPath::Wave : MatrixPath::Plain;
+}
+
+std::string describeFailure(MatrixPath path, MatrixPath next, std::string_view error) {
+  const auto lineAt = [&](std::size_t start) { return error.substr(start, error.find('\n', start) - start); };
+  const std::size_t detail = error.find("error:", error.find('\n'));
+  return fmt::format("the {} path failed, so the {} path was taken: {}{}{}", nameOf(path), nameOf(next), lineAt(0),
+                     detail == std::string_view::npos ? "" : " ",
+                     detail == std::string_view::npos ? "" : lineAt(detail));
+}
+
 MatrixPath trainingPath(const compute::Features& features, MatrixPath path, bool optimal) {
   if (path != MatrixPath::Thread || (features.thread.training && optimal)) return path;
-  return hasPath(features, MatrixPath::Wave) ? MatrixPath::Wave : MatrixPath::Plain;
+  return pathAfter(features, path);
 }
 
 std::string describePath(const compute::Features& features, MatrixPath path) {

@@ -18,6 +18,12 @@ inline const char* nameOf(compute::MatrixPath path) {
 
 bool hasPath(const compute::Features& features, compute::MatrixPath path);
 
+/// The next slower one that the device has.
+compute::MatrixPath pathAfter(const compute::Features& features, compute::MatrixPath path);
+
+/// One line, from an error that may hold a compiler's whole log.
+std::string describeFailure(compute::MatrixPath path, compute::MatrixPath next, std::string_view error);
+
 /// Where a device opened on `path` runs its backward passes, if the model fits the optimal layouts or not.
 compute::MatrixPath trainingPath(const compute::Features& features, compute::MatrixPath path, bool optimal = true);
 

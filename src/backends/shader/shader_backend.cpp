@@ -16,14 +16,16 @@ namespace {
 class ShaderBackend final : public detail::Backend {
  public:
   ShaderBackend(DeviceInfo info, std::unique_ptr<compute::Device> device, compute::MatrixPath path, bool pathWasChosen)
-      : info_(std::move(info)), context_(std::move(device), path), pathWasChosen_(pathWasChosen) {}
+      : info_(std::move(info)), context_(std::move(device), path, pathWasChosen) {}
 
   const DeviceInfo& info() const override { return info_; }
   bool isHost() const override { return false; }
   Context* shaderContext() override { return &context_; }
 
   std::string fallbackReason() const override {
-    return pathWasChosen_ && context_.path() != compute::MatrixPath::Thread ? "" : whyNotFastest(context_.features());
+    return context_.pathWasChosen() && context_.path() != compute::MatrixPath::Thread
+               ? ""
+               : whyNotFastest(context_.features());
   }
 
   std::shared_ptr<void> allocate(std::size_t bytes) override { return context_.allocate(bytes); }
@@ -62,7 +64,6 @@ class ShaderBackend final : public detail::Backend {
  private:
   DeviceInfo info_;
   Context context_;
-  bool pathWasChosen_;
 };
 
 const compute::Api* findApi(std::string_view name) {

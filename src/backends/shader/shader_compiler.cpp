@@ -85,8 +85,9 @@ std::string compile(const Shader& shader, Target target, const Features& feature
   if (const std::string reason = whyNoCompiler(); !reason.empty()) throw DeviceError(reason);
   const bool usesMatrices = shader.path != MatrixPath::Plain;
   std::vector<std::string> options = pathOptions(shader.path, target, features);
+  const char* const retail = features.byteDotProducts ? "cs_6_4" : "cs_6_2";
   options.insert(options.end(), {"-HV", "2021", "-enable-16bit-types", "-E", "main", "-T",
-                                 target == Target::Dxil && usesMatrices ? "cs_6_10" : "cs_6_2"});
+                                 target == Target::Dxil && usesMatrices ? "cs_6_10" : retail});
   if (target == Target::Dxil && usesMatrices) {
     for (const std::string& option : dxcHeaderOptions()) options.push_back(option);
   }

@@ -19,7 +19,7 @@ std::string whyNoCompiler(Target target);
 void keepCompilablePaths(Features& features, Target target);
 
 /// Compiles for the shader's path on a device with these features. DXIL is Shader Model 6.10 on the thread and wave
-/// paths, and 6.2 on the plain one. In SPIR-V, which is for Vulkan 1.3, register tN is binding N of set 0, uN is
+/// paths, and 6.4 or 6.2 on the plain one. In SPIR-V, which is for Vulkan 1.3, register tN is binding N of set 0, uN is
 /// binding kMaxBuffers + N, and b0 is the push constants. Throws DeviceError with DXC's messages.
 std::string compile(const Shader& shader, Target target, const Features& features);
 

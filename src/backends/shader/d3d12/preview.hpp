@@ -13,6 +13,7 @@ namespace minidxnn::d3d12::preview {
 
 inline constexpr std::uint32_t kSdkVersion = 721;
 inline constexpr std::uint32_t kShaderModel62 = 0x62;
+inline constexpr std::uint32_t kShaderModel64 = 0x64;
 inline constexpr std::uint32_t kShaderModel610 = 0x6A;
 inline constexpr IID kExperimentalShaderModels{
     0x76f5573e, 0xf13a, 0x40f5, {0xb2, 0x97, 0x81, 0xce, 0x9e, 0x18, 0x93, 0x3f}};

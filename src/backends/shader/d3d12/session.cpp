@@ -81,6 +81,7 @@ compute::Features Session::featuresOf(const Gpu& gpu, ID3D12Device& device) cons
   compute::Features features{
       .description = gpu.description,
       .software = gpu.software,
+      .byteDotProducts = shaderModelUpTo(device, preview::kShaderModel64) == preview::kShaderModel64,
       .thread = {support.inference, support.training, support.floatGradients, support.whyNoThreadPath},
       // Whatever can be constructed can be cast.
       .wave = {support.waveSize, support.waveTileSize, support.waveSize != 0, support.whyNoWavePath},
