@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.21)
 project(minidxnn VERSION 0.1.0 DESCRIPTION "Small neural networks that live inside shaders" LANGUAGES CXX)
 
-option(MINIDXNN_HEADERS_ONLY "Define only minidxnn::core, which needs no other library" OFF)
+option(MINIDXNN_HEADERS_ONLY "Define only minidxnn::core and minidxnn::decoder, which need no other library" OFF)
 option(MINIDXNN_INSTALL "Make the rules for cmake --install" ${PROJECT_IS_TOP_LEVEL})
 option(MINIDXNN_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
 option(MINIDXNN_BUILD_VULKAN "Build the vulkan device, if Vulkan's headers are found" ON)
@@ -43,6 +43,7 @@ if(MINIDXNN_CPP_FALLBACK_ONLY OR MINIDXNN_BUILD_CPP_FALLBACK_ONLY)
 endif()
 
 if(MINIDXNN_HEADERS_ONLY)
+  add_subdirectory(src/decoder EXCLUDE_FROM_ALL)
   include(cmake/Install.cmake)
   return()
 endif()
@@ -68,9 +69,10 @@ minidxnn_compiler_options(minidxnn)
 set_target_properties(minidxnn PROPERTIES POSITION_INDEPENDENT_CODE ON)
 target_include_directories(minidxnn PRIVATE src)
 target_link_libraries(minidxnn
-  PUBLIC minidxnn-core
+  PUBLIC minidxnn-core minidxnn-decoder
   PRIVATE ZLIB::ZLIB fmt::fmt $<BUILD_INTERFACE:nlohmann_json::nlohmann_json> ${CMAKE_DL_LIBS})
 
+add_subdirectory(src/decoder)
 add_subdirectory(src/support)
 add_subdirectory(src/model)
 add_subdirectory(src/backends)

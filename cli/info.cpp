@@ -12,6 +12,7 @@ namespace {
 // In the order of the enums and of the variant.
 const std::vector<std::string> kTapsNames{"nearest", "bilinear", "2x2", "3x3"};
 const std::vector<std::string> kSampleTypeNames{"uint8", "uint16", "float32"};
+const std::vector<std::string> kConventionNames{"unknown", "opengl", "directx"};
 const std::vector<std::string> kEncodingNames{"none", "positional", "dense_grid", "hash_grid", "quantized_grid"};
 
 struct Layers {
@@ -31,14 +32,32 @@ std::ptrdiff_t constantChannels(const TextureMap& map) {
                        [](const TextureChannel& channel) { return channel.output < 0; });
 }
 
-void printTextureAsJson(const Texture& texture) {
-  const Layers layers(texture.network());
-  nlohmann::ordered_json json{{"kind", "texture"}};
-  json.update(sizeAsJson(texture));
-  json.update({{"edge", nameIn(kEdgeNames, texture.encoding().edge)},
-               {"layers", layers.widths},
-               {"multiply_adds", layers.multiplyAdds},
-               {"grids", nlohmann::ordered_json::array()}});
+std::vector<std::string> meaningsOf(const TextureMap& map) {
+  std::vector<std::string> names;
+  for (const TextureChannel& channel : map.channels)
+    names.emplace_back(mdxn_meaning_name(static_cast<mdxn_meaning>(channel.meaning)));
+  return names;
+}
+
+nlohmann::ordered_json mapAsJson(const TextureMap& map, const mdxn_map& stored) {
+  nlohmann::ordered_json json{{"name", map.name},
+                              {"role", nameIn(kRoleNames, map.role)},
+                              {"type", nameIn(kSampleTypeNames, map.type)},
+                              {"width", stored.width},
+                              {"height", stored.height},
+                              {"channels", map.channels.size()},
+                              {"constant_channels", constantChannels(map)},
+                              {"meanings", meaningsOf(map)}};
+  if (map.role == MapRole::Normal) json["normals"] = nameIn(kConventionNames, map.normals);
+  if (map.cutoff > 0) json["cutoff"] = map.cutoff;
+  return json;
+}
+
+/// A profile fixes these, but each texture of version 1 chose its own.
+nlohmann::ordered_json version1AsJson(const Texture& texture) {
+  nlohmann::ordered_json json{{"edge", nameIn(kEdgeNames, texture.encoding().edge)},
+                              {"layers", Layers(texture.network()).widths},
+                              {"grids", nlohmann::ordered_json::array()}};
   for (const LatentGrid& grid : texture.encoding().grids) {
     json["grids"].push_back({{"cell_size", grid.cellSize},
                              {"features", grid.features},
@@ -46,29 +65,45 @@ void printTextureAsJson(const Texture& texture) {
                              {"taps", nameIn(kTapsNames, grid.taps)},
                              {"mips_per_table", grid.mipsPerTable}});
   }
-  for (const TextureMap& map : texture.maps()) {
-    json["maps"].push_back({{"name", map.name},
-                            {"role", nameIn(kRoleNames, map.role)},
-                            {"type", nameIn(kSampleTypeNames, map.type)},
-                            {"channels", map.channels.size()},
-                            {"constant_channels", constantChannels(map)}});
+  return json;
+}
+
+void printTextureAsJson(const Texture& texture) {
+  const mdxn_info& info = *mdxn_describe(texture.handle());
+  nlohmann::ordered_json json{
+      {"kind", "texture"}, {"version", info.version}, {"profile", info.profile}, {"exact", info.exact != 0}};
+  json.update(sizeAsJson(texture));
+  json["multiply_adds"] = info.multiply_adds;
+  if (info.version == 1) json.update(version1AsJson(texture));
+  for (std::size_t index = 0; index < info.map_count; ++index) {
+    json["maps"].push_back(mapAsJson(texture.maps()[index], info.maps[index]));
   }
   fmt::print("{}\n", json.dump(2));
 }
 
+std::string describeMap(const TextureMap& map) {
+  std::string text =
+      fmt::format("{}: {}, {}", map.name, describeSamples(map.type, map.channels.size()), nameIn(kRoleNames, map.role));
+  if (const std::ptrdiff_t constants = constantChannels(map); constants > 0)
+    text += fmt::format(", {} constant", constants);
+  if (map.width > 0) text += fmt::format(", {} x {}", map.width, map.height);
+  if (map.normals != NormalConvention::Unknown) text += ", " + nameIn(kConventionNames, map.normals);
+  if (map.cutoff > 0) text += fmt::format(", cut-off {}", map.cutoff);
+  return fmt::format("{} ({})", text, fmt::join(meaningsOf(map), ", "));
+}
+
 void printTexture(const Texture& texture) {
-  fmt::print("texture  {}\nedges    {}\n", describeSize(texture), nameIn(kEdgeNames, texture.encoding().edge));
-  for (const TextureMap& map : texture.maps()) {
-    const std::ptrdiff_t constants = constantChannels(map);
-    fmt::print("map      {}: {}, {}{}\n", map.name, describeSamples(map.type, map.channels.size()),
-               nameIn(kRoleNames, map.role), constants == 0 ? "" : fmt::format(", {} constant", constants));
-  }
+  const mdxn_info& info = *mdxn_describe(texture.handle());
+  fmt::print("texture  {}\nprofile  {}: {} multiply-adds for a texel{}\n", describeSize(texture), info.profile,
+             info.multiply_adds, info.exact != 0 ? ", and the same samples from every decoder" : "");
+  for (const TextureMap& map : texture.maps()) fmt::print("map      {}\n", describeMap(map));
+  if (info.version != 1) return;
+  fmt::print("edges    {}\n", nameIn(kEdgeNames, texture.encoding().edge));
   for (const LatentGrid& grid : texture.encoding().grids) {
     fmt::print("grid     cell size {}, features {}, bits {}, taps {}, mips per table {}\n", grid.cellSize,
                grid.features, grid.bits, nameIn(kTapsNames, grid.taps), grid.mipsPerTable);
   }
-  const Layers layers(texture.network());
-  fmt::print("layers   {}: {} multiply-adds for a texel\n", fmt::join(layers.widths, "-"), layers.multiplyAdds);
+  fmt::print("layers   {}\n", fmt::join(Layers(texture.network()).widths, "-"));
 }
 
 void printModel(const Model& model, bool asJson) {

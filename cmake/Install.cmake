@@ -21,6 +21,7 @@ endfunction()
 
 minidxnn_install_component(core minidxnn-core INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 if(NOT MINIDXNN_HEADERS_ONLY)
+  minidxnn_install_component(decoder minidxnn-decoder INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
   minidxnn_install_component(minidxnn minidxnn)
   minidxnn_install_component(cli minidxnn-cli)
   # So that it still finds libraries from outside the system's folders.

@@ -1,4 +1,4 @@
-# find_package(minidxnn [COMPONENTS core cli minidxnn]) defines minidxnn::NAME for each component; with none named, for
+# find_package(minidxnn [COMPONENTS core decoder cli minidxnn]) defines minidxnn::NAME for each component; with none named, for
 # all that are installed. Only minidxnn, the static host library, needs other packages.
 include(CMakeFindDependencyMacro)
 include(${CMAKE_CURRENT_LIST_DIR}/AgilitySdk.cmake)
@@ -20,13 +20,13 @@ if("minidxnn" IN_LIST _minidxnn_wanted AND EXISTS ${CMAKE_CURRENT_LIST_DIR}/mini
   find_dependency(hwy 1.0 CONFIG)
 endif()
 
-foreach(_minidxnn_component IN ITEMS core ${_minidxnn_wanted})
+foreach(_minidxnn_component IN ITEMS core decoder ${_minidxnn_wanted})
   include(${CMAKE_CURRENT_LIST_DIR}/${_minidxnn_component}Targets.cmake
     OPTIONAL RESULT_VARIABLE minidxnn_${_minidxnn_component}_FOUND)
   if(minidxnn_FIND_REQUIRED_${_minidxnn_component} AND NOT minidxnn_${_minidxnn_component}_FOUND)
     set(minidxnn_FOUND FALSE)
     set(minidxnn_NOT_FOUND_MESSAGE
-      "There is no component \"${_minidxnn_component}\" here. A full installation has core, cli and minidxnn.")
+      "There is no component \"${_minidxnn_component}\" here. A full installation has core, decoder, cli and minidxnn.")
   endif()
 endforeach()
 unset(_minidxnn_wanted)

@@ -146,8 +146,8 @@ typedef enum mdxn_meaning {
 typedef struct mdxn_channel {
   mdxn_meaning meaning;
   uint32_t map;  /* The one that it belongs to. */
-  float lowest;  /* No decoded value is below this, */
-  float highest; /* or above this. */
+  float lowest;  /* The network's values are clamped to this range. The few texels that are stored as they are, */
+  float highest; /* such as outliers and the smallest mips, may leave it. */
 } mdxn_channel;
 
 typedef struct mdxn_map {
@@ -170,10 +170,12 @@ typedef struct mdxn_info {
   uint32_t height;
   uint32_t mip_count;
   uint32_t first_mip; /* The largest that can be decoded. */
+  uint32_t wraps;     /* Nonzero if it was made to tile. This is a default for samplers, which may clamp otherwise. */
   uint32_t map_count;
   const mdxn_map* maps;
   uint32_t channel_count;
   const mdxn_channel* channels;   /* Map after map. */
+  uint32_t multiply_adds;         /* That the network takes for one texel. */
   mdxn_instructions instructions; /* Those in use: never MDXN_INSTRUCTIONS_BEST. */
 } mdxn_info;
 

@@ -10,6 +10,7 @@
 #include <string_view>
 #include <vector>
 
+#include "minidxnn/decoder.h"
 #include "minidxnn/image.hpp"
 #include "minidxnn/model.hpp"
 #include "minidxnn/network.hpp"
@@ -23,7 +24,7 @@ struct TextureData;
 }  // namespace detail
 
 /// The most channels in all the maps of one texture.
-inline constexpr int kMaxTextureChannels = 64;
+inline constexpr int kMaxTextureChannels = MDXN_MAX_CHANNELS;
 
 /// What a map's values mean, which decides how its mips are filtered. Alpha is always data.
 enum class MapRole {
@@ -91,29 +92,48 @@ struct TextureMap {
 class Texture {
  public:
   /// Throws FileError. The file may come from anyone: loading takes about twice its size, whatever it claims.
-  static Texture load(const std::filesystem::path& path);
+  /// The mips before `firstMip` are left out, and as far as the profile allows they are not read. The others keep their
+  /// numbers. A value past the last mip means the last.
+  static Texture load(const std::filesystem::path& path, int firstMip = 0);
+  /// The same, from the bytes of a file: all of them, or as many as mdxn_bytes_needed says.
+  static Texture fromBytes(std::vector<std::byte> bytes, int firstMip = 0);
   /// Whether a .mdxn file holds a texture rather than a model. Throws FileError if it is not a sound .mdxn file.
   static bool recognizes(const std::filesystem::path& path);
-  /// If writing fails, with FileError, a file already at `path` is left whole.
+  /// If writing fails, with FileError, a file already at `path` is left whole. Throws ArgumentError if only a
+  /// part of the texture's own file was read.
   void save(const std::filesystem::path& path, const OutputOptions& output = {}) const;
   /// Throws the FileError that save would, so that a bad path is found before the work is done.
   /// A texture replaces another only if they share the name of a map, which is checked if `mapNames` are given.
   static void checkWritable(const std::filesystem::path& path, const OutputOptions& options = {},
                             std::span<const std::string> mapNames = {});
-  /// The bytes that save writes.
-  std::uint64_t fileSize() const;
+  /// Those that it was made from, which save writes.
+  std::span<const std::byte> bytes() const;
+  std::uint64_t fileSize() const { return bytes().size(); }
+
+  /// The same texture for the calls of decoder.h. It lasts as long as any copy of this one.
+  const mdxn_texture* handle() const;
+
+  /// Of the texture format.
+  int version() const { return static_cast<int>(mdxn_describe(handle())->version); }
+  /// As docs/texture-format.md names them: "default" and so on, or "version-1". One shader reads all of a profile.
+  std::string_view profile() const { return mdxn_describe(handle())->profile; }
 
   int width(int mip = 0) const;
   int height(int mip = 0) const;
-  int mips() const { return encoding().mips; }
+  int mips() const { return static_cast<int>(mdxn_describe(handle())->mip_count); }
+  /// The largest mip that was loaded, and so can be decoded.
+  int firstMip() const { return static_cast<int>(mdxn_describe(handle())->first_mip); }
+  /// How a shader samples past the edges, unless it chooses otherwise.
+  Edge edge() const { return mdxn_describe(handle())->wraps != 0 ? Edge::Wrap : Edge::Clamp; }
   const std::vector<TextureMap>& maps() const;
 
-  /// The channels of all maps at one texel, unrounded, straight from the packed latents. For many, use TextureDecoder.
+  /// The channels of all maps at one texel, straight from the packed latents; unrounded, unless the profile is an
+  /// integer one. For many, use TextureDecoder.
   std::vector<float> texel(int x, int y, int mip = 0) const;
 
-  /// The grids, the edges, and the order in which their values enter the network.
+  /// Of a texture of version 1 alone: the grids, the edges, and the order in which their values enter the network.
   const QuantizedGridEncoding& encoding() const;
-  /// The layers alone: their inputs are the encoded values. Every parameter is an fp16 value.
+  /// Likewise, the layers: their inputs are the encoded values. Every parameter is an fp16 value.
   const Model& network() const;
 
   // For the library's own use.
@@ -141,9 +161,8 @@ struct Region {
   int height = 0;
 };
 
-/// Decodes many texels on a device. One that runs shaders reads the packed latents through texture.hlsl; the others
-/// hold them unpacked, in up to four bytes each. A texel comes out the same whatever region it is decoded in, and
-/// within one 8-bit level on different devices.
+/// Decodes many texels on a device. A texel comes out the same whatever region it is decoded in. Different devices
+/// give the same samples for an integer profile, and otherwise agree within one 8-bit level.
 class TextureDecoder {
  public:
   TextureDecoder(const Device& device, Texture texture);

@@ -98,8 +98,9 @@ class Texture:
         self._native = native
 
     @classmethod
-    def load(cls, path: PathLike) -> "Texture":
-        return cls(_native.Texture.load(path))
+    def load(cls, path: PathLike, *, first_mip: int = 0) -> "Texture":
+        """Reads a .mdxn file, without the mips before `first_mip`. The others keep their numbers."""
+        return cls(_native.Texture.load(path, whole("the first mip", first_mip, 0, 2**31 - 1)))
 
     def save(self, path: PathLike, *, force: bool = False) -> None:
         """Writes a .mdxn file. A failure leaves an old file whole."""
@@ -124,6 +125,16 @@ class Texture:
     @property
     def mips(self) -> int:
         return self._native.mips()
+
+    @property
+    def first_mip(self) -> int:
+        """The largest mip that was loaded."""
+        return self._native.first_mip()
+
+    @property
+    def profile(self) -> str:
+        """Such as "default". One shader reads every texture of a profile."""
+        return self._native.profile()
 
     @property
     def roles(self) -> dict[str, Role]:

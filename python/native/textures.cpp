@@ -88,6 +88,8 @@ void bindTexture(nb::module_& module) {
       .def("export", &exportFiles<Texture>, WithoutGil())
       .def("file_size", &Texture::fileSize)
       .def("mips", &Texture::mips)
+      .def("first_mip", &Texture::firstMip)
+      .def("profile", [](const Texture& self) { return std::string(self.profile()); })
       .def("size", [](const Texture& self, int mip) { return std::tuple(self.width(mip), self.height(mip)); })
       .def("maps", [](const Texture& self) {
         std::vector<std::tuple<std::string, int>> maps;

@@ -5,6 +5,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 
 #include "minidxnn/device.hpp"
@@ -12,6 +13,10 @@
 #include "model/checkpoint.hpp"
 #include "model/formulas.hpp"
 #include "model/layout.hpp"
+
+namespace minidxnn::cuda {
+class Gpu;
+}
 
 namespace minidxnn::shader {
 class Context;
@@ -70,6 +75,14 @@ class Backend {
 
   /// Where the library runs shaders of its own. Null unless info().runsShaders.
   virtual shader::Context* shaderContext() { return nullptr; }
+  /// Where it runs CUDA kernels of its own, or null.
+  virtual cuda::Gpu* cudaGpu() { return nullptr; }
+
+  /// Calls task(index) on the host for each index below `count`, on as many threads as the device has there. A task
+  /// must neither throw nor use the device.
+  virtual void forEach(std::size_t count, const std::function<void(std::size_t)>& task) {
+    for (std::size_t index = 0; index < count; ++index) task(index);
+  }
 
   /// At least one byte, aligned for any vector access. Releasing it waits for the work that uses it.
   virtual std::shared_ptr<void> allocate(std::size_t bytes) = 0;

@@ -25,31 +25,45 @@ class Report {
 
   /// Returns false.
   MDXN_PRINTF(3, 4) bool fail(mdxn_status status, const char* format, ...) {
-    if (!ok()) return false;
-    status_ = status;
-    if (error_ == nullptr) return false;
     va_list values;
     va_start(values, format);
-    std::vsnprintf(error_->message, sizeof error_->message, format, values);
+    record(status, "", format, values);
     va_end(values);
-    // A message may quote a damaged file.
-    for (char* c = error_->message; *c != '\0'; ++c) {
-      if (*c < ' ' || *c > '~') *c = '?';
-    }
     return false;
   }
 
-  /// Returns `holds`. If it is false, the texture is damaged, and `fault` says how.
-  bool require(bool holds, const char* fault) {
-    return holds || fail(MDXN_DAMAGED, "is not a valid texture: %s", fault);
+  /// Returns `holds`. If it is false, the file is damaged, and the message says how.
+  MDXN_PRINTF(3, 4) bool require(bool holds, const char* format, ...) {
+    if (holds) return true;
+    va_list values;
+    va_start(values, format);
+    record(MDXN_DAMAGED, damage_, format, values);
+    va_end(values);
+    return false;
   }
+
+  /// Sets the words that open the messages of `require`.
+  void callDamage(const char* opening) { damage_ = opening; }
 
   bool ok() const { return status_ == MDXN_OK; }
   mdxn_status status() const { return status_; }
 
  private:
+  MDXN_PRINTF(4, 0) void record(mdxn_status status, const char* opening, const char* format, va_list values) {
+    if (!ok()) return;
+    status_ = status;
+    if (error_ == nullptr) return;
+    const int used = std::snprintf(error_->message, sizeof error_->message, "%s", opening);
+    std::vsnprintf(error_->message + used, sizeof error_->message - used, format, values);
+    // A message may quote a damaged file.
+    for (char* c = error_->message; *c != '\0'; ++c) {
+      if (*c < ' ' || *c > '~') *c = '?';
+    }
+  }
+
   mdxn_error* error_;
   mdxn_status status_ = MDXN_OK;
+  const char* damage_ = "the file has a damaged header: ";
 };
 
 }  // namespace minidxnn::decoder

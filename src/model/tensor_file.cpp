@@ -2,13 +2,10 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
-#include <zlib.h>
 
 #include <algorithm>
-#include <array>
-#include <bit>
-#include <charconv>
 
+#include "decoder/container.hpp"
 #include "minidxnn/error.hpp"
 #include "model/json_fields.hpp"
 #include "support/files.hpp"
@@ -19,47 +16,39 @@
 namespace minidxnn {
 namespace {
 
-static_assert(std::endian::native == std::endian::little, "tensors are stored as they lie in memory");
+using decoder::kLengthBytes;
 
-constexpr std::uint64_t kLengthBytes = 8;
-constexpr std::uint64_t kMaxHeaderBytes = 1 << 20;
-constexpr std::uint64_t kMaxTensorBytes = std::uint64_t{1} << 35;
-constexpr std::array<std::string_view, 3> kTypeNames{"U8", "F16", "F32"};
-constexpr std::string_view kRemedy = "copy or create it again";
+std::string_view nameOf(TensorType type) { return decoder::kElementTypeNames[static_cast<std::size_t>(type)]; }
 
-std::string_view nameOf(TensorType type) { return kTypeNames.at(static_cast<std::size_t>(type)); }
+decoder::Bytes asUnsigned(std::span<const std::byte> bytes) {
+  return {reinterpret_cast<const std::uint8_t*>(bytes.data()), bytes.size()};
+}
 
 std::uint64_t byteCount(const Tensor& tensor) {
   std::uint64_t bytes = std::uint64_t{1} << static_cast<int>(tensor.type);
-  for (const std::uint64_t extent : tensor.shape) {
-    require(extent == 0 || bytes <= kMaxTensorBytes / extent, "tensor {} is too large", tensor.name);
-    bytes *= extent;
-  }
+  for (const std::uint64_t extent : tensor.shape) bytes *= extent;
   return bytes;
 }
 
-/// Covers what the file means rather than its bytes, so that any safetensors writer can make or rewrite a file.
-std::string checksumOf(const TensorFileContents& contents, int version) {
-  uLong crc = 0;
-  const auto add = [&](std::span<const std::byte> bytes) {
-    if (!bytes.empty()) crc = crc32_z(crc, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
-  };
-  const auto addText = [&](const std::string& text) { add(std::as_bytes(std::span(text))); };
-
-  addText(fmt::format("{}\n{}\n{}\n", version, contents.kind, contents.config));
-  std::vector<Tensor> tensors = contents.tensors;
-  std::sort(tensors.begin(), tensors.end(), [](const Tensor& a, const Tensor& b) { return a.name < b.name; });
-  for (const Tensor& tensor : tensors) {
-    addText(fmt::format("{} {} {}\n", tensor.name, nameOf(tensor.type), fmt::join(tensor.shape, ",")));
-    add(tensor.bytes);
+std::string checksumOf(const TensorFileContents& contents) {
+  std::vector<decoder::StoredTensor> stored;
+  for (const Tensor& tensor : contents.tensors) {
+    require(tensor.bytes.size() == byteCount(tensor) && tensor.shape.size() <= decoder::StoredTensor::kMaxRank,
+            "the bytes of tensor {} do not fit its shape", tensor.name);
+    stored.push_back({.name = tensor.name,
+                      .type = static_cast<decoder::ElementType>(tensor.type),
+                      .rank = tensor.shape.size(),
+                      .bytes = asUnsigned(tensor.bytes)});
+    std::copy(tensor.shape.begin(), tensor.shape.end(), stored.back().extents);
   }
-  return fmt::format("{:08x}", crc);
+  std::sort(stored.begin(), stored.end(), [](const auto& a, const auto& b) { return a.name < b.name; });
+  return fmt::format("{:08x}", decoder::checksumOf({contents.version, contents.kind, contents.config, {}, stored}));
 }
 
 /// Padded so that the data starts at a multiple of eight bytes.
 std::string headerOf(const TensorFileContents& contents, const std::string& checksum) {
   Json header;
-  header["__metadata__"] = {{"minidxnn", std::to_string(kFormatVersion)},
+  header["__metadata__"] = {{"minidxnn", std::to_string(contents.version)},
                             {"kind", contents.kind},
                             {"config", contents.config},
                             {"crc32", checksum}};
@@ -74,19 +63,29 @@ std::string headerOf(const TensorFileContents& contents, const std::string& chec
   return text;
 }
 
-struct StoredTensor {
-  Tensor tensor;
-  std::uint64_t begin = 0;
-  std::uint64_t end = 0;
-};
-
-StoredTensor parseTensor(const std::string& name, const Json& entry) {
-  const auto offsets = field<std::vector<std::uint64_t>>(entry, "data_offsets");
-  const Tensor tensor{name, enumField<TensorType>(entry, "dtype", kTypeNames), field<TensorShape>(entry, "shape"), {}};
-  require(offsets.size() == 2 && offsets[0] <= offsets[1] && offsets[1] - offsets[0] == byteCount(tensor),
-          "the bytes of tensor {} do not fit its shape", name);
-  return {tensor, offsets[0], offsets[1]};
+/// Calls use(the pieces of the file, end to end).
+template <typename Use>
+void withPieces(const TensorFileContents& contents, const Use& use) {
+  const std::string header = headerOf(contents, checksumOf(contents));
+  const std::uint64_t length = header.size();
+  std::vector<std::span<const std::byte>> pieces{std::as_bytes(std::span(&length, 1)),
+                                                 std::as_bytes(std::span(header))};
+  for (const Tensor& tensor : contents.tensors) pieces.push_back(tensor.bytes);
+  use(pieces);
 }
+
+/// The decoder library's reading of a container, and the memory that it takes.
+struct ReadContainer {
+  explicit ReadContainer(std::span<const std::byte> bytes) { container.read(asUnsigned(bytes), arena, report); }
+  ReadContainer(const ReadContainer&) = delete;
+  ReadContainer& operator=(const ReadContainer&) = delete;
+  ~ReadContainer() { arena.release(); }
+
+  mdxn_error error{};
+  decoder::Report report{&error};
+  decoder::Arena arena;
+  decoder::Container container;
+};
 
 }  // namespace
 
@@ -98,80 +97,45 @@ std::uint64_t tensorFileSize(const TensorFileContents& contents) {
 
 void writeTensorFile(const std::filesystem::path& path, const TensorFileContents& contents,
                      const OutputOptions& output) {
-  const std::string header = headerOf(contents, checksumOf(contents, kFormatVersion));
-  const std::uint64_t length = header.size();
-  std::vector<std::span<const std::byte>> pieces{std::as_bytes(std::span(&length, 1)),
-                                                 std::as_bytes(std::span(header))};
-  for (const Tensor& tensor : contents.tensors) {
-    require(tensor.bytes.size() == byteCount(tensor), "the bytes of tensor {} do not fit its shape", tensor.name);
-    pieces.push_back(tensor.bytes);
-  }
   OutputKind kind = OutputKind::Model;
   if (contents.kind == "texture") kind = OutputKind::Texture;
   if (contents.kind == "checkpoint") kind = OutputKind::Checkpoint;
-  writeOutputPieces(path, kind, pieces, output);
+  withPieces(contents, [&](const auto& pieces) { writeOutputPieces(path, kind, pieces, output); });
 }
 
-TensorFile::TensorFile(std::filesystem::path path) : path_(std::move(path)) {
-  InputFile file(path_);
-  if (file.size() == 0) fail("is empty");
-  if (file.size() <= kLengthBytes)
-    fail(fmt::format("has only {} bytes: it is truncated, or not a .mdxn file", file.size()));
-  std::uint64_t length = 0;
-  file.read(std::as_writable_bytes(std::span(&length, 1)));
-  if (length == 0 || length > kMaxHeaderBytes) fail("is not a .mdxn file");
-  if (length > file.size() - kLengthBytes) fail(fmt::format("is truncated within its header; {}", kRemedy));
-
-  std::string header(length, ' ');
-  file.read(std::as_writable_bytes(std::span(header)));
-  if (header.front() != '{') fail("is not a .mdxn file");
-  try {
-    parseHeader(header, file.size() - kLengthBytes - length);
-  } catch (const ArgumentError& error) {
-    fail(fmt::format("has a damaged header: {}; {}", error.what(), kRemedy));
-  }
-  file.read(data_);
-  if (checksum_ != checksumOf(contents_, version_)) fail(fmt::format("is damaged: its checksum is wrong; {}", kRemedy));
-}
-
-void TensorFile::parseHeader(std::string_view header, std::uint64_t dataSize) {
-  const Json root = parseJson(header);
-  if (!root.contains("__metadata__") || !root["__metadata__"].contains("minidxnn")) {
-    fail("is a safetensors file, but not one of minidxnn's");
-  }
-  const Json& metadata = root["__metadata__"];
-  const auto version = field<std::string>(metadata, "minidxnn");
-  std::from_chars(version.data(), version.data() + version.size(), version_);
-  require(version_ >= 1 && version == std::to_string(version_), "the format version is not a number");
-  if (version_ > kFormatVersion) {
-    fail(fmt::format("has format version {}, but this minidxnn reads up to {}; update it", version_, kFormatVersion));
-  }
-  contents_.kind = field<std::string>(metadata, "kind");
-  contents_.config = field<std::string>(metadata, "config");
-  checksum_ = field<std::string>(metadata, "crc32");
-
-  std::vector<StoredTensor> stored;
-  for (auto entry = root.begin(); entry != root.end(); ++entry) {
-    if (entry.key() != "__metadata__") stored.push_back(parseTensor(entry.key(), entry.value()));
-  }
-  std::sort(stored.begin(), stored.end(), [](const StoredTensor& a, const StoredTensor& b) {
-    return std::pair(a.begin, a.end) < std::pair(b.begin, b.end);
+std::vector<std::byte> tensorFileBytes(const TensorFileContents& contents) {
+  std::vector<std::byte> bytes;
+  bytes.reserve(tensorFileSize(contents));
+  withPieces(contents, [&](const auto& pieces) {
+    for (const std::span<const std::byte> piece : pieces) bytes.insert(bytes.end(), piece.begin(), piece.end());
   });
-  std::uint64_t needed = 0;
-  for (const StoredTensor& each : stored) {
-    require(each.begin == needed, "tensor {} does not start where the one before it ends", each.tensor.name);
-    needed = each.end;
-  }
-  if (needed > dataSize) {
-    fail(fmt::format("is truncated: its tensors need {} bytes, but only {} remain; {}", needed, dataSize, kRemedy));
-  }
-  if (needed < dataSize) fail(fmt::format("is damaged: {} bytes follow its end; {}", dataSize - needed, kRemedy));
+  return bytes;
+}
 
-  data_.resize(dataSize);
-  for (StoredTensor& each : stored) {
-    each.tensor.bytes = std::span(data_).subspan(each.begin, each.end - each.begin);
-    contents_.tensors.push_back(std::move(each.tensor));
+std::vector<std::byte> readTensorFileBytes(const std::filesystem::path& path) {
+  InputFile file(path);
+  const std::size_t start = std::min(file.size(), kLengthBytes + decoder::kMaxHeaderBytes);
+  std::vector<std::byte> bytes(start);
+  file.read(bytes);
+  if (ReadContainer read(bytes); !read.report.ok() || !read.container.requireSize(file.size(), read.report)) {
+    throwFileError(path, read.error.message);
   }
+  bytes.resize(file.size());
+  file.read(std::span(bytes).subspan(start));
+  return bytes;
+}
+
+TensorFile::TensorFile(std::filesystem::path path) : path_(std::move(path)), bytes_(readTensorFileBytes(path_)) {
+  ReadContainer read(bytes_);
+  const decoder::Container& container = read.container;
+  if (!read.report.ok() || !container.verify(read.report)) fail(read.error.message);
+  contents_ = {std::string(container.kind), std::string(container.config), {}, container.version};
+  for (const decoder::StoredTensor& each : container.tensors) {
+    contents_.tensors.push_back({std::string(each.name), static_cast<TensorType>(each.type),
+                                 TensorShape(each.shape().begin(), each.shape().end()), std::as_bytes(each.bytes)});
+  }
+  std::stable_sort(contents_.tensors.begin(), contents_.tensors.end(),
+                   [](const Tensor& a, const Tensor& b) { return a.bytes.data() < b.bytes.data(); });
 }
 
 std::span<const std::byte> TensorFile::tensor(std::string_view name, TensorType type, const TensorShape& shape) const {

@@ -15,8 +15,6 @@
 
 namespace minidxnn {
 
-inline constexpr int kFormatVersion = 1;
-
 enum class TensorType { U8, F16, F32 };
 
 using TensorShape = std::vector<std::uint64_t>;
@@ -33,6 +31,7 @@ struct TensorFileContents {
   std::string kind;    ///< "model", "checkpoint" or "texture".
   std::string config;  ///< JSON.
   std::vector<Tensor> tensors;
+  std::uint32_t version = 1;  ///< Of that kind's format.
 };
 
 /// The size of the file that `contents` makes. The tensors' bytes are not needed.
@@ -41,6 +40,12 @@ std::uint64_t tensorFileSize(const TensorFileContents& contents);
 /// Writes by the rule of output.hpp. Throws FileError.
 void writeTensorFile(const std::filesystem::path& path, const TensorFileContents& contents,
                      const OutputOptions& output = {});
+
+/// What writeTensorFile would write.
+std::vector<std::byte> tensorFileBytes(const TensorFileContents& contents);
+
+/// The bytes of a file whose header and size are sound, which it finds out before it reads the rest. Throws FileError.
+std::vector<std::byte> readTensorFileBytes(const std::filesystem::path& path);
 
 /// A .mdxn file in memory, whose structure, version and checksum are sound. It takes about the file's size.
 class TensorFile {
@@ -51,7 +56,6 @@ class TensorFile {
   TensorFile& operator=(const TensorFile&) = delete;
 
   const TensorFileContents& contents() const { return contents_; }
-  int version() const { return version_; }
 
   /// The bytes of a tensor, which need not be aligned. Throws FileError unless it is there, of this type and shape.
   std::span<const std::byte> tensor(std::string_view name, TensorType type, const TensorShape& shape) const;
@@ -60,13 +64,9 @@ class TensorFile {
   [[noreturn]] void fail(std::string_view cause) const;
 
  private:
-  void parseHeader(std::string_view header, std::uint64_t dataSize);
-
   std::filesystem::path path_;
-  std::vector<std::byte> data_;
+  std::vector<std::byte> bytes_;
   TensorFileContents contents_;
-  int version_ = 0;
-  std::string checksum_;
 };
 
 }  // namespace minidxnn

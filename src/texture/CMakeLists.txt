@@ -1,11 +1,12 @@
 # Loading and decoding, as one translation unit. These need none of the encoder's files.
 add_library(minidxnn-texture-decoding OBJECT
-  network_decoder.cpp shader_decoder.cpp shader_texture.cpp texture.cpp texture_data.cpp texture_decoder.cpp)
+  host_decoder.cpp network_decoder.cpp shader_decoder.cpp shader_texture.cpp texture.cpp texture_decoder.cpp)
 minidxnn_compiler_options(minidxnn-texture-decoding)
 set_target_properties(minidxnn-texture-decoding PROPERTIES POSITION_INDEPENDENT_CODE ON UNITY_BUILD ON)
 target_include_directories(minidxnn-texture-decoding PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(minidxnn-texture-decoding PRIVATE minidxnn-core fmt::fmt)
-target_sources(minidxnn PRIVATE $<TARGET_OBJECTS:minidxnn-texture-decoding> texture_file.cpp texture_output.cpp)
+target_sources(minidxnn PRIVATE $<TARGET_OBJECTS:minidxnn-texture-decoding>
+  texture_data.cpp texture_file.cpp texture_output.cpp tiled_data.cpp)
 
 target_sources(minidxnn PRIVATE
   audition.cpp compress.cpp filtering.cpp guesses.cpp layouts.cpp material.cpp quality.cpp report.cpp training.cpp)

@@ -1,6 +1,6 @@
 #pragma once
 
-// TextureDecoder works through a region in bands of whole rows, in one of two ways.
+// TextureDecoder works through a region in bands of whole rows, in one of several ways.
 
 #include <memory>
 #include <span>
@@ -23,7 +23,9 @@ class BandDecoder {
   virtual void read(std::span<Image> images, int firstRow) = 0;
 };
 
-/// Unpacks the latents into a Network.
+/// Runs the decoder library on the device's threads.
+std::unique_ptr<BandDecoder> makeHostDecoder(const Device& device, const Texture& texture);
+/// Unpacks the latents of a texture of version 1 into a Network.
 std::unique_ptr<BandDecoder> makeNetworkDecoder(const Device& device, const Texture& texture);
 /// Runs texture.hlsl. Null if the device runs no shaders.
 std::unique_ptr<BandDecoder> makeShaderDecoder(const Device& device, const Texture& texture);

@@ -157,7 +157,7 @@ std::vector<std::byte> pack(const Texture& texture, const PackingOptions& option
   const PackedModel network = pack(texture.network(), options);
   const QuantizedGridEncoding& shape = texture.encoding();
   const std::vector<Record> channels = channelRecords(texture);
-  const std::span<const std::byte> latents = std::as_bytes(std::span(texture.data().words));
+  const std::span<const std::byte> latents = std::as_bytes(std::span(texture.data().version1().words));
 
   const auto grids = static_cast<int>(shape.grids.size());
   const auto recordBytes = static_cast<std::uint32_t>((2 + channels.size() + shape.mips * grids) * sizeof(Record));
@@ -173,7 +173,7 @@ std::vector<std::byte> pack(const Texture& texture, const PackingOptions& option
                               {weightOffset, biasOffset, network.layout.matrixSize[0], network.layout.matrixSize[1]}};
   records.insert(records.end(), channels.begin(), channels.end());
   for (int index = 0; index < shape.mips * grids; ++index) {
-    const PackedLatentTable table = texture.data().table(index % grids, index / grids);
+    const PackedLatentTable table = texture.data().version1().table(index % grids, index / grids);
     records.push_back(
         {word(table.cellsX), word(table.cellsY), latentOffset + 4 * table.firstWord, 4 * table.wordsPerRow});
   }

@@ -1,18 +1,42 @@
 #include "texture/texture_data.hpp"
 
+#include <cstring>
+
+#include "decoder/profile.hpp"
+#include "model/config_json.hpp"
 #include "model/formulas.hpp"
+#include "model/json_fields.hpp"
 #include "support/rounding.hpp"
+#include "texture/texture_file.hpp"
 
 namespace minidxnn {
 namespace {
 
-Model layersAlone(const ModelLayout& layout, std::span<const float> parameters) {
+template <typename Element>
+std::vector<Element> elementsOf(const mdxn_texture& texture, std::string_view tensor) {
+  const decoder::Bytes bytes = texture.file.find(tensor)->bytes;
+  std::vector<Element> elements(bytes.size() / sizeof(Element));
+  std::memcpy(elements.data(), bytes.data(), bytes.size());
+  return elements;
+}
+
+Model layersAlone(const ModelLayout& layout, const mdxn_texture& texture) {
   ModelConfig config = layout.config;
   config.inputs = layout.encoding.width;
   config.encoding = NoEncoding{};
-  std::vector<float> rounded(parameters.begin(), parameters.end());
-  for (float& value : rounded) value = fromHalf(toHalf(value));
-  return {std::move(config), std::move(rounded)};
+  std::vector<float> parameters;
+  for (const std::uint16_t half : elementsOf<std::uint16_t>(texture, "layers")) parameters.push_back(fromHalf(half));
+  return {std::move(config), std::move(parameters)};
+}
+
+/// The tensors have no bytes yet. In this order each is aligned to its elements.
+TensorFileContents version1Contents(const ModelLayout& layout, std::span<const TextureMap> maps) {
+  const Json config{{"model", toJson(layout.config)}, {"maps", mapsAsJson(maps, /*withOutputs=*/true)}};
+  return {"texture",
+          config.dump(),
+          {{"latents", TensorType::U8, {LatentPacking(layout.encoding).wordCount * sizeof(std::uint32_t)}, {}},
+           {"channels", TensorType::F32, {curvesOf(maps).size() / kCurveFields, kCurveFields}, {}},
+           {"layers", TensorType::F16, {layout.layerParameterCount}, {}}}};
 }
 
 /// Calls visit(grid, the row's first word, its first latent among the encoding's parameters, its number of latents).
@@ -46,15 +70,17 @@ LatentPacking::LatentPacking(const EncodingLayout& encoding) {
   ++wordCount;
 }
 
-detail::TextureData::TextureData(ModelLayout modelLayout, std::vector<TextureMap> textureMaps,
-                                 std::span<const float> layerParameters, std::vector<std::uint32_t> latentWords)
-    : layout(std::move(modelLayout)),
+Version1Texture::Version1Texture(const mdxn_texture& texture)
+    : layout(modelConfigFromJson(member(parseJson(texture.file.config), "model"))),
       packing(layout.encoding),
-      maps(std::move(textureMaps)),
-      network(layersAlone(layout, layerParameters)),
-      words(std::move(latentWords)) {}
+      network(layersAlone(layout, texture)),
+      words(elementsOf<std::uint32_t>(texture, "latents")) {}
 
-Texture packTexture(const Model& model, std::vector<TextureMap> maps) {
+std::uint64_t textureFileSize(const ModelLayout& layout, std::span<const TextureMap> maps) {
+  return tensorFileSize(version1Contents(layout, maps));
+}
+
+Texture packTexture(const Model& model, const std::vector<TextureMap>& maps) {
   const ModelLayout layout(model.config());
   const std::span<const float> latents = model.encodingParameters();
   std::vector<std::uint32_t> words(LatentPacking(layout.encoding).wordCount);
@@ -68,8 +94,15 @@ Texture packTexture(const Model& model, std::vector<TextureMap> maps) {
           words[word + bit / 32 + 1] |= static_cast<std::uint32_t>(shifted >> 32);
         }
       });
-  return Texture(std::make_shared<const detail::TextureData>(
-      layout, std::move(maps), model.parameters().first(layout.layerParameterCount), std::move(words)));
+  const std::vector<float> curves = curvesOf(maps);
+  std::vector<std::uint16_t> layers;
+  for (const float value : model.parameters().first(layout.layerParameterCount)) layers.push_back(toHalf(value));
+
+  TensorFileContents contents = version1Contents(layout, maps);
+  contents.tensors[0].bytes = std::as_bytes(std::span(words));
+  contents.tensors[1].bytes = std::as_bytes(std::span(curves));
+  contents.tensors[2].bytes = std::as_bytes(std::span(layers));
+  return Texture::fromBytes(tensorFileBytes(contents));
 }
 
 Model unpackTexture(const Texture& texture) {
@@ -81,7 +114,7 @@ Model unpackTexture(const Texture& texture) {
   parameters.resize(layout.parameterCount());
 
   float* latents = parameters.data() + layout.layerParameterCount;
-  const std::uint32_t* words = texture.data().words.data();
+  const std::uint32_t* words = texture.data().version1().words.data();
   forEachLatentRow(layout.encoding, [&](const LatentGridLayout& grid, std::size_t word, std::size_t first,
                                         std::size_t count) {
     for (std::size_t i = 0; i < count; ++i) {

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
+#include <memory>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -16,8 +18,8 @@ namespace minidxnn {
 /// The hidden activation of every texture. A shader evaluates it with no transcendental function.
 inline constexpr Activation kTextureActivation = Activation::CubicGelu;
 
-/// Where a table of a latent grid lies in TextureData::words. Each row starts a word, and holds its cells end to end
-/// from the lowest bit up: feature f of cell x starts at bit (x * features + f) * bits.
+/// Where a table of a latent grid lies in Version1Texture::words. Each row starts a word, and holds its cells end to
+/// end from the lowest bit up: feature f of cell x starts at bit (x * features + f) * bits.
 struct PackedLatentTable {
   int cellsX = 0;
   int cellsY = 0;
@@ -33,10 +35,9 @@ struct LatentPacking {
   std::size_t wordCount = 0;                           ///< The spare one included.
 };
 
-struct detail::TextureData {
-  /// `layerParameters` are rounded to fp16.
-  TextureData(ModelLayout modelLayout, std::vector<TextureMap> textureMaps, std::span<const float> layerParameters,
-              std::vector<std::uint32_t> latentWords);
+/// A texture of format version 1, as a GPU needs it.
+struct Version1Texture {
+  explicit Version1Texture(const mdxn_texture& texture);
 
   /// The table of that grid which this mip reads.
   const PackedLatentTable& table(std::size_t grid, int mip) const {
@@ -45,13 +46,29 @@ struct detail::TextureData {
 
   ModelLayout layout;
   LatentPacking packing;
-  std::vector<TextureMap> maps;
   Model network;
   std::vector<std::uint32_t> words;  ///< One spare word ends them, so the word after any latent's first may be read.
 };
 
+struct detail::TextureData {
+  /// Throws FileError, with no path in its message.
+  TextureData(std::vector<std::byte> fileBytes, std::uint32_t firstMip);
+
+  /// The bytes of one of the file's tensors; none if it has no such tensor.
+  std::span<const std::byte> tensor(std::string_view name) const;
+  /// Throws ArgumentError for a texture of a later version.
+  const Version1Texture& version1() const;
+
+  std::vector<std::byte> file;
+  std::unique_ptr<mdxn_texture, void (*)(mdxn_texture*)> handle{nullptr, mdxn_close};
+  std::vector<TextureMap> maps;
+
+ private:
+  std::optional<Version1Texture> version1_;
+};
+
 /// Rounds a trained model's latents to their levels, and its layers to fp16.
-Texture packTexture(const Model& model, std::vector<TextureMap> maps);
+Texture packTexture(const Model& model, const std::vector<TextureMap>& maps);
 /// The model that decodes the texture.
 Model unpackTexture(const Texture& texture);
 

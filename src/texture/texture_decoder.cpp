@@ -2,6 +2,7 @@
 #include <array>
 #include <chrono>
 
+#include "engine/access.hpp"
 #include "support/require.hpp"
 #include "texture/band_decoder.hpp"
 
@@ -13,7 +14,7 @@ constexpr int kTexelsPerCall = 1 << 17;
 
 std::vector<Region> bandsOf(Region region, int texels) {
   std::vector<Region> bands;
-  const int rows = texels / region.width;
+  const int rows = texels / region.width / 8 * 8;  // Whole tiles.
   for (int first = 0; first < region.height; first += rows) {
     bands.push_back({region.x, region.y + first, region.width, std::min(rows, region.height - first)});
   }
@@ -36,12 +37,18 @@ double secondsPerRun(const Device& device, detail::BandDecoder& decoder) {
   return times[times.size() / 2];
 }
 
+std::unique_ptr<detail::BandDecoder> bandDecoderFor(const Device& device, const Texture& texture) {
+  if (texture.version() == 1) {
+    if (auto decoder = detail::makeShaderDecoder(device, texture)) return decoder;
+    if (!detail::Access::backend(device)->isHost()) return detail::makeNetworkDecoder(device, texture);
+  }
+  return detail::makeHostDecoder(device, texture);
+}
+
 }  // namespace
 
 TextureDecoder::TextureDecoder(const Device& device, Texture texture)
-    : device_(device), texture_(std::move(texture)), bands_(detail::makeShaderDecoder(device, texture_)) {
-  if (!bands_) bands_ = detail::makeNetworkDecoder(device, texture_);
-}
+    : device_(device), texture_(std::move(texture)), bands_(bandDecoderFor(device, texture_)) {}
 
 TextureDecoder::TextureDecoder(TextureDecoder&&) noexcept = default;
 TextureDecoder& TextureDecoder::operator=(TextureDecoder&&) noexcept = default;
@@ -52,6 +59,7 @@ std::vector<Image> TextureDecoder::decode(int mip) {
 }
 
 std::vector<Image> TextureDecoder::decode(int mip, Region region) {
+  requireRange("the mip", mip, texture_.firstMip(), texture_.mips() - 1);
   requireRange("the region's x", region.x, 0, texture_.width(mip) - 1);
   requireRange("the region's y", region.y, 0, texture_.height(mip) - 1);
   requireRange("the region's width", region.width, 1, texture_.width(mip) - region.x);
@@ -69,6 +77,7 @@ std::vector<Image> TextureDecoder::decode(int mip, Region region) {
 }
 
 double TextureDecoder::measureSeconds(int mip) {
+  requireRange("the mip", mip, texture_.firstMip(), texture_.mips() - 1);
   double seconds = 0;
   for (const Region band : bandsOf({0, 0, texture_.width(mip), texture_.height(mip)}, detail::kMaxBandTexels)) {
     bands_->select(mip, band);

@@ -1,7 +1,9 @@
 #include "texture/tiled_data.hpp"
 
+#include <algorithm>
 #include <bit>
 #include <cstring>
+#include <utility>
 
 #include "minidxnn/array.hpp"
 #include "texture/texture_file.hpp"
@@ -69,6 +71,28 @@ void writePart(const TiledPart& part, bool integer, Writer& out) {
   for (const TiledLayer& layer : part.layers) writeLayer(layer, integer, out);
 }
 
+/// One level of one tile, whose codes lie feature after feature.
+void writeCells(const std::uint8_t* codes, int cells, std::span<const std::uint8_t> widths, Writer& out) {
+  // Features are joined into words for all the cells at once, which the compiler does in vectors.
+  std::uint32_t words[kPlanes / 4][kTexels];
+  int wordBits[kPlanes / 4];
+  int count = 0;
+  for (const int width : widths) {
+    if (width > 0) {
+      if (count == 0 || wordBits[count - 1] + width > 32) {
+        std::fill_n(words[count], cells, 0U);
+        wordBits[count++] = 0;
+      }
+      const int shift = std::exchange(wordBits[count - 1], wordBits[count - 1] + width);
+      for (int cell = 0; cell < cells; ++cell) words[count - 1][cell] |= std::uint32_t{codes[cell]} << shift;
+    }
+    codes += cells;
+  }
+  for (int cell = 0; cell < cells && count > 0; ++cell) {
+    for (int word = 0; word < count; ++word) out.putBits(words[word][cell], wordBits[word]);
+  }
+}
+
 void writeLatents(const TiledPart& part, const TiledLatents& latents, bool integer, Writer& out) {
   for (int level = 0; level < kLevels; ++level) {
     for (int feature = 0; feature < part.features[level]; ++feature) {
@@ -84,16 +108,16 @@ void writeLatents(const TiledPart& part, const TiledLatents& latents, bool integ
   for (std::size_t i = 0; i < base.size(); ++i) out.putBits(base[i], part.baseBits[i % part.features[kBase]]);
   out.endBits();
 
+  std::vector<int> tileBits;
+  for (const TileWidths& widths : part.palette) tileBits.push_back(bitsOf(widths));
+  std::size_t bits = 0;
+  for (const std::uint8_t mode : latents.modes) bits += tileBits[mode];
+  out.bytes.reserve(out.bytes.size() + bits / 8 + kPatchBytes);
   for (std::size_t tile = 0; tile < latents.modes.size(); ++tile) {
     for (int level = 0; level < kBase; ++level) {
-      const auto& widths = part.palette[latents.modes[tile]][level];
       const int cells = kTexels >> 2 * level;
-      const int features = part.features[level];
-      const std::uint8_t* codes = latents.codes[level].data() + tile * features * cells;
-      for (int cell = 0; cell < cells; ++cell) {
-        for (int feature = 0; feature < features; ++feature)
-          out.putBits(codes[feature * cells + cell], widths[feature]);
-      }
+      writeCells(latents.codes[level].data() + tile * part.features[level] * cells, cells,
+                 std::span(part.palette[latents.modes[tile]][level]).first(part.features[level]), out);
     }
   }
   out.endBits();
@@ -105,7 +129,8 @@ TextureDescription descriptionOf(const TiledData& data) {
           .height = data.height,
           .mips = static_cast<int>(data.patches.size() + data.plain.size()),
           .maps = data.maps,
-          .withOutputs = true};
+          .withOutputs = true,
+          .edge = data.edge};
 }
 
 std::vector<Tensor> tensorsOf(std::span<const float> curves, std::uint64_t size, std::span<const std::byte> bytes) {

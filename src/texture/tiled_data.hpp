@@ -54,6 +54,7 @@ struct TiledData {
   bool integer = true;
   int width = 0;
   int height = 0;
+  Edge edge = Edge::Wrap;
   std::vector<TextureMap> maps;
   std::vector<TiledPart> parts;
   std::vector<std::vector<Patch>> patches;    ///< For each coded mip, in the order of their places.

@@ -132,7 +132,7 @@ TEST_F(ModelFile, OfAnotherKindIsNamedAsSuch) {
 TEST_F(ModelFile, ThatAsksForTooMuchIsRefusedBeforeAnyAllocation) {
   writeHeader(R"({"__metadata__":{"minidxnn":"1","kind":"model","config":"","crc32":""},)"
               R"("x":{"dtype":"U8","shape":[30000000000],"data_offsets":[0,30000000000]}})");
-  expectRefused("need 30000000000 bytes, but only 0 remain");
+  expectRefused("is truncated: it has 155 of its 30000000155 bytes");
   writeHeader("{\"x\":" + std::string(100000, '['));
   expectRefused("nested too deeply");
   saveWithConfig(R"("base_resolution":2,"edge":"wrap","features":1,"kind":"hash_grid")",

@@ -80,13 +80,13 @@ TEST(TextureDecoder, RefusesWhatLiesOutsideTheTexture) {
 TEST(Texture, EachRowOfLatentsStartsAWordAndASpareWordEndsThem) {
   const Texture texture = randomTexture(23, 9, Edge::Wrap);
   const auto fields = [&](int grid, int mip) {
-    const PackedLatentTable table = texture.data().table(grid, mip);
+    const PackedLatentTable table = texture.data().version1().table(grid, mip);
     return std::vector<std::int64_t>{table.cellsX, table.cellsY, table.firstWord, table.wordsPerRow};
   };
   EXPECT_THAT(fields(0, 1), testing::ElementsAre(23, 9, 0, 3));  // 69 bits.
   EXPECT_THAT(fields(0, 2), testing::ElementsAre(5, 2, 27, 1));
-  const PackedLatentTable last = texture.data().table(3, 4);
-  EXPECT_EQ(texture.data().words.size(), last.firstWord + last.wordsPerRow * last.cellsY + 1);
+  const PackedLatentTable last = texture.data().version1().table(3, 4);
+  EXPECT_EQ(texture.data().version1().words.size(), last.firstWord + last.wordsPerRow * last.cellsY + 1);
 }
 
 }  // namespace

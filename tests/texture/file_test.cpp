@@ -57,9 +57,9 @@ TEST(TextureFile, EveryTruncationAndEveryFlippedByteIsRefused) {
 TEST(TextureFile, AConfigurationThatBreaksARuleIsRefusedDespiteItsChecksum) {
   EXPECT_THROWS_WITH(loadEdited("\"glow\"", "\"../glow\""), FileError, "no slash");
   EXPECT_THROWS_WITH(loadEdited("\"glow\"", "\"COLOR\""), FileError, "two maps are named");
-  EXPECT_THROWS_WITH(loadEdited("[0,1,1,-1]", "[0,1,4,-1]"), FileError, "a channel's output is 4");
+  EXPECT_THROWS_WITH(loadEdited("[0,1,1,-1]", "[0,1,4,-1]"), FileError, "\"outputs\" is 4, but must be from -1 to 3");
   EXPECT_THROWS_WITH(loadEdited("\"width\":23", "\"width\":16384"), FileError, "tensor latents");
-  EXPECT_THROWS_WITH(loadEdited("\"width\":23", "\"width\":16385"), FileError, "longer than 16384");
+  EXPECT_THROWS_WITH(loadEdited("\"width\":23", "\"width\":16385"), FileError, "\"width\" is 16385");
   EXPECT_THROWS_WITH(loadEdited("cubic_gelu", "relu"), FileError, "not of the kind that textures use");
 }
 

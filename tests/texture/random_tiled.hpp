@@ -26,13 +26,14 @@ struct RandomTiled {
   int maxBits = 3;
   int patches = 5;  ///< In each coded mip.
   unsigned seed = 1;
+  std::array<int, 2> hidden{64, 32};  ///< Or as many as the profile allows.
 
   TiledData make() const {
     std::mt19937 random(seed);
     TiledData data{.small = small, .integer = integer, .width = width, .height = height};
     for (int output = 0; output < outputs; ++output) {
       if (output % 3 == 0) data.maps.push_back({"map" + std::to_string(output / 3), MapRole::Data, type});
-      data.maps.back().channels.push_back({.output = output, .scale = 1.0F / 255, .highest = 1});
+      data.maps.back().channels.push_back({.output = output, .scale = 1.0F / (integer ? top() : 255), .highest = 1});
     }
     if (outputs < kMaxTextureChannels) {
       data.maps.push_back({"flat", MapRole::Data, type, {{.offset = 0.2F, .lowest = 0.2F, .highest = 0.2F}}});
@@ -50,6 +51,7 @@ struct RandomTiled {
   static int between(int low, int high, std::mt19937& random) {
     return low + static_cast<int>(random() % (high - low + 1));
   }
+  int top() const { return type == SampleType::Uint16 ? 65535 : 255; }
   int cellsOf(int mip, int side) const {
     return divideUp(std::max(width >> mip, 1), side) * divideUp(std::max(height >> mip, 1), side);
   }
@@ -59,7 +61,7 @@ struct RandomTiled {
     for (int i = 0; i < rows * columns; ++i) result.weights.push_back(static_cast<float>(between(-127, 127, random)));
     const double unit = std::exp2(-tiled::kRescaleShift);
     for (int row = 0; row < rows; ++row) {
-      const double multiplier = between(400, 800, random) / std::sqrt(columns);
+      const double multiplier = between(400, 800, random) / std::sqrt(std::max(columns, 1));
       result.multipliers.push_back(integer ? std::round(multiplier) : multiplier * unit);
       result.addends.push_back(between((centre - 20) << 16, (centre + 20) << 16, random) * (integer ? 1 : unit));
     }
@@ -82,8 +84,10 @@ struct RandomTiled {
       }
     }
     const int inputs = std::popcount(result.liveInputs);
-    result.layers = {layer(shape.hidden[0], inputs, 30, random), layer(shape.hidden[1], shape.hidden[0], 30, random),
-                     layer(rows, shape.hidden[1] + inputs, 128, random)};
+    const int first = std::min(hidden[0], shape.hidden[0]);
+    const int second = std::min(hidden[1], shape.hidden[1]);
+    result.layers = {layer(first, inputs, 30, random), layer(second, first, 30, random),
+                     layer(rows, second + inputs, 128, random)};
     for (int mip = 0; mip < codedMips; ++mip) result.mips.push_back(latents(result, mip, random));
     return result;
   }
@@ -93,7 +97,8 @@ struct RandomTiled {
     TiledLatents result;
     for (int level = 0; level < kLevels; ++level) {
       const int most = level == kBase ? 400 : (60 << kGainShift) >> maxBits;
-      for (float& gain : result.gains[level]) gain = static_cast<float>(between(most / 4, most, random));
+      const float unit = integer ? 1 : 1.0F / (1 << kGainShift);
+      for (float& gain : result.gains[level]) gain = static_cast<float>(between(most / 4, most, random)) * unit;
     }
     for (int tile = 0; tile < cellsOf(mip, kSide); ++tile) {
       result.modes.push_back(between(0, palette - 1, random));
@@ -117,13 +122,14 @@ struct RandomTiled {
       const int place = between(0, cellsOf(mip, tiled::kSide) - 1, random) * 64 + between(0, outputs - 1, random);
       const std::uint64_t low = random();
       result.push_back({static_cast<std::uint32_t>(place), low | std::uint64_t{random()} << 32,
-                        static_cast<float>(between(0, 255, random)) / 255});
+                        static_cast<float>(between(0, top(), random)) / (type == SampleType::Float32 ? 255 : 1)});
     }
     std::ranges::stable_sort(result, {}, &Patch::place);
     return result;
   }
 
   std::vector<std::byte> plainOf(int mip, std::mt19937& random) const {
+    if (outputs == 0) return {};
     Image samples(std::max(width >> mip, 1), std::max(height >> mip, 1) * outputs, 1, type);
     std::vector<float> row(samples.width());
     for (int y = 0; y < samples.height(); ++y) {

@@ -85,6 +85,10 @@ class Backend final : public detail::HostBackend {
   const DeviceInfo& info() const override { return info_; }
   Ceilings measureCeilings() override { return cpu::measureCeilings(pool_, kernels_); }
 
+  void forEach(std::size_t count, const std::function<void(std::size_t)>& task) override {
+    pool_.forEach(count, [&](std::size_t index, int /*thread*/) { task(index); });
+  }
+
   std::unique_ptr<detail::BackendNetwork> makeNetwork(const ModelLayout& layout) override {
     return std::make_unique<Network>(pool_, kernels_, layout);
   }

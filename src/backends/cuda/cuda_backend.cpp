@@ -55,6 +55,7 @@ class CudaBackend final : public detail::Backend {
 
   const DeviceInfo& info() const override { return info_; }
   bool isHost() const override { return false; }
+  Gpu* cudaGpu() override { return &gpu_; }
 
   std::shared_ptr<void> allocate(std::size_t bytes) override { return gpu_.allocate(bytes); }
 

@@ -1,0 +1,78 @@
+// TiledKernels::layer, for the file that includes this. That defines MDXN_KERNEL, the vectors Ints and Floats with
+// their operations, dotUnits, and the shape of a block: kSums vectors of sums, of at most kBlockVectors for each texel.
+
+inline constexpr std::uint32_t kNeuronLanes = sizeof(Ints) / sizeof(std::int32_t);
+
+template <typename Unit>
+MDXN_KERNEL inline auto loadRows(const std::uint32_t* from) {
+  if constexpr (std::is_same_v<Unit, float>) {
+    return loadFloats(from);
+  } else {
+    return loadInts(from);
+  }
+}
+
+/// The neurons from `first` on, kVectors vectors at a time, and then the rest in ever smaller blocks.
+template <typename Unit, bool kHidden, std::size_t kVectors>
+MDXN_KERNEL void layerBlocks(const KernelLayer& layer, std::size_t first, std::uint8_t* records) {
+  constexpr bool kIsFloat = std::is_same_v<Unit, float>;
+  using Number = std::conditional_t<kIsFloat, float, std::int32_t>;
+  using Vector = decltype(loadRows<Unit>(nullptr));
+  constexpr std::size_t kTexels = std::min<std::size_t>(kSums / kVectors, kTileSide);
+  constexpr std::size_t kStride = recordBytes(sizeof(Unit));
+  const KernelLayer own = layer;  // The stores below might otherwise change it.
+  for (; first + kVectors * kNeuronLanes <= own.rows; first += kVectors * kNeuronLanes) {
+    for (std::uint8_t* block = records; block < records + kBatch * kStride; block += kTexels * kStride) {
+      Vector sums[kTexels][kVectors];
+      MDXN_UNROLL for (std::size_t texel = 0; texel < kTexels; ++texel) {
+        MDXN_UNROLL for (std::size_t v = 0; v < kVectors; ++v) sums[texel][v] = broadcast(Number{0});
+      }
+      const std::uint32_t* weights = own.weights + first;
+      for (std::size_t group = 0; group < own.groups; ++group, weights += own.rows) {
+        const std::uint8_t* inputs = block + own.groupOffsets[group];
+        MDXN_UNROLL for (std::size_t texel = 0; texel < kTexels; ++texel) {
+          const Vector units = broadcast(load<Number>(inputs + texel * kStride));
+          MDXN_UNROLL for (std::size_t v = 0; v < kVectors; ++v) {
+            if constexpr (kIsFloat) {
+              sums[texel][v] = multiplyAdd(units, loadFloats(weights + v * kNeuronLanes), sums[texel][v]);
+            } else {
+              sums[texel][v] = dotUnits(units, loadInts(weights + v * kNeuronLanes), sums[texel][v]);
+            }
+          }
+        }
+      }
+      MDXN_UNROLL for (std::size_t v = 0; v < kVectors; ++v) {
+        const std::size_t row = first + v * kNeuronLanes;
+        const Vector multipliers = loadRows<Unit>(own.multipliers + row);
+        const Vector addends = loadRows<Unit>(own.addends + row);
+        MDXN_UNROLL for (std::size_t texel = 0; texel < kTexels; ++texel) {
+          const Vector z = multiplyAdd(sums[texel][v], multipliers, addends);
+          void* to = block + texel * kStride + own.resultOffset + row * (kHidden ? sizeof(Unit) : sizeof(Number));
+          if constexpr (!kHidden) {
+            storeVector(to, z);
+          } else if constexpr (kIsFloat) {
+            storeVector(to, maximum(z, broadcast(0.0F)));
+          } else {
+            const Ints neuron = minimum(maximum(shiftRight<tiled::kRescaleShift>(z), broadcast(0)), broadcast(255));
+            storeUnits(static_cast<Unit*>(to), add(neuron, broadcast(kHiddenBias<Unit>)));
+          }
+        }
+      }
+    }
+  }
+  if constexpr (kVectors * kNeuronLanes > std::max(kNeuronLanes, 4U)) {
+    layerBlocks<Unit, kHidden, kVectors / 2>(layer, first, records);
+  }
+}
+
+template <typename Unit>
+MDXN_KERNEL void tiledLayer(const KernelLayer& layer, std::uint8_t* records) {
+  if (layer.isHidden) return layerBlocks<Unit, true, kBlockVectors>(layer, 0, records);
+  layerBlocks<Unit, false, std::min<std::size_t>(kBlockVectors, tiled::kPlanes / kNeuronLanes)>(layer, 0, records);
+}
+
+template <typename Unit>
+constexpr TiledKernels tiledKernels() {
+  return {unpackTile<Unit>, gatherRow<Unit>,  tiledLayer<Unit>, std::max(kNeuronLanes, 4U),
+          sizeof(Unit),     kInputBias<Unit>, kHiddenBias<Unit>};
+}

@@ -1,0 +1,1 @@
+minidxnn_add_test(decoder tiled_test.cpp)
