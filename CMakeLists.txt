@@ -80,6 +80,7 @@ add_subdirectory(src/engine)
 add_subdirectory(src/validate)
 add_subdirectory(src/image)
 add_subdirectory(src/texture)
+add_subdirectory(src/assets)
 
 add_subdirectory(cli)
 if(MINIDXNN_BUILD_PYTHON)

@@ -16,6 +16,7 @@ add_executable(minidxnn-cli
   info.cpp
   main.cpp
   map_files.cpp
+  map_flags.cpp
   progress_bar.cpp
   validate.cpp
 )

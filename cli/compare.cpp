@@ -3,6 +3,7 @@
 #include "commands.hpp"
 #include "device_flags.hpp"
 #include "map_files.hpp"
+#include "map_flags.hpp"
 #include "texture_text.hpp"
 
 namespace minidxnn::cli {
@@ -10,23 +11,59 @@ namespace {
 
 struct CompareFlags {
   std::string texture;
-  std::vector<std::string> inputs;
+  MapFlags maps;
   std::string report;
+  std::vector<std::string> floors;
+  bool allMips = false;
   bool resample = false;
   bool json = false;
   bool force = false;
   DeviceFlags device{"cpu"};
 };
 
-/// Gives the originals the roles, and on request the size, that they had when they were compressed.
-void matchOriginals(const Texture& texture, bool resampled, std::vector<SourceMap>& originals) {
+/// The originals are read as they were for compressing, whatever their names would say.
+void matchOriginals(const Texture& texture, std::vector<MapFile>& originals) {
   if (originals.size() == 1 && texture.maps().size() == 1) originals[0].name = texture.maps()[0].name;
-  for (SourceMap& original : originals) {
-    for (const TextureMap& map : texture.maps()) {
-      if (map.name == original.name) original.role = map.role;
-    }
-    if (resampled) original.image = resample(original, texture.width(), texture.height(), texture.encoding().edge);
+  for (MapFile& original : originals) {
+    const TextureMap* map = mapNamed(texture, original.name);
+    if (map != nullptr) original.options.push_back({"role", nameIn(kRoleNames, map->role)});
   }
+}
+
+void resampleOriginals(const Texture& texture, std::vector<SourceMap>& originals) {
+  for (SourceMap& original : originals) {
+    const TextureMap* map = mapNamed(texture, original.name);
+    if (map == nullptr || map->width > 0) continue;
+    original.image = resample(original, texture.width(), texture.height(), guessEdge(originals));
+  }
+}
+
+/// Each map's least PSNR, or 0. One that is named has its own, wherever that flag stands.
+std::vector<double> floorsOf(const CompareFlags& flags, std::span<const MapFile> files) {
+  std::vector<std::optional<double>> own(files.size());
+  double general = 0;
+  for (const std::string& text : flags.floors) {
+    const auto [map, value] = parseSetting("--min-psnr", text, files);
+    (map ? own[*map].emplace() : general) = std::stod(value);
+  }
+  std::vector<double> floors(files.size());
+  std::transform(own.begin(), own.end(), floors.begin(), [&](auto floor) { return floor.value_or(general); });
+  return floors;
+}
+
+/// Names each map that is below its floor in one of these mips.
+bool reachesFloors(std::span<const SourceMap> maps, std::span<const MipQuality> mips, std::span<const double> floors) {
+  bool reached = true;
+  for (std::size_t index = 0; index < maps.size(); ++index) {
+    const auto worst = std::min_element(mips.begin(), mips.end(), [&](const MipQuality& a, const MipQuality& b) {
+      return a.mapPsnr[index] < b.mapPsnr[index];
+    });
+    if (worst->mapPsnr[index] >= floors[index]) continue;
+    note("minidxnn: {} has {} at mip {}, but must have {} dB", maps[index].name, describePsnr(worst->mapPsnr[index]),
+         worst - mips.begin(), floors[index]);
+    reached = false;
+  }
+  return reached;
 }
 
 void printQualityTable(const Texture& texture, std::span<const SourceMap> maps, std::span<const MipQuality> mips) {
@@ -45,14 +82,30 @@ void printQualityTable(const Texture& texture, std::span<const SourceMap> maps, 
   fmt::print("\n");
 }
 
+/// What PSNR hides: a table for each map.
+void printErrors(const std::string& name, std::size_t index, std::span<const MipQuality> mips) {
+  const MapErrors& first = mips.front().mapErrors[index];
+  fmt::print("\n{}\nmip  largest error{}{}\n", name, first.meanAngle ? "  mean angle  largest angle" : "",
+             first.coverage ? "  coverage  original's" : "");
+  for (std::size_t mip = 0; mip < mips.size(); ++mip) {
+    const MapErrors& errors = mips[mip].mapErrors[index];
+    fmt::print("{:>3}  {:>13.5g}", mip, errors.largest);
+    if (errors.meanAngle) fmt::print("  {:>6.2f} deg  {:>9.2f} deg", *errors.meanAngle, *errors.largestAngle);
+    if (errors.coverage) fmt::print("  {:>7.2f}%  {:>9.2f}%", 100 * *errors.coverage, 100 * *errors.originalCoverage);
+    fmt::print("\n");
+  }
+}
+
 void runCompare(const CompareFlags& flags) {
   const Texture texture = Texture::load(flags.texture);
-  const std::vector<std::filesystem::path> files = listMapFiles(flags.inputs);
-  OutputOptions output{{flags.texture}, flags.force};
-  output.sources.insert(output.sources.end(), files.begin(), files.end());
+  std::vector<MapFile> files = flags.maps.find();
+  matchOriginals(texture, files);
+  const std::vector<double> floors = floorsOf(flags, files);
+  OutputOptions output{pathsOf(files), flags.force};
+  output.sources.insert(output.sources.begin(), flags.texture);
   if (!flags.report.empty()) checkOutput(flags.report, OutputKind::Report, output);
-  std::vector<SourceMap> maps = loadMaps(files);
-  matchOriginals(texture, flags.resample, maps);
+  std::vector<SourceMap> maps = flags.maps.load(files);
+  if (flags.resample) resampleOriginals(texture, maps);
 
   const Device device = flags.device.open();
   noteFallback(device);
@@ -64,11 +117,16 @@ void runCompare(const CompareFlags& flags) {
   notePathFailures(device);
   if (flags.json) {
     nlohmann::ordered_json json = sizeAsJson(texture);
-    addQuality(json, maps, quality);
+    addQuality(json, texture, maps, quality);
     fmt::print("{}\n", json.dump(2));
   } else {
     fmt::print("{}: {}\n", printable(flags.texture), describeSize(texture));
     printQualityTable(texture, maps, quality);
+    for (std::size_t index = 0; index < maps.size(); ++index) printErrors(maps[index].name, index, quality);
+    fmt::print("\n{}\n", describeWorst(maps, quality));
+  }
+  if (!reachesFloors(maps, std::span(quality).first(flags.allMips ? quality.size() : 1), floors)) {
+    throw CLI::RuntimeError(1);
   }
 }
 
@@ -78,7 +136,10 @@ void addCompareCommand(CLI::App& app) {
   const auto flags = std::make_shared<CompareFlags>();
   CLI::App* command = app.add_subcommand("compare", "Measure a texture against its originals, per map and mip");
   command->add_option("FILE", flags->texture, "A .mdxn texture")->required();
-  command->add_option("MAP", flags->inputs, "The original maps, or their folder")->required();
+  flags->maps.addTo(*command, "The original maps, or their folder");
+  CLI::Option* floors = command->add_option("--min-psnr", flags->floors, "Fail if any map, or this one, is below DB");
+  floors->type_name("[NAME=]DB")->allow_extra_args(false)->check(valueOfMapOption("psnr"));
+  command->add_flag("--all-mips", flags->allMips, "Hold every mip to --min-psnr, and not mip 0 alone")->needs(floors);
   command->add_option("--report", flags->report, "Write an HTML page of original, decoded and error");
   command->add_flag("--resample", flags->resample, "Bring the originals to the texture's size, as compress does");
   flags->device.addWithShaderFlagsTo(*command);

@@ -31,9 +31,9 @@ void runDecompress(const DecompressFlags& flags) {
   }
 
   noteFallback(device);
-  const std::vector<Image> images = TextureDecoder(device, texture).decode(flags.mip);
+  std::vector<Image> images = TextureDecoder(device, texture).decode(flags.mip);
   for (std::size_t index = 0; index < images.size(); ++index) {
-    images[index].save(files[index], output);
+    atOwnSize(std::move(images[index]), texture.maps()[index]).save(files[index], output);
     fmt::print("{}\n", printable(files[index]));
   }
 }

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <CLI/CLI.hpp>
+#include <csignal>
 #include <cstdio>
 #include <string>
 
@@ -10,10 +11,20 @@
 
 namespace minidxnn::cli {
 
-/// Tells the user something beside the result, on standard error.
+/// Tells the user something beside the result, on standard error. If nobody reads that, the work goes on.
+inline void printNote(const std::string& line) {
+#ifndef _WIN32
+  const auto onBrokenPipe = std::signal(SIGPIPE, SIG_IGN);
+#endif
+  std::fputs((line + '\n').c_str(), stderr);
+#ifndef _WIN32
+  std::signal(SIGPIPE, onBrokenPipe);
+#endif
+}
+
 template <typename... Arguments>
 void note(fmt::format_string<Arguments...> message, Arguments&&... arguments) {
-  fmt::print(stderr, "{}\n", fmt::format(message, std::forward<Arguments>(arguments)...));
+  printNote(fmt::format(message, std::forward<Arguments>(arguments)...));
 }
 
 /// --device, --threads and the choice of path.

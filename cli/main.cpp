@@ -5,6 +5,11 @@
 #include <exception>
 #include <new>
 
+#ifndef _WIN32
+#include <fcntl.h>
+#include <unistd.h>
+#endif
+
 #include "commands.hpp"
 #include "minidxnn/error.hpp"
 
@@ -24,7 +29,19 @@ void explainMissingCommand(CLI::App& app) {
              fmt::join(names, ", "));
 }
 
+/// If standard error is closed, the next file opened would take its number, and the notes with it.
+void occupyStandardError() {
+#ifndef _WIN32
+  if (fcntl(STDERR_FILENO, F_GETFD) != -1) return;
+  const int nowhere = open("/dev/null", O_WRONLY);
+  if (nowhere < 0 || nowhere == STDERR_FILENO) return;
+  dup2(nowhere, STDERR_FILENO);
+  close(nowhere);
+#endif
+}
+
 int run(int argc, char** argv) {
+  occupyStandardError();
   CLI::App app("Small neural networks that live inside shaders.", "minidxnn");
   app.set_version_flag("--version", "minidxnn " MINIDXNN_VERSION);
   app.require_subcommand(1);

@@ -1,10 +1,9 @@
 #pragma once
 
-// From the files and folders that a user names to the maps of a material, and back.
+// The files that the commands read and write, and their names.
 
 #include <filesystem>
 #include <string>
-#include <vector>
 
 #include "minidxnn/materials.hpp"
 
@@ -12,12 +11,6 @@ namespace minidxnn::cli {
 
 /// A path or name as UTF-8 that is safe to print on one line.
 std::string printable(const std::filesystem::path& path);
-
-/// The files named, with each folder replaced by its images in the order of their names. It notes what it passes over.
-std::vector<std::filesystem::path> listMapFiles(const std::vector<std::string>& arguments);
-
-/// Loads the files and guesses their roles. Infinity becomes the map's largest value and NaN 0, with a note.
-std::vector<SourceMap> loadMaps(const std::vector<std::filesystem::path>& files);
 
 /// Whatever is not a sound .mdxn file is left to the model's loader, which also reads .bin files and names the fault.
 bool holdsTexture(const std::filesystem::path& path);

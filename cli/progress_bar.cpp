@@ -14,8 +14,9 @@
 
 namespace minidxnn::cli {
 
-ProgressBar::~ProgressBar() {
+void ProgressBar::erase() {
   if (width_ > 0) std::fprintf(stderr, "\r%*s\r", static_cast<int>(width_), "");
+  width_ = 0;
 }
 
 std::function<void(const CompressProgress&)> ProgressBar::callback() {

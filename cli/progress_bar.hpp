@@ -12,7 +12,10 @@ class ProgressBar {
   ProgressBar() = default;
   ProgressBar(const ProgressBar&) = delete;
   ProgressBar& operator=(const ProgressBar&) = delete;
-  ~ProgressBar();
+  ~ProgressBar() { erase(); }
+
+  /// Clears the line, until the next progress.
+  void erase();
 
   /// For CompressOptions::progress. It is empty unless standard error is a terminal.
   std::function<void(const CompressProgress&)> callback();

@@ -55,16 +55,45 @@ inline nlohmann::ordered_json sizeAsJson(const Texture& texture) {
           {"bits_per_texel", bitsPerTexel(texture)}};
 }
 
-/// Adds "psnr", "mip_psnr" and "maps". JSON has no infinity, so an exact result is null.
-inline void addQuality(nlohmann::ordered_json& json, std::span<const SourceMap> maps,
+/// "worst: normal at mip 2, 35.10 dB"
+inline std::string describeWorst(std::span<const SourceMap> maps, std::span<const MipQuality> mips) {
+  const WorstQuality worst = worstOf(mips);
+  if (std::isinf(worst.psnr)) return "worst: every mip of every map is exact";
+  return fmt::format("worst: {} at mip {}, {}", maps[worst.map].name, worst.mip, describePsnr(worst.psnr));
+}
+
+/// The texture's map of this name, or null.
+inline const TextureMap* mapNamed(const Texture& texture, const std::string& name) {
+  const std::vector<TextureMap>& maps = texture.maps();
+  const auto found = std::find_if(maps.begin(), maps.end(), [&](const TextureMap& map) { return map.name == name; });
+  return found == maps.end() ? nullptr : &*found;
+}
+
+/// Adds "psnr", "mip_psnr", "worst" and "maps". JSON has no infinity, so an exact result is null.
+inline void addQuality(nlohmann::ordered_json& json, const Texture& texture, std::span<const SourceMap> maps,
                        std::span<const MipQuality> mips) {
   json["psnr"] = mips.front().psnr;
   for (const MipQuality& mip : mips) json["mip_psnr"].push_back(mip.psnr);
+  const WorstQuality worst = worstOf(mips);
+  json["worst"] = {{"map", maps[worst.map].name}, {"mip", worst.mip}, {"psnr", worst.psnr}};
   for (std::size_t index = 0; index < maps.size(); ++index) {
     nlohmann::ordered_json map{{"name", maps[index].name},
-                               {"role", nameIn(kRoleNames, *maps[index].role)},
-                               {"psnr", mips.front().mapPsnr[index]}};
-    for (const MipQuality& mip : mips) map["mip_psnr"].push_back(mip.mapPsnr[index]);
+                               {"role", nameIn(kRoleNames, mapNamed(texture, maps[index].name)->role)}};
+    // Each figure stands once for mip 0, and once as a list over the mips.
+    const auto add = [&](const std::string& key, std::optional<double> value) {
+      if (!value) return;
+      if (!map.contains(key)) map[key] = *value;
+      map["mip_" + key].push_back(*value);
+    };
+    for (const MipQuality& mip : mips) {
+      const MapErrors& errors = mip.mapErrors[index];
+      add("psnr", mip.mapPsnr[index]);
+      add("largest_error", errors.largest);
+      add("mean_angle", errors.meanAngle);
+      add("largest_angle", errors.largestAngle);
+      add("coverage", errors.coverage);
+      add("original_coverage", errors.originalCoverage);
+    }
     json["maps"].push_back(map);
   }
 }

@@ -58,15 +58,15 @@ struct Interpretation {
 /// What compress takes each of a material's maps for. Throws ArgumentError if a map's settings do not fit its image.
 std::vector<Interpretation> interpret(std::span<const SourceMap> maps);
 
-/// The role that a name alone suggests, as in "brick_nrm" or "Brick_BaseColor_2K". Failing that, RGB is colour and
-/// grey is data.
-MapRole guessRole(std::string_view name, int channels);
-
-/// Edge::Wrap if the maps' opposite edges continue each other.
+/// Edge::Wrap if the maps' opposite edges continue each other, along either axis.
 Edge guessEdge(std::span<const SourceMap> maps);
 
 /// The map at another size: reduced as its mips would be, or enlarged bilinearly.
 Image resample(const SourceMap& map, int width, int height, Edge edge);
+
+/// A whole decoded mip of a map that was smaller than its texture, reduced along each axis on which it is still larger
+/// than the original.
+Image atOwnSize(Image image, const TextureMap& map);
 
 /// How long the encoder works, from least to most.
 enum class Preset { Draft, Fast, Balanced, Best };

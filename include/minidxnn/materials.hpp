@@ -3,6 +3,7 @@
 // From the files and folders that people have to the maps of a material. docs/materials.md gives the rules.
 
 #include <filesystem>
+#include <functional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -12,12 +13,20 @@
 
 namespace minidxnn {
 
+/// An option of `minidxnn compress` for one map. See setMapOption.
+struct MapOption {
+  std::string option;
+  std::string value;
+};
+
 /// Where a map is stored.
 struct MapFile {
   std::string name;  ///< The map's.
   std::filesystem::path file;
   std::vector<std::filesystem::path> mips;  ///< NAME_mip1, NAME_mip2 and so on.
   std::string layer;                        ///< Of an OpenEXR file. Empty means its main colour.
+  /// Set as the map is read. A colour profile is applied only to what is then taken for colour.
+  std::vector<MapOption> options;
 };
 
 /// The files of one texture.
@@ -42,8 +51,12 @@ std::vector<MaterialFiles> groupMaterials(std::span<const std::filesystem::path>
 /// Infinity becomes the image's largest value and NaN 0, with a note that starts with `name`.
 void makeFinite(Image& image, std::string_view name, const Note& note = {});
 
-/// Reads maps, several at once, and makes them finite. Notes come on the caller's thread. Throws FileError.
-std::vector<SourceMap> loadMaps(std::span<const MapFile> files, const Note& note = {});
+/// Gives the bytes of a file in place of the disk. It is called from several threads at once.
+using FileReader = std::function<std::vector<std::byte>(const std::filesystem::path&)>;
+
+/// Reads maps, several at once, makes them finite, and converts colour that has another profile to sRGB. Notes come on
+/// the caller's thread. Throws FileError, and ArgumentError if an option does not fit its map.
+std::vector<SourceMap> loadMaps(std::span<const MapFile> files, const Note& note = {}, const FileReader& read = {});
 
 /// loadMaps of findMaps: what `minidxnn compress` does with a folder or a file.
 std::vector<SourceMap> loadMaterial(const std::filesystem::path& input, const Note& note = {});
@@ -51,6 +64,11 @@ std::vector<SourceMap> loadMaterial(const std::filesystem::path& input, const No
 /// Sets what the option of `minidxnn compress` of that name does: "role", "meaning", "alpha", "cutoff", "normals",
 /// "weight" or "psnr". Throws ArgumentError, naming the values that it takes.
 void setMapOption(SourceMap& map, std::string_view option, std::string_view value);
+
+/// The same for each map that the option concerns: "alpha" and "cutoff" go to those with opacity, or failing that to
+/// colour with alpha; "normals" and "psnr" go to all. What one of several maps has already stays. Throws
+/// ArgumentError if it concerns none, or if it is another option and there are several maps.
+void setMaterialOption(std::span<SourceMap> maps, std::string_view option, std::string_view value);
 
 /// As the commands write it: "base-color-r", "roughness" and so on.
 std::string_view nameOf(Meaning meaning);

@@ -8,10 +8,11 @@ from ._device import Device, DeviceInfo, list_devices
 from ._errors import ArgumentError, DeviceError, Error, FileError
 from ._export import include_folder
 from ._image import load_image, save_image
+from ._material import load_material
 from ._model import Model
 from ._native import version as __version__
 from ._network import Network
-from ._texture import CompressProgress, MipQuality, Texture, compress
+from ._texture import CompressProgress, MapErrors, MipQuality, Texture, compress
 from ._trainer import Trainer, TrainingStatus
 
 __all__ = [
@@ -25,6 +26,7 @@ __all__ = [
     "FileError",
     "HashGridEncoding",
     "Loss",
+    "MapErrors",
     "MipQuality",
     "Model",
     "ModelConfig",
@@ -40,5 +42,6 @@ __all__ = [
     "include_folder",
     "list_devices",
     "load_image",
+    "load_material",
     "save_image",
 ]

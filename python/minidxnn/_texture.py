@@ -1,30 +1,30 @@
 """Compressing materials, and decoding them."""
 
-import os
 import threading
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, TypeAlias, TypeVar, get_args
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from . import _native
 from ._arguments import AnyArray, PathLike, choice, seed_of, whole
 from ._config import Edge
 from ._device import Device, opened
-from ._errors import ArgumentError
 from ._export import Layout, ShaderType, export_files
 from ._image import native_image
+from ._material import Maps, OwnMips, Sources, note
 
 # In the order of the library's enums.
 Role: TypeAlias = Literal["color", "normal", "data"]
 Preset: TypeAlias = Literal["draft", "fast", "balanced", "best"]
 Decoder: TypeAlias = Literal["default", "small", "filtered"]
+NetworkType: TypeAlias = Literal["integer", "float"]
+AlphaMode: TypeAlias = Literal["blend", "cutout", "data"]
+NormalConvention: TypeAlias = Literal["opengl", "directx"]
 
-Maps: TypeAlias = Mapping[str, ArrayLike | PathLike] | Iterable[PathLike] | PathLike
 _Result = TypeVar("_Result")
 
 # Decoding goes in bands of about this many texels, so that Python can answer Ctrl-C between them.
@@ -43,11 +43,26 @@ class CompressProgress:
 
 
 @dataclass(frozen=True)
+class MapErrors:
+    """What a PSNR hides, for one mip of one map."""
+
+    largest: float
+    """The largest difference in any sample: in levels of an integer map, and as a value for a float one."""
+    mean_angle: float | None
+    """In degrees, for a normal map."""
+    largest_angle: float | None
+    coverage: float | None
+    """The share of texels that pass the alpha test, for a map with opacity."""
+    original_coverage: float | None
+
+
+@dataclass(frozen=True)
 class MipQuality:
     """In decibels; infinite where there is no error."""
 
     psnr: float
     map_psnr: dict[str, float]
+    map_errors: dict[str, MapErrors] = field(default_factory=dict)
 
 
 def _interruptibly(call: Callable[[], _Result]) -> _Result:
@@ -60,42 +75,12 @@ def _interruptibly(call: Callable[[], _Result]) -> _Result:
     return future.result()
 
 
-def _named(maps: Maps) -> dict[str, ArrayLike | PathLike]:
-    if isinstance(maps, Mapping):
-        return dict(maps)
-    named: dict[str, ArrayLike | PathLike] = {}
-    for file in [maps] if isinstance(maps, str | os.PathLike) else maps:
-        if not isinstance(file, str | os.PathLike):
-            raise ArgumentError('maps that are not files need names: pass a dict, such as {"albedo": array}')
-        name = Path(file).stem
-        if name in named:
-            raise ArgumentError(f"{named[name]!s} and {file} would both be the map {name!r}; name them with a dict")
-        named[name] = file
-    return named
-
-
-def _material(
-    maps: Mapping[str, ArrayLike | PathLike], roles: Mapping[str, Role], weights: Mapping[str, float]
-) -> _native.Material:
-    for name in (*roles, *weights):
-        if name not in maps:
-            raise ArgumentError(f"there is no map {name!r}; the maps are {', '.join(maps)}")
-    material = _native.Material()
-    for name, source in maps.items():
-        role = choice(f"the role of {name!r}", roles[name], Role) if name in roles else None
-        if isinstance(source, str | os.PathLike):
-            image = _native.Image.load(source)
-        else:
-            image = native_image(f"the map {name!r}", source)
-        material.add(name, image, role, weights.get(name, 1.0))
-    return material
-
-
 class Texture:
     """The maps of a material, compressed together. It comes from `compress` or `Texture.load`, and never changes."""
 
-    def __init__(self, native: _native.Texture) -> None:
+    def __init__(self, native: _native.Texture, map_files: Sequence[Path] = ()) -> None:
         self._native = native
+        self._map_files = list(map_files)
 
     @classmethod
     def load(cls, path: PathLike, *, first_mip: int = 0) -> "Texture":
@@ -104,7 +89,7 @@ class Texture:
 
     def save(self, path: PathLike, *, force: bool = False) -> None:
         """Writes a .mdxn file. A failure leaves an old file whole."""
-        self._native.save(path, force)
+        self._native.save(path, self._map_files, force)
 
     def export(
         self,
@@ -148,7 +133,10 @@ class Texture:
     def decompress(
         self, mip: int = 0, *, region: tuple[int, int, int, int] | None = None, device: Device | str = "cpu"
     ) -> dict[str, AnyArray]:
-        """Each map, with the channels and the type that it had. `region` is x, y, width and height within the mip."""
+        """Each map, with the channels and the type that it had, and no larger than it was.
+
+        `region` is x, y, width and height within the mip, and gives every map at that size.
+        """
         mip_width, mip_height = self.size(mip)
         x, y, width, height = (0, 0, mip_width, mip_height) if region is None else region
         x = whole("the region's x", x, 0, mip_width - 1)
@@ -166,17 +154,36 @@ class Texture:
                 if top == 0:
                     maps[name] = np.empty((height, *part.shape[1:]), part.dtype)
                 maps[name][top : top + band] = part
+        for index, name in enumerate(self.roles):
+            if region is None and self._native.is_smaller(index):
+                maps[name] = self._native.at_own_size(index, native_image(name, maps[name])).samples()
         return maps
 
     def compare(
-        self, originals: Maps, *, report: PathLike | None = None, device: Device | str = "cpu"
+        self,
+        originals: Maps,
+        *,
+        layers: Mapping[str, str] | None = None,
+        own_mips: OwnMips | None = None,
+        report: PathLike | None = None,
+        force: bool = False,
+        device: Device | str = "cpu",
     ) -> list[MipQuality]:
         """The quality of each mip, given any of the original maps. `report` names an HTML page to write as well."""
-        named = _named(originals)
-        material, native = _material(named, {}, {}), opened(device)._native
+        sources, native = Sources(originals), opened(device)._native
+        names = sources.names
+        roles = {name: role for name, role in self.roles.items() if name in names}
+        material = _interruptibly(lambda: sources.load({"role": roles}, layers, own_mips))
         title = Path(report).stem if report is not None else ""
-        mips = _interruptibly(lambda: material.compare(native, self._native, title, report))
-        return [MipQuality(pooled, dict(zip(named, each, strict=True))) for pooled, each in mips]
+        mips = _interruptibly(lambda: material.compare(native, self._native, title, report, sources.files, force))
+        return [
+            MipQuality(
+                pooled,
+                dict(zip(names, each, strict=True)),
+                {name: MapErrors(*figures) for name, figures in zip(names, errors, strict=True)},
+            )
+            for pooled, each, errors in mips
+        ]
 
     def __repr__(self) -> str:
         width, height = self.size()
@@ -188,32 +195,43 @@ def compress(
     *,
     bits_per_texel: float | None = None,
     psnr: float | None = None,
+    map_psnr: Mapping[str, float] | None = None,
     preset: Preset | None = None,
     decoder: Decoder = "default",
+    network: NetworkType | None = None,
     mips: bool = True,
+    own_mips: OwnMips | None = None,
     edge: Edge | None = None,
     roles: Mapping[str, Role] | None = None,
-    weights: Mapping[str, float] | None = None,
+    meanings: Mapping[str, Sequence[str]] | None = None,
+    alpha: AlphaMode | Mapping[str, AlphaMode] | None = None,
+    cutoff: float | Mapping[str, float] | None = None,
+    normals: NormalConvention | Mapping[str, NormalConvention] | None = None,
+    weights: Mapping[str, float | Sequence[float]] | None = None,
+    layers: Mapping[str, str] | None = None,
     seed: int = 0,
     device: Device | str = "auto",
     progress: Callable[[CompressProgress], object] | None = None,
 ) -> Texture:
-    """Compresses maps of one size: image files, or a dict from names to arrays or files.
+    """Compresses the maps of a material: a folder, image files, or a dict from names to arrays or files.
 
-    The options mean the same, and have the same defaults, as those of `minidxnn compress`. `progress` is called on
-    another thread, about a hundred times an attempt, and may raise an exception to stop the work.
+    The options mean the same, and have the same defaults, as those of `minidxnn compress`. `own_mips` has mips 1, 2 and
+    so on of any maps. Notes go to the logger "minidxnn". `progress` is called on another thread, about a hundred times
+    an attempt, and may raise an exception to stop the work.
     """
     device = opened(device)
-    if preset is None:
-        preset = "balanced" if device.info.gpu else "fast"
     options = (
-        choice("the preset", preset, Preset),
+        None if preset is None else choice("the preset", preset, Preset),
         choice("the decoder", decoder, Decoder),
+        None if network is None else choice("the network", network, NetworkType),
         bool(mips),
         None if edge is None else choice("the edge", edge, Edge),
         seed_of(seed),
     )
-    material = _material(_named(maps), roles or {}, weights or {})
+    map_options = {"role": roles, "meaning": meanings, "weight": weights, "psnr": map_psnr}
+    material_options = {"alpha": alpha, "cutoff": cutoff, "normals": normals}
+    sources = Sources(maps)
+    material = _interruptibly(lambda: sources.load({**map_options, **material_options}, layers, own_mips))
     abandoned = threading.Event()
 
     def report(attempt: int, bits: float, fraction: float, estimate: float | None) -> None:
@@ -223,8 +241,7 @@ def compress(
             progress(CompressProgress(attempt, bits, fraction, estimate))
 
     try:
-        return Texture(
-            _interruptibly(lambda: material.compress(device._native, bits_per_texel, psnr, *options, report))
-        )
+        native = _interruptibly(lambda: material.compress(device._native, bits_per_texel, psnr, *options, report, note))
+        return Texture(native, sources.files)
     finally:
         abandoned.set()

@@ -42,50 +42,24 @@ void bindImage(nb::module_& module) {
           nb::rv_policy::reference_internal);
 }
 
-/// The maps of a material. Adding one moves its image here.
-struct Material {
-  std::vector<SourceMap> maps;
-};
-
-Texture compressMaterial(const Material& material, const Device& device, std::optional<double> bitsPerTexel,
-                         std::optional<double> psnr, int preset, int decoder, bool mips, std::optional<int> edge,
-                         std::uint64_t seed, const nb::callable& progress) {
-  const auto report = [&](const CompressProgress& now) {
-    const nb::gil_scoped_acquire withGil;
-    progress(now.attempt, now.bitsPerTexel, now.fraction, now.psnr);
-  };
-  return compress(device, material.maps,
-                  {bitsPerTexel, psnr, static_cast<Preset>(preset), static_cast<DecoderSize>(decoder), mips,
-                   edge ? static_cast<Edge>(*edge) : guessEdge(material.maps), seed, report});
-}
-
-auto compareMaterial(const Material& material, const Device& device, const Texture& texture, std::string_view title,
-                     const std::optional<std::filesystem::path>& report) {
-  std::vector<std::tuple<double, std::vector<double>>> mips;
-  for (const MipQuality& mip : report ? writeQualityReport(device, texture, material.maps, title, *report)
-                                      : measureQuality(device, texture, material.maps)) {
-    mips.emplace_back(mip.psnr, mip.mapPsnr);
-  }
-  return mips;
-}
-
-void bindMaterial(nb::module_& module) {
-  nb::class_<Material>(module, "Material")
-      .def(nb::init<>())
-      .def("add",
-           [](Material& self, const std::string& name, Image& image, std::optional<int> role, float weight) {
-             const MapRole chosen = role ? static_cast<MapRole>(*role) : guessRole(name, image.channels());
-             self.maps.push_back({name, std::move(image), chosen, weight});
-           })
-      .def("compress", &compressMaterial, WithoutGil())
-      .def("compare", &compareMaterial, WithoutGil());
-}
-
 void bindTexture(nb::module_& module) {
   nb::class_<Texture>(module, "Texture")
       .def_static("load", &Texture::load, WithoutGil())
-      .def("save", &saveFile<Texture>, WithoutGil())
+      .def(
+          "save",
+          [](const Texture& self, const std::filesystem::path& path, std::vector<std::filesystem::path> sources,
+             bool force) {
+            self.save(path, {std::move(sources), force});
+          },
+          WithoutGil())
       .def("export", &exportFiles<Texture>, WithoutGil())
+      .def("is_smaller", [](const Texture& self, std::size_t map) { return self.maps().at(map).width > 0; })
+      .def(
+          "at_own_size",
+          [](const Texture& self, std::size_t map, const Image& image) {
+            return atOwnSize(image, self.maps().at(map));
+          },
+          WithoutGil())
       .def("file_size", &Texture::fileSize)
       .def("mips", &Texture::mips)
       .def("first_mip", &Texture::firstMip)
@@ -111,7 +85,7 @@ void bindTexture(nb::module_& module) {
 void bindTextures(nb::module_& module) {
   bindImage(module);
   bindTexture(module);
-  bindMaterial(module);
+  bindMaterials(module);
 }
 
 }  // namespace minidxnn::python

@@ -8,6 +8,10 @@ target_link_libraries(minidxnn-texture-decoding PRIVATE minidxnn-core fmt::fmt)
 target_sources(minidxnn PRIVATE $<TARGET_OBJECTS:minidxnn-texture-decoding>
   texture_data.cpp texture_file.cpp texture_output.cpp tiled_data.cpp)
 
+# What a material's maps mean, the mips that an encoder must reproduce, and how well it did.
 target_sources(minidxnn PRIVATE
-  audition.cpp compress.cpp filtering.cpp guesses.cpp layouts.cpp material.cpp quality.cpp report.cpp training.cpp)
+  area_average.cpp content.cpp coverage.cpp enlarging.cpp filtering.cpp guesses.cpp interpretation.cpp material.cpp
+  names.cpp quality.cpp ranges.cpp samples.cpp)
+
+target_sources(minidxnn PRIVATE audition.cpp compress.cpp layouts.cpp report.cpp targets.cpp training.cpp)
 minidxnn_embed_sources(minidxnn reportSources BASE ${CMAKE_CURRENT_SOURCE_DIR} FILES report.html)

@@ -13,7 +13,7 @@ namespace {
 constexpr int kTile = Audition::kTileSize;
 
 /// For each whole tile, the RMS difference between neighbouring texels in a few of its rows, times a constant.
-std::vector<double> tileActivity(const Material& material) {
+std::vector<double> tileActivity(const Targets& material) {
   const int across = material.shape().width / kTile;
   const int down = material.shape().height / kTile;
   const int outputs = material.outputs();
@@ -45,7 +45,7 @@ std::vector<int> chooseTiles(std::vector<double> activity, int count) {
   return tiles;
 }
 
-TexelData mosaicOf(const Material& material, int side) {
+TexelData mosaicOf(const Targets& material, int side) {
   const int tilesPerSide = side / kTile;
   const int across = material.shape().width / kTile;
   const std::vector<int> tiles = chooseTiles(tileActivity(material), tilesPerSide * tilesPerSide);
@@ -65,7 +65,7 @@ TexelData mosaicOf(const Material& material, int side) {
 
 }  // namespace
 
-Audition::Audition(const Device& device, const Material& material, int side)
+Audition::Audition(const Device& device, const Targets& material, int side)
     : device_(device), lossWeights_(material.lossWeights()), side_(side), mosaic_(device, mosaicOf(material, side)) {}
 
 double Audition::lossOf(ModelConfig model, const Regimen& regimen, std::uint64_t seed) const {

@@ -13,7 +13,7 @@ class Audition {
  public:
   /// Gathers a mosaic of the material's tiles, `side` texels square, in which busy areas count for more: they
   /// hold most of the error.
-  Audition(const Device& device, const Material& material, int side);
+  Audition(const Device& device, const Targets& material, int side);
 
   /// The loss on the mosaic that a model of this layout reaches.
   double lossOf(ModelConfig model, const Regimen& regimen, std::uint64_t seed) const;

@@ -19,7 +19,7 @@ class Encoder {
       : device_(device),
         options_(options),
         preset_(options.preset.value_or(defaultPreset(device))),
-        material_(maps, options.mips, options.edge ? *options.edge : guessEdge(maps)),
+        material_(maps, options),
         sizes_(sizeRange(material_, options.decoder)),
         texels_(static_cast<double>(material_.shape().width) * material_.shape().height) {}
 
@@ -82,7 +82,7 @@ class Encoder {
   const Device& device_;
   const CompressOptions& options_;
   Preset preset_;
-  Material material_;
+  Targets material_;
   SizeRange sizes_;
   double texels_;
   std::optional<TrainingImage> image_;

@@ -1,14 +1,22 @@
 #include "texture/filtering.hpp"
 
-#include <algorithm>
+#include <array>
 #include <cmath>
-#include <functional>
+#include <memory>
 
-#include "minidxnn/compress.hpp"
-#include "model/formulas.hpp"
+#include "support/require.hpp"
+#include "texture/area_average.hpp"
+#include "texture/content.hpp"
+#include "texture/coverage.hpp"
+#include "texture/enlarging.hpp"
+#include "texture/names.hpp"
 
 namespace minidxnn {
 namespace {
+
+/// The weight of a texel that does not show. It counts for nothing beside one that does, even among 2^28, and an area
+/// that has no other keeps its own mean.
+constexpr float kUnseen = 1e-14F;
 
 float srgbToLinear(float value) {
   return value <= 0.04045F ? value / 12.92F : std::pow((value + 0.055F) / 1.055F, 2.4F);
@@ -18,158 +26,372 @@ float linearToSrgb(float value) {
   return value <= 0.0031308F ? value * 12.92F : 1.055F * std::pow(value, 1 / 2.4F) - 0.055F;
 }
 
-/// Converts an image's rows to and from values that may be averaged.
-class FilterSpace {
+/// The linear light of each sample of an integer type.
+template <typename Sample>
+const std::vector<float>& linearLight() {
+  static const std::vector<float> table = [] {
+    std::vector<float> values(std::size_t{std::numeric_limits<Sample>::max()} + 1);
+    for (std::size_t i = 0; i < values.size(); ++i)
+      values[i] = srgbToLinear(static_cast<float>(i) / (values.size() - 1));
+    return values;
+  }();
+  return table;
+}
+
+/// linearToSrgb, rounded to 8 bits. No bin is as wide as the darkest level, so each holds at most one step.
+class SrgbRounding {
  public:
-  FilterSpace(const Image& image, MapRole role)
-      : channels_(image.channels()),
-        normals_(role == MapRole::Normal && channels_ >= 3),
-        lowest_(image.row(0)),
-        highest_(lowest_) {
-    lowest_.resize(channels_);
-    highest_.resize(channels_);
-    for (int y = 0; y < image.height(); ++y) {
-      const std::vector<float> row = image.row(y);
-      for (std::size_t texel = 0; texel < row.size(); texel += channels_) {
-        for (int channel = 0; channel < channels_; ++channel) {
-          lowest_[channel] = std::min(lowest_[channel], row[texel + channel]);
-          highest_[channel] = std::max(highest_[channel], row[texel + channel]);
-        }
-      }
-    }
-    // Float normals are stored either as they are, or mapped to [0, 1] as integer ones are.
-    if (normals_ && std::min({lowest_[0], lowest_[1], lowest_[2]}) < -0.01F) normalCentre_ = 0;
-    if (role == MapRole::Color && image.type() != SampleType::Float32) {
-      const int top = image.type() == SampleType::Uint8 ? 255 : 65535;
-      for (int sample = 0; sample <= top; ++sample)
-        linearLight_.push_back(srgbToLinear(static_cast<float>(sample) / top));
+  SrgbRounding() {
+    for (int bin = 0; bin <= kBins; ++bin) {
+      const float level = std::round(255 * linearToSrgb(static_cast<float>(bin) / kBins));
+      bins_[bin] = {level / 255, srgbToLinear((level + 0.5F) / 255)};
     }
   }
-
-  std::vector<float> enter(std::vector<float> row) const {
-    if (linearLight_.empty()) return row;
-    const auto top = static_cast<float>(linearLight_.size() - 1);
-    // NOLINTNEXTLINE(bugprone-incorrect-roundings): no value is negative.
-    forEachColor(row, [&](float& value) { value = linearLight_[static_cast<int>(value * top + 0.5F)]; });
-    return row;
-  }
-
-  std::vector<float> leave(std::vector<float> row) const {
-    if (!linearLight_.empty()) forEachColor(row, [](float& value) { value = linearToSrgb(value); });
-    for (std::size_t texel = 0; texel < row.size(); texel += channels_) {
-      if (normals_) renormalize(&row[texel]);
-      for (int channel = 0; channel < channels_; ++channel) {
-        if (lowest_[channel] == highest_[channel]) row[texel + channel] = lowest_[channel];  // Exactly.
-      }
-    }
-    return row;
+  float operator()(float linear) const {
+    const Bin& bin = bins_[static_cast<int>(std::min(1.0F, std::max(0.0F, linear)) * kBins)];
+    return bin.value + static_cast<float>(linear >= bin.step) * (1.0F / 255);
   }
 
  private:
-  template <typename Visit>
-  void forEachColor(std::vector<float>& row, const Visit& visit) const {
-    for (std::size_t texel = 0; texel < row.size(); texel += channels_) {
-      for (int channel = 0; channel < colorChannels(channels_); ++channel) visit(row[texel + channel]);
-    }
-  }
-
-  /// Normals that cancel out have no direction, and are left alone.
-  void renormalize(float* rgb) const {
-    const float radius = 1 - normalCentre_;
-    const float length = std::hypot(rgb[0] - normalCentre_, rgb[1] - normalCentre_, rgb[2] - normalCentre_);
-    if (length < 0.01F * radius) return;
-    for (int axis = 0; axis < 3; ++axis) rgb[axis] = normalCentre_ + (rgb[axis] - normalCentre_) * (radius / length);
-  }
-
-  int channels_;
-  bool normals_;
-  std::vector<float> lowest_;
-  std::vector<float> highest_;
-  float normalCentre_ = 0.5F;
-  std::vector<float> linearLight_;  // For each sample of an sRGB image.
+  static constexpr int kBins = 4096;
+  struct Bin {
+    float value;
+    float step;
+  };
+  std::array<Bin, kBins + 1> bins_{};
 };
 
-struct FilterTap {
-  int source;
-  float weight;
+/// The opacity that hides parts of a map.
+struct Veil {
+  const MapView* map = nullptr;
+  int channel = 0;
 };
 
-/// What texel `index` of `to` takes from the `from` along one axis: the area that it covers, or when enlarging its two
-/// nearest, blended.
-std::vector<FilterTap> filterTaps(int index, int from, int to, Edge edge) {
-  const double ratio = static_cast<double>(from) / to;
-  std::vector<FilterTap> taps;
-  if (to > from) {
-    const double centre = (index + 0.5) * ratio - 0.5;
-    const auto first = static_cast<int>(std::floor(centre));
-    for (const int source : {first, first + 1}) {
-      taps.push_back(
-          {formulas::latentCell(source, from, edge == Edge::Wrap), static_cast<float>(1 - std::abs(centre - source))});
-    }
-    return taps;
+/// The map's own opacity, or else that of another map of the same material's name: unrelated images may share a
+/// texture.
+Veil veilOf(std::span<const MapView> material, std::size_t index) {
+  const auto of = [](const MapView& map) {
+    const int channel = channelOf(map.meaning.meanings, Meaning::Opacity);
+    return channel < 0 || isConstant(*map.image, channel) ? Veil{} : Veil{&map, channel};
+  };
+  if (const Veil own = of(material[index]); own.map != nullptr) return own;
+  const std::string name = comparableName(readMapName(material[index].name).material);
+  for (const MapView& other : material) {
+    if (comparableName(readMapName(other.name).material) != name) continue;
+    if (const Veil veil = of(other); veil.map != nullptr) return veil;
   }
-  const double start = index * ratio;
-  const double end = std::min<double>((index + 1) * ratio, from);
-  for (auto source = static_cast<int>(start); source < end; ++source) {
-    const double covered = std::min<double>(end, source + 1) - std::max<double>(start, source);
-    taps.push_back({source, static_cast<float>(covered / ratio)});
-  }
-  return taps;
+  return {};
 }
 
-using RowSource = std::function<std::vector<float>(int y)>;
-
-/// The rows of an image of the size of `to`, filtered from those of one of the size of `from`.
-RowSource filteredRows(RowSource rowOf, const Image& from, const Image& to, Edge edge) {
-  std::vector<std::vector<FilterTap>> columns(to.width());
-  for (int x = 0; x < to.width(); ++x) columns[x] = filterTaps(x, from.width(), to.width(), edge);
-  return [rowOf = std::move(rowOf), columns = std::move(columns), edge, channels = from.channels(),
-          fromHeight = from.height(), toHeight = to.height()](int y) {
-    std::vector<float> blended;
-    for (const FilterTap& tap : filterTaps(y, fromHeight, toHeight, edge)) {
-      const std::vector<float> row = rowOf(tap.source);
-      blended.resize(row.size());
-      for (std::size_t i = 0; i < row.size(); ++i) blended[i] += tap.weight * row[i];
+/// Converts a map's rows to and from planes of values that may be averaged: one for each channel, then Z for a normal
+/// that lacks it, and then the weight by which some of the others are multiplied.
+class FilterSpace {
+ public:
+  FilterSpace(const MapView& map, Veil veil)
+      : map_(map), channels_(map.image->channels()), normals_(normalLayoutOf(*map.image, map.meaning.meanings)) {
+    planes_ = channels_;
+    if (normals_) zPlane_ = normals_->z >= 0 ? normals_->z : planes_++;
+    srgb_ =
+        map.meaning.role == MapRole::Color && map.image->type() != SampleType::Float32 ? colorChannels(channels_) : 0;
+    for (int c = 0; c < channels_; ++c) {
+      constants_.push_back(map.givenMips.empty() && isConstant(*map.image, c)
+                               ? std::optional(valueAt(*map.image, 0, 0, c))
+                               : std::nullopt);
     }
-    std::vector<float> result(columns.size() * channels);
-    for (std::size_t x = 0; x < columns.size(); ++x) {
-      for (const FilterTap& tap : columns[x]) {
-        for (int c = 0; c < channels; ++c) result[x * channels + c] += tap.weight * blended[tap.source * channels + c];
+
+    // What is blended still shows its shape and gloss, but what is cut out shows nothing.
+    for (int c = 0; c < channels_ && veil.map != nullptr; ++c) {
+      const Meaning meaning = map.meaning.meanings[c];
+      const bool color = map.meaning.role == MapRole::Color && c < colorChannels(channels_);
+      const bool surface = meaning >= Meaning::NormalX && meaning <= Meaning::Occlusion;
+      if (meaning != Meaning::Opacity && (color || (surface && veil.map->meaning.cutoff > 0))) weighted_.push_back(c);
+    }
+    if (!weighted_.empty()) veil_ = veil;
+    const bool normalsAreWeighted = normals_ && std::count(weighted_.begin(), weighted_.end(), normals_->x) > 0;
+    if (normalsAreWeighted && normals_->z < 0) weighted_.push_back(zPlane_);
+    skipsBlack_ = normals_ && normals_->z >= 0 && (weighted_.empty() || normalsAreWeighted) && hasBlackNormal();
+    if (skipsBlack_ && weighted_.empty()) weighted_ = {normals_->x, normals_->y, normals_->z};
+    if (!weighted_.empty()) weightPlane_ = planes_++;
+  }
+
+  int planes() const { return planes_; }
+
+  /// The rows of the map's image, or of one of its given mips, for one thread.
+  AreaFilter::Rows rowsOf(const Image& image) const {
+    return [this, &image, veil = veilRows(image)](int y, float* row) {
+      enter(image, y, row);
+      if (weightPlane_ >= 0) weigh(image.width(), veil ? veil(y, row + weightPlane_ * image.width()) : nullptr, row);
+      return row;
+    };
+  }
+
+  /// Stores a row, which it overwrites.
+  void leave(float* row, Image& image, int y) const {
+    const std::size_t width = image.width();
+    for (const int plane : weighted_) {
+      for (std::size_t x = 0; x < width; ++x) row[plane * width + x] /= row[weightPlane_ * width + x];
+    }
+    if (normals_) renormalize(row, width);
+    static const SrgbRounding kRounding;
+    for (float& value : std::span(row, srgb_ * width)) {
+      value = image.type() == SampleType::Uint8 ? kRounding(value) : linearToSrgb(value);
+    }
+    for (int c = 0; c < channels_; ++c) {
+      if (constants_[c]) std::fill_n(row + c * width, width, *constants_[c]);
+      writeChannel(image, y, c, row + c * width);
+    }
+  }
+
+ private:
+  /// Bakers leave black between a mesh's islands, and it is no direction.
+  bool hasBlackNormal() const {
+    const Image& image = *map_.image;
+    const std::vector<TexelPosition> positions = spreadTexels(image, 1024);
+    return std::any_of(positions.begin(), positions.end(), [&](TexelPosition at) {
+      return valueAt(image, at.x, at.y, normals_->x) == 0 && valueAt(image, at.x, at.y, normals_->y) == 0 &&
+             valueAt(image, at.x, at.y, normals_->z) == 0;
+    });
+  }
+
+  /// The veil's rows at the size of `image`; empty if there is no veil.
+  AreaFilter::Rows veilRows(const Image& image) const {
+    if (veil_.map == nullptr) return {};
+    const Image& source = veil_.map == &map_ ? image : *veil_.map->image;
+    AreaFilter::Rows rows = [&source, channel = veil_.channel](int y, float* row) {
+      readChannel(source, y, channel, row);
+      return row;
+    };
+    if (extentOf(source) == extentOf(image)) return rows;
+    const auto across = std::make_shared<const AreaTaps>(source.width(), image.width());
+    const auto down = std::make_shared<const AreaTaps>(source.height(), image.height());
+    return [across, down, filter = AreaFilter(*across, *down, 1, rows)](int y, float* row) mutable {
+      filter.filterRow(y, row);
+      return row;
+    };
+  }
+
+  void enter(const Image& image, int y, float* row) const {
+    const std::size_t width = image.width();
+    const std::size_t stride = channels_;
+    for (int c = srgb_; c < channels_; ++c) readChannel(image, y, c, row + c * width);
+    visitSamples(image, [&]<typename Sample>(const Sample* samples) {
+      if constexpr (std::is_integral_v<Sample>) {
+        for (int c = 0; c < srgb_; ++c) {
+          const float* light = linearLight<Sample>().data();
+          const Sample* first = samples + y * width * stride + c;
+          for (std::size_t x = 0; x < width; ++x) row[c * width + x] = light[first[x * stride]];
+        }
+      }
+    });
+    if (!normals_ || normals_->z >= 0) return;
+    const NormalLayout layout = *normals_;
+    for (std::size_t i = 0; i < width; ++i) {
+      const float nx = layout.component(row[layout.x * width + i]);
+      const float ny = layout.component(row[layout.y * width + i]);
+      row[zPlane_ * width + i] = layout.stored(std::sqrt(std::max(0.0F, 1 - nx * nx - ny * ny)));
+    }
+  }
+
+  void weigh(std::size_t width, const float* opacities, float* row) const {
+    float* weights = row + weightPlane_ * width;
+    for (std::size_t x = 0; x < width; ++x)
+      weights[x] = opacities != nullptr ? std::clamp(opacities[x], kUnseen, 1.0F) : 1;
+    for (std::size_t x = 0; x < width && skipsBlack_; ++x) {
+      if (row[normals_->x * width + x] == 0 && row[normals_->y * width + x] == 0 && row[zPlane_ * width + x] == 0) {
+        weights[x] = kUnseen;
       }
     }
-    return result;
+    for (const int plane : weighted_) {
+      for (std::size_t x = 0; x < width; ++x) row[plane * width + x] *= weights[x];
+    }
+  }
+
+  /// Normals that cancel out have no direction, and nor has black: both are left alone.
+  void renormalize(float* row, std::size_t width) const {
+    const float centre = normals_->centre;
+    const float radius = 1 - centre;
+    float* xs = row + normals_->x * width;
+    float* ys = row + normals_->y * width;
+    float* zs = row + zPlane_ * width;
+    for (std::size_t i = 0; i < width; ++i) {
+      const float x = xs[i] - centre;
+      const float y = ys[i] - centre;
+      const float z = zs[i] - centre;
+      const float length = std::sqrt(x * x + y * y + z * z);
+      if (length < 0.01F * radius || (xs[i] == 0 && ys[i] == 0 && zs[i] == 0)) continue;
+      const float scale = radius / length;
+      xs[i] = centre + x * scale;
+      ys[i] = centre + y * scale;
+      zs[i] = centre + z * scale;
+    }
+  }
+
+  const MapView& map_;
+  int channels_;
+  std::optional<NormalLayout> normals_;
+  int planes_ = 0;
+  int zPlane_ = -1;
+  int weightPlane_ = -1;
+  int srgb_ = 0;  ///< How many of the first channels are.
+  std::vector<std::optional<float>> constants_;
+  std::vector<int> weighted_;
+  Veil veil_;
+  bool skipsBlack_ = false;
+};
+
+/// Makes smaller and smaller images of a map, each from the unrounded values of the one before.
+class Reducer {
+ public:
+  Reducer(std::span<const MapView> material, std::size_t index, int threads)
+      : map_(material[index]), space_(map_, veilOf(material, index)), threads_(threads) {
+    startFrom(*map_.image);
+    for (int c = 0; c < map_.image->channels() && map_.meaning.cutoff > 0; ++c) {
+      if (map_.meaning.meanings[c] != Meaning::Opacity || isConstant(*map_.image, c)) continue;
+      coverages_.emplace_back(c, coverageOf(*map_.image, c, map_.meaning.cutoff));
+    }
+  }
+
+  void startFrom(const Image& image) {
+    start_ = &image;
+    extent_ = extentOf(image);
+    planes_.reset();
+  }
+
+  Image reduceTo(Extent extent) {
+    Image image(extent.width, extent.height, start_->channels(), start_->type());
+    const AreaTaps across(extent_.width, extent.width);
+    const AreaTaps down(extent_.height, extent.height);
+    const std::size_t rowSize = static_cast<std::size_t>(space_.planes()) * extent.width;
+    auto planes = std::make_unique_for_overwrite<float[]>(rowSize * extent.height);
+    const AreaFilter::Rows rowsAbove = [&](int y, float*) {
+      return &planes_[static_cast<std::size_t>(y) * space_.planes() * extent_.width];
+    };
+    forEachBand(extent.height, extent.width, threads_, [&](int first, int end) {
+      AreaFilter filter(across, down, space_.planes(), planes_ ? rowsAbove : space_.rowsOf(*start_));
+      std::vector<float> row(rowSize);
+      for (int y = first; y < end; ++y) {
+        filter.filterRow(y, row.data());
+        std::copy(row.begin(), row.end(), &planes[y * rowSize]);
+        space_.leave(row.data(), image, y);
+      }
+    });
+    planes_ = std::move(planes);
+    extent_ = extent;
+    for (const auto& [channel, coverage] : coverages_) keepCoverage(image, channel, coverage);
+    return image;
+  }
+
+ private:
+  void keepCoverage(Image& image, int channel, double coverage) const {
+    const std::size_t width = image.width();
+    std::vector<float> opacities(texelsOf(image));
+    for (int y = 0; y < image.height(); ++y) {
+      std::copy_n(&planes_[(y * space_.planes() + channel) * width], width, &opacities[y * width]);
+    }
+    restoreCoverage(opacities, image.width(), coverage, map_.meaning.cutoff, image.type());
+    for (int y = 0; y < image.height(); ++y) writeChannel(image, y, channel, &opacities[y * width]);
+  }
+
+  const MapView& map_;
+  FilterSpace space_;
+  int threads_;
+  std::vector<std::pair<int, double>> coverages_;  ///< Of each channel of opacity.
+  const Image* start_ = nullptr;
+  Extent extent_;
+  std::unique_ptr<float[]> planes_;  ///< Null until the first reduction from `start_`.
+};
+
+void requireMipsFit(const MapView& map) {
+  const Image& image = *map.image;
+  for (int mip = 1; mip <= std::ssize(map.givenMips); ++mip) {
+    const Image& given = map.givenMips[mip - 1];
+    require(mipExtent(extentOf(image), mip - 1) != Extent{1, 1}, "map \"{}\" is given {} mips, but its last is mip {}",
+            map.name, map.givenMips.size(), mip - 1);
+    const Extent extent = mipExtent(extentOf(image), mip);
+    require(extentOf(given) == extent, "mip {} of map \"{}\" is {} x {}, but must be {} x {}", mip, map.name,
+            given.width(), given.height(), extent.width, extent.height);
+    require(given.channels() == image.channels() && given.type() == image.type(),
+            "mip {} of map \"{}\" has other channels or another depth than the map; save them alike", mip, map.name);
+  }
+}
+
+/// Blends the two nearest texels along each axis that grows.
+Image interpolate(const MapView& map, const Image& image, Extent extent, Edge edge) {
+  struct Pair {
+    std::size_t first;
+    std::size_t second;
+    float share;
   };
+  const auto pairAt = [&](int index, int from, int to) {
+    const double centre = (index + 0.5) * from / to - 0.5;
+    const auto first = static_cast<int>(std::floor(centre));
+    const auto inside = [&](int i) -> std::size_t {
+      return edge == Edge::Wrap ? (i + from) % from : std::clamp(i, 0, from - 1);
+    };
+    return Pair{inside(first), inside(first + 1), static_cast<float>(centre - first)};
+  };
+  const FilterSpace space(map, {});
+  const AreaFilter::Rows rows = space.rowsOf(image);
+  Image result(extent.width, extent.height, image.channels(), image.type());
+  std::vector<float> upper(static_cast<std::size_t>(space.planes()) * image.width());
+  std::vector<float> lower(upper.size());
+  std::vector<float> row(static_cast<std::size_t>(space.planes()) * extent.width);
+  for (int y = 0; y < extent.height; ++y) {
+    const Pair down = pairAt(y, image.height(), extent.height);
+    rows(static_cast<int>(down.first), upper.data());
+    rows(static_cast<int>(down.second), lower.data());
+    for (std::size_t i = 0; i < upper.size(); ++i) upper[i] += down.share * (lower[i] - upper[i]);
+    for (int x = 0; x < extent.width; ++x) {
+      const Pair across = pairAt(x, image.width(), extent.width);
+      for (std::size_t plane = 0; plane < static_cast<std::size_t>(space.planes()); ++plane) {
+        const float* values = &upper[plane * image.width()];
+        row[plane * extent.width + x] =
+            values[across.first] + across.share * (values[across.second] - values[across.first]);
+      }
+    }
+    space.leave(row.data(), result, y);
+  }
+  return result;
 }
 
 }  // namespace
 
-MipChain::MipChain(const Image& image, MapRole role, int mips) : first_(&image) {
+MipChain::MipChain(std::span<const MapView> material, std::size_t index, Extent texture, int mips, int threads)
+    : mips_{material[index].image} {
+  const MapView& map = material[index];
+  requireMipsFit(map);
   if (mips == 1) return;
-  const FilterSpace space(image, role);
-  std::vector<std::vector<float>> above;  // The rows of the mip before, in filter space.
+  Reducer reducer(material, index, threads);
+  std::span<const Image> given = map.givenMips;
   for (int mip = 1; mip < mips; ++mip) {
-    Image result(formulas::mipSize(image.width(), mip), formulas::mipSize(image.height(), mip), image.channels(),
-                 image.type());
-    const auto rowAbove = [&](int y) { return mip == 1 ? space.enter(image.row(y)) : above[y]; };
-    const RowSource filtered = filteredRows(rowAbove, (*this)[mip - 1], result, Edge::Clamp);
-    std::vector<std::vector<float>> rows(result.height());
-    for (int y = 0; y < result.height(); ++y) {
-      rows[y] = filtered(y);
-      result.setRow(y, space.leave(rows[y]));
+    const Extent bound = mipExtent(texture, mip);
+    const Extent extent{std::min(bound.width, map.image->width()), std::min(bound.height, map.image->height())};
+    const Image* above = mips_.back();
+    for (; !given.empty() && given[0].width() >= extent.width && given[0].height() >= extent.height;
+         given = given.subspan(1)) {
+      above = given.data();
+      reducer.startFrom(*above);
     }
-    above = std::move(rows);
-    rest_.push_back(std::move(result));
+    mips_.push_back(extentOf(*above) == extent ? above : &made_.emplace_back(reducer.reduceTo(extent)));
+  }
+}
+
+void MipChain::enlargeTo(Extent texture, int threads) {
+  for (int mip = 0; mip < mips(); ++mip) {
+    const Extent extent = mipExtent(texture, mip);
+    if (extentOf(*mips_[mip]) == extent) continue;
+    mips_[mip] = &made_.emplace_back(enlarge(*mips_[mip], extent.width, extent.height, threads));
   }
 }
 
 Image resample(const SourceMap& map, int width, int height, Edge edge) {
-  const Image& image = map.image;
-  if (width == image.width() && height == image.height()) return image;
-  Image result(width, height, image.channels(), image.type());
-  const FilterSpace space(image, map.role.value_or(MapRole::Color));
-  const RowSource filtered = filteredRows([&](int y) { return space.enter(image.row(y)); }, image, result, edge);
-  for (int y = 0; y < height; ++y) result.setRow(y, space.leave(filtered(y)));
-  return result;
+  requireRange("the width", width, 1, kMaxTextureSize);
+  requireRange("the height", height, 1, kMaxTextureSize);
+  const MapView view{map.name, &map.image, {}, interpret({&map, 1}).front()};
+  const Extent smaller{std::min(width, map.image.width()), std::min(height, map.image.height())};
+  Image reduced = smaller == extentOf(map.image) ? map.image : Reducer({&view, 1}, 0, 0).reduceTo(smaller);
+  if (smaller == Extent{width, height}) return reduced;
+  return interpolate(view, reduced, {width, height}, edge);
 }
 
 }  // namespace minidxnn

@@ -1,26 +1,54 @@
 #pragma once
 
+#include <deque>
+#include <span>
+#include <string_view>
 #include <vector>
 
-#include "minidxnn/texture.hpp"
+#include "minidxnn/compress.hpp"
+#include "texture/samples.hpp"
 
 namespace minidxnn {
 
-/// The channels of an image that are not alpha: 1 or 3.
-inline int colorChannels(int channels) { return channels >= 3 ? 3 : 1; }
+/// A map whose meaning is settled. It refers to images that lie elsewhere.
+struct MapView {
+  std::string_view name;
+  const Image* image = nullptr;
+  std::span<const Image> givenMips;
+  Interpretation meaning;
+};
 
-/// An image and its mips. Each texel is the mean of the area that it covers: of linear light for colour, and brought
-/// back to unit length for normals. Every mip is filtered from unrounded values, and has the image's sample type.
+struct Extent {
+  int width = 0;
+  int height = 0;
+
+  bool operator==(const Extent&) const = default;
+};
+
+inline Extent extentOf(const Image& image) { return {image.width(), image.height()}; }
+inline Extent mipExtent(Extent extent, int mip) {
+  return {std::max(extent.width >> mip, 1), std::max(extent.height >> mip, 1)};
+}
+
+/// The mips of one map of a material. A texel is the mean of the area that it covers: of linear light for colour, of
+/// unit vectors for normals, and weighted by opacity where that hides part of it. A cut-out keeps its coverage. Every
+/// mip is filtered from unrounded values, and has the map's sample type.
 class MipChain {
  public:
-  /// Keeps a reference to `image`.
-  MipChain(const Image& image, MapRole role, int mips);
+  /// The chain of material[index], in a texture of this size: each mip is the texture's, or along an axis the map's own
+  /// size if that is smaller. Keeps a reference to that map's images. Throws ArgumentError if a given mip does not fit.
+  MipChain(std::span<const MapView> material, std::size_t index, Extent texture, int mips, int threads = 0);
+  MipChain(MipChain&&) = default;
 
-  const Image& operator[](int mip) const { return mip == 0 ? *first_ : rest_[mip - 1]; }
+  int mips() const { return static_cast<int>(mips_.size()); }
+  const Image& operator[](int mip) const { return *mips_[mip]; }
+
+  /// Makes every mip as large as the texture's.
+  void enlargeTo(Extent texture, int threads);
 
  private:
-  const Image* first_;
-  std::vector<Image> rest_;
+  std::vector<const Image*> mips_;
+  std::deque<Image> made_;
 };
 
 }  // namespace minidxnn

@@ -86,7 +86,7 @@ struct Candidate {
 
 class Planner {
  public:
-  Planner(const Material& material, DecoderSize decoder)
+  Planner(const Targets& material, DecoderSize decoder)
       : material_(material), small_(decoder == DecoderSize::Small), mipsPerTable_(mipsPerTableOf(material.shape())) {}
 
   /// At least what any candidate's file takes beside its payload.
@@ -192,16 +192,16 @@ class Planner {
     return std::log(128.0 / units) + 0.6 * cost.parameters / wantedParameters;
   }
 
-  const Material& material_;
+  const Targets& material_;
   bool small_;
   int mipsPerTable_;
 };
 
-ModelConfig modelOfConstants(const Material& material) { return textureModel(material, {}, {}); }
+ModelConfig modelOfConstants(const Targets& material) { return textureModel(material, {}, {}); }
 
 }  // namespace
 
-ModelConfig textureModel(const Material& material, std::vector<LatentGrid> grids, std::vector<int> hidden) {
+ModelConfig textureModel(const Targets& material, std::vector<LatentGrid> grids, std::vector<int> hidden) {
   QuantizedGridEncoding encoding = material.shape();
   encoding.grids = std::move(grids);
   return {.inputs = encoding.mips > 1 ? 3 : 2,
@@ -211,7 +211,7 @@ ModelConfig textureModel(const Material& material, std::vector<LatentGrid> grids
           .hiddenActivation = kTextureActivation};
 }
 
-SizeRange sizeRange(const Material& material, DecoderSize decoder) {
+SizeRange sizeRange(const Targets& material, DecoderSize decoder) {
   if (material.outputs() == 0) {
     const std::uint64_t size = textureFileSize(ModelLayout(modelOfConstants(material)), material.maps());
     return {size, size};
@@ -224,7 +224,7 @@ SizeRange sizeRange(const Material& material, DecoderSize decoder) {
   return {smallest, smallest + bytePerSample + layersAndRowPadding};
 }
 
-std::vector<ModelConfig> candidateModels(const Material& material, std::uint64_t budget, DecoderSize decoder) {
+std::vector<ModelConfig> candidateModels(const Targets& material, std::uint64_t budget, DecoderSize decoder) {
   if (material.outputs() == 0) return {modelOfConstants(material)};
   const Planner planner(material, decoder);
   const std::uint64_t payload = budget - planner.overhead();

@@ -1,117 +1,99 @@
 #include "texture/material.hpp"
 
+#include <bit>
 #include <cmath>
-#include <limits>
-#include <numeric>
 
 #include "support/require.hpp"
+#include "texture/content.hpp"
+#include "texture/ranges.hpp"
 #include "texture/texture_data.hpp"
 
 namespace minidxnn {
 namespace {
 
-constexpr float kTopTargetCode = 65535;
-/// Keeps sums and differences of values, and the scales made from them, finite.
-constexpr float kLargestValue = 1e30F;
+void requireFinite(const Image& image, const std::string& name) {
+  if (image.type() != SampleType::Float32) return;
+  const std::span samples(reinterpret_cast<const float*>(image.bytes().data()), texelsOf(image) * image.channels());
+  const auto bad = std::find_if(samples.begin(), samples.end(), [](float value) { return !std::isfinite(value); });
+  if (bad == samples.end()) return;
+  throw ArgumentError(fmt::format("map \"{}\" holds {} in row {}, but its values must be finite", name, *bad,
+                                  (bad - samples.begin()) / image.channels() / image.width()));
+}
 
-void requireUsable(const SourceMap& map, const SourceMap& first) {
-  const Image& image = map.image;
-  require(image.width() == first.image.width() && image.height() == first.image.height(),
-          "map \"{}\" is {} x {}, but \"{}\" is {} x {}; resample one", map.name, image.width(), image.height(),
-          first.name, first.image.width(), first.image.height());
+void requireUsable(const SourceMap& map) {
   requireRange(fmt::format("the weight of map \"{}\"", map.name), map.weight, 0.001F, 1000);
-  require(map.role != MapRole::Normal || image.channels() >= 3, "map \"{}\" is grey, so it cannot hold normals",
-          map.name);
-  for (int y = 0; y < image.height() && image.type() == SampleType::Float32; ++y) {
-    for (const float value : image.row(y)) {
-      require(std::abs(value) <= kLargestValue, "map \"{}\" holds {} in row {}, but values must lie within +-{}",
-              map.name, value, y, kLargestValue);
+  require(map.channelWeights.empty() || std::ssize(map.channelWeights) == map.image.channels(),
+          "map \"{}\" has {} channels, but {} weights; give one for each", map.name, map.image.channels(),
+          map.channelWeights.size());
+  for (const float weight : map.channelWeights) {
+    requireRange(fmt::format("the weight of a channel of map \"{}\"", map.name), weight, 0.001F, 1000);
+  }
+  if (map.psnr) requireRange(fmt::format("the PSNR of map \"{}\"", map.name), *map.psnr, 1, 200);
+  requireFinite(map.image, map.name);
+  for (const Image& mip : map.mips) requireFinite(mip, map.name);
+}
+
+/// Over every mip. Where mip 0 has outliers, they reach into the others with every value in between, so there its
+/// ordinary samples alone set the range.
+void measureRanges(const MipChain& chain, std::span<const ChannelScale> scales, std::vector<TextureChannel>& channels) {
+  const std::vector<ValueRange> first = rangesOf(chain[0]);
+  std::vector<ValueRange> all = first;
+  for (int mip = 1; mip < chain.mips(); ++mip) {
+    const std::vector<ValueRange> ranges = rangesOf(chain[mip]);
+    for (std::size_t c = 0; c < all.size(); ++c) {
+      all[c] = {std::min(all[c].lowest, ranges[c].lowest), std::max(all[c].highest, ranges[c].highest)};
     }
+  }
+  for (std::size_t c = 0; c < channels.size(); ++c) {
+    const ValueRange fences = scales[c].fences;
+    if (first[c].lowest < fences.lowest || first[c].highest > fences.highest) {
+      all[c] = rangeWithin(chain[0], static_cast<int>(c), fences);
+    }
+    channels[c].knee = scales[c].knee;
+    channels[c].lowest = all[c].lowest;
+    channels[c].highest = all[c].highest;
   }
 }
 
-/// Light is judged by ratios, so float colour is learnt on a logarithmic curve, which turns linear well below its
-/// typical value. Float data stays linear, unless a few huge values would take all of the precision.
-float kneeOf(const Image& image, MapRole role) {
-  if (image.type() != SampleType::Float32 || role == MapRole::Normal) return 0;
-  double logSum = 0;
-  double count = 0;
-  float largest = 0;
-  for (int y = 0; y < image.height(); ++y) {
-    const std::vector<float> row = image.row(y);
-    for (std::size_t i = 0; i < row.size(); ++i) {
-      if (row[i] == 0 || static_cast<int>(i % image.channels()) >= colorChannels(image.channels())) continue;
-      largest = std::max(largest, std::abs(row[i]));
-      logSum += std::log(std::abs(row[i]));
-      ++count;
-    }
+/// The first channel that equals this one in every mip, and is stored as it is.
+int firstEqual(const MipChain& chain, const TextureMap& map, int channel) {
+  // Alpha has neither the curve nor the peak of float colour.
+  if (map.type == SampleType::Float32 && channel >= colorChannels(chain[0].channels())) return channel;
+  for (int other = 0; other < channel; ++other) {
+    bool equal = true;
+    for (int mip = 0; mip < chain.mips() && equal; ++mip) equal = channelsAreEqual(chain[mip], other, channel);
+    if (equal) return other;
   }
-  if (count == 0) return 0;
-  const auto typical = static_cast<float>(std::exp(logSum / count));
-  if (role == MapRole::Data && largest < 100 * typical) return 0;
-  return std::max({typical / 4, largest * 1e-7F, 1e-30F});
+  return channel;
 }
 
-/// Finds the channels' ranges over every mip, and for each the first channel that equals it everywhere.
-std::vector<std::size_t> measureChannels(const MipChain& chain, int mips, std::vector<TextureChannel>& channels) {
-  const std::size_t count = channels.size();
-  std::vector<bool> differ(count * count);
-  for (TextureChannel& channel : channels) channel = {.lowest = INFINITY, .highest = -INFINITY};
-  for (int mip = 0; mip < mips; ++mip) {
-    for (int y = 0; y < chain[mip].height(); ++y) {
-      const std::vector<float> row = chain[mip].row(y);
-      for (std::size_t c = 0; c < count; ++c) {
-        float lowest = channels[c].lowest;
-        float highest = channels[c].highest;
-        for (std::size_t i = c; i < row.size(); i += count) {
-          lowest = std::min(lowest, row[i]);
-          highest = std::max(highest, row[i]);
-        }
-        channels[c] = {.lowest = lowest, .highest = highest};
-        for (std::size_t other = 0; other < c; ++other) {
-          for (std::size_t i = 0; i < row.size() && !differ[c * count + other]; i += count) {
-            differ[c * count + other] = row[i + c] != row[i + other];
-          }
-        }
-      }
+std::vector<bool> masksOf(const Image& image, const TextureMap& map) {
+  std::vector<bool> masks(map.channels.size());
+  const Content content(image);
+  for (int c = 0; c < image.channels(); ++c) {
+    const TextureChannel& channel = map.channels[c];
+    const Meaning meaning = channel.meaning;
+    const bool isAlpha = c >= colorChannels(image.channels());
+    if (channel.output < 0 || (channel.lowest != 0 && channel.highest != 1) || channel.lowest < 0 ||
+        channel.highest > 1 || (meaning >= Meaning::NormalX && meaning <= Meaning::NormalZ) ||
+        (map.role == MapRole::Color && !isAlpha)) {
+      continue;
+    }
+    bool mask = isAlpha || meaning == Meaning::Opacity || meaning == Meaning::Mask || meaning == Meaning::Metalness;
+    if (!mask) {
+      const AlphaShape shape = content.alphaShape(c);
+      mask =
+          shape.clear + shape.solid > 0.75 && (meaning == Meaning::Data || std::min(shape.clear, shape.solid) > 0.01);
+    }
+    for (int other = 0; other < image.channels() && mask; ++other) {
+      if (map.channels[other].output == channel.output) masks[other] = true;
     }
   }
-  std::vector<std::size_t> firstEqual(count);
-  for (std::size_t c = 0; c < count; ++c) {
-    while (differ[c * count + firstEqual[c]]) ++firstEqual[c];
-    if (static_cast<int>(c) >= colorChannels(static_cast<int>(count))) firstEqual[c] = c;  // Alpha has no curve.
-  }
-  return firstEqual;
-}
-
-struct Moments {
-  double mean = 0;
-  double variance = 0;
-};
-
-/// Of a channel on its curve. They only set the outputs' scale, so a few hundred rows tell enough.
-Moments momentsOf(const Image& image, std::size_t channel, float knee) {
-  double sum = 0;
-  double squares = 0;
-  double count = 0;
-  const double origin = onCurve(image.row(0)[channel], knee);
-  for (int y = 0; y < image.height(); y += image.height() / 256 | 1) {
-    const std::vector<float> row = image.row(y);
-    for (std::size_t i = channel; i < row.size(); i += image.channels(), ++count) {
-      const double value = onCurve(row[i], knee) - origin;
-      sum += value;
-      squares += value * value;
-    }
-  }
-  return {origin + sum / count, std::max(0.0, squares / count - sum * sum / (count * count))};
+  return masks;
 }
 
 double rangeOnCurve(const TextureChannel& channel) {
   return static_cast<double>(onCurve(channel.highest, channel.knee)) - onCurve(channel.lowest, channel.knee);
-}
-
-float targetOf(const TextureChannel& channel, float value) {
-  return (onCurve(value, channel.knee) - channel.offset) / channel.scale;
 }
 
 }  // namespace
@@ -126,119 +108,57 @@ double peakOf(const TextureMap& map, std::size_t channel) {
   return peak > 0 ? std::max(peak, 1e-30) : 1;
 }
 
-Material::Material(std::span<const SourceMap> sources, bool withMips, Edge edge) {
+Material::Material(std::span<const SourceMap> sources, const CompressOptions& options, int threads) {
+  Extent extent;
   for (const SourceMap& source : sources) {
-    maps_.push_back({source.name, source.role.value_or(MapRole::Color), source.image.type(),
-                     std::vector<TextureChannel>(source.image.channels())});
+    maps_.push_back(
+        {source.name, MapRole::Data, source.image.type(), std::vector<TextureChannel>(source.image.channels())});
+    extent = {std::max(extent.width, source.image.width()), std::max(extent.height, source.image.height())};
   }
   requireValidMaps(maps_);
-  for (const SourceMap& source : sources) requireUsable(source, sources.front());
+  for (const SourceMap& source : sources) requireUsable(source);
+  mips_ = options.mips ? static_cast<int>(std::bit_width<unsigned>(std::max(extent.width, extent.height))) : 1;
+  edge_ = options.edge ? *options.edge : guessEdge(sources);
 
-  const Image& first = sources.front().image;
-  shape_ = {first.width(), first.height(), withMips ? fullMipCount(first.width(), first.height()) : 1, {}, edge};
-  double summedVariance = 0;
+  std::vector<MapView> views;
+  for (Interpretation& meaning : interpret(sources)) {
+    const SourceMap& source = sources[views.size()];
+    views.push_back({source.name, &source.image, source.mips, std::move(meaning)});
+  }
+  chains_.reserve(sources.size());
   for (std::size_t index = 0; index < sources.size(); ++index) {
-    chains_.emplace_back(sources[index].image, maps_[index].role, shape_.mips);
-    summedVariance += addOutputs(index, sources[index].weight);
+    chains_.emplace_back(views, index, extent, mips_, threads).enlargeTo(extent, threads);
+    describe(index, sources[index], views[index].meaning);
+    traits_.back().psnrFloor = sources[index].psnr ? sources[index].psnr : options.psnr;
   }
-  if (!outputs_.empty()) scaleOutputs(summedVariance);
 }
 
-/// Describes a map's channels, all but their scale. Returns the summed variance of its outputs, in peaks.
-double Material::addOutputs(std::size_t index, float weight) {
+void Material::describe(std::size_t index, const SourceMap& source, const Interpretation& meaning) {
   TextureMap& map = maps_[index];
-  const Image& image = chains_[index][0];
-  const std::vector<std::size_t> firstEqual = measureChannels(chains_[index], shape_.mips, map.channels);
-  const float knee = kneeOf(image, map.role);
-  for (int c = 0; c < colorChannels(image.channels()); ++c) map.channels[c].knee = knee;
+  const MipChain& chain = chains_[index];
+  map.role = meaning.role;
+  map.normals = meaning.normals;
+  map.cutoff = meaning.cutoff;
+  if (extentOf(source.image) != extentOf(chain[0])) {
+    map.width = source.image.width();
+    map.height = source.image.height();
+  }
 
-  double variance = 0;
-  for (std::size_t c = 0; c < map.channels.size(); ++c) {
+  const std::vector<ChannelScale> scales = scalesOf(source.image, map.role);
+  measureRanges(chain, scales, map.channels);
+  Traits& traits = traits_.emplace_back();
+  for (int c = 0; c < source.image.channels(); ++c) {
     TextureChannel& channel = map.channels[c];
-    if (channel.lowest == channel.highest) {
-      channel.offset = onCurve(channel.lowest, channel.knee);
-    } else if (firstEqual[c] != c) {
-      channel = map.channels[firstEqual[c]];
-      lossWeights_[channel.output] += weight;
-    } else {
-      const Moments moments = momentsOf(image, c, channel.knee);
-      channel.output = outputs();
-      channel.offset = static_cast<float>(moments.mean);
-      variance += moments.variance / std::pow(peakOf(map, c), 2);
-      outputs_.push_back({index, c});
-      lossWeights_.push_back(weight);
-    }
+    channel.meaning = meaning.meanings[c];
+    traits.weights.push_back(source.weight * (source.channelWeights.empty() ? 1 : source.channelWeights[c]));
+    traits.peaks.push_back(scales[c].peak);
+    if (channel.lowest == channel.highest) continue;
+    require(channel.knee > 0 || std::max(-channel.lowest, channel.highest) <= kLargestOrdinary,
+            "map \"{}\" has many values beyond +-{}; scale them down", map.name, kLargestOrdinary);
+    const int equal = firstEqual(chain, map, c);
+    channel.output = equal == c ? outputs_++ : map.channels[equal].output;
   }
-  return variance;
-}
-
-void Material::scaleOutputs(double summedVariance) {
-  // The floor keeps the targets of a nearly flat image, with a few texels that stand out, within reach.
-  const double deviation = std::max(std::sqrt(summedVariance / outputs()), 0.02);
-  double learntChannels = 0;
-  double allChannels = 0;
-  for (TextureMap& map : maps_) {
-    for (std::size_t c = 0; c < map.channels.size(); ++c, ++allChannels) {
-      if (map.channels[c].output < 0) continue;
-      map.channels[c].scale = static_cast<float>(deviation * peakOf(map, c));
-      ++learntChannels;
-    }
-  }
-  const float meanWeight = std::accumulate(lossWeights_.begin(), lossWeights_.end(), 0.0F) / outputs();
-  for (float& weight : lossWeights_) weight /= meanWeight;
-  squaredErrorPerLoss_ = deviation * deviation * learntChannels / allChannels;
-}
-
-double Material::psnrOf(double loss) const { return -10 * std::log10(loss * squaredErrorPerLoss_); }
-
-std::vector<float> Material::targets(int mip, int y) const {
-  const std::size_t width = chains_.front()[mip].width();
-  std::vector<float> result(width * outputs_.size());
-  std::vector<float> row;
-  for (std::size_t index = 0; index < outputs_.size(); ++index) {
-    const Output output = outputs_[index];
-    if (index == 0 || output.map != outputs_[index - 1].map) row = chains_[output.map][mip].row(y);
-    const TextureChannel channel = maps_[output.map].channels[output.channel];
-    const std::size_t stride = maps_[output.map].channels.size();
-    for (std::size_t x = 0; x < width; ++x) {
-      result[x * outputs_.size() + index] = targetOf(channel, row[x * stride + output.channel]);
-    }
-  }
-  return result;
-}
-
-TexelData Material::emptyTexels(int width, int height, int mips) const {
-  TexelData texels{.width = width, .height = height, .mips = mips, .channels = outputs()};
-  texels.codes.reserve(texelCount(width, height, mips) * outputs());
-  for (const Output& output : outputs_) {
-    const TextureChannel& channel = maps_[output.map].channels[output.channel];
-    texels.offset.push_back(targetOf(channel, channel.lowest));
-    const float range = targetOf(channel, channel.highest) - texels.offset.back();
-    texels.scale.push_back(std::max(range / kTopTargetCode, std::numeric_limits<float>::min()));
-  }
-  return texels;
-}
-
-TexelData Material::texels() const {
-  TexelData result = emptyTexels(shape_.width, shape_.height, shape_.mips);
-  for (int mip = 0; mip < shape_.mips; ++mip) {
-    for (int y = 0; y < chains_.front()[mip].height(); ++y) appendTargets(targets(mip, y), result);
-  }
-  return result;
-}
-
-void appendTargets(std::span<const float> targets, TexelData& texels) {
-  const std::size_t first = texels.codes.size();
-  const std::size_t channels = texels.channels;
-  texels.codes.resize(first + targets.size());
-  for (std::size_t c = 0; c < channels; ++c) {
-    const float offset = texels.offset[c];
-    const float codesPerUnit = 1 / texels.scale[c];
-    for (std::size_t i = c; i < targets.size(); i += channels) {
-      texels.codes[first + i] =
-          static_cast<std::uint16_t>(std::min((targets[i] - offset) * codesPerUnit + 0.5F, kTopTargetCode));
-    }
-  }
+  traits.masks = masksOf(source.image, map);
 }
 
 }  // namespace minidxnn

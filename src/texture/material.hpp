@@ -1,10 +1,10 @@
 #pragma once
 
+#include <optional>
 #include <span>
 #include <vector>
 
 #include "minidxnn/compress.hpp"
-#include "minidxnn/trainer.hpp"
 #include "texture/filtering.hpp"
 
 namespace minidxnn {
@@ -13,48 +13,59 @@ namespace minidxnn {
 /// among the map's colour channels, or alpha's own.
 double peakOf(const TextureMap& map, std::size_t channel);
 
-/// The maps as the network learns them: an output for each channel that is neither constant nor a copy of another.
-/// Outputs are centred and share one scale, so that their squared errors add up as PSNR pools them.
+/// What an encoder must reproduce: every mip of every map at the texture's size, and what is known of each channel.
+/// It never changes, so any threads may read it at once.
 class Material {
  public:
-  /// Keeps a reference to the maps. Throws ArgumentError if they break a rule.
-  Material(std::span<const SourceMap> sources, bool withMips, Edge edge);
+  /// Keeps a reference to the maps. Of the options it reads `mips`, `edge` and `psnr`. It works on `threads` threads,
+  /// or one for each core, and the result does not depend on them. Throws ArgumentError if a map breaks a rule.
+  Material(std::span<const SourceMap> sources, const CompressOptions& options, int threads = 0);
 
-  /// The size, mips and edges, with no grids yet.
-  const QuantizedGridEncoding& shape() const { return shape_; }
+  int width(int mip = 0) const { return image(0, mip).width(); }
+  int height(int mip = 0) const { return image(0, mip).height(); }
+  int mips() const { return mips_; }
+  Edge edge() const { return edge_; }
+
+  /// Complete, but for each channel's scale and offset, which are 0.
+  ///
+  /// `lowest` and `highest` span a channel's samples in all mips, from 0 to 1 for integers. In a float map a few
+  /// outliers may lie outside them, even if they are equal, and must be stored exactly. A channel whose `lowest` and
+  /// `highest` are equal has the output -1. The others' outputs count from 0, and equal channels of a map share one.
   const std::vector<TextureMap>& maps() const { return maps_; }
   /// May be 0.
-  int outputs() const { return static_cast<int>(outputs_.size()); }
-  const std::vector<float>& lossWeights() const { return lossWeights_; }
-  /// The pooled PSNR that a training loss stands for, if all maps have one weight.
-  double psnrOf(double loss) const;
+  int outputs() const { return outputs_; }
 
-  /// The outputs that the network should give along a row, texel by texel.
-  std::vector<float> targets(int mip, int y) const;
-  /// Room for the targets of an image of this size; appendTargets fills it.
-  TexelData emptyTexels(int width, int height, int mips) const;
-  /// The targets of every mip.
-  TexelData texels() const;
+  /// The target, with the map's channels and sample type. A smaller map is enlarged, so that averaging the samples
+  /// over the area of each of its own texels gives it back.
+  const Image& image(std::size_t map, int mip) const { return chains_[map][mip]; }
+
+  /// The factor on a channel's squared error. That of an output is the sum over the channels that share it.
+  float weight(std::size_t map, std::size_t channel) const { return traits_[map].weights[channel]; }
+  /// The peak that the reported PSNR takes. It is peakOf's, but from mip 0 alone, and it also leaves out huge markers
+  /// that are too many to be outliers.
+  double peak(std::size_t map, std::size_t channel) const { return traits_[map].peaks[channel]; }
+  /// What the map's mip 0 must reach, pooled over all of its channels, the constant ones too.
+  std::optional<double> psnrFloor(std::size_t map) const { return traits_[map].psnrFloor; }
+  /// Whether regions of 0 and of 1 must come back exactly, and no texel of either may cross the map's cut-off, or 0.5
+  /// if it has none. Channels that share an output agree in this, and a constant one is no mask.
+  bool isMask(std::size_t map, std::size_t channel) const { return traits_[map].masks[channel]; }
 
  private:
-  /// The first channel that an output stands for.
-  struct Output {
-    std::size_t map;
-    std::size_t channel;
+  struct Traits {
+    std::vector<float> weights;
+    std::vector<double> peaks;
+    std::vector<bool> masks;
+    std::optional<double> psnrFloor;
   };
 
-  double addOutputs(std::size_t index, float weight);
-  void scaleOutputs(double summedVariance);
+  void describe(std::size_t index, const SourceMap& source, const Interpretation& meaning);
 
-  QuantizedGridEncoding shape_;
   std::vector<MipChain> chains_;
   std::vector<TextureMap> maps_;
-  std::vector<Output> outputs_;
-  std::vector<float> lossWeights_;
-  double squaredErrorPerLoss_ = 0;
+  std::vector<Traits> traits_;
+  int mips_ = 1;
+  int outputs_ = 0;
+  Edge edge_ = Edge::Wrap;
 };
-
-/// Appends whole texels' targets to `texels`, as its codes.
-void appendTargets(std::span<const float> targets, TexelData& texels);
 
 }  // namespace minidxnn

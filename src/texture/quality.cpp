@@ -1,7 +1,14 @@
 #include "texture/quality.hpp"
 
+#include <array>
+#include <numbers>
+
 #include "support/require.hpp"
-#include "texture/material.hpp"
+#include "texture/area_average.hpp"
+#include "texture/content.hpp"
+#include "texture/coverage.hpp"
+#include "texture/filtering.hpp"
+#include "texture/ranges.hpp"
 #include "texture/texture_data.hpp"
 
 namespace minidxnn {
@@ -17,9 +24,9 @@ std::size_t indexOfMatch(const Texture& texture, const SourceMap& original) {
     throw ArgumentError(fmt::format("the texture has no map \"{}\"; it has {}", original.name, names));
   }
   const Image& image = original.image;
-  require(image.width() == texture.width() && image.height() == texture.height(),
-          "map \"{}\" is {} x {}, but the texture is {} x {}", map->name, image.width(), image.height(),
-          texture.width(), texture.height());
+  const Extent own{map->width > 0 ? map->width : texture.width(), map->height > 0 ? map->height : texture.height()};
+  require(extentOf(image) == own, "map \"{}\" is {} x {}, but {} x {} in the texture", map->name, image.width(),
+          image.height(), own.width, own.height);
   require(image.channels() == std::ssize(map->channels), "map \"{}\" has {} channels, but {} in the texture", map->name,
           image.channels(), map->channels.size());
   require((image.type() == SampleType::Float32) == (map->type == SampleType::Float32),
@@ -27,28 +34,137 @@ std::size_t indexOfMatch(const Texture& texture, const SourceMap& original) {
   return map - maps.begin();
 }
 
-/// Summed over the channels, of the mean over the texels, in peaks.
-double squaredError(const TextureMap& map, const Image& before, const Image& after) {
-  const std::size_t channels = map.channels.size();
-  std::vector<double> sums(channels);
-  for (int y = 0; y < before.height(); ++y) {
-    const std::vector<float> expected = before.row(y);
-    const std::vector<float> actual = after.row(y);
-    for (std::size_t texel = 0; texel < expected.size(); texel += channels) {
-      for (std::size_t c = 0; c < channels; ++c) {
-        const float knee = map.channels[c].knee;
-        const double error = onCurve(actual[texel + c], knee) - onCurve(expected[texel + c], knee);
-        sums[c] += error * error;
-      }
-    }
+Interpretation recordedIn(const TextureMap& map) {
+  Interpretation meaning{.role = map.role, .normals = map.normals, .cutoff = map.cutoff};
+  for (const TextureChannel& channel : map.channels) meaning.meanings.push_back(channel.meaning);
+  // Format 1 records the role alone.
+  if (map.role == MapRole::Normal && map.channels.size() >= 3 && channelOf(meaning.meanings, Meaning::NormalX) < 0) {
+    std::ranges::copy(std::array{Meaning::NormalX, Meaning::NormalY, Meaning::NormalZ}, meaning.meanings.begin());
   }
-  double total = 0;
-  for (std::size_t c = 0; c < channels; ++c) total += sums[c] / std::pow(peakOf(map, c), 2);
-  return total / before.width() / before.height();
+  return meaning;
 }
 
 double decibels(double summedError, double channels) {
   return summedError == 0 ? INFINITY : 10 * std::log10(channels / summedError);
+}
+
+/// Measures the mips of one map. Its curve and peak come from the original, so no file can flatter itself.
+class Judge {
+ public:
+  explicit Judge(const MapView& original)
+      : scales_(scalesOf(*original.image, original.meaning.role)),
+        normals_(normalLayoutOf(*original.image, original.meaning.meanings)),
+        opacity_(channelOf(original.meaning.meanings, Meaning::Opacity)),
+        cutoff_(original.meaning.cutoff > 0 ? original.meaning.cutoff : 0.5F) {
+    if (opacity_ >= 0 && isConstant(*original.image, opacity_)) opacity_ = -1;
+  }
+
+  struct Verdict {
+    double squaredError = 0;  ///< Summed over the channels, of the mean over the texels, in peaks.
+    MapErrors errors;
+  };
+
+  Verdict operator()(const Image& before, const Image& after) const {
+    // Rows are summed in their order, so that the threads do not change the result.
+    std::vector<Sums> rows(before.height());
+    forEachBand(before.height(), before.width(), 0, [&](int first, int end) {
+      std::vector<float> expected(scales_.size() * before.width());
+      std::vector<float> actual(expected.size());
+      for (int y = first; y < end; ++y) {
+        for (int c = 0; c < before.channels(); ++c) {
+          readChannel(before, y, c, &expected[c * before.width()]);
+          readChannel(after, y, c, &actual[c * before.width()]);
+        }
+        addErrors(expected, actual, rows[y]);
+        if (normals_) addAngles(expected, actual, rows[y]);
+      }
+    });
+    Sums all;
+    for (const Sums& row : rows) {
+      all = {all.squares + row.squares, std::max(all.largest, row.largest), all.angles + row.angles,
+             std::max(all.largestAngle, row.largestAngle), all.normals + row.normals};
+    }
+
+    Verdict verdict{all.squares / static_cast<double>(texelsOf(before))};
+    MapErrors& errors = verdict.errors;
+    errors.largest = after.type() == SampleType::Float32 ? all.largest : std::round(all.largest * topOf(after.type()));
+    if (normals_) {
+      constexpr double kDegrees = 180 / std::numbers::pi;
+      errors.meanAngle = kDegrees * all.angles / std::max(all.normals, 1.0);
+      errors.largestAngle = kDegrees * all.largestAngle;
+    }
+    if (opacity_ >= 0) {
+      errors.coverage = coverageOf(after, opacity_, cutoff_);
+      errors.originalCoverage = coverageOf(before, opacity_, cutoff_);
+    }
+    return verdict;
+  }
+
+ private:
+  struct Sums {
+    double squares = 0;
+    double largest = 0;
+    double angles = 0;
+    double largestAngle = 0;
+    double normals = 0;
+  };
+
+  void addErrors(std::span<const float> expected, std::span<const float> actual, Sums& sums) const {
+    const std::size_t width = expected.size() / scales_.size();
+    for (std::size_t c = 0; c < scales_.size(); ++c) {
+      const float knee = scales_[c].knee;
+      double squares = 0;
+      double largest = sums.largest;
+      for (std::size_t i = c * width; i < (c + 1) * width; ++i) {
+        const double difference = static_cast<double>(actual[i]) - expected[i];
+        const double error = knee > 0 ? onCurve(actual[i], knee) - onCurve(expected[i], knee) : difference;
+        squares += error * error;
+        largest = std::max(largest, std::abs(difference));
+      }
+      sums.squares += squares / (scales_[c].peak * scales_[c].peak);
+      sums.largest = largest;
+    }
+  }
+
+  void addAngles(std::span<const float> expected, std::span<const float> actual, Sums& sums) const {
+    const std::size_t width = expected.size() / scales_.size();
+    const NormalLayout layout = *normals_;
+    const auto normalAt = [&](std::span<const float> row, std::size_t i) {
+      const float x = layout.component(row[layout.x * width + i]);
+      const float y = layout.component(row[layout.y * width + i]);
+      const float z =
+          layout.z >= 0 ? layout.component(row[layout.z * width + i]) : std::sqrt(std::max(0.0F, 1 - x * x - y * y));
+      return std::array{x, y, z};
+    };
+    for (std::size_t i = 0; i < width; ++i) {
+      const auto [ax, ay, az] = normalAt(expected, i);
+      const float square = ax * ax + ay * ay + az * az;
+      if (square < 0.25F || square > 2.5F) continue;  // Grey or black filling is no direction.
+      const auto [bx, by, bz] = normalAt(actual, i);
+      const std::array cross{ay * bz - az * by, az * bx - ax * bz, ax * by - ay * bx};
+      const float sine = std::sqrt(cross[0] * cross[0] + cross[1] * cross[1] + cross[2] * cross[2]);
+      const float cosine = ax * bx + ay * by + az * bz;
+      // Nearly all angles are small enough for two terms of the series.
+      const float tangent = sine / cosine;
+      const double angle = sine < 0.1F * cosine ? tangent * (1 - tangent * tangent / 3) : std::atan2(sine, cosine);
+      sums.angles += angle;
+      sums.largestAngle = std::max(sums.largestAngle, angle);
+      sums.normals += 1;
+    }
+  }
+
+  std::vector<ChannelScale> scales_;
+  std::optional<NormalLayout> normals_;
+  int opacity_;
+  float cutoff_;
+};
+
+std::vector<Image> decodeAtOwnSizes(TextureDecoder& decoder, const Texture& texture, int mip) {
+  std::vector<Image> images = decoder.decode(mip);
+  for (std::size_t index = 0; index < images.size(); ++index) {
+    images[index] = atOwnSize(std::move(images[index]), texture.maps()[index]);
+  }
+  return images;
 }
 
 }  // namespace
@@ -57,29 +173,43 @@ std::vector<MipQuality> compareMips(const Device& device, const Texture& texture
                                     int mips, const std::function<void(const ComparedImages&)>& visit) {
   require(!originals.empty(), "there is no map to compare the texture with");
   std::vector<std::size_t> matches;
-  std::vector<MipChain> chains;
   for (const SourceMap& original : originals) {
     const std::size_t match = indexOfMatch(texture, original);
     require(std::count(matches.begin(), matches.end(), match) == 0, "map \"{}\" is given twice", original.name);
     matches.push_back(match);
-    chains.emplace_back(original.image, texture.maps()[match].role, mips);
   }
 
+  // Another map's opacity can shape a map's mips. Where its original is not given, the decoded one stands in.
   TextureDecoder decoder(device, texture);
+  std::vector<Image> decoded = decodeAtOwnSizes(decoder, texture, 0);
+  std::vector<MapView> views;
+  for (const TextureMap& map : texture.maps()) views.push_back({map.name, &decoded[views.size()], {}, recordedIn(map)});
+  for (std::size_t index = 0; index < originals.size(); ++index) {
+    views[matches[index]].image = &originals[index].image;
+    views[matches[index]].givenMips = originals[index].mips;
+  }
+  std::vector<MipChain> chains;
+  std::vector<Judge> judges;
+  chains.reserve(matches.size());
+  for (const std::size_t match : matches) {
+    chains.emplace_back(views, match, Extent{texture.width(), texture.height()}, mips);
+    judges.emplace_back(views[match]);
+  }
+
   std::vector<MipQuality> result(mips);
   for (int mip = 0; mip < mips; ++mip) {
-    const std::vector<Image> decoded = decoder.decode(mip);
+    if (mip > 0) decoded = decodeAtOwnSizes(decoder, texture, mip);
     double pooledError = 0;
     int pooledChannels = 0;
     for (std::size_t index = 0; index < originals.size(); ++index) {
-      const TextureMap& map = texture.maps()[matches[index]];
       const Image& before = chains[index][mip];
       const Image& after = decoded[matches[index]];
-      const double error = squaredError(map, before, after);
+      const auto [error, errors] = judges[index](before, after);
       pooledError += error;
       pooledChannels += before.channels();
       result[mip].mapPsnr.push_back(decibels(error, before.channels()));
-      if (visit) visit({index, map, mip, before, after, result[mip].mapPsnr.back()});
+      result[mip].mapErrors.push_back(errors);
+      if (visit) visit({index, texture.maps()[matches[index]], mip, before, after, result[mip].mapPsnr.back()});
     }
     result[mip].psnr = decibels(pooledError, pooledChannels);
   }
@@ -89,6 +219,16 @@ std::vector<MipQuality> compareMips(const Device& device, const Texture& texture
 std::vector<MipQuality> measureQuality(const Device& device, const Texture& texture,
                                        std::span<const SourceMap> originals) {
   return compareMips(device, texture, originals, texture.mips());
+}
+
+WorstQuality worstOf(std::span<const MipQuality> mips) {
+  WorstQuality worst{.psnr = INFINITY};
+  for (std::size_t mip = 0; mip < mips.size(); ++mip) {
+    for (std::size_t map = 0; map < mips[mip].mapPsnr.size(); ++map) {
+      if (mips[mip].mapPsnr[map] < worst.psnr) worst = {map, static_cast<int>(mip), mips[mip].mapPsnr[map]};
+    }
+  }
+  return worst;
 }
 
 }  // namespace minidxnn

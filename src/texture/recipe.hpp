@@ -7,7 +7,7 @@
 
 #include "minidxnn/compress.hpp"
 #include "minidxnn/training_config.hpp"
-#include "texture/material.hpp"
+#include "texture/targets.hpp"
 
 namespace minidxnn {
 
@@ -29,18 +29,18 @@ struct Regimen {
 };
 
 /// The model of a material with these grids and hidden layers.
-ModelConfig textureModel(const Material& material, std::vector<LatentGrid> grids, std::vector<int> hidden);
+ModelConfig textureModel(const Targets& material, std::vector<LatentGrid> grids, std::vector<int> hidden);
 
 /// The file sizes between which a larger budget buys a larger model.
 struct SizeRange {
   std::uint64_t smallest = 0;
   std::uint64_t largest = 0;
 };
-SizeRange sizeRange(const Material& material, DecoderSize decoder);
+SizeRange sizeRange(const Targets& material, DecoderSize decoder);
 
 /// Models whose files take at most `budget` bytes, which must be at least the smallest size. Each suits another kind of
 /// content, and the first suits most.
-std::vector<ModelConfig> candidateModels(const Material& material, std::uint64_t budget, DecoderSize decoder);
+std::vector<ModelConfig> candidateModels(const Targets& material, std::uint64_t budget, DecoderSize decoder);
 
 Regimen regimenFor(const ModelConfig& model, Preset preset);
 

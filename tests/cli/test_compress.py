@@ -38,7 +38,7 @@ def test_without_flags_it_says_what_it_chose_and_why():
     assert ("falling back to cpu" in result.stderr) == (not fastest["available"])
     assert fastest.get("reason", "") in result.stderr
     assert f"preset: {'balanced' if fastest['available'] and fastest['name'] == 'cuda' else 'fast'}" in result.stderr
-    assert "photo: 8-bit RGB, color (a guess" in result.stderr
+    assert "photo: 8-bit RGB, base colour\n" in result.stderr
     assert re.search(r"\d+ bytes, [\d.]+ bits per texel, [\d.]+ s on \w+, PSNR ([\d.]+ dB|exact)\n$", result.stdout)
     assert "\r" not in result.stderr
 

@@ -61,13 +61,6 @@ def test_what_is_missing_is_named():
     assert 'no device "tpu"' in error_of("compress", "photo.png", "-o", "out.mdxn", "--device", "tpu")
 
 
-def test_maps_of_different_sizes_are_both_named():
-    waves("L", 10, 6).save("ao.png")
-    assert "ao.png: is 10 x 6, but photo.png is 20 x 12" in error_of(
-        "compress", "photo.png", "ao.png", "-o", "out.mdxn"
-    )
-
-
 def test_an_unusable_output_is_found_before_the_input_is_even_read():
     Path("bad.png").write_text("no image")
     assert "its folder does not exist" in error_of("compress", "bad.png", "-o", "absent/out.mdxn")
@@ -89,7 +82,13 @@ def test_cuda_without_a_gpu_says_why():
         "--bits-per-texel -1",
         "--bits-per-texel nan",
         "--bits-per-texel two",
-        "--bits-per-texel 99 --psnr 30",
+        "--psnr 0",
+        "--psnr other=30",
+        "--network double",
+        "--alpha clear",
+        "--cutoff 128",
+        "--normals vulkan",
+        "--meaning photo=red,green,blue",
         "--preset quick",
         "--threads -1",
         "--role photo=shiny",
@@ -108,7 +107,7 @@ def test_decompress_replaces_its_own_files_but_not_an_original():
     Image.open("out/color.png").copy().save("color.png")
     original = Path("color.png").read_bytes()
     for mip in (0, 1):
-        assert "color.png: may be the original" in error_of("decompress", TEXTURE, "-o", ".", "--mip", mip)
+        assert "color.png: is not an image that minidxnn has marked" in error_of("decompress", TEXTURE, "-o", ".", "--mip", mip)
     assert Path("color.png").read_bytes() == original
     assert not Path("height.png").exists()
 
@@ -117,9 +116,9 @@ def test_a_texture_a_report_and_the_demo_do_not_replace_an_image():
     os.mkdir("bricks")
     waves().save("bricks/normal.png")
     original = Path("bricks/normal.png").read_bytes()
-    assert "normal.png: is an image" in error_of("compress", "-o", "bricks/normal.png", "photo.png")
-    assert "normal.png: is an image" in error_of("compare", TEXTURE, "--report", "bricks/normal.png", "photo.png")
-    assert "normal.png: is not the demo's" in error_of("demo", "-o", ".", "--device", "cpu")
+    assert "normal.png: is not a texture" in error_of("compress", "-o", "bricks/normal.png", "photo.png")
+    assert "normal.png: is not a report" in error_of("compare", TEXTURE, "--report", "bricks/normal.png", "photo.png")
+    assert "normal.png: is not an image that" in error_of("demo", "-o", ".", "--device", "cpu")
     assert Path("bricks/normal.png").read_bytes() == original
     assert os.listdir("bricks") == ["normal.png"]
 
@@ -129,7 +128,7 @@ def test_export_replaces_its_own_shader_but_not_the_users(file):
     for _ in range(2):
         run("export", file, "-o", "out", "--name", "wall")
     Path("wall.hlsl").write_text("// Mine.\n")
-    assert "wall.hlsl: was not written by minidxnn" in error_of("export", file, "-o", ".", "--name", "wall")
+    assert "wall.hlsl: is not an export that minidxnn has marked" in error_of("export", file, "-o", ".", "--name", "wall")
     assert Path("wall.hlsl").read_text() == "// Mine.\n"
     assert sorted(os.listdir()) == ["out", "photo.png", "wall.hlsl"]
 
@@ -158,7 +157,7 @@ def test_a_full_disk_leaves_the_old_file_whole():
 
     Image.new("RGB", (4, 4)).save("photo.png")
     Path("out.mdxn").write_text("old")
-    result = run("compress", "photo.png", "-o", "out.mdxn", *QUICK, status=1, preexec_fn=limit_file_size)
+    result = run("compress", "photo.png", "-o", "out.mdxn", "--force", *QUICK, status=1, preexec_fn=limit_file_size)
     assert "out.mdxn: cannot be written" in result.stderr
     assert Path("out.mdxn").read_text() == "old"
     assert sorted(os.listdir()) == ["out.mdxn", "photo.png"]
@@ -167,7 +166,7 @@ def test_a_full_disk_leaves_the_old_file_whole():
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
 def test_stopping_it_leaves_the_old_file_whole(stop):
     Path("out.mdxn").write_text("old")
-    command = [CLI, "compress", "photo.png", "-o", "out.mdxn", "--device", "cpu", "--preset", "best"]
+    command = [CLI, "compress", "photo.png", "-o", "out.mdxn", "--device", "cpu", "--preset", "best", "--force"]
     # A shell starts its background jobs with SIGINT ignored, and their children inherit that.
     with subprocess.Popen(
         command, stderr=subprocess.PIPE, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)

@@ -87,6 +87,50 @@ def test_maps_come_back_with_their_type_and_the_reported_quality(texture):
         assert 30 < quality[0].map_psnr[name] == pytest.approx(-10 * np.log10(np.mean(error**2)), abs=0.01)
 
 
+def test_a_folder_and_the_options_of_its_maps_give_the_bytes_that_the_command_does(caplog):
+    Path("leaf").mkdir()
+    color = np.dstack([MAPS["wall_albedo"], (255 * (X[..., 0] % 5 < 2)).astype(np.uint8)])
+    for name, image in {"albedo": color, "albedo_mip1": color[::2, ::2], "orm": color[:3, :5, :3]}.items():
+        minidxnn.save_image(f"leaf/{name}.png", image)
+    Path("leaf/licence.txt").write_text("CC0")
+    command(
+        "compress leaf -o command.mdxn --device cpu --cutoff 0.25 --weight orm=1,4,1 --meaning orm=mask,height,data"
+    )
+    options = {"cutoff": 0.25, "weights": {"orm": (1, 4, 1)}, "meanings": {"orm": ["mask", "height", "data"]}}
+    texture = minidxnn.compress("leaf", device=CPU, **options)
+    assert "passing over leaf/licence.txt" in caplog.text
+    maps = minidxnn.load_material("leaf")
+    from_arrays = minidxnn.compress(maps, device=CPU, own_mips={"albedo": [color[::2, ::2]]}, **options)
+    for each in (texture, from_arrays):
+        each.save("python.mdxn")
+        assert Path("python.mdxn").read_bytes() == Path("command.mdxn").read_bytes()
+    assert {name: image.shape for name, image in texture.decompress().items()} == {
+        "albedo": (12, 20, 4),
+        "orm": (3, 5, 3),
+    }
+    errors = texture.compare("leaf")[0].map_errors
+    assert (errors["albedo"].original_coverage, errors["orm"].coverage) == (0.4, None)
+
+
+def test_nothing_replaces_an_original_unless_it_is_forced(texture):
+    model = minidxnn.Model(minidxnn.ModelConfig(inputs=2, hidden=[8], outputs=3))
+    for file, write in (
+        ("a.png", lambda **force: minidxnn.save_image("a.png", MAPS["wall_albedo"], **force)),
+        ("b.png", lambda **force: texture.save("b.png", **force)),
+        ("c.png", lambda **force: model.save("c.png", **force)),
+        ("d.html", lambda **force: texture.compare(MAPS, report="d.html", **force)),
+        ("e.hlsl", lambda **force: texture.export(".", "e", **force)),
+        ("f.hlsl", lambda **force: model.export(".", "f", **force)),
+    ):
+        Path(file).write_text("mine")
+        with pytest.raises(minidxnn.FileError, match="is not replaced"):
+            write()
+        assert Path(file).read_text() == "mine"
+        write(force=True)
+        write()
+        assert Path(file).read_bytes() != b"mine"
+
+
 def test_a_region_in_several_bands_is_part_of_the_whole(texture, monkeypatch):
     whole = texture.decompress()
     monkeypatch.setattr(_texture, "_BAND_TEXELS", 40)

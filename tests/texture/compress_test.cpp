@@ -160,7 +160,6 @@ TEST(Compress, RefusesMapsAndOptionsThatBreakARule) {
   EXPECT_THROWS_WITH(compressFast(many), ArgumentError, "68 channels, but a texture holds at most 64; split them");
   EXPECT_THROWS_WITH(compressFast({}), ArgumentError, "at least one map");
   EXPECT_THROWS_WITH(compressFast({map, map}), ArgumentError, "two maps are named \"a\"");
-  EXPECT_THROWS_WITH(compressFast({map, {"b", waves(4, 5, 1)}}), ArgumentError, "\"b\" is 4 x 5, but \"a\" is 4 x 4");
   EXPECT_THROWS_WITH(compressFast({{"\xFF", map.image}}), ArgumentError, "UTF-8");
   EXPECT_THROWS_WITH(compressFast({{"a", map.image, MapRole::Color, 0}}), ArgumentError,
                      "the weight of map \"a\" is 0");

@@ -30,7 +30,7 @@ TEST(Layouts, EveryCandidateKeepsToItsBudgetAndItsDecoder) {
   for (const auto& [width, height, channels] :
        {std::tuple(2, 1, 1), {1, 257, 3}, {94, 94, 16}, {40, 24, 64}, {512, 256, 9}}) {
     const std::vector<SourceMap> maps = noiseMaps(width, height, channels);
-    const Material material(maps, /*withMips=*/true, Edge::Wrap);
+    const Targets material(maps, {.edge = Edge::Wrap});
     for (const auto& [decoder, limit] : {std::pair(DecoderSize::Default, 8192), {DecoderSize::Small, 1999}}) {
       const SizeRange sizes = sizeRange(material, decoder);
       for (std::uint64_t budget = sizes.smallest; budget < 3 * sizes.largest; budget *= 3) {
@@ -46,7 +46,7 @@ TEST(Layouts, EveryCandidateKeepsToItsBudgetAndItsDecoder) {
 
 TEST(Layouts, UsualBudgetsAreNearlyAllSpent) {
   const std::vector<SourceMap> maps = noiseMaps(512, 512, 9);
-  const Material material(maps, /*withMips=*/true, Edge::Wrap);
+  const Targets material(maps, {.edge = Edge::Wrap});
   for (const double rate : {0.5, 1.0, 1.5, 2.0, 2.7, 4.0, 6.0, 9.0, 12.0, 24.0}) {
     const double budget = rate * 512 * 512 / 8;
     for (const ModelConfig& model :

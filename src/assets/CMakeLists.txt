@@ -1,0 +1,2 @@
+# From files and folders to the maps of a material.
+target_sources(minidxnn PRIVATE map_loading.cpp map_options.cpp material_files.cpp sifting.cpp)

@@ -1,0 +1,249 @@
+#include "assets/sifting.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <map>
+#include <set>
+
+#include "minidxnn/image_file.hpp"
+#include "support/files.hpp"
+
+namespace minidxnn {
+namespace {
+
+namespace fs = std::filesystem;
+
+// Lists of words, each between spaces. The first two are in the order in which they are preferred.
+constexpr std::string_view kIntegerFormats = " png tif tiff tga bmp webp jpg jpeg ";
+constexpr std::string_view kFloatFormats = " exr hdr ";
+/// Leaving one of these out would lose a map, so it is taken for one, and fails to load.
+constexpr std::string_view kOtherFormats =
+    " astc avif basis dds gif heic heif jp2 jxl ktx ktx2 pbm pfm pgm pnm ppm qoi ";
+/// These hold the work in progress, unless they are named as a map.
+constexpr std::string_view kDocumentFormats = " afphoto kra psb psd xcf ";
+constexpr std::string_view kBackupWords = " autosave backup bak bkp copy old orig temp tmp ";
+constexpr std::string_view kPreviewWords =
+    " preview previews screenshot screenshots thumb thumbnail thumbnails thumbs ";
+/// What may follow a material's name in that of its preview.
+constexpr std::string_view kPreviewShapes = "  ball cube cylinder flat icon plane popup render sample sphere ";
+
+std::string extensionOf(const fs::path& file) {
+  const std::string extension = lowerCase(displayName(file.extension()));
+  return extension.empty() ? extension : extension.substr(1);
+}
+
+bool isReadableFormat(const std::string& extension) {
+  return lists(kIntegerFormats, extension) || lists(kFloatFormats, extension);
+}
+
+bool isHidden(const fs::path& file) { return displayName(file.filename()).starts_with('.'); }
+
+/// Why a file is no map, whatever lies beside it; empty if it may be one.
+std::string faultOf(const fs::path& file) {
+  std::error_code ignored;
+  if (isHidden(file)) return "it is hidden";
+  if (fs::is_directory(file, ignored)) return "it is a folder";
+  const std::string extension = extensionOf(file);
+  // A damaged map must be an error, not a missing channel.
+  if (isReadableFormat(extension) || lists(kOtherFormats, extension)) return {};
+  if (lists(kDocumentFormats, extension) && readMapName(mapNameOf(file)).wordIsLast) return {};
+  const auto isImage = [&] {
+    try {
+      return fs::is_regular_file(file, ignored) && Image::recognizes(file);
+    } catch (const FileError&) {
+      return false;  // Such as a document that its program has locked.
+    }
+  };
+  if (!isImage()) return fmt::format("it is not a {} image", kImageFormatNames);
+  const bool isBackup = lists(kBackupWords, extension) || extension.ends_with('~') ||
+                        isReadableFormat(extensionOf(file.stem())) ||
+                        isReadableFormat(extension.substr(0, extension.find_first_of("0123456789")));
+  return isBackup ? "it is a backup" : "";
+}
+
+/// "wall" of "wall - Copy (2)", "wall (1)" and "wall_old"; empty for other names. Both are in lower case.
+std::string originalOf(std::string name) {
+  constexpr std::string_view kGaps = " _-.";
+  const auto trim = [&](std::string_view characters) { name.resize(name.find_last_not_of(characters) + 1); };
+  const bool bracketed = name.ends_with(')');
+  trim("0123456789()");
+  const bool spaced = name.ends_with(' ');
+  trim(kGaps);
+  const std::size_t gap = name.find_last_of(kGaps);
+  if (gap == name.npos || !lists(kBackupWords, name.substr(gap + 1))) return bracketed && spaced ? name : "";
+  name.resize(gap);
+  trim(kGaps);
+  return name;
+}
+
+/// "wall" and 2 of "wall_mip2", or the whole name and -1.
+std::pair<std::string, int> splitMip(const std::string& name) {
+  const std::size_t digits = name.find_last_not_of("0123456789") + 1;
+  if (digits < 5 || digits == name.size() || name.size() - digits > 2 ||
+      !lists(" _mip -mip .mip ", lowerCase(name.substr(digits - 4, 4)))) {
+    return {name, -1};
+  }
+  return {name.substr(0, digits - 4), std::stoi(name.substr(digits))};
+}
+
+void attachMips(std::vector<NamedMap>& maps) {
+  std::set<std::string> names;
+  for (const NamedMap& map : maps) names.insert(map.files.name);
+  for (NamedMap& map : maps) {
+    const auto [name, mip] = splitMip(map.files.name);
+    if (mip == 0 && names.insert(name).second) map.files.name = name;
+  }
+  std::map<std::string, std::multimap<int, fs::path>> mips;
+  std::erase_if(maps, [&](const NamedMap& map) {
+    const auto [name, mip] = splitMip(map.files.name);
+    if (mip <= 0 || !names.contains(name)) return false;
+    mips[name].emplace(mip, map.files.file);
+    return true;
+  });
+  for (NamedMap& map : maps) {
+    for (const auto& [mip, file] : mips[map.files.name]) map.files.mips.push_back(file);
+  }
+}
+
+/// Settles what a name alone leaves open.
+void readInCompany(std::vector<NamedMap>& maps) {
+  std::set<std::string> materials;
+  std::set<std::string> tiled;
+  bool uvFromZero = false;
+  for (const NamedMap& map : maps) {
+    const int offset = map.name.tile - kFirstTile;
+    if (map.name.wordIsLast) materials.insert(comparableName(map.name.material));
+    if (offset > 0) tiled.insert(comparableName(map.name.material));
+    uvFromZero = uvFromZero || (map.name.tileIsUv && (offset % 10 == 0 || offset < 10));
+  }
+  for (NamedMap& map : maps) {
+    MapName& name = map.name;
+    if (name.tileIsUv && !uvFromZero) name.tile -= 11;
+    if (name.tile == 0 && name.resolution == 1024 && tiled.contains(comparableName(name.material))) name.tile = 1024;
+    // "rusty_metal", beside "rusty_metal_normal".
+    if (name.word && (name.word->ambiguous || !name.wordIsLast) && materials.contains(comparableName(map.files.name))) {
+      name = {.material = map.files.name};
+    }
+  }
+}
+
+/// Says why a map is passed over, or nothing.
+using Verdict = std::function<std::string(const NamedMap&)>;
+
+void passOver(std::vector<NamedMap>& maps, const Note& note, const Verdict& reasonFor) {
+  std::vector<NamedMap> kept;
+  for (const NamedMap& map : maps) {
+    const std::string reason = reasonFor(map);
+    if (reason.empty()) kept.push_back(map);
+    if (!reason.empty() && note) note(fmt::format("passing over {}: {}", displayName(map.files.file), reason));
+  }
+  maps = std::move(kept);
+}
+
+void passOverBackups(std::vector<NamedMap>& maps, const Note& note) {
+  std::set<std::string> names;
+  for (const NamedMap& map : maps) {
+    // "photo (1)" and "photo_old" may well be pictures of their own.
+    if (map.name.wordIsLast) names.insert(lowerCase(map.files.name));
+  }
+  passOver(maps, note, [&](const NamedMap& map) {
+    return names.contains(originalOf(lowerCase(map.files.name))) ? "it is a backup" : "";
+  });
+}
+
+void passOverPreviews(std::vector<NamedMap>& maps, const Note& note) {
+  std::set<std::string> colored;
+  std::set<std::string> materials;
+  for (const NamedMap& map : maps) {
+    if (map.isBaseColor()) colored.insert(comparableName(map.name.material));
+    if (map.name.wordIsLast) materials.insert(comparableName(map.name.material));
+  }
+  passOver(maps, note, [&](const NamedMap& map) {
+    const std::string name = comparableName(map.name.material);
+    if (map.name.wordIsLast) return "";
+    bool preview = hasWordOf(map.files.name, kPreviewWords);
+    for (std::size_t length = 0; length <= name.size() && !map.name.word; ++length) {
+      preview = preview || (lists(kPreviewShapes, name.substr(length)) && colored.contains(name.substr(0, length)));
+    }
+    // Otherwise it is the colour of the maps that are named after it.
+    return preview && (colored.contains(name) || !materials.contains(name)) ? "it is a preview" : "";
+  });
+}
+
+/// Maps with the same key are exports of one picture.
+std::string keyOf(const NamedMap& map) {
+  const MapName& name = map.name;
+  if (!name.wordIsLast) return lowerCase(map.files.name);
+  return fmt::format("{}/{}/{}/{}", comparableName(name.material), name.spelling, name.variant, name.tile);
+}
+
+/// The lowest is kept. Heights and light gain from more than 8 bits; other maps would only cost more.
+std::array<int, 7> rankOf(const NamedMap& map) {
+  const MapName& name = map.name;
+  const std::string extension = extensionOf(map.files.file);
+  const bool wantsDepth =
+      !name.word || name.word->kind == MapKind::Emissive || name.word->channels == std::vector{Meaning::Height};
+  const bool isFloat = lists(kFloatFormats, extension);
+  const std::size_t place = (isFloat ? kFloatFormats : kIntegerFormats).find(' ' + extension + ' ');
+  return {lists(kOtherFormats, extension) || lists(kDocumentFormats, extension),
+          name.lod,
+          -name.resolution,
+          name.normals == NormalConvention::OpenGl    ? 0
+          : name.normals == NormalConvention::DirectX ? 1
+                                                      : 2,
+          isFloat != wantsDepth,
+          wantsDepth ? -name.bits : name.bits,
+          static_cast<int>(std::min(place, kIntegerFormats.size()))};
+}
+
+void passOverSecondExports(std::vector<NamedMap>& maps, const Note& note) {
+  std::map<std::string, const NamedMap*> best;
+  for (const NamedMap& map : maps) {
+    const NamedMap*& kept = best[keyOf(map)];
+    if (kept == nullptr || rankOf(map) < rankOf(*kept)) kept = &map;
+  }
+  passOver(maps, note, [&](const NamedMap& map) {
+    const NamedMap& kept = *best[keyOf(map)];
+    return rankOf(kept) == rankOf(map) ? "" : displayName(kept.files.file.filename()) + " is the same map";
+  });
+}
+
+}  // namespace
+
+bool NamedMap::isBaseColor() const {
+  if (!name.wordIsLast) return false;
+  const MapWord& word = name.carrier ? *name.carrier : *name.word;
+  return word.kind == MapKind::BaseColor && !word.ambiguous;
+}
+
+std::vector<NamedMap> nameMaps(std::span<const fs::path> files) {
+  std::vector<NamedMap> maps;
+  for (const fs::path& file : files) maps.push_back({{mapNameOf(file), file}});
+  attachMips(maps);
+  for (NamedMap& map : maps) map.name = readMapName(map.files.name);
+  readInCompany(maps);
+  return maps;
+}
+
+std::vector<NamedMap> siftMaps(std::vector<fs::path> files, const Note& note) {
+  std::sort(files.begin(), files.end());
+  std::erase_if(files, [&](const fs::path& file) {
+    const std::string fault = faultOf(file);
+    if (!fault.empty() && note) note(fmt::format("passing over {}: {}", displayName(file), fault));
+    return !fault.empty();
+  });
+  std::vector<NamedMap> maps = nameMaps(files);
+  passOverBackups(maps, note);
+  passOverPreviews(maps, note);
+  passOverSecondExports(maps, note);
+  return maps;
+}
+
+bool isAsideFolder(const fs::path& folder) {
+  const std::string name = lowerCase(displayName(folder.filename()));
+  return isHidden(folder) || name == "__macosx" || lists(kPreviewWords, name) || lists(kBackupWords, name);
+}
+
+}  // namespace minidxnn

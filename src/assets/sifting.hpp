@@ -1,0 +1,32 @@
+#pragma once
+
+// Which files of a folder are maps, and which are the previews, backups and second copies that come with them.
+
+#include <filesystem>
+#include <span>
+#include <vector>
+
+#include "minidxnn/materials.hpp"
+#include "texture/names.hpp"
+
+namespace minidxnn {
+
+/// A map's files, and what its name says among those beside it.
+struct NamedMap {
+  MapFile files;
+  MapName name;
+
+  /// Its name ends in a word for base colour that means nothing else.
+  bool isBaseColor() const;
+};
+
+/// Takes every file for a map, or for a mip of one.
+std::vector<NamedMap> nameMaps(std::span<const std::filesystem::path> files);
+
+/// The maps among the files of one folder, in the order of their names. It notes each file that it passes over.
+std::vector<NamedMap> siftMaps(std::vector<std::filesystem::path> files, const Note& note);
+
+/// Whether a folder's name says that it holds no maps, as "previews" and ".git" do.
+bool isAsideFolder(const std::filesystem::path& folder);
+
+}  // namespace minidxnn

@@ -1,0 +1,325 @@
+#include "texture/names.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <charconv>
+
+namespace minidxnn {
+namespace {
+
+// Lists of words, each between spaces.
+constexpr std::string_view kFormats = " bmp exr jpeg jpg png tga tif tiff webp ";
+constexpr std::string_view kFillers =
+    " bake baked combined edit final fix fixed hd hi high hires image img lin linear lo lod low map new packed raw "
+    "seamless srgb tex texture tiled udim v var ";
+constexpr std::string_view kSeeThrough =
+    " cloud curtain decal decals fence fire flame fog foliage fur glass grass hair leaf leaves lens lenses particle "
+    "shadow smoke sprite stain translucent transparent visor water window ";
+
+/// A full word may end a longer one, or be written as several. The others must be words of their own.
+struct Vocabulary {
+  MapKind kind;
+  std::vector<Meaning> channels;
+  std::string_view fullWords;
+  std::string_view abbreviations;
+  std::string_view ambiguous;
+};
+
+const std::vector<Vocabulary>& vocabularies() {
+  using enum Meaning;
+  constexpr MapKind kData = MapKind::Data;
+  static const std::vector<Vocabulary> all{
+      {MapKind::BaseColor,
+       {},
+       " albedo basecolor basecolour basemap color colour diffuse diffusecolor ",
+       " alb bc col dif diff ",
+       " c d "},
+      {MapKind::Emissive,
+       {},
+       " emission emissioncolor emissive emissivecolor illumination selfillumination ",
+       " emis emiss emit illum ",
+       " e glow "},
+      {MapKind::Specular, {}, " reflection specular ", " refl spec ", " "},
+      {MapKind::OtherColor,
+       {},
+       " coatcolor lightmap scatteringcolor sheencolor subsurfacecolor translucency transmissioncolor ",
+       " sss ",
+       " "},
+      {MapKind::Specular, {SpecularR}, " specularcolor specularcolour ", " ", " "},
+      {MapKind::Normal, {}, " normal normalmap normals ", " ddn nm nml nmap nor norm nrm nrml ", " n "},
+      {kData, {Roughness}, " roughness ", " rgh ", " r rough "},
+      {kData, {Smoothness}, " glossiness smoothness ", " gloss gls ", " smooth "},
+      {kData, {Metalness}, " metalic metallic metalness ", " met mtl ", " m metal "},
+      {kData, {Occlusion}, " ambientocclusion mixedao occlusion ", " ao occ ", " "},
+      {kData, {Height}, " bump displacement height heightmap ", " disp displ dsp hgt ht ", " h "},
+      {kData, {Opacity}, " alpha alphamask cutout opacity opacitymask transparency ", " opac ", " "},
+      {kData, {Mask}, " mask ", " msk ", " "},
+      {kData, {SpecularGrey}, " specularlevel ", " ", " "},
+      {kData,
+       {Data},
+       " anisotropy cavity curvature flowmap scattering splatmap thickness transmission ",
+       " data depth ior ",
+       " "},
+      {kData,
+       {Occlusion, Roughness, Metalness},
+       " occlusionroughmetal occlusionroughnessmetal occlusionroughnessmetallic occlusionroughnessmetalness ",
+       " aorm orm orme ",
+       " arm "},
+      {kData, {Occlusion, Roughness, Metalness, Height}, " ", " armh ormd ormh ", " "},
+      {kData, {Occlusion, Roughness, Height}, " ", " ard ord ordp orh ", " "},
+      {kData, {Metalness, Roughness, Occlusion}, " ", " mra mrao mro ", " "},
+      {kData, {Roughness, Metalness, Occlusion}, " ", " rma rmao rmo ", " "},
+      {kData, {Roughness, Metalness, Height}, " ", " rmh ", " "},
+      // glTF's layout, and Unity's two.
+      {kData,
+       {Data, Roughness, Metalness},
+       " metallicroughness metalnessroughness metalrough metalroughness roughnessmetallic roughnessmetalness ",
+       " mr ",
+       " "},
+      {kData, {Metalness, Data, Data, Smoothness}, " metallicgloss metallicsmoothness metalsmoothness ", " ", " "},
+      {kData, {Metalness, Occlusion, Mask, Smoothness}, " maskmap ", " ", " "},
+  };
+  return all;
+}
+
+bool isSmall(char c) { return (c >= 'a' && c <= 'z') || static_cast<unsigned char>(c) >= 0x80; }
+bool isCapital(char c) { return c >= 'A' && c <= 'Z'; }
+bool isDigit(char c) { return c >= '0' && c <= '9'; }
+
+/// A run of letters in lower case, or of digits.
+struct Token {
+  std::string text;
+  std::size_t start = 0;
+  bool glued = false;    ///< Nothing parts it from the one before.
+  bool dropped = false;  ///< It is no part of the material's name.
+
+  std::size_t end() const { return start + text.size(); }
+  bool isNumber() const { return isDigit(text.front()); }
+  int number() const {
+    int value = 0;
+    std::from_chars(text.data(), text.data() + text.size(), value);
+    return value;
+  }
+};
+
+/// Letters are split also before a capital that follows a small one.
+std::vector<Token> tokensOf(std::string_view name) {
+  std::vector<Token> tokens;
+  char before = ' ';
+  for (std::size_t i = 0; i < name.size(); before = name[i++]) {
+    const char c = name[i];
+    if (!isSmall(c) && !isCapital(c) && !isDigit(c)) continue;
+    const bool continues = isDigit(c) ? isDigit(before) : isCapital(before) || (isSmall(before) && isSmall(c));
+    if (!continues) tokens.push_back({.start = i, .glued = !tokens.empty() && tokens.back().end() == i});
+    tokens.back().text += isCapital(c) ? static_cast<char>(c - 'A' + 'a') : c;
+  }
+  return tokens;
+}
+
+/// "NORMALGL" and "normaldx" are two words.
+void splitConventions(std::vector<Token>& tokens) {
+  for (auto token = tokens.begin(); token != tokens.end(); ++token) {
+    if (!lists(" normaldx normalgl nordx norgl nrmdx nrmgl ", token->text)) continue;
+    const Token ending{token->text.substr(token->text.size() - 2), token->end() - 2, true};
+    token->text.resize(token->text.size() - 2);
+    token = tokens.insert(token + 1, ending);
+  }
+}
+
+/// Reads and drops the last "1001" or "u1_v1". Photographs are numbered too, so without a dot it takes a map word.
+void readTile(std::string_view text, std::vector<Token>& tokens, MapName& name, bool hasWord) {
+  for (std::size_t i = tokens.size(); i-- > 1;) {
+    Token& token = tokens[i];
+    if (!token.isNumber()) continue;
+    const int number = token.number();
+    if (i >= 3 && tokens[i - 1].text == "v" && tokens[i - 3].text == "u" && tokens[i - 2].isNumber() &&
+        tokens[i - 2].number() <= 10 && number < 100) {
+      name.tile = kFirstTile + tokens[i - 2].number() + 10 * number;
+      name.tileIsUv = true;
+      for (std::size_t part = i - 3; part <= i; ++part) tokens[part].dropped = true;
+      return;
+    }
+    if (token.glued || token.text.size() != 4 || number < kFirstTile || number > 1999) continue;
+    if (text[token.start - 1] != '.' && (!hasWord || number == 1024 || number > 1100)) continue;
+    name.tile = number;
+    token.dropped = true;
+    return;
+  }
+}
+
+/// Reads and drops the words that tell one export of a map from another.
+void readVariant(std::vector<Token>& tokens, MapName& name) {
+  for (std::size_t i = 0; i < tokens.size(); ++i) {
+    Token& token = tokens[i];
+    if (token.dropped) continue;
+    const std::string next = i + 1 < tokens.size() ? tokens[i + 1].text : "";
+    const bool isLod = token.text == "lod" && !next.empty() && isDigit(next.front());
+    const bool pair = isLod || (token.text == "direct" && next == "x") || (token.text == "open" && next == "gl") ||
+                      (token.isNumber() && lists(" bit bits k px ", next));
+    const std::string text = pair ? token.text + next : token.text;
+    const int number = token.number();
+    if (lists(" directx dx ", text)) {
+      name.normals = NormalConvention::DirectX;
+    } else if (lists(" gl ogl opengl ", text)) {
+      name.normals = NormalConvention::OpenGl;
+    } else if (isLod) {
+      name.lod = tokens[i + 1].number();
+    } else if (pair && next.starts_with("bit")) {
+      name.bits = number;
+    } else if (pair || (i > 0 && !token.glued && number >= 256 && std::has_single_bit<unsigned>(number))) {
+      name.resolution = next == "k" ? 1024 * std::min(number, 1024) : number;
+    } else if (!lists(kFormats, text)) {
+      continue;
+    }
+    token.dropped = true;
+    if (pair) tokens[++i].dropped = true;
+  }
+}
+
+/// A map word, in the tokens from `first` to `last`, but for the first `skipped` letters.
+struct Match {
+  MapWord word;
+  std::size_t first = 0;
+  std::size_t last = 0;
+  std::size_t skipped = 0;
+};
+
+std::optional<MapWord> fullWord(const std::string& text) {
+  for (const Vocabulary& each : vocabularies()) {
+    if (lists(each.fullWords, text)) return MapWord{each.kind, each.channels};
+  }
+  return std::nullopt;
+}
+
+/// The longest map word that ends with this token.
+std::optional<Match> matchEndingAt(const std::vector<Token>& tokens, std::size_t last) {
+  std::optional<Match> match;
+  std::string text;
+  for (std::size_t first = last + 1; first-- > 0 && last - first < 3;) {
+    text.insert(0, tokens[first].text);
+    // "rusty_metal_rough" is the roughness of rusty metal.
+    const bool apart = first < last && tokens[first].text == "metal" && !tokens[first + 1].glued;
+    if (const auto word = fullWord(text); word && !apart) match = {*word, first, last};
+  }
+  if (match) return match;
+
+  text = tokens[last].text;
+  for (const Vocabulary& each : vocabularies()) {
+    // A lone letter is too common a name to mean anything.
+    const bool ambiguous = lists(each.ambiguous, text) && (text.size() > 1 || last > 0);
+    if (ambiguous || lists(each.abbreviations, text)) return Match{{each.kind, each.channels, ambiguous}, last, last};
+  }
+  for (std::size_t skipped = 1; skipped + 4 <= text.size(); ++skipped) {
+    if (const auto word = fullWord(text.substr(skipped))) return Match{*word, last, last, skipped};
+  }
+  return std::nullopt;
+}
+
+/// The last map word among the first `count` tokens. `isLast` says whether only fillers follow it.
+std::optional<Match> lastMatch(const std::vector<Token>& tokens, std::size_t count, bool& isLast) {
+  isLast = true;
+  for (std::size_t i = count; i-- > 0;) {
+    if (tokens[i].dropped || tokens[i].isNumber()) continue;
+    std::optional<Match> match = matchEndingAt(tokens, i);
+    if (match && (isLast || (!match->word.ambiguous && match->skipped == 0))) return match;
+    isLast = isLast && lists(kFillers, tokens[i].text);
+  }
+  isLast = false;
+  return std::nullopt;
+}
+
+void dropMatch(const Match& match, std::vector<Token>& tokens, MapName& name) {
+  std::string spelling;
+  for (std::size_t i = match.first; i <= match.last; ++i) {
+    spelling += tokens[i].text.substr(match.skipped);
+    match.skipped > 0 ? tokens[i].text.resize(match.skipped) : static_cast<void>(tokens[i].dropped = true);
+  }
+  name.spelling.insert(0, spelling);
+  if (match.last + 1 == tokens.size()) return;
+  Token& next = tokens[match.last + 1];
+  if (next.glued && next.text == "16") name.bits = 16;
+  if ((next.glued && next.text == "16") || next.text == "map") next.dropped = true;
+}
+
+/// A number on its own tells materials apart, as in "wall_albedo_02", and stays.
+void dropFillers(std::vector<Token>& tokens, std::size_t first, MapName& name) {
+  bool numbered = false;
+  for (std::size_t i = first; i < tokens.size(); ++i) {
+    Token& token = tokens[i];
+    if (token.dropped || (token.isNumber() && !numbered)) continue;
+    numbered = lists(" v var ", token.text);
+    name.variant += token.text;
+    token.dropped = true;
+  }
+}
+
+std::string keptText(std::string_view name, const std::vector<Token>& tokens) {
+  std::string text;
+  for (std::size_t i = 0; i < tokens.size(); ++i) {
+    if (tokens[i].dropped) continue;
+    if (!text.empty()) {
+      const std::size_t gap = tokens[i - 1].end();
+      text += tokens[i - 1].dropped ? "_" : name.substr(gap, tokens[i].start - gap);
+    }
+    text += name.substr(tokens[i].start, tokens[i].text.size());
+  }
+  return text;
+}
+
+}  // namespace
+
+bool lists(std::string_view list, const std::string& word) { return list.find(' ' + word + ' ') != list.npos; }
+
+MapName readMapName(std::string_view name) {
+  MapName result;
+  std::vector<Token> tokens = tokensOf(name);
+  splitConventions(tokens);
+  bool adjoins = false;
+  readTile(name, tokens, result, lastMatch(tokens, tokens.size(), adjoins).has_value());
+  readVariant(tokens, result);
+  result.seeThrough = hasWordOf(name, kSeeThrough);
+
+  // "Tiles_COL_2K_METALNESS" is a colour map for the metalness workflow.
+  const std::size_t count = tokens.size();
+  if (count > 3 && tokens[count - 2].text == "k" && lists(" metalness specular ", tokens.back().text)) {
+    const std::optional<Match> earlier = lastMatch(tokens, count - 1, adjoins);
+    tokens.back().dropped = earlier && adjoins && !earlier->word.ambiguous;
+  }
+
+  if (const std::optional<Match> match = lastMatch(tokens, count, result.wordIsLast)) {
+    result.word = match->word;
+    dropMatch(*match, tokens, result);
+    if (result.wordIsLast) dropFillers(tokens, match->last + 1, result);
+    if (match->word.kind == MapKind::Data && match->word.channels.size() == 1 && match->skipped == 0) {
+      const std::optional<Match> carrier = lastMatch(tokens, match->first, adjoins);
+      if (carrier && adjoins && !carrier->word.ambiguous && carrier->word.kind != MapKind::Data) {
+        result.carrier = carrier->word;
+        if (carrier->skipped == 0) dropMatch(*carrier, tokens, result);
+      }
+    }
+  }
+  result.material = keptText(name, tokens);
+  return result;
+}
+
+std::string lowerCase(std::string text) {
+  for (char& c : text) c = isCapital(c) ? static_cast<char>(c - 'A' + 'a') : c;
+  return text;
+}
+
+std::string comparableName(std::string_view name) {
+  std::string text;
+  for (const Token& token : tokensOf(name)) {
+    // "1_12" is not "11_2".
+    if (token.isNumber() && !text.empty() && isDigit(text.back())) text += '_';
+    text += token.text;
+  }
+  return text;
+}
+
+bool hasWordOf(std::string_view name, std::string_view list) {
+  const std::vector<Token> tokens = tokensOf(name);
+  return std::any_of(tokens.begin(), tokens.end(), [&](const Token& token) { return lists(list, token.text); });
+}
+
+}  // namespace minidxnn

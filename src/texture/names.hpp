@@ -1,0 +1,62 @@
+#pragma once
+
+// What a map's name says about it.
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "minidxnn/texture.hpp"
+
+namespace minidxnn {
+
+inline constexpr int kFirstTile = 1001;
+
+enum class MapKind { BaseColor, Emissive, Specular, OtherColor, Normal, Data };
+
+/// A word that names a kind of map.
+struct MapWord {
+  MapKind kind = MapKind::Data;
+  /// Of MapKind::Data: the one meaning of a grey map, or one for each channel of a packed one.
+  std::vector<Meaning> channels;
+  /// It often means something else, as "metal" and "arm" do.
+  bool ambiguous = false;
+};
+
+struct MapName {
+  std::optional<MapWord> word;
+  /// The word ends the name, but for the likes of "2K" and "final". Elsewhere it may be there by chance.
+  bool wordIsLast = false;
+  /// The word before a last one of data, which may then name the alpha alone: "alb" in "rock_alb_ht".
+  std::optional<MapWord> carrier;
+  NormalConvention normals = NormalConvention::Unknown;
+  /// It has a word such as "glass" or "leaf".
+  bool seeThrough = false;
+  /// The name without its map word and all that follows here: "Wall01" of "Wall01_1K-PNG_NormalGL".
+  std::string material;
+  /// The map words alone, in lower case and end to end.
+  std::string spelling;
+  std::string variant;    ///< Likewise, the words such as "final" and "VAR2" that follow them.
+  int tile = 0;           ///< Its UDIM tile, from 1001, or 0.
+  bool tileIsUv = false;  ///< It is written as in "u1_v1", and was read as if both counted from 0.
+  int lod = 0;            ///< The level of detail of the mesh that it was baked for.
+  int resolution = 0;     ///< 2048 for "2K", or 0.
+  int bits = 0;           ///< 16 for "16bit" or "DISP16", or 0.
+};
+
+MapName readMapName(std::string_view name);
+
+/// The letters in lower case and the digits, so that "Old Brick" and "old_brick" are equal.
+std::string comparableName(std::string_view name);
+
+/// Changes ASCII letters alone.
+std::string lowerCase(std::string text);
+
+/// Whether `word` is in `list`, which has a space before and after each of its own.
+bool lists(std::string_view list, const std::string& word);
+
+/// The same for any word of a name.
+bool hasWordOf(std::string_view name, std::string_view list);
+
+}  // namespace minidxnn

@@ -1,0 +1,120 @@
+#include <sstream>
+
+#include "materials/sample_maps.hpp"
+#include "support/test_support.hpp"
+
+namespace minidxnn::test {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+/// A folder with a small PNG under each of the names, which are parted by commas. Only its start is ever read.
+class Download {
+ public:
+  explicit Download(const std::string& names) {
+    waves(2, 2, 1).save(folder_ / "first");
+    const std::string png = readBytes(folder_ / "first");
+    std::istringstream list(names);
+    for (std::string name; std::getline(list, name, ',');) {
+      files_.push_back(folder_ / "maps" / name);
+      std::filesystem::create_directories(files_.back().parent_path());
+      writeBytes(files_.back(), name.ends_with(".txt") || name.ends_with(".psd") ? "text" : png);
+    }
+  }
+
+  /// The files that are taken, with a plus before each mip.
+  std::string found() {
+    std::string text;
+    for (const MapFile& map :
+         findMaps(std::array{folder_ / "maps"}, [&](const std::string& line) { notes += line + '\n'; })) {
+      text += (text.empty() ? "" : ",") + map.file.filename().string();
+      for (const std::filesystem::path& mip : map.mips) text += '+' + mip.filename().string();
+    }
+    return text;
+  }
+
+  /// "name tile: count" of each material.
+  std::vector<std::string> materials() const {
+    std::vector<std::string> lines;
+    for (const MaterialFiles& each : groupMaterials(files_)) {
+      lines.push_back(each.name + (each.tile > 0 ? " " + std::to_string(each.tile) : "") + ": " +
+                      std::to_string(each.maps.size()));
+    }
+    return lines;
+  }
+
+  std::string notes;
+
+ private:
+  ScratchFolder folder_;
+  std::vector<std::filesystem::path> files_;
+};
+
+TEST(FindMaps, PassesOverPreviewsBackupsAndSecondExportsWithANoteForEach) {
+  Download download(
+      "W1.png,W1_1K-PNG_Color.png,W1_1K-PNG_Color.png.bak,W1_1K-PNG_NormalDX.png,W1_1K-PNG_NormalGL.png,W1.txt");
+  EXPECT_EQ(download.found(), "W1_1K-PNG_Color.png,W1_1K-PNG_NormalGL.png");
+  for (const char* note : {"W1.png: it is a preview", ".bak: it is a backup", "W1.txt: it is not a PNG",
+                           "NormalDX.png: W1_1K-PNG_NormalGL.png is the same map"}) {
+    EXPECT_THAT(download.notes, HasSubstr(note));
+  }
+}
+
+TEST(FindMaps, TakesFoldersAsSitesAndToolsLeaveThem) {
+  for (const auto& [names, taken] : std::initializer_list<std::pair<const char*, const char*>>{
+           {"T_COL_2K.jpg,T_DISP16_2K.tif,T_DISP_2K.jpg,T_NRM16_2K.tif,T_NRM_2K.jpg,T_Sphere.png",
+            "T_COL_2K.jpg,T_DISP16_2K.tif,T_NRM_2K.jpg"},
+           {"x_2K_Albedo.jpg,x_4K_Albedo.jpg,x_4K_Displacement.exr,x_4K_Displacement.jpg,x_Preview.png,Thumbs/x.png",
+            "x_4K_Albedo.jpg,x_4K_Displacement.exr"},
+           {"x_Normal_LOD0.jpg,x_Normal_LOD1.jpg", "x_Normal_LOD0.jpg"},
+           {"rock.txt,thumbnail.png,previews/a.png,textures/rock_diff_1k.jpg", "rock_diff_1k.jpg"},
+           {"M_Normal.png,M_Normal_OpenGL.png,M.psd,M_Height.dds,M_Height.png", "M_Height.png,M_Normal_OpenGL.png"},
+           {"ao.png,ao - Copy.png,ao (1).png,ao_old.png,ao.png~,ao.png1", "ao.png"},
+           {"brick.png,brick_n.png", "brick.png,brick_n.png"},
+           {"preview.png,preview_normal.png", "preview.png,preview_normal.png"},
+           {"photo (1).png,photo.png", "photo (1).png,photo.png"},
+           {"IMG_1001.png,IMG_1002.png", "IMG_1001.png,IMG_1002.png"},
+           {"ao.png,normal.dds,rough.psd", "ao.png,normal.dds,rough.psd"},
+           {"a.png,a_mip2.png,a_mip1.png,b_mip0.png,b_mip1.png",
+            "a.png+a_mip1.png+a_mip2.png,b_mip0.png+b_mip1.png"}}) {
+    EXPECT_EQ(Download(names).found(), taken);
+  }
+}
+
+TEST(FindMaps, RefusesSeveralTilesOrSeveralFoldersAndSaysWhatToDo) {
+  for (const char* names : {"a.1001.png,a.1002.png", "a_Color_1001.png,a_Color_1011.png", "a_1001_ao.png,a_1002_ao.png",
+                            "a_u1_v1.png,a_u2_v1.png", "one/ao.png,two/ao.png"}) {
+    EXPECT_THROWS_WITH(Download(names).found(), Error, "`minidxnn build`") << names;
+  }
+}
+
+TEST(GroupMaterials, GoesByWhatTheNamesShareAndByTile) {
+  EXPECT_THAT(Download("Old Brick_Color.png,old_brick_normal_final.png,normal_old_brick.png,photo.png").materials(),
+              ElementsAre("Old Brick: 3", "photo: 1"));
+  EXPECT_THAT(
+      Download("rusty_metal.png,rusty_metal_n.png,old_metal.png,w_ao_01.png,w_ao_02.png,w_col_02.png").materials(),
+      ElementsAre("old_metal: 1", "rusty_metal: 2", "w_01: 1", "w_02: 2"));
+  EXPECT_THAT(Download("H_Color.1001.png,H_Normal.1001.png,H_Color.1002.png,H_Color_1024.png").materials(),
+              ElementsAre("H 1001: 2", "H 1002: 1", "H 1024: 1"));
+  EXPECT_THAT(Download("a_u1_v1.png,a_u2_v2.png").materials(), ElementsAre("a 1001: 1", "a 1012: 1"));
+  EXPECT_THAT(Download("c_07_col_1_1k.png,c_07_col_2_1k.png,c_07_nor_gl_1k.png").materials(), ElementsAre("c_07: 3"));
+  EXPECT_THAT(Download("basecolor.png,normal.png").materials(), ElementsAre(": 2"));
+}
+
+TEST(LoadMaps, ReadsMipsSetsOptionsAndMakesValuesFinite) {
+  const ScratchFolder folder;
+  paint(2, 1, 1, SampleType::Float32, [](int x, int, int) { return x == 0 ? 3 : INFINITY; }).save(folder / "sun.exr");
+  paint(1, 1, 1, SampleType::Float32, [](int, int, int) { return NAN; }).save(folder / "sun_mip1.exr");
+  std::vector<MapFile> files = findMaps(std::array{folder.path()});
+  files.at(0).options = {{"psnr", "41.5"}};
+  std::vector<std::string> notes;
+  const SourceMap map = loadMaps(files, [&](const std::string& line) { notes.push_back(line); }).at(0);
+  EXPECT_THAT(map.image.row(0), ElementsAre(3, 3));
+  EXPECT_THAT(map.mips.at(0).row(0), ElementsAre(0));
+  EXPECT_EQ(map.psnr, 41.5);
+  EXPECT_THAT(notes, ElementsAre(HasSubstr("sun.exr: 1 values"), HasSubstr("sun_mip1.exr: 1 values")));
+}
+
+}  // namespace
+}  // namespace minidxnn::test
