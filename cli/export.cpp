@@ -23,6 +23,7 @@ struct ExportArguments {
   std::string layout = "row-major";
   std::string language = "hlsl";
   std::string weights = "auto";
+  int firstMip = 0;
   bool force = false;
 };
 
@@ -84,7 +85,7 @@ void runExport(const ExportArguments& arguments) {
   const PackingOptions options{.weightType = type, .biasType = type, .layout = layout};
   const std::vector<std::filesystem::path> files =
       holdsTexture(arguments.model)
-          ? exportShader(Texture::load(arguments.model), arguments.folder, name, options, output)
+          ? exportShader(Texture::load(arguments.model, arguments.firstMip), arguments.folder, name, options, output)
           : exportShader(Model::load(arguments.model), arguments.folder, name, options, output);
   printAll(files);
 }
@@ -109,6 +110,8 @@ void addExportCommand(CLI::App& app) {
                 {"hlsl", "glsl", "wgsl", "hlsl-plain"});
   const CLI::Option* weights =
       addChoice("--weights", arguments->weights, "Where a plain shader finds them", {"auto", "source", "file"});
+  command->add_option("--first-mip", arguments->firstMip, "Leave the larger mips out of a texture's buffer")
+      ->check(CLI::NonNegativeNumber);
   addForceFlag(*command, arguments->force);
   command->callback([arguments, type, layout, language, weights] {
     if (arguments->format == "bin" && (*language || *weights)) {
@@ -122,6 +125,9 @@ void addExportCommand(CLI::App& app) {
     }
     if (arguments->format == "bin" && (*type || *layout)) {
       throw CLI::ValidationError("a .bin file is always fp32 and row-major, so --type and --layout do not apply");
+    }
+    if (arguments->firstMip > 0 && (arguments->language != "hlsl" || !holdsTexture(arguments->model))) {
+      throw CLI::ValidationError("--first-mip applies to the buffer of a texture, with --language hlsl");
     }
     runExport(*arguments);
   });

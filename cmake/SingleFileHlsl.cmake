@@ -1,18 +1,23 @@
-# Joins mlp.hlsl and the files that it includes into single-file/mlp.hlsl, for engines that copy one file. CMake runs
-# again when one of them changes.
+# Joins mlp.hlsl and the files that it includes into single-file/mlp.hlsl, for engines that copy one file; and likewise
+# texture.hlsl, which holds all of the first. CMake runs again when one of them changes.
 
-function(minidxnn_join_hlsl source output)
+function(minidxnn_joined_hlsl source result)
   get_filename_component(folder ${source} DIRECTORY)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${source})
   file(READ ${source} joined)
   string(REGEX MATCHALL "#include \"[^\"]+\"" directives "${joined}")
   foreach(directive IN LISTS directives)
     string(REGEX REPLACE "#include \"(.+)\"" "\\1" name "${directive}")
-    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${folder}/${name})
-    file(READ ${folder}/${name} text)
+    minidxnn_joined_hlsl(${folder}/${name} text)
     string(REPLACE "${directive}" "// ---- ${name} ----\n${text}" joined "${joined}")
   endforeach()
-  file(CONFIGURE OUTPUT ${output} CONTENT "@joined@" @ONLY)
+  set(${result} "${joined}" PARENT_SCOPE)
 endfunction()
 
-minidxnn_join_hlsl(${PROJECT_SOURCE_DIR}/include/minidxnn/hlsl/mlp.hlsl ${PROJECT_BINARY_DIR}/single-file/mlp.hlsl)
+function(minidxnn_join_hlsl name)
+  minidxnn_joined_hlsl(${PROJECT_SOURCE_DIR}/include/minidxnn/hlsl/${name} joined)
+  file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/single-file/${name} CONTENT "@joined@" @ONLY)
+endfunction()
+
+minidxnn_join_hlsl(mlp.hlsl)
+minidxnn_join_hlsl(texture.hlsl)

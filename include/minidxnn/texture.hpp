@@ -144,9 +144,10 @@ class Texture {
   std::shared_ptr<const detail::TextureData> data_;
 };
 
-/// The one buffer that texture.hlsl reads. The options are the network's. Throws ArgumentError as packing a model does,
-/// and if the buffer would take 4 GiB or more.
-std::vector<std::byte> pack(const Texture& texture, const PackingOptions& options = {});
+/// The one buffer that texture.hlsl reads: see docs/texture-buffer.md. It leaves out the mips before `firstMip`, and
+/// any that were not loaded. The options apply to version 1 alone, and are its network's. Throws ArgumentError as
+/// packing a model does, and if the buffer would take 4 GiB or more.
+std::vector<std::byte> pack(const Texture& texture, const PackingOptions& options = {}, int firstMip = 0);
 
 /// Writes that buffer as NAME.texture, and NAME.hlsl, which samples it. Otherwise as for a model.
 std::vector<std::filesystem::path> exportShader(const Texture& texture, const std::filesystem::path& folder,

@@ -1,12 +1,14 @@
 # Loading and decoding, as one translation unit. These need none of the encoder's files.
 add_library(minidxnn-texture-decoding OBJECT
-  host_decoder.cpp network_decoder.cpp shader_decoder.cpp shader_texture.cpp texture.cpp texture_decoder.cpp)
+  host_decoder.cpp network_decoder.cpp texture.cpp texture_decoder.cpp)
 minidxnn_compiler_options(minidxnn-texture-decoding)
 set_target_properties(minidxnn-texture-decoding PROPERTIES POSITION_INDEPENDENT_CODE ON UNITY_BUILD ON)
 target_include_directories(minidxnn-texture-decoding PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(minidxnn-texture-decoding PRIVATE minidxnn-core fmt::fmt)
 target_sources(minidxnn PRIVATE $<TARGET_OBJECTS:minidxnn-texture-decoding>
   texture_data.cpp texture_file.cpp texture_output.cpp tiled_data.cpp)
+
+add_subdirectory(shader)
 
 # What a material's maps mean, the mips that an encoder must reproduce, and how well it did.
 target_sources(minidxnn PRIVATE

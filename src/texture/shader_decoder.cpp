@@ -47,9 +47,8 @@ class DriverConverter final : public MatrixConverter {
   shader::Context& context_;
 };
 
-PackingOptions fastestPacking(const shader::Context& context, const Texture& texture,
-                              const DriverConverter& converter) {
-  if (context.path() != compute::MatrixPath::Thread) return {};
+PackingOptions fastestPacking(compute::MatrixPath path, const Texture& texture, const DriverConverter& converter) {
+  if (path != compute::MatrixPath::Thread || texture.version() != 1) return {};
   const PackingOptions optimal{.layout = MatrixLayout::MulOptimal, .converter = &converter};
   const BufferLayout layout(texture.network().config(), optimal);
   const auto unconvertible = [](const PackedMatrix& matrix) { return matrix.size == 0; };
@@ -63,24 +62,19 @@ int sampleBitsOf(const Texture& texture) {
   return bits;
 }
 
-compute::Shader decodingShader(const shader::Context& context, const Texture& texture, const PackingOptions& options) {
-  std::string source =
-      fmt::format("#define THREADS {}\n#define SAMPLE_BITS {}\n", kGroupThreads, sampleBitsOf(texture));
-  if (context.path() == compute::MatrixPath::Wave) {
-    source += fmt::format("#define MINIDXNN_WAVES_PER_GROUP {}\n", kGroupThreads / context.features().wave.lanes);
-  }
-  source += textureShaderSource(texture, "stored", options) + "#include \"decode_texture.hlsl\"\n";
-  return {source, context.path(), kGroupThreads};
-}
-
 class ShaderDecoder final : public BandDecoder {
  public:
   ShaderDecoder(const Device& device, shader::Context& context, const Texture& texture)
       : device_(device), context_(context), sampleBits_(sampleBitsOf(texture)) {
     const DriverConverter converter(context);
-    const PackingOptions options = fastestPacking(context, texture, converter);
+    PackingOptions options;
+    context.onFirstWorkingPath(context.path(), [&](compute::MatrixPath path) {
+      options = fastestPacking(path, texture, converter);
+      compute::Shader kernel = textureKernel(context, texture, path, kGroupThreads, "decode_texture.hlsl", options);
+      kernel.source.insert(0, fmt::format("#define SAMPLE_BITS {}\n", sampleBits_));
+      pipeline_ = &context.pipeline(kernel);
+    });
     texture_ = context.bufferOf(pack(texture, options));
-    pipeline_ = &context.pipeline(decodingShader(context, texture, options));
     for (const TextureMap& map : texture.maps()) texelBits_ += sampleBits_ * map.channels.size();
   }
 
@@ -145,7 +139,8 @@ class ShaderDecoder final : public BandDecoder {
 
 std::unique_ptr<BandDecoder> makeShaderDecoder(const Device& device, const Texture& texture) {
   shader::Context* const context = Access::backend(device)->shaderContext();
-  return context != nullptr ? std::make_unique<ShaderDecoder>(device, *context, texture) : nullptr;
+  if (context == nullptr || !hasShaderBuffer(texture)) return nullptr;
+  return std::make_unique<ShaderDecoder>(device, *context, texture);
 }
 
 }  // namespace minidxnn::detail

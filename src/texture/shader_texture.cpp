@@ -1,92 +1,82 @@
-// A texture in the form that texture.hlsl takes. include/minidxnn/hlsl/texture/buffer.hlsli describes the buffer.
-
 #include "texture/shader_texture.hpp"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include <array>
-#include <bit>
 #include <cctype>
-#include <cstring>
 
+#include "decoder/tiled_texture.hpp"
 #include "model/shader_export.hpp"
-#include "support/data_type.hpp"
 #include "support/require.hpp"
-#include "support/rounding.hpp"
-#include "texture/filtering.hpp"
-#include "texture/texture_data.hpp"
+#include "texture/shader/buffer.hpp"
 
 namespace minidxnn {
 namespace {
 
-constexpr std::string_view kDecoderTemplate =
-    R"(// The texture "{name}", written by minidxnn. Compile with -enable-16bit-types.
+constexpr std::string_view kTextureFileTemplate =
+    R"(// Written by minidxnn, for textures of the profile "{profile}". Compile with -enable-16bit-types.
 //
-// Upload {name}.texture as it is, and pass it to Decoder::setData as a ByteAddressBuffer.
+// Upload a .texture file as it is, and pass it to setData as a ByteAddressBuffer.
 
 #ifndef MINIDXNN_TEXTURE_{name}
 #define MINIDXNN_TEXTURE_{name}
 
+#ifndef MINIDXNN_HLSL_TEXTURE_HLSL  // Unless the single file came first.
 #include <minidxnn/hlsl/texture.hlsl>
-#include "support/data_type.hpp"
+#endif
 
 namespace {name}_texture {{
 
-// Textures with the same Layout and Network can share a shader.
-struct Layout {{
-  using Grids ={grids};
-  using Value = {value};
-  static const bool HAS_MIPS = {hasMips};
-  static const int INPUTS = {inputs};
-  static const int OUTPUTS = {outputs};
-  static const int CHANNELS = {channels};
-
-  static int outputOf(int channel) {{
-    const int outputs[CHANNELS] = {{{channelOutputs}}};
-    return outputs[channel];
-  }}
-  static int curveOf(int channel) {{
-    const int curves[CHANNELS] = {{{channelCurves}}};
-    return curves[channel];
-  }}
-}};
-
-template <dx::linalg::MatrixLayoutEnum LAYOUT>
-using Network = {network};
-
-// For a buffer that minidxnn::pack wrote with another matrix layout.
-template <dx::linalg::MatrixLayoutEnum LAYOUT>
-using DecoderFor = mininn::textures::Decoder<Layout, Network<LAYOUT> >;
-
-using Decoder = DecoderFor<{layout}>;
-using Texel = mininn::LongVector<float, Layout::CHANNELS>;
-
-{accessors}
+{body}
 }}  // namespace {name}_texture
 
 #endif
 )";
 
-/// Numbered as in texture/decoder.hlsli.
-enum Curve { kNoCurve, kSrgb, kSinh };
+constexpr std::string_view kMaterialTemplate = R"(using Profile = mininn::textures::{0};
 
-Curve curveOf(const TextureMap& map, int channel) {
-  if (map.channels[channel].knee > 0) return kSinh;
-  const bool alpha = channel >= colorChannels(static_cast<int>(map.channels.size()));
-  return map.role == MapRole::Color && map.type != SampleType::Float32 && !alpha ? kSrgb : kNoCurve;
+// For any texture of the profile with up to {1} channels. Its getters go by meaning: material.getBaseColor(texel).
+using Material = mininn::textures::Decoder<Profile, {1}>;
+)";
+
+constexpr std::string_view kMapsTemplate = R"(
+struct Layout {{
+  static const int CHANNELS = {0};
+}};
+
+// For those with the same maps as this one, which the getters below count on.
+using Decoder = mininn::textures::Decoder<Profile, Layout::CHANNELS, float, {1:#x}u>;
+
+// The profile has one matrix layout.
+template <dx::linalg::MatrixLayoutEnum>
+using DecoderFor = Decoder;
+)";
+
+constexpr char kTexel[] = "using Texel = mininn::LongVector<float, Layout::CHANNELS>;\n";
+
+void requireShaderBuffer(const Texture& texture) {
+  require(
+      hasShaderBuffer(texture),
+      "a texture of the profile \"{}\" has no buffer for texture.hlsl; export it with a language, such as hlsl-plain",
+      texture.profile());
 }
 
-std::string gridChain(const QuantizedGridEncoding& encoding) {
-  std::string opening;
-  std::string closing;
-  for (const LatentGrid& grid : encoding.grids) {
-    opening += fmt::format("\n      mininn::textures::Grid<{}, {}, {}, {}, {},",
-                           std::countr_zero(static_cast<unsigned>(grid.cellSize)), grid.features, grid.bits,
-                           static_cast<int>(grid.taps), grid.mipsPerTable);
-    closing += " >";
-  }
-  return opening + "\n      mininn::textures::Position" + closing;
+std::string materialOf(const Texture& texture) {
+  const decoder::TiledTexture& kind = *decoder::tiledTexture(*texture.handle());
+  return fmt::format(fmt::runtime(kMaterialTemplate),
+                     std::string(kind.isSmall ? "Small" : "Default") + (kind.isInteger ? "" : "Float"),
+                     mdxn_describe(texture.handle())->channel_count <= 16 ? 16 : kMaxTextureChannels);
+}
+
+std::string mapsOf(const Texture& texture, std::uint32_t signature) {
+  return fmt::format(fmt::runtime(kMapsTemplate), mdxn_describe(texture.handle())->channel_count, signature);
+}
+
+std::string textureFile(const Texture& texture, std::string_view name, const std::string& body) {
+  using fmt::arg;
+  return fmt::format(fmt::runtime(kTextureFileTemplate), arg("profile", texture.profile()), arg("name", name),
+                     arg("body", body));
 }
 
 /// "get", and the ASCII words of the map's name with capitals. The prefix keeps it clear of keywords.
@@ -118,72 +108,44 @@ std::string accessorsOf(std::span<const TextureMap> maps) {
   return text;
 }
 
-using Record = std::array<std::uint32_t, 4>;
-
-std::vector<Record> channelRecords(const Texture& texture) {
-  std::vector<Record> records;
-  for (const TextureMap& map : texture.maps()) {
-    for (const TextureChannel& channel : map.channels) {
-      const float scale = channel.output < 0 ? 0 : channel.scale;
-      records.push_back(std::bit_cast<Record>(std::array{scale, channel.offset, channel.lowest, channel.highest}));
-      records.push_back({std::bit_cast<std::uint32_t>(channel.knee)});
-    }
-  }
-  return records;
-}
-
 }  // namespace
 
-std::string textureShaderSource(const Texture& texture, std::string_view name, const PackingOptions& options) {
-  std::vector<int> outputs;
-  std::vector<int> curves;
-  for (const TextureMap& map : texture.maps()) {
-    for (int channel = 0; channel < std::ssize(map.channels); ++channel) {
-      outputs.push_back(std::max(map.channels[channel].output, 0));
-      curves.push_back(curveOf(map, channel));
-    }
-  }
-  const ModelConfig& config = texture.network().config();
-  using fmt::arg;
-  return fmt::format(fmt::runtime(kDecoderTemplate), arg("name", name), arg("grids", gridChain(texture.encoding())),
-                     arg("value", byType(options.weightType, "float", "half")), arg("hasMips", texture.mips() > 1),
-                     arg("inputs", config.inputs), arg("outputs", config.outputs), arg("channels", outputs.size()),
-                     arg("channelOutputs", fmt::join(outputs, ", ")), arg("channelCurves", fmt::join(curves, ", ")),
-                     arg("network", hlslDescriptor(config, options, "LAYOUT")),
-                     arg("layout", hlslLayout(options.layout)), arg("accessors", accessorsOf(texture.maps())));
+bool hasShaderBuffer(const Texture& texture) {
+  return texture.version() == 1 || decoder::tiledTexture(*texture.handle()) != nullptr;
 }
 
-std::vector<std::byte> pack(const Texture& texture, const PackingOptions& options) {
-  const PackedModel network = pack(texture.network(), options);
-  const QuantizedGridEncoding& shape = texture.encoding();
-  const std::vector<Record> channels = channelRecords(texture);
-  const std::span<const std::byte> latents = std::as_bytes(std::span(texture.data().version1().words));
+std::string textureShaderSource(const Texture& texture, std::string_view name, const PackingOptions& options) {
+  requireShaderBuffer(texture);
+  const std::string decoders = texture.version() == 1
+                                   ? texture_buffer::version1Decoder(texture, options) + "using Material = Decoder;\n"
+                                   : materialOf(texture) + mapsOf(texture, texture_buffer::signatureOf(texture.maps()));
+  return textureFile(texture, name, decoders + kTexel + "\n" + accessorsOf(texture.maps()));
+}
 
-  const auto grids = static_cast<int>(shape.grids.size());
-  const auto recordBytes = static_cast<std::uint32_t>((2 + channels.size() + shape.mips * grids) * sizeof(Record));
-  const std::uint32_t weightOffset = roundUp(recordBytes, options.matrixAlignment);
-  const std::uint32_t biasOffset = roundUp(weightOffset + network.layout.weightBytes, options.vectorAlignment);
-  const std::uint32_t latentOffset = biasOffset + network.layout.vectorBytes;
-  // Rounded so that one texture may follow another.
-  const std::uint64_t size = roundUp(std::uint64_t{latentOffset} + latents.size(), 128);
-  require(size <= UINT32_MAX, "the texture would take {} bytes, but a shader's buffer holds less than 4 GiB", size);
+std::string profileShaderSource(const Texture& texture, std::string_view name) {
+  requireShaderBuffer(texture);
+  return texture.version() == 1 ? textureShaderSource(texture, name, {})
+                                : textureFile(texture, name, materialOf(texture));
+}
 
-  const auto word = [](int value) { return static_cast<std::uint32_t>(value); };
-  std::vector<Record> records{{word(shape.width), word(shape.height), word(shape.mips), shape.edge == Edge::Wrap},
-                              {weightOffset, biasOffset, network.layout.matrixSize[0], network.layout.matrixSize[1]}};
-  records.insert(records.end(), channels.begin(), channels.end());
-  for (int index = 0; index < shape.mips * grids; ++index) {
-    const PackedLatentTable table = texture.data().version1().table(index % grids, index / grids);
-    records.push_back(
-        {word(table.cellsX), word(table.cellsY), latentOffset + 4 * table.firstWord, 4 * table.wordsPerRow});
+compute::Shader textureKernel(const shader::Context& context, const Texture& texture, compute::MatrixPath path,
+                              std::uint32_t threads, std::string_view file, const PackingOptions& options) {
+  std::string source = fmt::format("#define THREADS {}\n", threads);
+  if (path == compute::MatrixPath::Wave) {
+    source += fmt::format("#define MINIDXNN_WAVES_PER_GROUP {}\n", threads / context.features().wave.lanes);
   }
+  // With no signature and no getters, textures with as many channels share a kernel.
+  source += texture.version() == 1 ? textureShaderSource(texture, "stored", options)
+                                   : textureFile(texture, "stored", materialOf(texture) + mapsOf(texture, 0) + kTexel);
+  return {fmt::format("{}#include \"{}\"\n", source, file), path, threads};
+}
 
-  std::vector<std::byte> buffer(size);
-  std::memcpy(buffer.data(), records.data(), recordBytes);
-  std::memcpy(&buffer[weightOffset], network.weights.data(), network.weights.size());
-  std::memcpy(&buffer[biasOffset], network.biases.data(), network.biases.size());
-  std::memcpy(&buffer[latentOffset], latents.data(), latents.size());
-  return buffer;
+std::vector<std::byte> pack(const Texture& texture, const PackingOptions& options, int firstMip) {
+  requireShaderBuffer(texture);
+  require(firstMip >= 0, "the first mip to pack is {}, but mips count from 0", firstMip);
+  firstMip = std::clamp(firstMip, texture.firstMip(), texture.mips() - 1);
+  return texture.version() == 1 ? texture_buffer::packVersion1(texture, options, firstMip)
+                                : texture_buffer::packTiledProfile(texture, firstMip);
 }
 
 std::vector<std::filesystem::path> exportShader(const Texture& texture, const std::filesystem::path& folder,

@@ -1,13 +1,28 @@
 #pragma once
 
+// The HLSL that goes with a texture's buffer.
+
 #include <string>
 
+#include "backends/shader/context.hpp"
 #include "minidxnn/texture.hpp"
 
 namespace minidxnn {
 
-/// The HLSL that defines NAME_texture::Decoder, for pack(texture, options). It depends on the texture's grids, layers
-/// and kinds of map, and on none of its sizes or values.
+/// Whether texture.hlsl reads this texture's profile. If not, pack and the calls below throw ArgumentError.
+bool hasShaderBuffer(const Texture& texture);
+
+/// Defines NAME_texture::Decoder, for pack(texture, options), and a getter for each map. It depends on the profile and
+/// the maps, or in version 1 on the grids and layers too, and on none of the texture's sizes or values.
 std::string textureShaderSource(const Texture& texture, std::string_view name, const PackingOptions& options);
+
+/// Defines NAME_texture::Material alone. It is the same for all textures of a tiled profile that have up to 16
+/// channels, and again for all that have more. For version 1 it is textureShaderSource.
+std::string profileShaderSource(const Texture& texture, std::string_view name);
+
+/// A file of src/backends/shader/kernels/, after THREADS and the namespace stored_texture. `threads` is a multiple of
+/// the device's wave size.
+compute::Shader textureKernel(const shader::Context& context, const Texture& texture, compute::MatrixPath path,
+                              std::uint32_t threads, std::string_view file, const PackingOptions& options = {});
 
 }  // namespace minidxnn

@@ -38,8 +38,8 @@ double secondsPerRun(const Device& device, detail::BandDecoder& decoder) {
 }
 
 std::unique_ptr<detail::BandDecoder> bandDecoderFor(const Device& device, const Texture& texture) {
+  if (auto decoder = detail::makeShaderDecoder(device, texture)) return decoder;
   if (texture.version() == 1) {
-    if (auto decoder = detail::makeShaderDecoder(device, texture)) return decoder;
     if (!detail::Access::backend(device)->isHost()) return detail::makeNetworkDecoder(device, texture);
   }
   return detail::makeHostDecoder(device, texture);

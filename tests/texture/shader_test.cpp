@@ -205,6 +205,26 @@ TEST(TextureShader, TheExportedFileDecodesInHalvesFromAnOffset) {
   }
 }
 
+TEST(TextureShader, TheBufferOfAnotherLayoutGivesMagenta) {
+  const std::vector<std::byte> bytes = pack(randomTexture(4, 4, Edge::Wrap));  // In fp16.
+  random_texture::Decoder decoder;
+  decoder.setData(bytes);
+  EXPECT_FALSE(decoder.isValid());
+  EXPECT_THAT(decoder.getBaseColor(decoder.load({0, 0})).data, testing::ElementsAre(1, 0, 1));
+}
+
+TEST(TextureShader, TheLargestMipsMayBeLeftOut) {
+  const Sampled whole(43, 10, Edge::Wrap);
+  const std::vector<std::byte> bytes = pack(whole.texture, kFloats, 3);
+  random_texture::Decoder decoder;
+  decoder.setData(bytes, 0, mininn::textures::kAsStored);
+  EXPECT_LT(bytes.size(), whole.bytes.size());
+  for (const float lod : {0.0F, 3.5F, 5.0F}) {
+    EXPECT_EQ(channelsOf(decoder.sampleTrilinear({0.3, 0.6}, lod)),
+              channelsOf(whole.decoder.sampleTrilinear({0.3, 0.6}, std::max(lod, 3.0F))));
+  }
+}
+
 TEST(TextureShader, AnyMapNamesGiveDistinctIdentifiers) {
   const Texture texture = randomTexture(4, 4, Edge::Wrap);
   std::vector<TextureMap> maps = texture.maps();

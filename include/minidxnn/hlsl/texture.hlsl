@@ -1,7 +1,7 @@
 // Sampling a compressed texture inside a shader. See docs/texture-shader.md.
 //
-// `minidxnn export` writes a texture's buffer, and a file that includes this one and names its Decoder. It compiles
-// wherever mlp.hlsl does, and takes the same matrix path.
+// `minidxnn export` and minidxnn::pack write a texture's buffer. A Decoder reads every buffer of its profile. This file
+// compiles wherever mlp.hlsl does, and takes the same matrix path. The namespace `detail` is internal.
 
 #ifndef MINIDXNN_HLSL_TEXTURE_HLSL
 #define MINIDXNN_HLSL_TEXTURE_HLSL
@@ -20,9 +20,38 @@ namespace formulas {
 }  // namespace formulas
 
 namespace textures {
-#include "texture/buffer.hlsli"
-#include "texture/grids.hlsli"
-#include "texture/decoder.hlsli"
+
+// The same for every profile.
+namespace detail {
+#include "texture/buffer_layout.hlsli"
+#include "texture/header.hlsli"
+}  // namespace detail
+#include "texture/sampler.hlsli"
+
+// The tiled profiles.
+namespace detail {
+#include "texture/tiled_inputs.hlsli"
+#include "texture/byte_products.hlsli"
+#include "texture/tiled_networks.hlsli"
+#include "texture/tiled.hlsli"
+}  // namespace detail
+
+using Default = detail::Profile<detail::kDefaultProfile>;
+using Small = detail::Profile<detail::kSmallProfile>;
+using DefaultFloat = detail::Profile<detail::kDefaultFloatProfile>;
+using SmallFloat = detail::Profile<detail::kSmallFloatProfile>;
+
+// For any texture of that profile with at most CHANNELS channels. A float profile computes in Real: `half` takes the
+// matrix path, and keeps about 8 bits of each value. Unless MAPS is 0, the texture's maps must have that signature.
+template <typename Profile, int CHANNELS = 16, typename Real = float, uint MAPS = 0>
+using Decoder = Sampler<detail::TiledSource<Profile, CHANNELS, Real, MAPS> >;
+
+// Files of version 1, each of which has a shader of its own.
+namespace detail {
+#include "texture/version1_grids.hlsli"
+#include "texture/version1.hlsli"
+}  // namespace detail
+
 }  // namespace textures
 
 #ifdef __cplusplus

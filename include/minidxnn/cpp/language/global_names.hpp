@@ -55,6 +55,8 @@ using minidxnn::cpp::abs, minidxnn::cpp::acos, minidxnn::cpp::all, minidxnn::cpp
     minidxnn::cpp::sin, minidxnn::cpp::sinh, minidxnn::cpp::smoothstep, minidxnn::cpp::sqrt, minidxnn::cpp::step,
     minidxnn::cpp::tan, minidxnn::cpp::tanh, minidxnn::cpp::trunc;
 
+using minidxnn::cpp::dot4add_i8packed, minidxnn::cpp::dot4add_u8packed;
+
 using minidxnn::cpp::InterlockedAdd, minidxnn::cpp::InterlockedAnd, minidxnn::cpp::InterlockedCompareExchange,
     minidxnn::cpp::InterlockedCompareStore, minidxnn::cpp::InterlockedExchange, minidxnn::cpp::InterlockedMax,
     minidxnn::cpp::InterlockedMin, minidxnn::cpp::InterlockedOr, minidxnn::cpp::InterlockedXor;

@@ -211,6 +211,20 @@ auto dot(const vector<A, N>& a, const vector<B, N>& b) {
       detail::dotProduct(detail::as<Vector>(a).data.data(), detail::as<Vector>(b).data.data(), N));
 }
 
+/// Adds the products of four pairs of bytes, wrapping on overflow.
+constexpr std::int32_t dot4add_i8packed(std::uint32_t a, std::uint32_t b, std::int32_t sum) {
+  auto total = static_cast<std::uint32_t>(sum);
+  for (int shift = 0; shift < 32; shift += 8) {
+    total += static_cast<std::uint32_t>(static_cast<std::int8_t>(a >> shift) * static_cast<std::int8_t>(b >> shift));
+  }
+  return static_cast<std::int32_t>(total);
+}
+
+constexpr std::uint32_t dot4add_u8packed(std::uint32_t a, std::uint32_t b, std::uint32_t sum) {
+  for (int shift = 0; shift < 32; shift += 8) sum += (a >> shift & 0xFF) * (b >> shift & 0xFF);
+  return sum;
+}
+
 template <typename T, int N>
 T length(const vector<T, N>& a) {
   return detail::castScalar<T>(std::sqrt(detail::dotProduct(a.data.data(), a.data.data(), N)));

@@ -1,10 +1,16 @@
-// From the packed latents to the network's inputs: steps 1 and 2 of docs/texture-format.md.
+// From the packed latents of a texture of version 1 to its network's inputs.
+//
+// Its buffer is no stable format. The header's contents are the offsets of the weights and of the biases, and the
+// network's matrixSize. Records of four words follow the header:
+//
+//   2 for each channel     as floats: scale, offset, lowest and highest; then the knee
+//   1 for each mip's grid  of its table: the cells across and down, the offset, and the bytes in a row
 //
 // A texture's grids are a chain of types, so every shift and every index below is a constant.
 
 // The codes of one cell, shifted so that the first starts at bit 0.
 template <int FEATURES, int BITS>
-struct Cell {
+struct GridCell {
   static const int SIZE = FEATURES * BITS;
   static const int WORDS = (SIZE + 31) / 32;
   uint words[WORDS];
@@ -37,7 +43,7 @@ struct Position {
   static const int GRIDS = 0;
 
   template <int COLUMN, typename T, int N>
-  static void encode(MININN_INOUT(LongVector<T, N>) inputs, MININN_IN(PackedTexture), int, int, int2 texel, int mip) {
+  static void encode(MININN_INOUT(LongVector<T, N>) inputs, MININN_IN(Header), uint, int2 texel, int mip) {
     MININN_EACH(i, N - COLUMN) {
       const int axis = i / formulas::kPhases;
       const int phase = (axis == 0 ? texel.x : (axis == 1 ? texel.y : mip)) & (formulas::kPhases - 1);
@@ -54,23 +60,23 @@ struct Grid {
   static const int SIDE = 1 + (int)(TAPS != formulas::kNearest) + (int)(TAPS == formulas::kBlock3x3);
   static const int VALUES = FEATURES * MININN_PICK(BLENDED, 1, SIDE * SIDE);
 
-  // Fills `inputs` from COLUMN on. `tableIndex` is this grid's, among those of all mips.
+  // Fills `inputs` from COLUMN on. `record` is the offset of this grid's, in this mip.
   template <int COLUMN, typename T, int N>
-  static void encode(MININN_INOUT(LongVector<T, N>) inputs, MININN_IN(PackedTexture) packed, int channels,
-                     int tableIndex, int2 texel, int mip) {
-    const uint4 table = packed.table(channels, tableIndex);
+  static void encode(MININN_INOUT(LongVector<T, N>) inputs, MININN_IN(Header) header, uint record, int2 texel, int mip) {
+    const uint4 table = header.record(record);
+    const bool wrap = (header.flags & kClampsFlag) == 0;
     const int below = mip & (MIPS_PER_TABLE - 1);
-    const int2 size = packed.mipSize(mip - below);
+    const int2 size = header.mipSize(mip - below);
     const formulas::LatentSpan across = formulas::latentSpan(texel.x, below, size.x, LOG2_CELL_SIZE, TAPS);
     const formulas::LatentSpan down = formulas::latentSpan(texel.y, below, size.y, LOG2_CELL_SIZE, TAPS);
 
     // A value is linear in its code, so the codes can be blended first.
     float codes[VALUES];
     MININN_EACH(tap, SIDE * SIDE) {
-      const int x = formulas::latentCell(across.first + tap % SIDE, (int)table.x, packed.wrap);
-      const int y = formulas::latentCell(down.first + tap / SIDE, (int)table.y, packed.wrap);
-      Cell<FEATURES, BITS> cell;
-      cell.read(packed.buffer, packed.start + table.z + (uint)y * table.w, x);
+      const int x = formulas::latentCell(across.first + tap % SIDE, (int)table.x, wrap);
+      const int y = formulas::latentCell(down.first + tap / SIDE, (int)table.y, wrap);
+      GridCell<FEATURES, BITS> cell;
+      cell.read(header.buffer, header.start + table.z + (uint)y * table.w, x);
       const float share = (tap % SIDE == 0 ? 1 - across.fraction : across.fraction) *
                           (tap / SIDE == 0 ? 1 - down.fraction : down.fraction);
       MININN_EACH(feature, FEATURES) {
@@ -84,6 +90,6 @@ struct Grid {
       }
     }
     MININN_EACH(i, VALUES) inputs.set(COLUMN + i, (T)formulas::latentValue<float>(codes[i], (float)((1u << BITS) - 1)));
-    Next::template encode<COLUMN + VALUES>(inputs, packed, channels, tableIndex + 1, texel, mip);
+    Next::template encode<COLUMN + VALUES>(inputs, header, record + 16, texel, mip);
   }
 };

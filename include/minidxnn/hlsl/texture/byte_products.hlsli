@@ -1,0 +1,125 @@
+// A row-major matrix of signed bytes times a vector of them, four to a word. Every path gives the exact sums.
+//
+// ByteProduct<ROWS, WORDS> has start(buffer, offset, x), and then fourRows(first) for rows in any order. A loop over
+// the rows is written MININN_EACH_FOUR_ROWS, and may skip those from `live` on.
+
+#if MININN_PATH == MININN_PATH_PLAIN
+
+inline int addByteProducts(uint a, uint b, int sum) {
+#if defined(__cplusplus) || __SHADER_TARGET_MAJOR * 100 + __SHADER_TARGET_MINOR >= 604
+  return dot4add_i8packed(a, b, sum);
+#else
+  MININN_EACH(i, 4) sum += ((int)(a << (8 * i)) >> 24) * ((int)(b << (8 * i)) >> 24);
+  return sum;
+#endif
+}
+
+// NOLINTNEXTLINE(bugprone-macro-parentheses): `first` is a name.
+#define MININN_EACH_FOUR_ROWS(first, rows, live) MININN_LOOP for (int first = 0; first < min(rows, live); first += 4)
+
+template <int ROWS, int WORDS>
+struct ByteProduct {
+  ByteAddressBuffer m_buffer;
+  uint m_offset;
+  LongVector<uint, WORDS> m_x;
+
+  void start(ByteAddressBuffer buffer, uint offset, MININN_IN(LongVector<uint, WORDS>) x) {
+    m_buffer = buffer;
+    m_offset = offset;
+    m_x = x;
+  }
+
+  int4 fourRows(int first) MININN_CONST { return int4(row(first), row(first + 1), row(first + 2), row(first + 3)); }
+
+  int row(int index) MININN_CONST {
+    int sum = 0;
+    MININN_EACH(q, WORDS / 4) {
+      const uint4 weights = m_buffer.Load4(m_offset + (uint)(4 * WORDS * index + 16 * q));
+      sum = addByteProducts(weights.x, m_x.get(4 * q), sum);
+      sum = addByteProducts(weights.y, m_x.get(4 * q + 1), sum);
+      sum = addByteProducts(weights.z, m_x.get(4 * q + 2), sum);
+      sum = addByteProducts(weights.w, m_x.get(4 * q + 3), sum);
+    }
+    return sum;
+  }
+};
+
+#else
+
+#if MININN_PATH == MININN_PATH_THREAD
+
+template <int ROWS, int WORDS>
+LongVector<int, ROWS> multiplyBytes(ByteAddressBuffer buffer, uint offset, MININN_IN(LongVector<uint, WORDS>) x) {
+  using Matrix = dx::linalg::Matrix<dx::linalg::ComponentType::I8, ROWS, 4 * WORDS, dx::linalg::MatrixUse::A,
+                                    dx::linalg::MatrixScope::Thread>;
+  Matrix weights = Matrix::template Load<dx::linalg::MatrixLayout::RowMajor>(buffer, offset, 4 * WORDS);
+  vector<int, ROWS> sums = dx::linalg::Multiply<int>(
+      weights, dx::linalg::MakeInterpretedVector<dx::linalg::ComponentType::I8>(impl::unwrap(x)));
+  return impl::wrap<int, ROWS>(sums);
+}
+
+#elif MININN_PATH == MININN_PATH_COOPERATIVE_VECTOR
+
+// OpCooperativeVectorMatrixMulNV, with the operand that says what is signed.
+template <typename Result, typename Vector>
+[[vk::ext_instruction(5289)]] Result integerMatrixMul(Vector x, uint xType, spirv::WordsPointer weights, uint offset,
+                                                      uint type, uint rows, uint columns, uint layout, bool transposed_,
+                                                      uint stride, [[vk::ext_literal]] uint signs);
+static const uint kSignedInt8Packed = 1000491000;
+static const uint kSignedInt8 = 3;
+static const uint kSignedResult = 8;
+
+template <int ROWS, int WORDS>
+LongVector<int, ROWS> multiplyBytes(ByteAddressBuffer buffer, uint offset, LongVector<uint, WORDS> x) {
+  impl::Values<int, ROWS> sums;
+  sums.m_vector = integerMatrixMul<spirv::CooperativeVector<int, ROWS> >(
+      impl::toValues(x).m_vector, kSignedInt8Packed, spirv::memberOf(buffer, 0u), offset, kSignedInt8, (uint)ROWS,
+      (uint)(4 * WORDS), 0u, false, (uint)(4 * WORDS), kSignedResult);
+  return impl::fromValues(sums);
+}
+
+#else
+
+// Every byte is a half, and every sum is below 2^24, so fp16 matrices with fp32 sums are exact.
+inline half halfOfByte(uint word, int index) { return (half)(float)((int)(word << (24 - 8 * index)) >> 24); }
+
+// Shows a buffer's bytes, from `start` on, as halves.
+struct BytesAsHalves {
+  ByteAddressBuffer buffer;
+  uint start;
+
+  uint Load(uint offset) MININN_CONST {
+    const uint two = buffer.Load(start + offset / 8 * 4) >> (4 * (offset & 4));
+    return impl::TypeTraits<half>::toWord(halfOfByte(two, 0), 0) | impl::TypeTraits<half>::toWord(halfOfByte(two, 1), 1);
+  }
+};
+
+template <int ROWS, int WORDS>
+LongVector<int, ROWS> multiplyBytes(ByteAddressBuffer buffer, uint offset, MININN_IN(LongVector<uint, WORDS>) x) {
+  impl::MatrixRef<BytesAsHalves, half, dx::linalg::MatrixLayout::RowMajor, ROWS, 4 * WORDS, 8 * WORDS> weights;
+  weights.buffer.buffer = buffer;
+  weights.buffer.start = offset;
+  weights.offset = 0;
+  LongVector<half, 4 * WORDS> halves;
+  MININN_EACH(i, 4 * WORDS) halves.set(i, halfOfByte(x.get(i / 4), i % 4));
+  return impl::convert<int>(
+      impl::fromValues(impl::Path::multiply<float>(weights, impl::toValues(halves), MININN_EMPTY(impl::NoBias))));
+}
+
+#endif
+
+// NOLINTNEXTLINE(bugprone-macro-parentheses): `first` is a name.
+#define MININN_EACH_FOUR_ROWS(first, rows, live) MININN_UNROLL for (int first = 0 * (live); first < (rows); first += 4)
+
+template <int ROWS, int WORDS>
+struct ByteProduct {
+  LongVector<int, ROWS> m_sums;
+
+  void start(ByteAddressBuffer buffer, uint offset, MININN_IN(LongVector<uint, WORDS>) x) {
+    m_sums = multiplyBytes<ROWS, WORDS>(buffer, offset, x);
+  }
+
+  int4 fourRows(int first) MININN_CONST { return MININN_FOUR(int, m_sums, first); }
+};
+
+#endif
