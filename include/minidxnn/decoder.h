@@ -229,6 +229,44 @@ MDXN_API mdxn_status mdxn_decode(const mdxn_texture* texture, uint32_t mip, mdxn
 
 /* ---- Decoding into BCn blocks ---- */
 
+/* docs/blocks.md is the guide. A block holds 4x4 texels, and its values are not negative. */
+typedef enum mdxn_block_format {
+  MDXN_NO_BLOCKS,
+  MDXN_BC1,  /* RGB in 8 bytes, and an alpha of 0 or 1. Where alpha is 0, so is the colour. */
+  MDXN_BC4,  /* R in 8 bytes. Values of 0 and 1 stay exact. */
+  MDXN_BC5,  /* R and G in 16, likewise. */
+  MDXN_BC6H, /* RGB in 16, as halves. */
+  MDXN_BC7   /* RGBA in 16. Alphas of 0 and 1 stay exact. */
+} mdxn_block_format;
+
+/* Blocks in the caller's memory, from the top row down, as a graphics API takes them. */
+typedef struct mdxn_block_output {
+  void* data;  /* The region's top left block, at any alignment. */
+  size_t size; /* The bytes that may be written from there on: too few are an error. */
+  mdxn_block_format format;
+  int32_t channels[4]; /* As in mdxn_output. Those that the format lacks are ignored. */
+  float cutoff;        /* For BC1: a texel whose alpha is below this is transparent. With 0, none is. */
+  uint32_t srgb;       /* Nonzero if a GPU should read the colour as sRGB. It changes no block. */
+  size_t row_stride;   /* Bytes from one row of blocks to the next, or 0 for no gap. */
+} mdxn_block_output;
+
+/* The bytes of one block, or 0 for a value that is no format. */
+MDXN_API size_t mdxn_block_bytes(mdxn_block_format format);
+
+/* The whole of a mip, counted in blocks; or an empty region if there is no such mip. */
+MDXN_API mdxn_region mdxn_mip_blocks(const mdxn_texture* texture, uint32_t mip);
+
+/* An output for one map with no gaps, in the format and colour space that suit its meaning. The format is
+ * MDXN_NO_BLOCKS if there is no such map, or if blocks would spoil it, as they would a 16-bit height or negative
+ * floats: then use mdxn_decode, or choose a format yourself. */
+MDXN_API mdxn_block_output mdxn_map_block_output(const mdxn_texture* texture, uint32_t map, void* data, size_t size);
+
+/* Decodes a region, counted in blocks, into all the outputs. As with mdxn_decode, ask for all that you need in one
+ * call, and divide a mip among threads on multiples of 2 blocks. A block comes out the same in any region, and for an
+ * exact texture with any instructions. Only a wrong argument can make it fail, and then it writes nothing. */
+MDXN_API mdxn_status mdxn_decode_blocks(const mdxn_texture* texture, uint32_t mip, mdxn_region blocks,
+                                        const mdxn_block_output* outputs, size_t output_count, mdxn_error* error);
+
 /* NOLINTEND(modernize-use-using) */
 
 #ifdef __cplusplus
