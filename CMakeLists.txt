@@ -6,6 +6,7 @@ option(MINIDXNN_INSTALL "Make the rules for cmake --install" ${PROJECT_IS_TOP_LE
 option(MINIDXNN_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
 option(MINIDXNN_BUILD_VULKAN "Build the vulkan device, if Vulkan's headers are found" ON)
 option(MINIDXNN_BUILD_D3D12 "Build the d3d12 device; outside Windows, if DirectX-Headers is found" ON)
+option(MINIDXNN_BUILD_WASM "Build the decoder for browsers, if a Clang can link for WASI" ON)
 option(MINIDXNN_BUILD_PYTHON "Build the Python extension, which needs nanobind" OFF)
 option(MINIDXNN_BUILD_TESTS "Build the tests" OFF)
 option(MINIDXNN_BUILD_CPP_FALLBACK_ONLY "Make the examples run the shader source as C++ by default" OFF)
@@ -73,6 +74,7 @@ target_link_libraries(minidxnn
   PRIVATE ZLIB::ZLIB fmt::fmt $<BUILD_INTERFACE:nlohmann_json::nlohmann_json> ${CMAKE_DL_LIBS})
 
 add_subdirectory(src/decoder)
+add_subdirectory(web)
 add_subdirectory(src/support)
 add_subdirectory(src/model)
 add_subdirectory(src/backends)
@@ -80,6 +82,7 @@ add_subdirectory(src/engine)
 add_subdirectory(src/validate)
 add_subdirectory(src/image)
 add_subdirectory(src/texture)
+add_subdirectory(src/viewer)
 add_subdirectory(src/assets)
 
 add_subdirectory(cli)

@@ -50,6 +50,7 @@ EXPLANATIONS: list[tuple[str, Callable[[], bool]]] = [
     (r"MINIDXNN_TEST_DATA is not set", unset("MINIDXNN_TEST_DATA")),
     (r"MINIDXNN_DIRECTX_HEADERS does not name", unset("MINIDXNN_DIRECTX_HEADERS")),
     (r"unless MINIDXNN_TEST_ALL_SHADERS is set", unset("MINIDXNN_TEST_ALL_SHADERS")),
+    (r"^pyktx is not installed", by_design),  # It has no wheel for Linux, and its library no package.
     (r"allows no private mount namespace", lacks_mount_namespaces),
     (r"^vulkan trains no thread-scope matrix", lambda: not has_nvidia_gpu()),
     (r"^mlp.hlsl has no quantised grids|atomic sums come in any order|too large to fill in software", by_design),

@@ -2,6 +2,7 @@ find_package(CLI11 REQUIRED)
 
 add_executable(minidxnn-cli
   bench.cpp
+  bench_blocks.cpp
   bench_data.cpp
   bench_measure.cpp
   bench_report.cpp
@@ -19,6 +20,7 @@ add_executable(minidxnn-cli
   map_flags.cpp
   progress_bar.cpp
   validate.cpp
+  view.cpp
 )
 add_executable(minidxnn::cli ALIAS minidxnn-cli)
 minidxnn_compiler_options(minidxnn-cli)

@@ -15,6 +15,7 @@ struct Options {
   DeviceFlags device{"auto"};
   std::vector<std::string> workloads;
   std::string texture;
+  bool blocks = false;
   bool bias = false;
   bool json = false;
 };
@@ -43,6 +44,7 @@ void run(const Options& options) {
     if (all || std::count(chosen.begin(), chosen.end(), workload.name) > 0) record(measure(device, workload, ceilings));
   }
   if (texture) record(measureDecoding(device, *texture, ceilings));
+  if (options.blocks) record(measureBlocks(device, *texture, measurements.back().floorSeconds));
   notePathFailures(device);
   if (options.json) printJson(device, measurements);
   if (failed) throw CLI::RuntimeError(1);
@@ -62,6 +64,7 @@ void addBenchCommand(CLI::App& app) {
   command->add_option("--workload", options->workloads, "Run only this one; may be repeated")
       ->check(CLI::IsMember(names));
   command->add_option("--texture", options->texture, "Instead, time the decoding of this .mdxn texture's mip 0");
+  command->add_flag("--blocks", options->blocks, "Also time the decoding of all its mips into BCn")->needs("--texture");
   options->device.addWithShaderFlagsTo(*command);
   command->add_flag("--bias", options->bias, "Give every layer biases");
   command->add_flag("--json", options->json, "Print JSON");

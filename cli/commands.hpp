@@ -12,6 +12,7 @@ void addBenchCommand(CLI::App& app);
 void addCompressCommand(CLI::App& app);
 void addDecompressCommand(CLI::App& app);
 void addCompareCommand(CLI::App& app);
+void addViewCommand(CLI::App& app);
 void addInfoCommand(CLI::App& app);
 void addDemoCommand(CLI::App& app);
 void addDevicesCommand(CLI::App& app);

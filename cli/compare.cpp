@@ -4,6 +4,7 @@
 #include "device_flags.hpp"
 #include "map_files.hpp"
 #include "map_flags.hpp"
+#include "originals.hpp"
 #include "texture_text.hpp"
 
 namespace minidxnn::cli {
@@ -20,23 +21,6 @@ struct CompareFlags {
   bool force = false;
   DeviceFlags device{"cpu"};
 };
-
-/// The originals are read as they were for compressing, whatever their names would say.
-void matchOriginals(const Texture& texture, std::vector<MapFile>& originals) {
-  if (originals.size() == 1 && texture.maps().size() == 1) originals[0].name = texture.maps()[0].name;
-  for (MapFile& original : originals) {
-    const TextureMap* map = mapNamed(texture, original.name);
-    if (map != nullptr) original.options.push_back({"role", nameIn(kRoleNames, map->role)});
-  }
-}
-
-void resampleOriginals(const Texture& texture, std::vector<SourceMap>& originals) {
-  for (SourceMap& original : originals) {
-    const TextureMap* map = mapNamed(texture, original.name);
-    if (map == nullptr || map->width > 0) continue;
-    original.image = resample(original, texture.width(), texture.height(), guessEdge(originals));
-  }
-}
 
 /// Each map's least PSNR, or 0. One that is named has its own, wherever that flag stands.
 std::vector<double> floorsOf(const CompareFlags& flags, std::span<const MapFile> files) {

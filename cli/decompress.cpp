@@ -1,54 +1,144 @@
+#include <fmt/ranges.h>
+
 #include <memory>
+#include <set>
 
 #include "commands.hpp"
 #include "device_flags.hpp"
 #include "map_files.hpp"
+#include "minidxnn/blocks.hpp"
+#include "texture_text.hpp"
 
 namespace minidxnn::cli {
 namespace {
 
+/// In the order of Blocks.
+const std::vector<std::string> kBlocksNames{"auto", "bc7", "bc1", "plain"};
+
 struct DecompressFlags {
   std::string input;
   std::string folder;
+  std::string format = "png";
+  std::vector<std::string> blocks;
   int mip = 0;
+  bool allMips = false;
   bool force = false;
   DeviceFlags device{"cpu"};  // A GPU takes longer to start than most textures take to decode.
 };
 
+/// What --blocks says of each map. One that is named has its own, wherever that flag stands.
+std::vector<GpuLayout> layoutsOf(const Texture& texture, const DecompressFlags& flags) {
+  Blocks general = Blocks::Auto;
+  std::vector<std::optional<Blocks>> own(texture.maps().size());
+  for (const std::string& text : flags.blocks) {
+    const std::size_t equals = text.rfind('=');
+    const std::string value = text.substr(equals == std::string::npos ? 0 : equals + 1);
+    const auto found = std::find(kBlocksNames.begin(), kBlocksNames.end(), value);
+    if (found == kBlocksNames.end()) {
+      throw CLI::ValidationError("--blocks", fmt::format("{} is not one of {}", value, fmt::join(kBlocksNames, ", ")));
+    }
+    const TextureMap* map = equals == std::string::npos ? nullptr : mapNamed(texture, text.substr(0, equals));
+    if (equals != std::string::npos && map == nullptr) {
+      throw CLI::ValidationError("--blocks", fmt::format("the texture has no map \"{}\"", text.substr(0, equals)));
+    }
+    (map != nullptr ? own[map - texture.maps().data()].emplace() : general) =
+        static_cast<Blocks>(found - kBlocksNames.begin());
+  }
+  std::vector<GpuLayout> layouts;
+  for (std::size_t map = 0; map < own.size(); ++map) {
+    layouts.push_back(gpuLayoutOf(texture, map, own[map].value_or(general)));
+  }
+  return layouts;
+}
+
+/// Finds what would stop the files from being written, before any is.
+void checkImageFiles(std::span<const std::filesystem::path> files, const DecompressFlags& flags) {
+  createFolder(flags.folder);
+  std::set<std::filesystem::path> seen;
+  for (const std::filesystem::path& file : files) {
+    if (!seen.insert(file).second) {
+      throw FileError(fmt::format("{}: would hold both a map and another's mip; use --mip instead", printable(file)));
+    }
+    checkOutput(file, OutputKind::Image, {{flags.input}, flags.force});
+  }
+}
+
+void writeImages(const Device& device, const Texture& texture, const DecompressFlags& flags) {
+  const int endMip = flags.allMips ? texture.mips() : flags.mip + 1;
+  std::vector<std::filesystem::path> files;
+  for (int mip = flags.mip; mip < endMip; ++mip) {
+    const std::string ending = mip == flags.mip ? "" : fmt::format("_mip{}", mip - flags.mip);
+    for (const TextureMap& map : texture.maps()) files.push_back(mapFileIn(flags.folder, map.name + ending, map.type));
+  }
+  checkImageFiles(files, flags);
+
+  TextureDecoder decoder(device, texture);
+  auto file = files.begin();
+  for (int mip = flags.mip; mip < endMip; ++mip) {
+    std::vector<Image> images = decoder.decode(mip);
+    for (std::size_t index = 0; index < images.size(); ++index, ++file) {
+      atOwnSize(std::move(images[index]), texture.maps()[index]).save(*file, {{flags.input}, flags.force});
+      fmt::print("{}\n", printable(*file));
+    }
+  }
+}
+
+void writeGpuImages(const Device& device, const Texture& texture, const DecompressFlags& flags) {
+  const std::vector<GpuLayout> layouts = layoutsOf(texture, flags);
+  std::vector<std::filesystem::path> files;
+  for (const TextureMap& map : texture.maps()) {
+    files.push_back(mapFileIn(flags.folder, map.name, map.type).replace_extension(flags.format));
+  }
+  checkImageFiles(files, flags);
+
+  const std::vector<GpuImage> images = decodeForGpu(device, texture, layouts, flags.mip);
+  const GpuContainer container = flags.format == "dds" ? GpuContainer::Dds : GpuContainer::Ktx2;
+  for (std::size_t index = 0; index < images.size(); ++index) {
+    images[index].save(files[index], container, {{flags.input}, flags.force});
+    fmt::print("{}\n", printable(files[index]));
+  }
+  const auto uneven = std::find_if(images.begin(), images.end(), [](const GpuImage& image) {
+    return nameOf(image.format).starts_with("bc") && (image.width % 4 != 0 || image.height % 4 != 0);
+  });
+  if (uneven != images.end()) {
+    note(
+        "{} x {} is not a whole number of 4 x 4 blocks, which Direct3D 11 and WebGL refuse; for those use --blocks "
+        "plain",
+        uneven->width, uneven->height);
+  }
+}
+
 void runDecompress(const DecompressFlags& flags) {
+  if (flags.format == "png" && !flags.blocks.empty())
+    throw CLI::ValidationError("--blocks", "needs --format dds or ktx2");
   const Texture texture = Texture::load(flags.input);
   if (flags.mip >= texture.mips()) {
     throw FileError(
         fmt::format("{}: has no mip {}; its last is {}", printable(flags.input), flags.mip, texture.mips() - 1));
   }
   const Device device = flags.device.open();
-  const OutputOptions output{{flags.input}, flags.force};
-  createFolder(flags.folder);
-  std::vector<std::filesystem::path> files;
-  for (const TextureMap& map : texture.maps()) {
-    files.push_back(mapFileIn(flags.folder, map.name, map.type));
-    checkOutput(files.back(), OutputKind::Image, output);
-  }
-
   noteFallback(device);
-  std::vector<Image> images = TextureDecoder(device, texture).decode(flags.mip);
-  for (std::size_t index = 0; index < images.size(); ++index) {
-    atOwnSize(std::move(images[index]), texture.maps()[index]).save(files[index], output);
-    fmt::print("{}\n", printable(files[index]));
-  }
+  flags.format == "png" ? writeImages(device, texture, flags) : writeGpuImages(device, texture, flags);
+  notePathFailures(device);
 }
 
 }  // namespace
 
 void addDecompressCommand(CLI::App& app) {
   const auto flags = std::make_shared<DecompressFlags>();
-  CLI::App* command =
-      app.add_subcommand("decompress", "Write each map of a texture as a PNG, or an OpenEXR if it is HDR");
+  CLI::App* command = app.add_subcommand("decompress", "Write each map of a texture as an image, or as BCn for a GPU");
   command->add_option("FILE", flags->input, "A .mdxn texture")->required();
   addOutputOption(*command, flags->folder, "The folder to write into")->required();
-  command->add_option("--mip", flags->mip, "The mip to decode")
+  command->add_option("--format", flags->format, "png, with OpenEXR for floats; or dds or ktx2, with every mip")
+      ->check(CLI::IsMember({"png", "dds", "ktx2"}).description(""))
+      ->capture_default_str();
+  command->add_option("--blocks", flags->blocks, "For dds and ktx2: auto (by meaning), bc7, bc1 or plain [auto]")
+      ->type_name("[NAME=]KIND")
+      ->allow_extra_args(false);
+  command->add_option("--mip", flags->mip, "The mip to decode, or the first of several")
       ->check(CLI::Range(0, 1 << 30).description(""))
       ->capture_default_str();
+  command->add_flag("--all-mips", flags->allMips, "Write the smaller mips too, as NAME_mip1.png and so on");
   flags->device.addWithShaderFlagsTo(*command);
   addForceFlag(*command, flags->force);
   command->callback([flags] { runDecompress(*flags); });

@@ -48,6 +48,7 @@ int run(int argc, char** argv) {
   addCompressCommand(app);
   addDecompressCommand(app);
   addCompareCommand(app);
+  addViewCommand(app);
   addInfoCommand(app);
   addDemoCommand(app);
   addValidateCommand(app);

@@ -1,5 +1,5 @@
 # Joins mlp.hlsl and the files that it includes into single-file/mlp.hlsl, for engines that copy one file; and likewise
-# texture.hlsl, which holds all of the first. CMake runs again when one of them changes.
+# texture.hlsl and blocks.hlsl, each of which holds the one before. CMake runs again when one of them changes.
 
 function(minidxnn_joined_hlsl source result)
   get_filename_component(folder ${source} DIRECTORY)
@@ -21,3 +21,4 @@ endfunction()
 
 minidxnn_join_hlsl(mlp.hlsl)
 minidxnn_join_hlsl(texture.hlsl)
+minidxnn_join_hlsl(blocks.hlsl)

@@ -54,3 +54,6 @@ if [ "$(uname)" = Linux ] && command -v micromamba >/dev/null; then
 else
   say "lavapipe takes Linux and micromamba, so the vulkan device is skipped unless the system has what it needs"
 fi
+
+# The tests of tests/web run the viewer and the JavaScript decoder in a browser.
+command -v chromium >/dev/null || command -v google-chrome >/dev/null || install_packages chromium

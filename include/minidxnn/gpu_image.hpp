@@ -4,7 +4,11 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <filesystem>
+#include <string_view>
 #include <vector>
+
+#include "minidxnn/output.hpp"
 
 namespace minidxnn {
 
@@ -25,6 +29,9 @@ enum class GpuFormat : std::uint8_t {
   Rgba32Float,
 };
 
+/// "bc7", "bc1-cutout", "rgba16f" and so on.
+std::string_view nameOf(GpuFormat format);
+
 enum class GpuContainer : std::uint8_t { Dds, Ktx2 };
 
 struct GpuImage {
@@ -37,6 +44,9 @@ struct GpuImage {
 
   /// The bytes that a mip of this format and size takes.
   std::size_t mipBytes(int mip) const;
+
+  /// Writes a file by the rule of output.hpp. Throws ArgumentError if the members disagree, and FileError.
+  void save(const std::filesystem::path& path, GpuContainer container, const OutputOptions& output = {}) const;
 
   bool operator==(const GpuImage&) const = default;
 };

@@ -2,6 +2,7 @@
 
 // The whole host API.
 
+#include "minidxnn/blocks.hpp"
 #include "minidxnn/compress.hpp"
 #include "minidxnn/config_json.hpp"
 #include "minidxnn/device.hpp"
@@ -16,3 +17,4 @@
 #include "minidxnn/texture.hpp"
 #include "minidxnn/trainer.hpp"
 #include "minidxnn/validate.hpp"
+#include "minidxnn/viewer.hpp"

@@ -7,6 +7,7 @@ from ._config import DenseGridEncoding, HashGridEncoding, Loss, ModelConfig, Opt
 from ._device import Device, DeviceInfo, list_devices
 from ._errors import ArgumentError, DeviceError, Error, FileError
 from ._export import include_folder
+from ._gpu_image import GpuImage
 from ._image import load_image, save_image
 from ._material import load_material
 from ._model import Model
@@ -24,6 +25,7 @@ __all__ = [
     "DeviceInfo",
     "Error",
     "FileError",
+    "GpuImage",
     "HashGridEncoding",
     "Loss",
     "MapErrors",

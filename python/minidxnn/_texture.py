@@ -13,7 +13,9 @@ from . import _native
 from ._arguments import AnyArray, PathLike, choice, seed_of, whole
 from ._config import Edge
 from ._device import Device, opened
+from ._errors import ArgumentError
 from ._export import Layout, ShaderType, export_files
+from ._gpu_image import Blocks, GpuImage
 from ._image import native_image
 from ._material import Maps, OwnMips, Sources, note
 
@@ -158,6 +160,28 @@ class Texture:
             if region is None and self._native.is_smaller(index):
                 maps[name] = self._native.at_own_size(index, native_image(name, maps[name])).samples()
         return maps
+
+    def decompress_for_gpu(
+        self, blocks: Blocks | Mapping[str, Blocks] = "auto", *, mip: int | None = None, device: Device | str = "cpu"
+    ) -> dict[str, GpuImage]:
+        """Each map in BCn, with the mips from `mip` on. `blocks` is as in `minidxnn decompress`, or a dict by map."""
+        chosen = blocks if isinstance(blocks, Mapping) else dict.fromkeys(self.roles, blocks)
+        for name in chosen.keys() - self.roles.keys():
+            raise ArgumentError(f"the texture has no map {name!r}; it has {', '.join(self.roles)}")
+        kinds = [choice("the blocks", chosen.get(name, "auto"), Blocks) for name in self.roles]
+        first = self._native.first_mip() if mip is None else whole("the mip", mip, 0, self.mips - 1)
+        native = opened(device)._native
+        images = _interruptibly(lambda: _native.decode_for_gpu(native, self._native, kinds, first))
+        return dict(zip(self.roles, map(GpuImage, images), strict=True))
+
+    def view(
+        self, page: PathLike, originals: Maps | None = None, *, force: bool = False, device: Device | str = "cpu"
+    ) -> None:
+        """Writes one HTML page that shows the material lit, and sets it against any of the original maps."""
+        sources, native = Sources({} if originals is None else originals), opened(device)._native
+        roles = {name: role for name, role in self.roles.items() if name in sources.names}
+        material = _interruptibly(lambda: sources.load({"role": roles}, None, None))
+        _interruptibly(lambda: material.view(native, self._native, Path(page).stem, page, sources.files, force))
 
     def compare(
         self,

@@ -36,6 +36,7 @@ auto exportFiles(const Source& source, const std::filesystem::path& folder, std:
   return exportShader(source, folder, name, {.weightType = type, .biasType = type, .layout = layout}, {.force = force});
 }
 
+void bindBlocks(nb::module_& module);
 void bindEngine(nb::module_& module);
 void bindMaterials(nb::module_& module);
 void bindTextures(nb::module_& module);

@@ -93,7 +93,14 @@ void bindMaterials(nb::module_& module) {
                      std::string_view value) { setMaterialOption(self.maps, option, value); })
       .def("release", [](Material& self, std::size_t map) { return std::move(self.maps.at(map).image); })
       .def("compress", &compressMaterial, WithoutGil())
-      .def("compare", &compareMaterial, WithoutGil());
+      .def("compare", &compareMaterial, WithoutGil())
+      .def(
+          "view",
+          [](const Material& self, const Device& device, const Texture& texture, std::string_view title,
+             const std::filesystem::path& page, const Paths& sources, bool force) {
+            writeViewer(device, texture, self.maps, title, page, {sources, force});
+          },
+          WithoutGil());
 }
 
 }  // namespace minidxnn::python

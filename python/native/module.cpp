@@ -38,4 +38,5 @@ NB_MODULE(_native, module) {
   module.attr("version") = MINIDXNN_VERSION;
   minidxnn::python::bindEngine(module);
   minidxnn::python::bindTextures(module);
+  minidxnn::python::bindBlocks(module);
 }

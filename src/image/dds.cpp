@@ -37,6 +37,7 @@ std::vector<std::byte> encodeDds(const GpuImage& image) {
   file.words({kHeaderEnd - 4, kAlwaysPresent | (blocks ? kHasLinearSize : kHasPitch),
               static_cast<std::uint32_t>(image.height), width,
               blocks ? static_cast<std::uint32_t>(image.mipBytes(0)) : width * facts.bytes, /*depth*/ 0, mips});
+  file.text(kOutputStamp);  // Writers put their own marks in these reserved words.
   file.padTo(kPixelFormatOffset);
 
   constexpr std::uint32_t kHasFourCc = 0x4;

@@ -27,7 +27,7 @@ const GpuFormatFacts& factsOf(GpuFormat format);
 /// Throws ArgumentError unless the format, the colour space, the size and the mips agree.
 void requireSound(const GpuImage& image);
 
-/// A whole file. These throw as requireSound does.
+/// A whole file, with room for the stamp of output.hpp. These throw as requireSound does.
 std::vector<std::byte> encodeDds(const GpuImage& image);
 std::vector<std::byte> encodeKtx2(const GpuImage& image);
 

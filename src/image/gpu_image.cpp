@@ -36,6 +36,12 @@ std::size_t GpuImage::mipBytes(int mip) const {
   return blocks(width) * blocks(height) * facts.bytes;
 }
 
+std::string_view nameOf(GpuFormat format) { return factsOf(format).name; }
+
+void GpuImage::save(const std::filesystem::path& path, GpuContainer container, const OutputOptions& output) const {
+  writeOutput(path, OutputKind::Image, container == GpuContainer::Dds ? encodeDds(*this) : encodeKtx2(*this), output);
+}
+
 void requireSound(const GpuImage& image) {
   const GpuFormatFacts& facts = factsOf(image.format);
   require(facts.dxgi[image.srgb] != 0, "{} has no sRGB form", facts.name);

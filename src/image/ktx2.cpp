@@ -76,6 +76,7 @@ std::vector<std::byte> encodeKtx2(const GpuImage& image) {
   const std::vector<std::byte> descriptor = descriptorOf(image);
   ByteWriter keys;
   addKey(keys, "KTXwriter", "minidxnn");
+  addKey(keys, "minidxnnStamp", kOutputStamp);
 
   const std::uint32_t descriptorOffset = 80 + 24 * mips;
   const auto keysOffset = static_cast<std::uint32_t>(descriptorOffset + descriptor.size());

@@ -10,10 +10,12 @@ target_sources(minidxnn PRIVATE $<TARGET_OBJECTS:minidxnn-texture-decoding>
 
 add_subdirectory(shader)
 
+# Decoding into the formats that GPUs sample.
+target_sources(minidxnn PRIVATE blocks/gpu_layouts.cpp blocks/gpu_maps.cpp blocks/shader_blocks.cpp)
+
 # What a material's maps mean, the mips that an encoder must reproduce, and how well it did.
 target_sources(minidxnn PRIVATE
   area_average.cpp content.cpp coverage.cpp enlarging.cpp filtering.cpp guesses.cpp interpretation.cpp material.cpp
   names.cpp quality.cpp ranges.cpp samples.cpp)
 
-target_sources(minidxnn PRIVATE audition.cpp compress.cpp layouts.cpp report.cpp targets.cpp training.cpp)
-minidxnn_embed_sources(minidxnn reportSources BASE ${CMAKE_CURRENT_SOURCE_DIR} FILES report.html)
+target_sources(minidxnn PRIVATE audition.cpp compress.cpp layouts.cpp targets.cpp training.cpp)

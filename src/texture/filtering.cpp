@@ -18,10 +18,6 @@ namespace {
 /// that has no other keeps its own mean.
 constexpr float kUnseen = 1e-14F;
 
-float srgbToLinear(float value) {
-  return value <= 0.04045F ? value / 12.92F : std::pow((value + 0.055F) / 1.055F, 2.4F);
-}
-
 float linearToSrgb(float value) {
   return value <= 0.0031308F ? value * 12.92F : 1.055F * std::pow(value, 1 / 2.4F) - 0.055F;
 }

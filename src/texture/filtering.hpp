@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <deque>
 #include <span>
 #include <string_view>
@@ -9,6 +10,10 @@
 #include "texture/samples.hpp"
 
 namespace minidxnn {
+
+inline float srgbToLinear(float value) {
+  return value <= 0.04045F ? value / 12.92F : std::pow((value + 0.055F) / 1.055F, 2.4F);
+}
 
 /// A map whose meaning is settled. It refers to images that lie elsewhere.
 struct MapView {

@@ -167,3 +167,27 @@ def test_an_exception_in_the_progress_function_stops_compression():
 def test_what_does_not_fit_is_named(texture, call, message):
     with pytest.raises(ArgumentError, match=message):
         call(texture)
+
+
+def test_maps_become_blocks_and_a_page(tmp_path):
+    texture = minidxnn.Texture.load(Path(__file__).parents[1] / "texture" / "frozen" / "buffer-1.mdxn")
+    maps = texture.decompress_for_gpu({"map1": "plain"}, mip=1)
+    assert [(each.format, each.width, each.height) for each in maps.values()] == [
+        ("bc7", 6, 4),
+        ("r8", 6, 4),
+        ("bc4", 6, 4),
+    ]
+    assert maps["map1"].mips == [texture.decompress(mip)["map1"].tobytes() for mip in (1, 2, 3)]
+    maps["map0"].save(tmp_path / "map0.dds")
+    assert (tmp_path / "map0.dds").read_bytes()[148:] == b"".join(maps["map0"].mips)
+    with pytest.raises(minidxnn.ArgumentError, match="must end in .dds or .ktx2"):
+        maps["map0"].save(tmp_path / "map0.png")
+    with pytest.raises(minidxnn.ArgumentError, match="no map 'other'"):
+        texture.decompress_for_gpu({"other": "bc1"})
+
+    texture.view(tmp_path / "alone.html")
+    texture.view(tmp_path / "against.html", {"map1": texture.decompress()["map1"]})
+    assert ['"psnr":' in (tmp_path / f"{name}.html").read_text("utf-8") for name in ("alone", "against")] == [
+        False,
+        True,
+    ]

@@ -1,0 +1,108 @@
+// Runs src/backends/shader/kernels/encode_blocks.hlsl, which says how the blocks come back.
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "backends/shader/shader_backend.hpp"
+#include "engine/access.hpp"
+#include "support/rounding.hpp"
+#include "texture/blocks/block_work.hpp"
+#include "texture/shader_texture.hpp"
+
+namespace minidxnn::detail {
+namespace {
+
+class ShaderBlocks {
+ public:
+  ShaderBlocks(const Device& device, shader::Context& context, const Texture& texture,
+               std::span<const BlockTarget> targets, int firstMip)
+      : device_(device), context_(context), targets_(targets), firstMip_(firstMip) {
+    std::vector<Output> outputs;
+    std::uint32_t formats = 0;
+    for (const BlockTarget& target : targets) {
+      outputs.push_back({.format = target.output.format, .cutoff = target.output.cutoff});
+      std::ranges::copy(target.output.channels, outputs.back().channels);
+      formats |= 1U << target.output.format;
+    }
+    for (int mip = firstMip; mip < texture.mips(); ++mip) {
+      blockCount_ += divideUp(texture.width(mip), 4) * divideUp(texture.height(mip), 4);
+    }
+    bandBlocks_ = std::min(blockCount_, static_cast<std::uint32_t>(divideUp(kBandWork, targets.size())));
+    context.onFirstWorkingPath(context.path(), [&](compute::MatrixPath path) {
+      compute::Shader kernel = textureKernel(context, texture, path, kThreads, "encode_blocks.hlsl");
+      kernel.source.insert(0, fmt::format("#define FORMAT_BITS {}\n", formats));
+      pipeline_ = &context.pipeline(kernel);
+    });
+    texture_ = context.bufferOf(pack(texture, {}, firstMip));
+    outputs_ = context.bufferOf(outputs);
+    blocks_ = context.createBuffer(kLargestBlock * bandBlocks_ * targets.size());
+  }
+
+  void operator()(bool fetch) const {
+    for (std::uint32_t first = 0; first < blockCount_; first += bandBlocks_) {
+      const Band band{first, std::min(bandBlocks_, blockCount_ - first), static_cast<std::uint32_t>(targets_.size()),
+                      firstMip_};
+      context_.dispatch(*pipeline_, divideUp(band.count, kThreads), band,
+                        {.reads = {texture_.get(), outputs_.get()}, .writes = {blocks_.get()}});
+      for (std::size_t index = 0; fetch && index < targets_.size(); ++index) download(band, index);
+    }
+  }
+
+ private:
+  static constexpr std::uint32_t kThreads = 128;
+  static constexpr std::size_t kLargestBlock = 16;
+  /// Blocks times outputs in one dispatch: enough to fill a large GPU several times, and a fraction of a second on a
+  /// small one.
+  static constexpr std::size_t kBandWork = 1 << 20;
+
+  // As in the kernel.
+  struct Band {
+    std::uint32_t first, count, outputs;
+    int firstMip;
+  };
+  struct Output {
+    std::int32_t channels[4];
+    std::uint32_t format;
+    float cutoff;
+    std::uint32_t unused[2];
+  };
+
+  void download(const Band& band, std::size_t index) const {
+    const std::size_t blockBytes = mdxn_block_bytes(targets_[index].output.format);
+    const std::size_t bandStart = blockBytes * band.first;
+    const std::size_t bandEnd = bandStart + blockBytes * band.count;
+    std::size_t mipStart = 0;
+    for (std::vector<std::byte>& mip : targets_[index].image->mips) {
+      const std::size_t start = std::max(bandStart, mipStart);
+      const std::size_t end = std::min(bandEnd, mipStart + mip.size());
+      if (start < end) {
+        context_.device()->download(*blocks_, kLargestBlock * band.count * index + start - bandStart,
+                                    std::span(mip).subspan(start - mipStart, end - start));
+      }
+      mipStart += mip.size();
+    }
+  }
+
+  Device device_;  ///< Keeps the context open.
+  shader::Context& context_;
+  std::span<const BlockTarget> targets_;
+  int firstMip_;
+  std::uint32_t blockCount_ = 0;  ///< In all the mips.
+  std::uint32_t bandBlocks_ = 0;
+  compute::Pipeline* pipeline_ = nullptr;
+  shader::SharedBuffer texture_;
+  shader::SharedBuffer outputs_;
+  shader::SharedBuffer blocks_;
+};
+
+}  // namespace
+
+BlockWork shaderBlockWork(const Device& device, const Texture& texture, std::span<const BlockTarget> targets,
+                          int firstMip) {
+  shader::Context* const context = Access::backend(device)->shaderContext();
+  if (context == nullptr || !hasShaderBuffer(texture)) return {};
+  return ShaderBlocks(device, *context, texture, targets, firstMip);
+}
+
+}  // namespace minidxnn::detail
