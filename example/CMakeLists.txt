@@ -2,8 +2,7 @@ find_package(CLI11 REQUIRED)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
 add_library(example-common STATIC
-  common/options.cpp common/rendering.cpp common/shader_layers.cpp common/shader_path.cpp common/texture.cpp
-  common/training.cpp)
+  common/options.cpp common/rendering.cpp common/shader_path.cpp common/texture.cpp common/training.cpp)
 minidxnn_compiler_options(example-common)
 target_include_directories(example-common PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(example-common PUBLIC minidxnn PRIVATE CLI11::CLI11 Threads::Threads)
@@ -28,7 +27,7 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$" AND level GREATER 1)
 endif()
 
 foreach(software 0 1)
-  add_library(example-kernels-${software} STATIC common/layer_kernels.cpp)
+  add_library(example-kernels-${software} STATIC common/kernels.cpp)
   minidxnn_compiler_options(example-kernels-${software})
   target_include_directories(example-kernels-${software} PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
   target_compile_definitions(example-kernels-${software} PRIVATE MINIDXNN_USE_SOFTWARE_LINALG_IMPL=${software})

@@ -7,6 +7,7 @@
 #include <filesystem>
 #include <map>
 
+#include "common/shader_path.hpp"
 #include "minidxnn/image.hpp"
 
 namespace ex {
@@ -212,11 +213,15 @@ std::optional<minidxnn::Device> openDevice(const Options& options, const minidxn
   for (int layer = 0; options.debug && layer < model.layerCount(); ++layer) {
     std::printf("Layer %d: %d -> %d\n", layer, model.layerShape(layer).columns, model.layerShape(layer).rows);
   }
-  if (options.cppFallback) {
-    std::printf("Device: mlp.hlsl as C++, with %s\n", options.softwareLinalg ? "plain arithmetic" : "dx::linalg");
+  if (options.cppFallback && hasKernelsFor(model)) {
+    std::printf("Device: the kernels of example/kernel/ as C++, with %s\n",
+                options.softwareLinalg ? "plain arithmetic" : "dx::linalg");
     return std::nullopt;
   }
-  minidxnn::Device device = openChosen(options);
+  if (options.cppFallback) std::puts("The built-in kernels cannot hold this model, so its shaders are compiled now.");
+  minidxnn::Device device = options.cppFallback
+                                ? minidxnn::Device("emulated", {.path = options.softwareLinalg ? "plain" : "thread"})
+                                : openChosen(options);
   const minidxnn::DeviceInfo& info = device.info();
   std::printf("Device: %s (%s), %s path\n", info.name.c_str(), info.description.c_str(), info.paths.front().c_str());
   if (!device.fallbackReason().empty()) std::printf("Passed over: %s\n", device.fallbackReason().c_str());

@@ -5,13 +5,26 @@
 #include <cmath>
 #include <functional>
 #include <future>
+#include <numeric>
 #include <thread>
 
-#include "common/shader_layers.hpp"
-#include "minidxnn/hlsl/mlp.hlsl"
+#include "minidxnn/cpp/hlsl_compat.hpp"
+
+// After hlsl_compat.hpp.
+#define MINIDXNN_NUM_TASKS tasks
+#include "kernel/common.hlsli"
 
 namespace ex {
 namespace {
+
+using minidxnn::Model;
+
+struct OptimizerKernels {
+  uint tasks;
+#include "kernel/optimizer.hlsl"
+};
+
+constexpr int kMaxFrequencies = 16;
 
 /// The samples that one thread takes at a time. Each slice has gradient buffers of its own, and those are summed in
 /// order, so the result does not depend on the number of threads.
@@ -37,104 +50,191 @@ void inParallel(std::size_t count, const std::function<void(std::size_t)>& task)
   for (std::future<void>& other : others) other.get();
 }
 
-mininn::optimizers::Step stepOf(const minidxnn::Optimizer& rule, uint number) {
-  using namespace mininn::optimizers;
-  if (rule.kind == minidxnn::OptimizerKind::Sgd) return sgd(rule.learningRate, rule.weightDecay);
-  return rule.kind == minidxnn::OptimizerKind::Adam
-             ? adam(number, rule.learningRate, rule.beta1, rule.beta2, rule.epsilon, rule.weightDecay)
-             : lion(rule.learningRate, rule.beta1, rule.beta2, rule.epsilon, rule.weightDecay);
-}
-
-/// Returns the loss of a pass, and replaces its outputs with their gradients.
-double takeLoss(ShaderLayers::Pass& pass, mininn::losses::Loss loss, std::span<const float> targets,
-                std::size_t outputs) {
-  double sum = 0;
-  for (std::size_t sample = 0; sample < pass.count; ++sample) {
-    const std::span<float> values = pass.output(sample);
-    for (std::size_t i = 0; i < values.size(); ++i) {
-      const vector<float, 1> output(values[i]);
-      const vector<float, 1> target(i < outputs ? targets[sample * outputs + i]
-                                                : values[i]);  // Padding is never wrong.
-      sum += loss.value(output, target);
-      values[i] = loss.gradient(output, target)[0];
+const CompiledKernels* kernelsFor(const Model& model, bool plain) {
+  const std::vector<int>& hidden = model.config().hidden;
+  for (const CompiledKernels& each : plain ? plainKernels() : linalgKernels()) {
+    if (each.hiddenLayers == std::ssize(hidden) && each.hiddenWidth >= std::ranges::max(hidden) &&
+        each.inputs >= model.layerShape(0).columns) {
+      return &each;
     }
   }
-  return sum;
+  return nullptr;
+}
+
+/// Calls `visit` with each parameter of `own`'s layers, and the one in its place in `padded`.
+template <typename Visit>
+void eachParameter(Model& own, Model& padded, const Visit& visit) {
+  for (int layer = 0; layer < own.layerCount(); ++layer) {
+    const std::size_t columns = own.layerShape(layer).columns;
+    const std::size_t stride = padded.layerShape(layer).columns;
+    const std::span<float> weights = padded.weights(layer);
+    for (std::size_t i = 0; float& weight : own.weights(layer)) {
+      visit(weight, weights[i / columns * stride + i % columns]);
+      ++i;
+    }
+    for (std::size_t i = 0; float& bias : own.biases(layer)) visit(bias, padded.biases(layer)[i++]);
+  }
+}
+
+/// Calls `visit(feature, index, weight)` for each feature of the four vertices around a point.
+template <typename Visit>
+void eachGridTap(const minidxnn::DenseGridEncoding& grid, std::span<const float> uv, const Visit& visit) {
+  const float2 position = saturate(float2(uv[0], uv[1])) * static_cast<float>(grid.resolution - 1);
+  const int2 first = min(int2(position), grid.resolution - 2);
+  for (int corner = 0; corner < 4; ++corner) {
+    const int2 vertex = first + int2(corner & 1, corner >> 1);
+    const float2 weights = 1.0F - abs(position - float2(vertex));
+    for (int feature = 0; feature < grid.features; ++feature) {
+      visit(feature, (vertex.y * grid.resolution + vertex.x) * grid.features + feature, weights.x * weights.y);
+    }
+  }
 }
 
 }  // namespace
 
-ShaderNetwork::ShaderNetwork(const Options& options, const minidxnn::Model& model)
-    : layers_(std::make_shared<ShaderLayers>(model, options.softwareLinalg)) {}
+bool hasKernelsFor(const Model& model) {
+  const minidxnn::ModelConfig& config = model.config();
+  const auto* grid = std::get_if<minidxnn::DenseGridEncoding>(&config.encoding);
+  const bool encodable = std::holds_alternative<minidxnn::NoEncoding>(config.encoding) ||
+                         std::holds_alternative<minidxnn::PositionalEncoding>(config.encoding) ||
+                         (grid != nullptr && grid->edge == minidxnn::Edge::Clamp);
+  return encodable && config.inputs == 2 && config.outputs <= kKernelOutputs && kernelsFor(model, false) != nullptr &&
+         std::max(config.hiddenActivation, config.outputActivation) <= minidxnn::Activation::Tanh;
+}
 
-const minidxnn::ModelConfig& ShaderNetwork::config() const { return layers_->config(); }
+ShaderNetwork::ShaderNetwork(const Options& options, Model model)
+    : model_(std::move(model)),
+      kernels_(*kernelsFor(model_, options.softwareLinalg)),
+      padded_({.inputs = kernels_.inputs,
+               .hidden = std::vector(kernels_.hiddenLayers, kernels_.hiddenWidth),
+               .outputs = kKernelOutputs}),
+      packing_{.weightType = minidxnn::DataType::Float32,
+               .biasType = minidxnn::DataType::Float32,
+               .layout = kernels_.layout,
+               .converter = &minidxnn::MatrixConverter::emulated()},
+      packed_{minidxnn::BufferLayout(padded_.config(), packing_)} {
+  std::ranges::fill(padded_.parameters(), 0.0F);
+  upload();
+}
+
+void ShaderNetwork::upload() {
+  eachParameter(model_, padded_, [](float own, float& padded) { padded = own; });
+  packed_ = minidxnn::pack(padded_, packing_);
+}
+
+std::vector<float> ShaderNetwork::encode(std::span<const float> coordinates) const {
+  const std::span<const float> table = model_.encodingParameters();
+  std::vector<float> inputs(coordinates.size() / 2 * kernels_.inputs);
+  for (std::size_t sample = 0; sample < coordinates.size() / 2; ++sample) {
+    const std::span<const float> uv = coordinates.subspan(2 * sample, 2);
+    float* const values = &inputs[sample * kernels_.inputs];
+    if (const auto* grid = std::get_if<minidxnn::DenseGridEncoding>(&config().encoding)) {
+      eachGridTap(*grid, uv, [&](int feature, int index, float weight) { values[feature] += weight * table[index]; });
+    } else if (const auto* positional = std::get_if<minidxnn::PositionalEncoding>(&config().encoding)) {
+      const auto waves = mininn::encodings::Positional<2, kMaxFrequencies>().forward(float2(uv[0], uv[1]));
+      std::copy_n(waves.m_elements, 4 * positional->frequencies, values);
+    } else {
+      std::ranges::copy(uv, values);
+    }
+  }
+  return inputs;
+}
 
 void ShaderNetwork::infer(std::span<const float> inputs, std::span<float> outputs) const {
   const std::size_t width = config().outputs;
   inParallel(sliceCount(inputs), [&](std::size_t slice) {
-    ShaderLayers::Pass pass = layers_->forward(sliceOf(inputs, slice));
-    for (std::size_t sample = 0; sample < pass.count; ++sample) {
-      std::ranges::copy(pass.output(sample).first(width), &outputs[(slice * kSliceSize + sample) * width]);
+    const std::size_t count = sliceOf(inputs, slice).size() / 2;
+    std::vector<float> results(count * kKernelOutputs);
+    kernels_.infer({config(), packed_, encode(sliceOf(inputs, slice)), results});
+    for (std::size_t i = 0; i < count; ++i) {
+      std::copy_n(&results[i * kKernelOutputs], width, &outputs[(slice * kSliceSize + i) * width]);
     }
   });
 }
 
-ShaderTrainer::ShaderTrainer(const Options& options, minidxnn::Model model, minidxnn::TrainingConfig config)
-    : plain_(options.softwareLinalg),
-      model_(std::move(model)),
+ShaderTrainer::ShaderTrainer(const Options& options, Model model, minidxnn::TrainingConfig config)
+    : network_(options, std::move(model)),
       config_(std::move(config)),
-      moments_(2 * model_.parameters().size()) {}
+      moments_(2 * network_.model_.parameters().size()) {}
 
 void ShaderTrainer::step(std::span<const float> inputs, std::span<const float> targets) {
-  const ShaderLayers layers(model_, plain_);
-  const std::size_t outputs = model_.config().outputs;
-  const float weight = config_.loss.weights.empty() ? 1 : config_.loss.weights[0];
-  const mininn::losses::Loss loss = mininn::losses::l2(weight / static_cast<float>(targets.size()));
+  const minidxnn::ModelConfig& shape = network_.config();
+  const minidxnn::PackedModel& packed = network_.packed_;
+  const std::size_t outputs = shape.outputs;
+  const float lossWeight = config_.loss.weights.empty() ? 1 : config_.loss.weights[0];
+  // An output that is padding has no weights. With this as its target, it is never wrong.
+  const float padding = shape.outputActivation == minidxnn::Activation::Sigmoid ? 0.5F : 0;
 
   struct Slice {
-    ShaderLayers::Pass pass;
-    double loss = 0;
-    std::vector<float> gradients;
+    std::optional<Model> gradients;
+    std::vector<float> inputGradients;
+    std::vector<float> losses;
   };
   std::vector<Slice> slices(sliceCount(inputs));
   inParallel(slices.size(), [&](std::size_t index) {
+    const std::size_t count = sliceOf(inputs, index).size() / 2;
+    std::vector<float> wanted(count * kKernelOutputs, padding);
+    for (std::size_t i = 0; i < count; ++i) {
+      std::copy_n(&targets[(index * kSliceSize + i) * outputs], outputs, &wanted[i * kKernelOutputs]);
+    }
     Slice& slice = slices[index];
-    slice.pass = layers.forward(sliceOf(inputs, index));
-    slice.loss = takeLoss(slice.pass, loss, targets.subspan(index * kSliceSize * outputs), outputs);
-    slice.gradients = layers.backward(slice.pass);
-    slice.pass.logits.clear();
-    slice.pass.values.resize(1);  // The encoding's gradient.
+    slice.inputGradients.resize(count * network_.kernels_.inputs);
+    slice.losses.resize(count);
+    std::vector<std::byte> weightGradients(packed.weights.size());
+    std::vector<std::byte> biasGradients(packed.biases.size());
+    std::vector<std::byte> logits(count * packed.layout.vectorBytes);
+    network_.kernels_.train({shape,
+                             packed,
+                             network_.encode(sliceOf(inputs, index)),
+                             {},
+                             wanted,
+                             weightGradients,
+                             biasGradients,
+                             logits,
+                             slice.inputGradients,
+                             slice.losses,
+                             lossWeight / static_cast<float>(targets.size())});
+    slice.gradients = minidxnn::unpack(network_.padded_.config(), network_.packing_, weightGradients, biasGradients);
   });
 
   status_.loss = 0;
-  std::vector<float> gradients(slices[0].gradients.size());
-  std::vector<float> planes(model_.encodingParameters().size());
-  for (std::size_t index = 0; index < slices.size(); ++index) {
-    status_.loss += slices[index].loss;
-    std::ranges::transform(gradients, slices[index].gradients, gradients.begin(), std::plus());
-    layers.addGridGradients(slices[index].pass, sliceOf(inputs, index), planes);
-  }
-  if (!planes.empty()) {
-    std::ranges::copy(transposed(planes, planes.size() / model_.layerShape(0).columns), std::back_inserter(gradients));
+  Model gradients(shape, std::vector<float>(network_.model_.parameters().size()));
+  const std::span<float> table = gradients.encodingParameters();
+  const auto* grid = std::get_if<minidxnn::DenseGridEncoding>(&shape.encoding);
+  for (std::size_t sample = 0; Slice & slice : slices) {
+    status_.loss = std::accumulate(slice.losses.begin(), slice.losses.end(), status_.loss);
+    eachParameter(gradients, *slice.gradients, [](float& sum, float more) { sum += more; });
+    for (std::size_t i = 0; grid != nullptr && i < slice.losses.size(); ++i) {
+      eachGridTap(*grid, inputs.subspan(2 * sample++, 2), [&](int feature, int index, float weight) {
+        table[index] += weight * slice.inputGradients[i * network_.kernels_.inputs + feature];
+      });
+    }
   }
   update(gradients);
 }
 
-void ShaderTrainer::update(std::span<const float> gradients) {
-  const mininn::optimizers::Step step = stepOf(config_.optimizer, static_cast<uint>(++status_.steps));
-  if (!std::ranges::all_of(gradients, [](float gradient) { return std::isfinite(gradient); })) {
+void ShaderTrainer::update(Model& gradients) {
+  ++status_.steps;
+  if (!std::ranges::all_of(gradients.parameters(), [](float gradient) { return std::isfinite(gradient); })) {
     ++status_.skippedSteps;
     return;
   }
-  const std::span<float> parameters = model_.parameters();
-  const std::size_t firstFeature = parameters.size() - model_.encodingParameters().size();
-  const RWByteAddressBuffer allMoments(moments_);
-  for (std::size_t i = 0; i < parameters.size(); ++i) {
-    if (config_.optimizer.sparseEncoding && i >= firstFeature && gradients[i] == 0) continue;
-    auto moments = allMoments.Load<float2>(i * sizeof(float2));
-    parameters[i] = step.update(parameters[i], gradients[i], moments);
-    allMoments.Store(i * sizeof(float2), moments);
+  const minidxnn::Optimizer& rule = config_.optimizer;
+  const std::span<float> parameters = network_.model_.parameters();
+  OptimizerKernels kernels{
+      static_cast<uint>(parameters.size()),
+      {rule.learningRate, rule.beta1, rule.beta2, rule.epsilon, rule.weightDecay, 1, static_cast<uint>(status_.steps)},
+      parameters,
+      gradients.parameters(),
+      moments_};
+  const std::size_t firstFeature = parameters.size() - gradients.encodingParameters().size();
+  for (uint task = 0; task < kernels.tasks; ++task) {
+    kernels.g_optimizer.sparse = rule.sparseEncoding && task >= firstFeature;
+    if (rule.kind == minidxnn::OptimizerKind::Sgd) kernels.sgdStepF32Kernel(task);
+    if (rule.kind == minidxnn::OptimizerKind::Adam) kernels.adamStepF32Kernel(task);
+    if (rule.kind == minidxnn::OptimizerKind::Lion) kernels.lionStepF32Kernel(task);
   }
+  network_.upload();
 }
 
 }  // namespace ex

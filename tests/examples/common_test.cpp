@@ -37,9 +37,12 @@ TEST(Samples, FollowTheWeightsInTheRandomSequenceAndAreShuffledOnce) {
   EXPECT_THAT(shuffled.targets, testing::UnorderedElementsAreArray(ordered.targets));
 }
 
-TEST(ShaderPath, SaysWhatItCanRun) {
-  const minidxnn::Model model({.inputs = 2, .hidden = {8}, .outputs = 5});
-  EXPECT_THROWS_WITH(ShaderNetwork({}, model), minidxnn::ArgumentError, "up to 4 outputs");
+TEST(ShaderPath, KnowsWhichModelsItsKernelsHold) {
+  using minidxnn::Model;
+  EXPECT_TRUE(hasKernelsFor(Model({.inputs = 2, .hidden = std::vector(8, 256), .outputs = 4})));
+  EXPECT_FALSE(hasKernelsFor(Model({.inputs = 2, .hidden = std::vector(9, 8), .outputs = 4})));
+  EXPECT_FALSE(hasKernelsFor(Model({.inputs = 2, .hidden = {8}, .outputs = 5})));
+  EXPECT_FALSE(hasKernelsFor(Model({.inputs = 2, .outputs = 2})));
 }
 
 class HostHelpers : public testing::Test {

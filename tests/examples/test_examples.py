@@ -42,6 +42,12 @@ def test_a_device_that_runs_shaders_takes_the_path_that_is_asked_for():
     assert "requires --device" in run(INFERENCE, "model.bin --path wave", status=2)
 
 
+def test_the_fallback_compiles_a_model_that_its_kernels_cannot_hold():
+    run(TRAINING, f"{SMALL} --backbone-layers 9 --hidden-dim 4 --device cpu --save-model deep.mdxn")
+    assert "Device: emulated" in run(INFERENCE, "deep.mdxn --texture-width 24 --texture-height 16 --cpp-fallback")
+    assert np.abs(pixels("mlp-inference-output.ppm") - pixels("mlp-training-output.ppm")).max() <= 2
+
+
 def test_the_seed_gives_the_documented_random_numbers():
     run(TRAINING, "--epochs 0 --samples 1 --texture-width 1 --texture-height 1 --save-model start.bin --cpu")
     assert Path("start.bin").stat().st_size == 51220
