@@ -44,3 +44,21 @@ jobs:
       - run: . scripts/common.sh && install_packages "${build_packages[@]}"
       - run: python -m pip install . pytest
       - run: python -m pytest -rs tests/python
+
+  # This job has never been run. vcpkg's DXC is a retail release, which has no LinAlg, so it compiles the plain path.
+  windows:
+    runs-on: windows-2022
+    timeout-minutes: 90
+    defaults:
+      run:
+        shell: bash
+    steps:
+      - uses: actions/checkout@v4
+      - run: echo "VCPKG_ROOT=$VCPKG_INSTALLATION_ROOT" >>"$GITHUB_ENV"
+      - run: cmake --preset vcpkg
+      - run: cmake --build --preset vcpkg --parallel
+      - run: ctest --preset vcpkg
+      - run: cd "$RUNNER_TEMP" && vcpkg install directx-dxc:x64-windows
+      - run: >
+          "$VCPKG_ROOT/installed/x64-windows/tools/directx-dxc/dxc.exe" -T ps_6_4 -enable-16bit-types -WX -I include
+          -Fo "$RUNNER_TEMP/pixel.dxil" example/pixel-shader/many_materials.hlsl
