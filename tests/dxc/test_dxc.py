@@ -1,5 +1,7 @@
 """The real DXC compiles and validates the shader library, and `minidxnn validate` finds no fault in the result."""
 
+import functools
+import hashlib
 import os
 import re
 import shutil
@@ -25,12 +27,30 @@ def in_a_new_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
+@functools.cache
+def dxc_version():
+    return subprocess.run([DXC, "--version"], capture_output=True, text=True, check=True).stdout
+
+
 def run_dxc(source, *options, include=ROOT / "include"):
+    """Leaves the listing in out.ll. One is kept in the build folder, for as long as the preprocessed source is alike."""
     if isinstance(source, str):
         Path("shader.hlsl").write_text(source)
         source = "shader.hlsl"
-    command = [DXC, "-HV", "2021", "-enable-16bit-types", "-WX", "-I", include, "-Fc", "out.ll", *options, source]
-    return subprocess.run(command, capture_output=True, text=True)
+    command = [DXC, "-HV", "2021", "-enable-16bit-types", "-WX", "-I", include, *options, source]
+    result = subprocess.run([*command, "-P", "-Fi", "out.i"], capture_output=True, text=True)
+    if result.returncode != 0:
+        return result
+    text = re.sub(r"(?m)^#line .*", "", Path("out.i").read_text("utf-8")).split()
+    cached = BUILD / "dxc-cache" / hashlib.sha256(repr((dxc_version(), command[1:-1], text)).encode()).hexdigest()
+    if cached.exists():
+        shutil.copy(cached, "out.ll")
+        return result
+    result = subprocess.run([*command, "-Fc", "out.ll"], capture_output=True, text=True)
+    if result.returncode == 0:
+        cached.parent.mkdir(exist_ok=True)
+        Path(shutil.copy("out.ll", cached.with_suffix(".part"))).replace(cached)
+    return result
 
 
 def compiled(source, *options, **include):
@@ -145,17 +165,33 @@ def test_exported_models_compile_side_by_side(target):
     compiled(SHADERS / "exported.hlsl", *TARGETS[target], "-I", BUILD / "tests" / "shader")
 
 
-def test_the_examples_kernels_are_real_hlsl():
-    source = """
-        #include "common/layer_kernels.hlsl"
-        ByteAddressBuffer a, b;
-        RWByteAddressBuffer c, d, e, f, g;
-        [numthreads(32, 1, 1)] void main(uint index : SV_DispatchThreadID) {
-          LayerArguments arguments = {a, b, c, d, e, f, g, (int)a.Load(0)};
-          LayerKernels<16, 8, dx::linalg::MatrixLayout::OuterProductOptimal>::forward(arguments, index);
-          LayerKernels<16, 8, dx::linalg::MatrixLayout::OuterProductOptimal>::backward(arguments, index);
-        }"""
-    assert "@dx.op.linAlgMatrixOuterProduct" in compiled(source, *TARGETS["linalg"], "-I", ROOT / "example")
+KERNEL_MACROS = {
+    "NUM_LAYERS": 3,
+    "HAS_BIAS": 1,
+    "HIDDEN_LAYER_DIMENSIONS": 8,
+    "INPUT_DIMENSION": 2,
+    "OUTPUT_DIMENSION": 2,
+    "ACTIVATION_HIDDEN_TYPE": "LeakyReluActivation",
+    "ACTIVATION_LAST_TYPE": "SigmoidActivation",
+    "NUM_THREADS_X": 32,
+    "NUM_TASKS": 2000,
+}
+
+
+def kernel_cases():
+    files = {"inference": "01_texture_inference.comp", "sgdStep": "optimizer.hlsl"}
+    for index, name in enumerate(["training", "inference", "sgdStep", "adamStep", "lionStep"]):
+        for bits in (16, 32) if EVERYTHING else (16 << index % 2,):
+            for target in targets(list(TARGETS)[index % 3]):
+                yield files.get(name, "02_texture_training.comp"), f"{name}F{bits}Kernel", target
+
+
+@pytest.mark.parametrize(("file", "entry", "target"), list(kernel_cases()))
+def test_the_examples_kernels_are_real_hlsl(file, entry, target):
+    macros = {**KERNEL_MACROS, "WEIGHT_MATRIX_LAYOUT": 4 if target == "linalg" else 0}
+    options = [f"-DMINIDXNN_{name}={value}" for name, value in macros.items()]
+    listing = compiled(ROOT / "example" / "kernel" / file, *TARGETS[target], "-E", entry, *options)
+    assert ("@dx.op.linAlgMatrixOuterProduct" in listing) == (target == "linalg" and "training" in entry)
 
 
 def documented_shaders():

@@ -42,7 +42,8 @@ TEST(ShaderPaths, AutoTakesNoneOfThemAndSoftwareIsListedLast) {
 /// The emulated device, as a driver with other features.
 class OtherDriver final : public compute::Device {
  public:
-  OtherDriver(bool floatGradients, bool converts) : converts_(converts) {
+  OtherDriver(bool floatGradients, bool converts, std::vector<compute::MatrixPath> refused = {})
+      : converts_(converts), refused_(std::move(refused)) {
     features_.thread.floatGradients = floatGradients;
   }
 
@@ -66,6 +67,8 @@ class OtherDriver final : public compute::Device {
     whole_->copy(from, fromAt, to, toAt, bytes);
   }
   std::unique_ptr<compute::Pipeline> createPipeline(const compute::Shader& shader) override {
+    if (std::ranges::count(refused_, shader.path) > 0)
+      throw DeviceError("it failed:\nnoise\na.hlsl:1: error: no\nnoise");
     return whole_->createPipeline(shader);
   }
   void dispatch(compute::Pipeline& pipeline, const compute::Dispatch& work) override {
@@ -77,9 +80,10 @@ class OtherDriver final : public compute::Device {
   std::unique_ptr<compute::Device> whole_ = compute::emulatedApi().open(0);
   compute::Features features_ = whole_->features();
   bool converts_;
+  std::vector<compute::MatrixPath> refused_;
 };
 
-void expectRightGradientsOn(std::unique_ptr<compute::Device> device) {
+void expectRightGradientsOn(std::unique_ptr<compute::Device> device, const std::vector<std::string>& failures = {}) {
   if (const std::string reason = compute::emulatedApi().adapters()[0].whyUnusable; !reason.empty())
     GTEST_SKIP() << reason;
   shader::Context context(std::move(device), compute::MatrixPath::Thread);
@@ -106,6 +110,7 @@ void expectRightGradientsOn(std::unique_ptr<compute::Device> device) {
   compute::Buffer& buffer = *context.locate(parameters).buffer;
   context.device()->download(buffer, 0, std::as_writable_bytes(std::span(gradients)));
   EXPECT_TRUE(within(gradients, errors.expect(batch).parameterGradients));
+  EXPECT_EQ(context.pathFailures(), failures);
 }
 
 TEST(ShaderPaths, TheThreadPathSumsInFp32WhereItCan) {
@@ -114,6 +119,22 @@ TEST(ShaderPaths, TheThreadPathSumsInFp32WhereItCan) {
 
 TEST(ShaderPaths, WithoutConversionsTheWavePathGivesTheGradients) {
   expectRightGradientsOn(std::make_unique<OtherDriver>(true, false));
+}
+
+TEST(ShaderPaths, AKernelThatFailsToLoadTakesTheNextPathAndSaysWhy) {
+  expectRightGradientsOn(std::make_unique<OtherDriver>(false, true, std::vector{compute::MatrixPath::Thread}),
+                         {"the thread path failed, so the wave path was taken: it failed: error: no"});
+}
+
+TEST(ShaderPaths, FallingBackEndsAtThePlainPathAndNeverLeavesOneThatWasChosen) {
+  using enum compute::MatrixPath;
+  for (const bool chosen : {false, true}) {
+    shader::Context context(compute::emulatedApi().open(0), Thread, chosen);
+    std::vector<compute::MatrixPath> tried;
+    const auto fail = [&](compute::MatrixPath path) { throw DeviceError(shader::nameOf(tried.emplace_back(path))); };
+    EXPECT_THROWS_WITH(context.onFirstWorkingPath(Thread, fail), DeviceError, chosen ? "thread" : "plain");
+    EXPECT_EQ(tried, chosen ? std::vector{Thread} : (std::vector{Thread, Wave, Plain}));
+  }
 }
 
 // No driver here need have the path, so this is the only check of some.
@@ -132,7 +153,7 @@ TEST(ShaderKernels, CompileForEveryPathOfEveryTarget) {
             testing::StartsWith(magic));
       }
     }
-    for (const std::string name : {"collect", "copy", "draw_texels", "gather", "pack", "update"}) {
+    for (const std::string name : {"collect", "copy", "draw_texels", "gather", "multiply", "pack", "update"}) {
       EXPECT_THAT(compute::compile({"#include \"" + name + ".hlsl\"\n"}, target, {}), testing::StartsWith(magic));
     }
   }

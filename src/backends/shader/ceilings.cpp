@@ -3,8 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <chrono>
-
-#include "backends/shader/device_model.hpp"
+#include <cmath>
 
 namespace minidxnn::shader {
 namespace {
@@ -25,23 +24,17 @@ double bestRate(Context& context, std::size_t most, const std::function<void(std
   return static_cast<double>(kRepeats * units) / std::min({secondsFor(units), secondsFor(units), secondsFor(units)});
 }
 
+/// With wave matrices if the device has them, whichever path is in use: a slow path must not lower its own ceiling.
 double measureFlops(Context& context) {
-  constexpr std::size_t kSamples = 1 << 22;
-  const Model model({.inputs = 4,
-                     .hidden = std::vector(5, 64),
-                     .outputs = 4,
-                     .hiddenActivation = Activation::Identity,
-                     .bias = false});
-  const std::span<const std::byte> parameters = std::as_bytes(model.parameters());
-  const std::shared_ptr<void> memory = context.allocate(16 * kSamples);
-  const Array halves(memory.get(), 8 * kSamples, DataType::Float16, Memory::Device);
-  compute::Buffer& buffer = *context.locate(halves).buffer;
-  context.device()->upload(parameters, buffer, 0);
-  DeviceModel network(context, ModelLayout(model.config()));
-  network.pack(static_cast<const float*>(memory.get()));
-  return 2.0 * static_cast<double>(model.parameters().size()) * bestRate(context, kSamples, [&](std::size_t samples) {
-           network.run(Pass::Inference,
-                       {samples, halves.slice(0, 4 * samples), halves.slice(4 * kSamples, 4 * samples)});
+  const compute::Features::Wave& wave = context.features().wave;
+  const bool matrices = wave.lanes > 0;
+  compute::Pipeline& kernel = context.pipeline(
+      {"#include \"multiply.hlsl\"\n", matrices ? compute::MatrixPath::Wave : compute::MatrixPath::Plain, kThreads});
+  const SharedBuffer results = context.createBuffer(sizeof(float) * kThreads);
+  const double perThread = matrices ? std::pow(wave.tile, 3) / wave.lanes : 2;
+  return 2 * perThread * kChains * kRounds * kThreads * bestRate(context, 1 << 15, [&](std::size_t groups) {
+           context.device()->dispatch(kernel,
+                                      {.writes = {results.get()}, .groups = static_cast<std::uint32_t>(groups)});
          });
 }
 

@@ -5,7 +5,7 @@
 
 namespace minidxnn::shader {
 
-/// The arithmetic is that of the context's path, in a network of nothing but products.
+/// From bare multiply-adds, and a bare copy.
 Ceilings measureCeilings(Context& context);
 
 }  // namespace minidxnn::shader

@@ -53,8 +53,10 @@ LongVector<int, ROWS> multiplyBytes(ByteAddressBuffer buffer, uint offset, MININ
   using Matrix = dx::linalg::Matrix<dx::linalg::ComponentType::I8, ROWS, 4 * WORDS, dx::linalg::MatrixUse::A,
                                     dx::linalg::MatrixScope::Thread>;
   Matrix weights = Matrix::template Load<dx::linalg::MatrixLayout::RowMajor>(buffer, offset, 4 * WORDS);
-  vector<int, ROWS> sums = dx::linalg::Multiply<int>(
-      weights, dx::linalg::MakeInterpretedVector<dx::linalg::ComponentType::I8>(impl::unwrap(x)));
+  // In DXC's 1.10.2605 previews, Multiply takes no packed vector.
+  vector<int, ROWS> sums = dx::linalg::MultiplyAdd<int>(
+      weights, dx::linalg::MakeInterpretedVector<dx::linalg::ComponentType::I8>(impl::unwrap(x)),
+      impl::zeroValues<int, ROWS>());
   return impl::wrap<int, ROWS>(sums);
 }
 

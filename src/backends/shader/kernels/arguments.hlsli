@@ -6,6 +6,9 @@ static const unsigned int kThreads = 128;
 static const unsigned int kMaxGroups = 65535;
 // Of 16 bytes each, in copy.hlsl.
 static const unsigned int kCopiesPerThread = 4;
+// In multiply.hlsl, a thread adds to this many sums this many times.
+static const int kChains = 8;
+static const int kRounds = 512;
 
 // The record of a step's loss scaling. A trainer alternates between two, so that an update can write the next while all
 // its threads read the present one.

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cstdlib>
 #include <string>
 
 #include "backends/shader/vulkan/selection.hpp"
@@ -23,6 +24,9 @@ struct Capabilities {
       return found;
     };
 
+    const char* const portable = std::getenv("MINIDXNN_VULKAN_PORTABLE");
+    const bool vendors = portable == nullptr || std::string_view(portable) != "1";
+
     chain(features, features11);
     chain(features, features12);
     chain(features, features13);
@@ -34,9 +38,9 @@ struct Capabilities {
     if (use(kCompositesExtension)) chain(features, composites);
     if (use(kMatrixExtension)) {
       chain(features, matrices);
-      if (use(kMatrix2Extension)) chain(features, matrices2);
+      if (vendors && use(kMatrix2Extension)) chain(features, matrices2);
     }
-    if (use(kVectorExtension)) {
+    if (vendors && use(kVectorExtension)) {
       chain(features, vectors);
       chain(properties, vectorLimits);
     }
