@@ -33,7 +33,7 @@ def dxc_version():
 
 
 def run_dxc(source, *options, include=ROOT / "include"):
-    """Leaves the listing in out.ll. One is kept in the build folder, for as long as the preprocessed source is alike."""
+    """Leaves the listing in out.ll. The build folder keeps each, by its preprocessed source and options."""
     if isinstance(source, str):
         Path("shader.hlsl").write_text(source)
         source = "shader.hlsl"
