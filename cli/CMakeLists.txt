@@ -8,6 +8,7 @@ add_executable(minidxnn-cli
   bench_report.cpp
   bench_texture.cpp
   bench_workloads.cpp
+  build.cpp
   compare.cpp
   compress.cpp
   decompress.cpp

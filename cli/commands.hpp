@@ -1,6 +1,7 @@
 #pragma once
 
 #include <CLI/CLI.hpp>
+#include <cmath>
 #include <string>
 
 namespace minidxnn::cli {
@@ -9,6 +10,7 @@ namespace minidxnn::cli {
 // exit status 1, a CLI::ValidationError gives 2, and CLI::RuntimeError(1) gives 1 without a further word.
 
 void addBenchCommand(CLI::App& app);
+void addBuildCommand(CLI::App& app);
 void addCompressCommand(CLI::App& app);
 void addDecompressCommand(CLI::App& app);
 void addCompareCommand(CLI::App& app);
@@ -24,6 +26,15 @@ inline CLI::Option* addOutputOption(CLI::App& command, std::string& path, const 
   return command.add_option("-o,--output", path, help)->check([](const std::string& name) {
     return name.empty() ? "the name is empty" : "";
   });
+}
+
+/// CLI11's own checks let NaN through, and print their bounds at great length.
+inline CLI::Validator aboveZero() {
+  return {[](const std::string& text) {
+            const double value = std::strtod(text.c_str(), nullptr);
+            return value > 0 && std::isfinite(value) ? "" : '"' + text + "\" is not a number above 0";
+          },
+          ""};
 }
 
 /// --force, for OutputOptions::force.

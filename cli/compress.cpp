@@ -15,9 +15,7 @@
 namespace minidxnn::cli {
 namespace {
 
-// In the order of the enums.
-const std::vector<std::string> kPresetNames{"draft", "fast", "balanced", "best"};
-const std::vector<std::string> kDecoderNames{"default", "small", "filtered"};
+// In the order of the enum.
 const std::vector<std::string> kNetworkNames{"integer", "float"};
 
 struct CompressFlags {
@@ -135,15 +133,6 @@ void runCompress(const CompressFlags& flags) {
   fmt::print("{}\n", describeWorst(maps, quality));
   fmt::print("{}: {}, {:.1f} s on {}, PSNR {}\n", printable(flags.output), describeSize(texture), seconds,
              device.info().name, describePsnr(quality[0].psnr));
-}
-
-/// CLI11's own checks let NaN through, and print their bounds at great length.
-CLI::Validator aboveZero() {
-  return {[](const std::string& text) {
-            const double value = std::strtod(text.c_str(), nullptr);
-            return value > 0 && std::isfinite(value) ? "" : fmt::format("\"{}\" is not a number above 0", text);
-          },
-          ""};
 }
 
 }  // namespace

@@ -7,6 +7,7 @@
 #include "device_flags.hpp"
 #include "map_files.hpp"
 #include "minidxnn/blocks.hpp"
+#include "minidxnn/build.hpp"
 #include "texture_text.hpp"
 
 namespace minidxnn::cli {
@@ -108,7 +109,17 @@ void writeGpuImages(const Device& device, const Texture& texture, const Decompre
   }
 }
 
+void runDecompressScene(const DecompressFlags& flags) {
+  if (flags.mip != 0 || flags.allMips || flags.format != "png" || !flags.blocks.empty()) {
+    throw CLI::ValidationError("a scene takes no --mip, --all-mips, --format or --blocks: glTF has PNG images");
+  }
+  for (const auto& file : decompressScene(flags.device.open(), flags.input, flags.folder, flags.force)) {
+    fmt::print("{}\n", printable(file));
+  }
+}
+
 void runDecompress(const DecompressFlags& flags) {
+  if (isSceneFile(flags.input)) return runDecompressScene(flags);
   if (flags.format == "png" && !flags.blocks.empty())
     throw CLI::ValidationError("--blocks", "needs --format dds or ktx2");
   const Texture texture = Texture::load(flags.input);
@@ -127,7 +138,7 @@ void runDecompress(const DecompressFlags& flags) {
 void addDecompressCommand(CLI::App& app) {
   const auto flags = std::make_shared<DecompressFlags>();
   CLI::App* command = app.add_subcommand("decompress", "Write each map of a texture as an image, or as BCn for a GPU");
-  command->add_option("FILE", flags->input, "A .mdxn texture")->required();
+  command->add_option("FILE", flags->input, "A .mdxn texture, or a glTF scene that `build` wrote")->required();
   addOutputOption(*command, flags->folder, "The folder to write into")->required();
   command->add_option("--format", flags->format, "png, with OpenEXR for floats; or dds or ktx2, with every mip")
       ->check(CLI::IsMember({"png", "dds", "ktx2"}).description(""))

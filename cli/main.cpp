@@ -46,6 +46,7 @@ int run(int argc, char** argv) {
   app.set_version_flag("--version", "minidxnn " MINIDXNN_VERSION);
   app.require_subcommand(1);
   addCompressCommand(app);
+  addBuildCommand(app);
   addDecompressCommand(app);
   addCompareCommand(app);
   addViewCommand(app);

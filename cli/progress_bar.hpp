@@ -2,7 +2,7 @@
 
 #include <chrono>
 
-#include "minidxnn/compress.hpp"
+#include "minidxnn/build.hpp"
 
 namespace minidxnn::cli {
 
@@ -19,9 +19,12 @@ class ProgressBar {
 
   /// For CompressOptions::progress. It is empty unless standard error is a terminal.
   std::function<void(const CompressProgress&)> callback();
+  /// Likewise, for BuildOptions::progress.
+  std::function<void(const BuildProgress&)> buildCallback();
 
  private:
   void show(const CompressProgress& progress);
+  void draw(const std::string& line);
 
   // The first report of an attempt's training: the time before it went into preparing, and says nothing of the pace.
   std::chrono::steady_clock::time_point start_;

@@ -17,6 +17,8 @@ namespace minidxnn::cli {
 // In the order of the enums.
 inline const std::vector<std::string> kRoleNames{"color", "normal", "data"};
 inline const std::vector<std::string> kEdgeNames{"clamp", "wrap"};
+inline const std::vector<std::string> kPresetNames{"draft", "fast", "balanced", "best"};
+inline const std::vector<std::string> kDecoderNames{"default", "small", "filtered"};
 
 template <typename Enum>
 const std::string& nameIn(const std::vector<std::string>& names, Enum value) {

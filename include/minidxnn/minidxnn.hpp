@@ -3,6 +3,7 @@
 // The whole host API.
 
 #include "minidxnn/blocks.hpp"
+#include "minidxnn/build.hpp"
 #include "minidxnn/compress.hpp"
 #include "minidxnn/config_json.hpp"
 #include "minidxnn/device.hpp"

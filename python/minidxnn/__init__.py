@@ -3,6 +3,7 @@
 This package needs NumPy alone. `minidxnn.torch` has the PyTorch module, and `minidxnn.tcnn` tiny-cuda-nn's interface.
 """
 
+from ._build import BuildError, BuildItem, BuildProgress, build, decompress_scene, write_manifest
 from ._config import DenseGridEncoding, HashGridEncoding, Loss, ModelConfig, Optimizer, PositionalEncoding, Schedule
 from ._device import Device, DeviceInfo, list_devices
 from ._errors import ArgumentError, DeviceError, Error, FileError
@@ -18,6 +19,9 @@ from ._trainer import Trainer, TrainingStatus
 
 __all__ = [
     "ArgumentError",
+    "BuildError",
+    "BuildItem",
+    "BuildProgress",
     "CompressProgress",
     "DenseGridEncoding",
     "Device",
@@ -40,10 +44,13 @@ __all__ = [
     "Trainer",
     "TrainingStatus",
     "__version__",
+    "build",
     "compress",
+    "decompress_scene",
     "include_folder",
     "list_devices",
     "load_image",
     "load_material",
     "save_image",
+    "write_manifest",
 ]

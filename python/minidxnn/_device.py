@@ -34,7 +34,7 @@ class DeviceInfo:
 
 
 @functools.cache
-def _load_packaged_nvrtc() -> None:
+def load_packaged_nvrtc() -> None:
     """Loads NVRTC from NVIDIA's wheels, which PyTorch installs, so that the library finds it by name."""
     wheels = importlib.util.find_spec("nvidia")
     if wheels is None or os.environ.get("MINIDXNN_NVRTC"):
@@ -48,7 +48,7 @@ def _load_packaged_nvrtc() -> None:
 
 def list_devices() -> list[DeviceInfo]:
     """Every back end, usable or not, fastest first."""
-    _load_packaged_nvrtc()
+    load_packaged_nvrtc()
     return [DeviceInfo(*fields) for fields in _native.list_devices()]
 
 
@@ -63,7 +63,7 @@ class Device:
         if not isinstance(name, str):
             raise ArgumentError(f'the device is {name!r}, but must be a minidxnn.Device or a name, such as "cpu"')
         if name == "auto" or name.startswith("cuda"):
-            _load_packaged_nvrtc()
+            load_packaged_nvrtc()
         self._native = _native.Device(name, whole("the number of threads", threads, 0), path)
 
     @property

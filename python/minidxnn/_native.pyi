@@ -120,3 +120,37 @@ class GpuImage:
     def save(self, path: PathLike, dds: bool, force: bool, /) -> None: ...
 
 def decode_for_gpu(device: Device, texture: Texture, blocks: list[int], first_mip: int, /) -> list[GpuImage]: ...
+
+class BuildOptions:
+    @staticmethod
+    def of(
+        bits_per_texel: float | None,
+        psnr: float | None,
+        preset: int | None,
+        decoder: int | None,
+        mips: bool | None,
+        seed: int | None,
+        cache: Path | None,
+        roots: list[Path],
+        devices: list[str],
+        threads: int,
+        jobs: int,
+        memory: int,
+        buffers: bool,
+        dry_run: bool,
+        force: bool,
+        /,
+    ) -> BuildOptions: ...
+
+def build(
+    inputs: list[Path],
+    folder: Path,
+    options: BuildOptions,
+    progress: Callable[[int, int, float, float | None], None],
+    note: _Note,
+    cluster: tuple[int, bool, Callable[[bytes, int], bytes | str]] | None,
+    /,
+) -> list[tuple[bytes, int, bytes]]: ...
+def write_manifest(inputs: list[Path], path: Path, options: BuildOptions, note: _Note, /) -> None: ...
+def run_build_job(device: Device, job: bytes, /) -> bytes: ...
+def decompress_scene(device: Device, scene: Path, folder: Path, force: bool, /) -> list[Path]: ...

@@ -37,6 +37,7 @@ auto exportFiles(const Source& source, const std::filesystem::path& folder, std:
 }
 
 void bindBlocks(nb::module_& module);
+void bindBuild(nb::module_& module);
 void bindEngine(nb::module_& module);
 void bindMaterials(nb::module_& module);
 void bindTextures(nb::module_& module);

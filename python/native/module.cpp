@@ -39,4 +39,5 @@ NB_MODULE(_native, module) {
   minidxnn::python::bindEngine(module);
   minidxnn::python::bindTextures(module);
   minidxnn::python::bindBlocks(module);
+  minidxnn::python::bindBuild(module);
 }

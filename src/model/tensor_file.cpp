@@ -125,7 +125,8 @@ std::vector<std::byte> readTensorFileBytes(const std::filesystem::path& path) {
   return bytes;
 }
 
-TensorFile::TensorFile(std::filesystem::path path) : path_(std::move(path)), bytes_(readTensorFileBytes(path_)) {
+TensorFile::TensorFile(std::filesystem::path name, std::vector<std::byte> bytes)
+    : path_(std::move(name)), bytes_(std::move(bytes)) {
   ReadContainer read(bytes_);
   const decoder::Container& container = read.container;
   if (!read.report.ok() || !container.verify(read.report)) fail(read.error.message);

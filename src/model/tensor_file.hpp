@@ -51,7 +51,9 @@ std::vector<std::byte> readTensorFileBytes(const std::filesystem::path& path);
 class TensorFile {
  public:
   /// Throws FileError.
-  explicit TensorFile(std::filesystem::path path);
+  explicit TensorFile(const std::filesystem::path& path) : TensorFile(path, readTensorFileBytes(path)) {}
+  /// The same from memory. Messages call it `name`.
+  TensorFile(std::filesystem::path name, std::vector<std::byte> bytes);
   TensorFile(const TensorFile&) = delete;
   TensorFile& operator=(const TensorFile&) = delete;
 

@@ -107,7 +107,9 @@ def test_decompress_replaces_its_own_files_but_not_an_original():
     Image.open("out/color.png").copy().save("color.png")
     original = Path("color.png").read_bytes()
     for mip in (0, 1):
-        assert "color.png: is not an image that minidxnn has marked" in error_of("decompress", TEXTURE, "-o", ".", "--mip", mip)
+        assert "color.png: is not an image that minidxnn has marked" in error_of(
+            "decompress", TEXTURE, "-o", ".", "--mip", mip
+        )
     assert Path("color.png").read_bytes() == original
     assert not Path("height.png").exists()
 
@@ -128,7 +130,9 @@ def test_export_replaces_its_own_shader_but_not_the_users(file):
     for _ in range(2):
         run("export", file, "-o", "out", "--name", "wall")
     Path("wall.hlsl").write_text("// Mine.\n")
-    assert "wall.hlsl: is not an export that minidxnn has marked" in error_of("export", file, "-o", ".", "--name", "wall")
+    assert "wall.hlsl: is not an export that minidxnn has marked" in error_of(
+        "export", file, "-o", ".", "--name", "wall"
+    )
     assert Path("wall.hlsl").read_text() == "// Mine.\n"
     assert sorted(os.listdir()) == ["out", "photo.png", "wall.hlsl"]
 

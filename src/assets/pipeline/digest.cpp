@@ -1,0 +1,17 @@
+#include "assets/pipeline/digest.hpp"
+
+#include <fmt/core.h>
+
+#ifndef __clang_analyzer__  // The library's code is not ours to analyse.
+#define XXH_INLINE_ALL
+#endif
+#include <xxhash.h>
+
+namespace minidxnn::pipeline {
+
+std::string digestOf(ByteView bytes) {
+  const XXH128_hash_t hash = XXH3_128bits(bytes.data(), bytes.size());
+  return fmt::format("{:016x}{:016x}", hash.high64, hash.low64);
+}
+
+}  // namespace minidxnn::pipeline

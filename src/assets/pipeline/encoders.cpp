@@ -1,0 +1,142 @@
+#include "assets/pipeline/encoders.hpp"
+
+#include <deque>
+
+#include "assets/pipeline/gate.hpp"
+#include "backends/cpu/processor.hpp"
+#include "backends/cuda/cuda_backend.hpp"
+
+namespace minidxnn::pipeline {
+namespace {
+
+/// One material leaves a GPU idle while its maps are prepared and its file is packed, and between small kernels.
+constexpr int kJobsOnGpu = 4;
+constexpr int kMaxJobs = 1024;
+
+/// A core does more as a job of its own than as one thread of many. But a job takes more if it would otherwise last
+/// longer than a quarter of the build, or if memory holds too few such jobs to fill the cores.
+int coresDeserved(int cores, JobShare share) {
+  const double fraction = std::min(1.0, std::max(4 * share.ofWork, share.ofMemory));
+  return std::max(1, static_cast<int>(cores * fraction));
+}
+
+class CoreEncoders : public Encoders {
+ public:
+  CoreEncoders(std::string device, int cores) : device_(std::move(device)), cores_(cores), gate_(cores) {}
+
+  bool areGpus() const override { return false; }
+  int jobs() const override { return cores_ + 1; }
+
+  Parcel run(Parcel job, JobShare share, const ProgressCallback& progress) override {
+    const LoadedJob loaded(std::move(job));
+    const int threads = coresDeserved(cores_, share);
+    const Gate::Pass pass(gate_, threads);
+    return loaded.run(Device(device_, {.threads = threads}), progress);
+  }
+
+ private:
+  std::string device_;
+  int cores_;
+  Gate gate_;
+};
+
+class GpuEncoders : public Encoders {
+ public:
+  GpuEncoders(const std::vector<Device>& gpus, int lanes) : gate_(lanes) {
+    for (std::size_t lane = 0; lane < gate_.capacity(); ++lane) {
+      const Device& gpu = gpus[lane % gpus.size()];
+      free_.push_back(lane < gpus.size() ? gpu : Device(gpu.info().name));
+    }
+  }
+
+  bool areGpus() const override { return true; }
+  int jobs() const override { return 2 * static_cast<int>(gate_.capacity()); }
+
+  Parcel run(Parcel job, JobShare /*share*/, const ProgressCallback& progress) override {
+    const LoadedJob loaded(std::move(job));
+    try {
+      return runOnLanes(1, loaded, progress);
+    } catch (const DeviceError&) {
+      if (gate_.capacity() == 1) throw;
+      return runOnLanes(gate_.capacity(), loaded, progress);  // Alone, in case the others had taken the GPU's memory.
+    }
+  }
+
+ private:
+  Parcel runOnLanes(std::uint64_t lanes, const LoadedJob& job, const ProgressCallback& progress) {
+    const Gate::Pass pass(gate_, lanes);
+    std::unique_lock lock(mutex_);
+    const Device device = std::move(free_.front());
+    free_.pop_front();
+    lock.unlock();
+    const auto giveBack = [this](const Device* used) {
+      const std::lock_guard again(mutex_);
+      free_.push_back(*used);
+    };
+    const std::unique_ptr<const Device, decltype(giveBack)> lease(&device, giveBack);
+    return job.run(*lease, progress);
+  }
+
+  Gate gate_;
+  std::mutex mutex_;
+  std::deque<Device> free_;
+};
+
+class ClusterEncoders : public Encoders {
+ public:
+  explicit ClusterEncoders(BuildCluster cluster) : cluster_(std::move(cluster)) {
+    require(cluster_.slots >= 1 && cluster_.run, "a cluster needs a slot, and a function that runs a job");
+  }
+
+  bool areGpus() const override { return cluster_.gpu; }
+  int jobs() const override { return 2 * std::min(cluster_.slots, kMaxJobs / 2); }
+
+  Parcel run(Parcel job, JobShare share, const ProgressCallback& /*progress*/) override {
+    const Bytes sealed = seal(std::exchange(job, {}));
+    std::optional<Parcel> result = unseal(cluster_.run(sealed, coresDeserved(cluster_.slots, {share.ofWork})));
+    if (!result || result->contents.size() != 1) throw DeviceError("the cluster's result is damaged");
+    return std::move(*result);
+  }
+
+ private:
+  BuildCluster cluster_;
+};
+
+std::vector<Device> everyGpu(const Note& note) {
+  std::vector<Device> gpus;
+  for (const DeviceInfo& info : cuda::listDevices()) {
+    try {
+      gpus.emplace_back(info.name);
+    } catch (const DeviceError& error) {
+      note(error.what());
+    }
+  }
+  return gpus;
+}
+
+}  // namespace
+
+int coresFor(const BuildOptions& options) {
+  requireRange("the number of threads", options.threads, 0, kMaxJobs);
+  requireRange("the number of jobs", options.jobs, 0, kMaxJobs);
+  return options.threads > 0 ? options.threads : cpu::usableCores();
+}
+
+std::unique_ptr<Encoders> Encoders::open(const BuildOptions& options, const Note& note) {
+  if (options.cluster) return std::make_unique<ClusterEncoders>(*options.cluster);
+  const bool automatic = options.devices.empty() || options.devices == std::vector<std::string>{"auto"};
+  std::vector<Device> devices;
+  if (automatic) devices = everyGpu(note);
+  for (const std::string& name : automatic ? std::vector<std::string>() : options.devices) {
+    const DeviceInfo& info = devices.emplace_back(name, DeviceOptions{.threads = 1}).info();
+    require(info.canCompress, "{} cannot compress; use cuda or cpu", info.name);
+    require(info.gpu || options.devices.size() == 1, "{} is no GPU, so it must be the only device", info.name);
+  }
+  if (devices.empty() || !devices.front().info().gpu) {
+    return std::make_unique<CoreEncoders>(devices.empty() ? "cpu" : devices.front().info().name, coresFor(options));
+  }
+  const int lanes = options.jobs > 0 ? options.jobs : kJobsOnGpu * static_cast<int>(devices.size());
+  return std::make_unique<GpuEncoders>(devices, lanes);
+}
+
+}  // namespace minidxnn::pipeline

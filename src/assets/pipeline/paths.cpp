@@ -1,0 +1,149 @@
+#include "assets/pipeline/paths.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "support/files.hpp"
+#include "support/text.hpp"
+#include "texture/names.hpp"
+
+namespace minidxnn::pipeline {
+namespace {
+
+constexpr std::size_t kMaxNameBytes = 120;
+
+/// Matches a sequence against one in which `star` stands for any run.
+template <typename Sequence, typename Element, typename Same>
+bool matchesRuns(const Sequence& pattern, const Sequence& text, const Element& star, const Same& same) {
+  std::size_t at = 0;
+  std::size_t afterStar = 0;  // 0 until there has been one.
+  std::size_t resume = 0;
+  for (std::size_t next = 0; next < text.size();) {
+    if (at < pattern.size() && pattern[at] == star) {
+      afterStar = ++at;
+      resume = next;
+    } else if (at < pattern.size() && same(pattern[at], text[next])) {
+      ++at;
+      ++next;
+    } else if (afterStar > 0) {
+      at = afterStar;
+      next = ++resume;
+    } else {
+      return false;
+    }
+  }
+  return std::all_of(pattern.begin() + at, pattern.end(), [&](const auto& rest) { return rest == star; });
+}
+
+std::vector<std::string> partsOf(std::string_view text) {
+  std::vector<std::string> parts;
+  for (std::size_t start = 0, end = 0; end != text.npos; start = end + 1) {
+    end = text.find_first_of("/\\", start);
+    const std::string part(text.substr(start, end - start));
+    if (!part.empty() && part != ".") parts.push_back(lowerCase(part));
+  }
+  return parts;
+}
+
+bool isWindowsDevice(const std::string& name) {
+  const std::string stem = lowerCase(name.substr(0, name.find('.')));
+  const bool numbered = stem.size() == 4 && stem[3] >= '0' && stem[3] <= '9';
+  return numbered ? lists(" com lpt ", stem.substr(0, 3)) : lists(" aux con nul prn ", stem);
+}
+
+}  // namespace
+
+fs::path pathOf(std::string text) {
+  std::ranges::replace(text, '\\', '/');
+  return std::u8string(text.begin(), text.end());
+}
+
+std::string textOf(const fs::path& path) {
+  const std::u8string text = path.generic_u8string();
+  return nameAsUtf8(std::string(text.begin(), text.end()));
+}
+
+std::string suffixOf(const fs::path& path) { return lowerCase(textOf(path.extension())); }
+
+fs::path resolved(const fs::path& path) {
+  std::error_code error;
+  const fs::path absolute = fs::absolute(path.empty() ? "." : path, error);
+  fs::path result = fs::weakly_canonical(absolute, error);
+  if (error) result = absolute.lexically_normal();
+  return result.has_filename() ? result : result.parent_path();
+}
+
+bool staysInside(const fs::path& relative) {
+  return !relative.empty() && !relative.has_root_path() && std::count(relative.begin(), relative.end(), "..") == 0;
+}
+
+void makeFolder(const fs::path& folder) {
+  std::error_code error;
+  if (!folder.empty()) fs::create_directories(folder, error);
+  if (error) throwFileError(folder, "cannot be made a folder: " + error.message());
+}
+
+std::string portableName(std::string_view text) {
+  std::size_t length = std::min(text.size(), kMaxNameBytes);
+  while (length > 0 && length < text.size() && (text[length] & 0xC0) == 0x80) --length;  // Within a character.
+  std::string name(text.substr(0, length));
+  for (char& c : name) {
+    const bool control = static_cast<unsigned char>(c) < 0x20 || c == 0x7F;
+    if (control || std::string_view(R"(<>:"/\|?*)").find(c) != std::string_view::npos) c = '_';
+  }
+  if (name.empty() || isWindowsDevice(name)) name.insert(0, "_");
+  for (char* end : {&name.front(), &name.back()}) {
+    if (*end == '.' || *end == ' ') *end = '_';
+  }
+  return name;
+}
+
+std::string portablePath(const fs::path& relative) {
+  std::string text;
+  for (const fs::path& part : relative) {
+    if (!part.empty() && part != ".") text += (text.empty() ? "" : "/") + portableName(textOf(part));
+  }
+  return text;
+}
+
+std::string UniqueNames::take(const std::string& wanted) {
+  const auto [entry, isNew] = taken_.try_emplace(lowerCase(wanted), 1);
+  if (isNew) return wanted;
+  while (true) {
+    std::string name = fmt::format("{}-{}", wanted, ++entry->second);
+    if (taken_.try_emplace(lowerCase(name), 1).second) return name;
+  }
+}
+
+bool matches(std::string_view pattern, std::string_view name) {
+  std::vector<std::string> parts = partsOf(pattern);
+  if (pattern.find_first_of("/\\") == pattern.npos) parts.insert(parts.begin(), "**");
+  parts.emplace_back("**");
+  return matchesRuns(parts, partsOf(name), "**", [](const std::string& wanted, const std::string& part) {
+    return matchesRuns(wanted, part, '*', [](char a, char b) { return a == b || a == '?'; });
+  });
+}
+
+fs::path FileFinder::find(const fs::path& path) {
+  if (!path.has_relative_path()) return path;
+  const fs::path folder = find(path.parent_path());
+  const fs::path name = path.filename();
+  const auto [listing, isNew] = folders_.try_emplace(folder);
+  std::error_code error;
+  if (isNew) {
+    for (fs::directory_iterator entry(folder.empty() ? "." : folder, error), end; entry != end;
+         entry.increment(error)) {
+      listing->second.emplace(lowerCase(textOf(entry->path().filename())), entry->path().filename());
+    }
+  }
+  const auto [first, last] = listing->second.equal_range(lowerCase(textOf(name)));
+  if (first == last || std::any_of(first, last, [&](const auto& entry) { return entry.second == name; })) {
+    return folder / name;
+  }
+  if (std::next(first) == last) return folder / first->second;
+  throwFileError(folder / name, fmt::format("could be {} or {}; spell it in the case of one",
+                                            displayName(first->second), displayName(std::next(first)->second)));
+}
+
+}  // namespace minidxnn::pipeline

@@ -1,0 +1,218 @@
+"""`minidxnn build` on folders: what it makes, what it makes again, and what it leaves alone."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+from building import DRAFT, build, contents, index, material, png, scene, those, write
+from harness import CLI, error_of, psnr, run, run_json
+
+
+@pytest.fixture
+def art():
+    material("art/walls/brick_", 1)
+    material("art/walls/plaster_", 2)
+    material("art/floor/", 3)
+
+
+def stats(folder):
+    return {file: (file.stat().st_ino, file.stat().st_mtime_ns) for file in Path(folder).rglob("*") if file.is_file()}
+
+
+def test_a_tree_gives_a_texture_for_each_material_and_tile(art):
+    for tile in (1001, 1002):
+        write(f"art/hero_albedo.{tile}.png", png(tile))
+    write("art/notes.txt", b"no image")
+    write("art/.git/x_albedo.png", png(9))
+    build("art")
+    listed = index()
+    assert list(listed) == ["floor", "hero.1001", "hero.1002", "walls/brick", "walls/plaster"]
+    assert listed["hero.1002"]["tile"] == 1002
+    brick = listed["walls/brick"]
+    assert [(each["name"], each["meanings"][0]) for each in brick["maps"]] == [
+        ("brick_albedo", "base-color-r"),
+        ("brick_roughness", "roughness"),
+    ]
+    assert brick["bytes"] == Path("out", brick["file"]).stat().st_size
+    run("decompress", "out/walls/brick.mdxn", "-o", "back")
+    assert psnr(["art/walls/brick_albedo.png"], ["back/brick_albedo.png"]) > 35
+
+
+def test_there_is_one_shader_for_each_profile(art):
+    write("settings.json", {"overrides": [{"match": "floor", "decoder": "small"}]})
+    build("art", "settings.json")
+    shaders = json.loads(Path("out/index.json").read_text())["shaders"]
+    assert set(shaders) == {entry["profile"] for entry in index().values()} and len(shaders) == 2
+    assert {f"shaders/{name}" for name in os.listdir("out/shaders")} == set(shaders.values())
+    assert those(build("art"), "removed") == [shaders["small"]]
+
+
+def test_buffers_are_those_of_export_and_follow_their_textures(art):
+    build("art", "--buffers")
+    material("art/floor/", 9)
+    assert those(build("art", "--buffers"), "written") == ["floor.texture", "index.json", "report.html"]
+    run("export", "out/floor.mdxn", "-o", "exported")
+    assert contents("out")[index()["floor"]["buffers"][0]] == contents("exported")["floor.texture"]
+    assert len(those(build("art"), "removed")) == 3
+
+
+def test_a_second_build_touches_nothing_and_one_image_rebuilds_one_texture(art):
+    build("art")
+    before = stats("out")
+    os.utime("art/floor/albedo.png")
+    assert {item["action"] for item in build("art").values()} == {"unchanged"}
+    write("art/walls/brick_roughness.png", png(7, "L"))
+    items = build("art")
+    assert those(items, "compressed") == ["walls/brick.mdxn"]
+    assert items["walls/brick.mdxn"]["reason"] == "brick_roughness changed"
+    touched = {file.name for file, old in before.items() if stats("out")[file] != old}
+    assert touched == {"brick.mdxn", "index.json", "report.html", "journal"}
+
+
+def test_an_edit_that_keeps_the_size_and_the_time_is_seen():
+    def save(level):
+        write("art/a_albedo.tga", bytes([0, 0, 2, *[0] * 9, 1, 0, 1, 0, 24, 0, level, 20, 30]))
+        os.utime("art/a_albedo.tga", (1e9, 1e9))
+
+    save(10)
+    time.sleep(3.1)  # Only then is a file's digest remembered.
+    build("art")
+    assert b'"digest"' in Path("out/.minidxnn/journal").read_bytes()
+    save(200)
+    assert those(build("art"), "compressed") == ["a.mdxn"]
+
+
+def test_a_dry_run_says_why_and_changes_nothing(art):
+    assert len(those(build("art", "--dry-run"), "compressed")) == 3 and not Path("out").exists()
+    build("art")
+    shutil.rmtree("art/floor")
+    material("art/roof_", 4)
+    Path("out/walls/plaster.mdxn").unlink()
+    write("settings.json", {"overrides": [{"match": "brick", "mips": False}]})
+    before = stats("out")
+    items = build("art", "settings.json", "--dry-run")
+    assert {file: (item["action"], item["reason"]) for file, item in items.items()} == {
+        "floor.mdxn": ("removed", "no input gives it any more"),
+        "roof.mdxn": ("compressed", "it is new"),
+        "walls/brick.mdxn": ("compressed", "mips changed"),
+        "walls/plaster.mdxn": ("copied", "its file is missing or was changed"),
+    }
+    assert stats("out") == before
+    assert items.items() <= build("art", "settings.json").items()
+
+
+def test_a_material_that_appears_twice_is_compressed_once_whatever_it_is_called():
+    for prefix in ("art/a/oak_", "art/b/oak_", "art/b/front_door_"):
+        material(prefix, 1, size=48)
+    items = build("art")
+    assert (len(those(items, "compressed")), len(those(items, "copied"))) == (1, 2)
+    copied = run_json("compare", "out/b/front_door.mdxn", *Path("art/b").glob("front*"))
+    assert copied["psnr"] == run_json("compare", "out/a/oak.mdxn", "art/a")["psnr"]
+    build(*Path("art/b").glob("front*"), output="alone")
+    assert contents("alone")["front_door.mdxn"] == contents("out")["b/front_door.mdxn"]
+
+
+def test_a_team_shares_a_cache_and_a_damaged_entry_is_made_again(art):
+    build("art")
+    build("art", "--cache", "team")  # What is up to date goes there too.
+    shutil.copytree("art", "elsewhere/art")
+    assert len(those(build("elsewhere/art", "--cache", "team", output="second"), "copied")) == 3
+    entry = next(Path("team").glob("*/*"))
+    entry.write_bytes(entry.read_bytes()[:-9] + b"123456789")
+    assert len(those(build("art", "--cache", "team", output="third"), "compressed")) == 1
+    assert contents("out") == contents("second") == contents("third")
+
+
+def test_the_bytes_do_not_depend_on_jobs_threads_or_memory():
+    for seed in range(3):
+        material(f"art/m{seed}x_", seed, size=48)
+    build("art", "--jobs", "3", "--threads", "3")
+    result = run("build", "art", "-o", "tight", "--threads", "1", "--memory", "1MB", *DRAFT)
+    assert result.stderr.count("compressed alone") == 3
+    assert contents("out") == contents("tight")
+
+
+def test_a_bad_material_is_named_and_the_rest_are_built(art):
+    build("art")
+    old = contents("out")["floor.mdxn"]
+    write("art/floor/albedo.png", png(3)[:-30])
+    material("art/roof_", 4)
+    error = run("build", "art", "-o", "out", *DRAFT, status=1).stderr
+    assert re.search(r"floor.mdxn failed: art/floor/albedo.png: .*truncated", error)
+    assert list(index()) == ["roof", "walls/brick", "walls/plaster"] and contents("out")["floor.mdxn"] == old
+
+
+def test_only_what_a_build_made_and_nobody_edited_is_removed(art):
+    build("art")
+    write("out/walls/mine.mdxn", contents("out")["floor.mdxn"])
+    write("out/walls/brick.mdxn", b"edited")
+    shutil.rmtree("art/walls")
+    assert those(build("art"), "removed") == ["walls/plaster.mdxn"]
+    assert sorted(os.listdir("out/walls")) == ["brick.mdxn", "mine.mdxn"]
+
+
+def test_somebody_elses_file_is_replaced_only_by_force(art):
+    for name in ("index.json", "floor.mdxn"):
+        write(f"out/{name}", b"precious")
+    assert those(build("art", status=1), "failed") == ["floor.mdxn", "index.json"]
+    assert contents("out")["index.json"] == contents("out")["floor.mdxn"] == b"precious"
+    build("art", "--force")
+    assert "floor" in index()
+
+
+def test_outputs_without_their_journal_are_still_known(art):
+    build("art")
+    before = contents("out")
+    shutil.rmtree("out/.minidxnn")
+    build("art")
+    assert contents("out") == before
+
+
+def test_an_output_inside_the_input_is_not_searched_and_nothing_empties_it(art):
+    build("art", output="art/out")
+    assert not those(build("art", output="art/out"), "compressed")
+    Path("empty").mkdir()
+    assert "no scene and no image" in error_of("build", "empty", "-o", "art/out")
+    assert "no such file" in error_of("build", "missing", "-o", "art/out")
+    assert "both an input and the output" in error_of("build", "art", "-o", "art")
+    assert len(index("art/out")) == 3
+
+
+def test_a_killed_build_loses_only_what_was_in_flight():
+    for seed in range(8):
+        material(f"art/m{seed}x_", seed, size=48)
+    command = [CLI, "build", "art", "-o", "out", "--jobs", "1", *DRAFT]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as process:
+        finished = process.stdout.readline().split()[1].rstrip(":")
+        process.kill()
+    write("out/.minidxnn-0123456789abcdef.tmp", b"half")
+    with open("out/.minidxnn/journal", "ab") as journal:
+        journal.write(b"0123 a torn line")
+    there = {file.name for file in Path("out").glob("*.mdxn")}
+    assert finished in there and there <= set(those(build("art"), "unchanged"))
+    build("art", output="whole")
+    assert contents("out") == contents("whole")
+
+
+def test_two_builds_do_not_write_into_one_folder(art):
+    fcntl = pytest.importorskip("fcntl", reason="the test locks the folder as POSIX does")
+    build("art")
+    with open("out/.minidxnn/lock") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        assert "another build is writing" in error_of("build", "art", "-o", "out")
+
+
+def test_the_commands_of_the_manual_run(art):
+    write("scenes/level.gltf", scene([png(1)]))
+    docs = Path(__file__).resolve().parents[2] / "docs"
+    text = (docs / "build.md").read_text("utf-8")
+    write("settings.json", re.search(r"```jsonc\n(.*?)```", text, re.DOTALL)[1].encode())
+    write("photos/sky.png", png(5))
+    for command in re.findall(r"^minidxnn ([^#\n]*)", text, re.MULTILINE):
+        run(*command.split())
+    assert "photos/sky" in index("built") and Path("standard/level.gltf").exists()
