@@ -25,7 +25,8 @@ const OUTPUT_WORDS = 9;
 export async function loadDecoder(source = new URL("minidxnn.wasm", import.meta.url)) {
   if (typeof source === "string" || source instanceof URL) {
     const inNode = source.protocol === "file:" && globalThis.process?.versions?.node;
-    source = await (inNode ? (await import(/* webpackIgnore: true */ "node:fs/promises")).readFile(source) : fetch(source));
+    const read = inNode ? (await import(/* webpackIgnore: true */ "node:fs/promises")).readFile : fetch;
+    source = await read(source);
   }
   if (source instanceof Response) {
     if (!source.ok) throw new Error(`${source.url} cannot be loaded: HTTP status ${source.status}`);
@@ -63,7 +64,7 @@ class Heap {
   /** Copies an ArrayBuffer or any view of one. Returns its address and size. */
   copyIn(source) {
     const isView = ArrayBuffer.isView(source);
-    if (!isView && source?.byteLength === undefined) throw new TypeError("a texture is an ArrayBuffer or a typed array");
+    if (!isView && source?.byteLength === undefined) throw new TypeError("a file is an ArrayBuffer or a typed array");
     const bytes = isView ? new Uint8Array(source.buffer, source.byteOffset, source.byteLength) : new Uint8Array(source);
     const address = this.allocate(bytes.length);
     this.bytes(address, bytes.length).set(bytes);
@@ -168,7 +169,8 @@ class Texture {
   decodeBlocks(mip, outputs, region = this.size(mip)) {
     const { x, y, width, height } = this.#checked(region);
     const edge = this.size(mip);
-    const fits = (start, length, end) => start % 4 === 0 && start + length <= end && (length % 4 === 0 || start + length === end);
+    const fits = (start, length, end) =>
+      start % 4 === 0 && start + length <= end && (length % 4 === 0 || start + length === end);
     if (!fits(x, width, edge.width) || !fits(y, height, edge.height)) {
       throw new RangeError(`the region must be whole blocks of 4 x 4 within the mip's ${edge.width} x ${edge.height}`);
     }
@@ -208,9 +210,8 @@ class Texture {
         new Int32Array(heap.calls.memory.buffer, start).set([held.at(-1), size, kind, channels.length, ...four]);
         new Float32Array(heap.calls.memory.buffer, start)[OUTPUT_WORDS - 1] = cutoff;
       });
-      if (heap.calls.web_decode(this.#handle, blocks, whole("the mip", mip), x, y, width, height, held[0], requests.length)) {
-        throw heap.lastError();
-      }
+      const place = [whole("the mip", mip), x, y, width, height];
+      if (heap.calls.web_decode(this.#handle, blocks, ...place, held[0], requests.length) !== 0) throw heap.lastError();
       return requests.map(({ Samples, size }, index) => new Samples(heap.bytes(held[1 + index], size).slice().buffer));
     } finally {
       held.forEach((address) => heap.calls.free(address));

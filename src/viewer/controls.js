@@ -20,7 +20,8 @@ function redraw() {
 }
 
 function addRow(tag, texts) {
-  $("table").insertRow().append(...texts.map((textContent) => Object.assign(document.createElement(tag), { textContent })));
+  const cells = texts.map((textContent) => Object.assign(document.createElement(tag), { textContent }));
+  $("table").insertRow().append(...cells);
 }
 
 function describeTexture() {
@@ -30,7 +31,9 @@ function describeTexture() {
   if (compared.length > 0) facts.push(top.psnr === null ? "exact" : `PSNR ${decibels(top.psnr)} dB`);
   document.title = $("h1").textContent = data.title;
   $("#summary").textContent = facts.join(", ");
-  pictures.parts.forEach(({ map, kind }, index) => $("#map").add(new Option(map.name + (kind === "alpha" ? " (alpha)" : ""), index)));
+  pictures.parts.forEach(({ map, kind }, index) => {
+    $("#map").add(new Option(map.name + (kind === "alpha" ? " (alpha)" : ""), index));
+  });
   data.mips.forEach((mip, index) => $("#mip").add(new Option(`${index}: ${sizeText(mip)}`, index)));
   [1, 2, 4, 8].forEach((passes) => $("#gain").add(new Option(`× ${passes * data.errorGain}`, passes)));
 
@@ -73,9 +76,10 @@ async function show() {
   const [shown, whole] = view === views.panes ? [pictures.entry(part, mip), data.mips[mip]] : [view.size, data.mips[0]];
   const isLarge = Math.max(whole.width, whole.height) > data.largestShown;
   const isCut = view === views.panes || view.firstMip === 0;
-  $("#cropped").textContent = !isLarge ? "" : isCut ? `This is the middle ${sizeText(shown)}.` : `Mips start at ${sizeText(shown)}.`;
+  $("#cropped").textContent = isLarge ? `${isCut ? "This is the middle" : "Mips start at"} ${sizeText(shown)}.` : "";
   $(".shown")?.classList.remove("shown");
-  if (compared.includes(part?.map)) $("table").rows[1 + (mip ?? 0)].cells[3 + compared.indexOf(part.map)].classList.add("shown");
+  const column = compared.indexOf(part?.map);
+  if (column >= 0) $("table").rows[1 + (mip ?? 0)].cells[3 + column].classList.add("shown");
 
   const showBusy = (change) => {
     waiting += change;
@@ -94,11 +98,15 @@ async function show() {
 
 function listenTo(canvas) {
   const pointers = new Map();
-  const apart = () => Math.hypot(...["clientX", "clientY"].map((axis) => [...pointers.values()].reduce((gap, event) => event[axis] - gap, 0)));
+  const apart = () => {
+    const [first, second = first] = pointers.values();
+    return Math.hypot(first.clientX - second.clientX, first.clientY - second.clientY);
+  };
   canvas.addEventListener("wheel", (event) => {
     event.preventDefault();
     if (event.deltaY === 0) return;
-    view.zoom(event.deltaY < 0 ? 1.25 : 0.8, event.offsetX - canvas.clientWidth / 2, event.offsetY - canvas.clientHeight / 2);
+    const fromMiddle = [event.offsetX - canvas.clientWidth / 2, event.offsetY - canvas.clientHeight / 2];
+    view.zoom(event.deltaY < 0 ? 1.25 : 0.8, ...fromMiddle);
     redraw();
   }, { passive: false });
   canvas.onpointerdown = (event) => {
@@ -136,7 +144,9 @@ $("#split").oninput = () => {
 $("#in").onclick = () => { view.zoom(2); redraw(); };
 $("#out").onclick = () => { view.zoom(0.5); redraw(); };
 $("#fit").onclick = () => { view.fit(); redraw(); };
-$("#scene").addEventListener("webglcontextlost", () => { $("#problem").textContent = "The GPU has dropped the scene; reload the page."; });
+$("#scene").addEventListener("webglcontextlost", () => {
+  $("#problem").textContent = "The GPU has dropped the scene; reload the page.";
+});
 window.onresize = redraw;
 document.querySelectorAll("canvas").forEach(listenTo);
 chooseView();

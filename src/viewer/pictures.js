@@ -49,7 +49,8 @@ class Pictures {
 
   /** Every part at once, since one network gives them all. */
   async #decode(mip) {
-    this.#texture ??= loadDecoder(bytesOf(this.#data.decoder)).then((decoder) => decoder.open(bytesOf(this.#data.texture)));
+    this.#texture ??= loadDecoder(bytesOf(this.#data.decoder))
+      .then((decoder) => decoder.open(bytesOf(this.#data.texture)));
     const texture = await this.#texture;
     const whole = this.#data.mips[mip];
     const [width, height] = [whole.width, whole.height].map((side) => Math.min(side, this.#data.largestShown));

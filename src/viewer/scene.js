@@ -20,7 +20,8 @@ class Scene {
     [this.#gl, this.#data, this.#pictures, this.#redraw] = [gl, data, pictures, redraw];
     this.#material = materialOf(pictures.parts);
     this.#program = gl.createProgram();
-    for (const [kind, source] of [[gl.VERTEX_SHADER, VERTEX_SHADER], [gl.FRAGMENT_SHADER, fragmentShader(this.#material.source)]]) {
+    const fragment = fragmentShader(this.#material.source);
+    for (const [kind, source] of [[gl.VERTEX_SHADER, VERTEX_SHADER], [gl.FRAGMENT_SHADER, fragment]]) {
       const shader = gl.createShader(kind);
       gl.shaderSource(shader, source);
       gl.compileShader(shader);
@@ -50,7 +51,8 @@ class Scene {
   draw() {
     const gl = this.#gl;
     const { canvas } = gl;
-    const [width, height] = [canvas.clientWidth, canvas.clientHeight].map((side) => Math.round(side * devicePixelRatio));
+    const width = Math.round(canvas.clientWidth * devicePixelRatio);
+    const height = Math.round(canvas.clientHeight * devicePixelRatio);
     if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
     gl.viewport(0, 0, width, height);
     gl.disable(gl.SCISSOR_TEST);
@@ -121,7 +123,8 @@ class Scene {
   #texturesOf(part) {
     if (!this.#textures.has(part)) {
       const decoded = this.#startTexture(part, DECODED);
-      this.#textures.set(part, [this.#pictures.has(part, ORIGINAL) ? this.#startTexture(part, ORIGINAL) : decoded, decoded]);
+      const original = this.#pictures.has(part, ORIGINAL) ? this.#startTexture(part, ORIGINAL) : decoded;
+      this.#textures.set(part, [original, decoded]);
     }
     return this.#textures.get(part);
   }
@@ -145,7 +148,8 @@ class Scene {
     if (anisotropy) gl.texParameterf(gl.TEXTURE_2D, anisotropy.TEXTURE_MAX_ANISOTROPY_EXT, 8);
     for (let mip = mips - 1; mip >= this.firstMip; --mip) {
       const level = mip - this.firstMip;
-      const [resizeWidth, resizeHeight] = [this.size.width, this.size.height].map((texels) => Math.max(1, texels >> level));
+      const resizeWidth = Math.max(1, this.size.width >> level);
+      const resizeHeight = Math.max(1, this.size.height >> level);
       let image = await this.#pictures.get(part, mip, side);
       if (image.width !== resizeWidth || image.height !== resizeHeight) { // The map is smaller than its texture.
         image = await createImageBitmap(image, { ...UNCHANGED, resizeWidth, resizeHeight });

@@ -1,4 +1,4 @@
-// The scene's GLSL. It is made from numbers alone, never from a name. The ball has radius 1, and its centre is the origin.
+// The scene's GLSL. It is made from numbers alone, never from a name. The ball has radius 1, about the origin.
 
 const GRID = { ball: [96, 48], plane: [1, 1] };
 
@@ -152,10 +152,11 @@ function materialOf(allParts) {
     const stored = `vec2(${channel("normal_x")}, ${channel("normal_y")})`;
     tilt = `(${normals.signed ? stored : `2.0 * ${stored} - 1.0`}) * vec2(1, ${normals.directX ? -1 : 1})`;
   }
-  const rest = [roughness, channel("metalness") ?? "0.0", channel("occlusion") ?? "1.0", color("emissive") ?? "vec3(0)"];
+  const emissive = color("emissive") ?? "vec3(0)";
+  const rest = [roughness, channel("metalness") ?? "0.0", channel("occlusion") ?? "1.0", emissive];
 
   const reads = parts.map(({ curve }, index) => {
-    const onItsCurve = curve ? `${number(curve.black)} + ${number(curve.peak)} * read(part${index})` : `read(part${index})`;
+    const onItsCurve = `${curve ? `${number(curve.black)} + ${number(curve.peak)} * ` : ""}read(part${index})`;
     return `vec3 value${index} = ${curve?.knee > 0 ? `${number(curve.knee)} * sinh(${onItsCurve})` : onItsCurve};`;
   });
   const source = `${parts.map((_, index) => `uniform sampler2D part${index};`).join("\n")}

@@ -72,7 +72,8 @@ struct DecodedBlock {
   // The rest is internal.
 
   float valueOf(int channel, int i) MININN_CONST {
-    return (uint)channel < (uint)CHANNELS ? m_values[clamp(channel, 0, CHANNELS - 1)][i] : channel == kOne ? 1.0f : 0.0f;
+    if ((uint)channel < (uint)CHANNELS) return m_values[channel][i];
+    return channel == kOne ? 1.0f : 0.0f;
   }
 
   // What that format's encoder takes.

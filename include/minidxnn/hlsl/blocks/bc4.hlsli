@@ -35,12 +35,12 @@ inline Ramp tryRamp(BCN_IN(PerTexel) values, Float mean, Float low, Float high, 
   return next;
 }
 
-inline Block packBc4(Float first, Float second, BCN_IN(PerTexel) codes) {
+BCN_STEP Block packBc4(Float first, Float second, BCN_IN(PerTexel) codes) {
   Float upper = 0.0f;
   Float lower = 0.0f;
-  for (int i = 7; i >= 0; --i) {
-    upper = upper * 8.0f + codes.at[i];
-    lower = lower * 8.0f + codes.at[8 + i];
+  BCN_LOOP(back, 1, 9) {
+    upper = upper * 8.0f + codes.at[8 - back];
+    lower = lower * 8.0f + codes.at[16 - back];
   }
   Block block = emptyBlock();
   block.word[0] = toUint(first + 256.0f * second) | (toUint(upper) << 16u);
@@ -74,7 +74,7 @@ inline void trySixPoints(BCN_IN(PerTexel) values, Bool wanted, BCN_INOUT(Candida
 }
 
 // The values are from 0 to 255, and need not be whole. Those two stay exact.
-inline Block encodeBc4(BCN_IN(PerTexel) values) {
+BCN_STEP Block encodeBc4(BCN_IN(PerTexel) values) {
   Float lowest = 255.0f;
   Float highest = 0.0f;
   Float mean = 0.0f;
@@ -92,14 +92,14 @@ inline Block encodeBc4(BCN_IN(PerTexel) values) {
   ramp.low = ramp.high = 0.0f;
   ramp.error = kHuge;
   const Float inset = (highest - lowest) * 0.05f;
-  for (int start = 0; start < 3; ++start) {
+  BCN_LOOP(start, 0, 3) {
     Ramp next = ramp;
     next.low = lowest + inset * (float)(start & 1);
     next.high = highest - inset * (float)(start >> 1);
-    for (int round = 0; round < 2; ++round) {
+    BCN_LOOP(attempt, 0, 2) {
       const Float low = select(black, Float(0.0f), nearest(next.low, Float(254.0f)));
       const Float high = select(white, Float(255.0f), max(nearest(next.high, Float(255.0f)), low + 1.0f));
-      const Bool widen = start + round == 0 ? high - low < 7.0f : high < low;
+      const Bool widen = start + attempt == 0 ? high - low < 7.0f : high < low;
       const Float wideLow = min(low, Float(248.0f));
       next = tryRamp(values, mean, select(widen, wideLow, low), select(widen, wideLow + 7.0f, high), ramp);
     }
@@ -121,7 +121,7 @@ inline Block encodeBc4(BCN_IN(PerTexel) values) {
 
 inline Block encodeBc5(BCN_IN(Texels) texels) {
   Block block = emptyBlock();
-  for (int c = 0; c < 2; ++c) {
+  BCN_LOOP(c, 0, 2) {
     const Block part = encodeBc4(texels.channel[c]);
     BCN_EACH(i, 0, 2) {
       block.word[i] = block.word[2 + i];

@@ -61,8 +61,8 @@ struct TwoLines {
 };
 
 // Returns the finest of the modes from `first` up to `end` that holds the ends, whichever of them turns out to be w.
-inline Float roundBc6hEnds(BCN_IN(TwoLines) ends, int first, int end, BCN_INOUT(TwoLines) codes,
-                           BCN_INOUT(TwoLines) values) {
+BCN_STEP Float roundBc6hEnds(BCN_IN(TwoLines) ends, int first, int end, BCN_INOUT(TwoLines) codes,
+                             BCN_INOUT(TwoLines) values) {
   Float mode = (float)first;
   Float levels = kBc6hModes[first].levels;
   Color lowest = ends.set[0].end[0];
@@ -71,7 +71,7 @@ inline Float roundBc6hEnds(BCN_IN(TwoLines) ends, int first, int end, BCN_INOUT(
     lowest.at[c] = min(lowest.at[c], ends.set[e >> 1].end[e & 1].at[c]);
     highest.at[c] = max(highest.at[c], ends.set[e >> 1].end[e & 1].at[c]);
   }
-  for (int finer = first + 1; finer < end; ++finer) {
+  BCN_LOOP(finer, first + 1, end) {
     const float scale = kBc6hModes[finer].levels / 65536.0f;
     Float reach = 0.0f;
     BCN_EACH(c, 0, 3) reach = max(reach, trunc(highest.at[c] * scale) - trunc(lowest.at[c] * scale));
@@ -90,9 +90,9 @@ inline Float roundBc6hEnds(BCN_IN(TwoLines) ends, int first, int end, BCN_INOUT(
 }
 
 // All that comes before the partition or the indices.
-inline Block putBc6hEnds(BCN_IN(TwoLines) codes, Float mode, int first, int end) {
+BCN_STEP Block putBc6hEnds(BCN_IN(TwoLines) codes, Float mode, int first, int end) {
   Block result = emptyBlock();
-  for (int each = first; each < end; ++each) {
+  BCN_LOOP(each, first, end) {
     const Bool chosen = mode == Float((float)each);
     if (!any(chosen)) continue;
     Uint fields[12];
@@ -103,7 +103,7 @@ inline Block putBc6hEnds(BCN_IN(TwoLines) codes, Float mode, int first, int end)
     Block block = emptyBlock();
     put<uint>(block, Uint(kBc6hModes[each].code), kBc6hModes[each].codeBits);
     const int endRun = each == 8 ? kBc6hRunCount : kBc6hModes[each + 1].firstRun;
-    for (int index = kBc6hModes[each].firstRun; index < endRun; ++index) {
+    BCN_LOOP(index, kBc6hModes[each].firstRun, endRun) {
       const uint run = kBc6hRuns[index];
       put<uint>(block, fields[run >> 8] >> (run & 15u), ((run >> 4) & 15u) - (run & 15u) + 1u);
     }
@@ -113,7 +113,7 @@ inline Block putBc6hEnds(BCN_IN(TwoLines) codes, Float mode, int first, int end)
 }
 
 // The channels are the bits of halves as numbers, from 0 to 0x7BFF.
-inline Block encodeBc6h(BCN_IN(Texels) halves) {
+BCN_STEP Block encodeBc6h(BCN_IN(Texels) halves) {
   // A decoder interpolates in 16 bits, and then takes 31/64 of the result, rounded down.
   Texels texels = halves;
   BCN_EACH(c, 0, 3) BCN_EACH_TEXEL(i) texels.channel[c].at[i] = (halves.channel[c].at[i] + 0.5f) * (64.0f / 31.0f);
@@ -135,14 +135,14 @@ inline Block encodeBc6h(BCN_IN(Texels) halves) {
   putIndices(best.block, indices, Float(15.0f), Float(4.0f), Float(0.0f));
 
   const Partition partition = choosePartition<3>(texels, spread, axis);
-  for (int s = 0; s < 2; ++s) {
+  BCN_LOOP(s, 0, 2) {
     const Spread part = spreadOf<0, 3>(texels, partition.sets[s]);
     ends.set[s] = fitLine<0, 3>(texels, partition.sets[s], part, axisOf<0, 3>(part), Float(7.0f), 65535.0f);
   }
   mode = roundBc6hEnds(ends, 4, 9, codes, values);
   indices = allAt(0.0f);
   Float error = 0.0f;
-  for (int t = 0; t < 2; ++t) {
+  BCN_LOOP(t, 0, 2) {
     error += assignPoints<0, 3>(texels, partition.sets[t], values.set[t], Float(7.0f), indices);
     const Bool turnSet = turnToAnchor(indices, partition.sets[t], partition.anchor * (float)t, Float(7.0f));
     codes.set[t] = selectLine(turnSet, reversed(codes.set[t]), codes.set[t]);

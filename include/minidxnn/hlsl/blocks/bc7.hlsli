@@ -17,7 +17,7 @@ struct ParityEnds {
 
 // `levels` counts the parity. With `together`, both ends have the same; with `odd`, it is 1.
 template <int END>
-inline ParityEnds roundWithParity(BCN_IN(Line) ends, Float levels, Bool together, bool odd) {
+BCN_STEP ParityEnds roundWithParity(BCN_IN(Line) ends, Float levels, Bool together, bool odd) {
   const Float scale = (levels - 1.0f) * (0.5f / 255.0f);
   const Float top = 0.5f * levels - 1.0f;
   const Float expansion = expansionOf(levels);
@@ -88,7 +88,7 @@ inline void tryTwoSets(BCN_IN(Texels) texels, BCN_IN(Spread) spread, BCN_IN(Axis
   const Partition partition = choosePartition<END>(texels, spread, axis);
   Spread spreads[2];
   Axis axes[2];
-  for (int s = 0; s < 2; ++s) {
+  BCN_LOOP(s, 0, 2) {
     spreads[s] = spreadOf<0, END>(texels, partition.sets[s]);
     axes[s] = axisOf<0, END>(spreads[s]);
   }
@@ -99,7 +99,7 @@ inline void tryTwoSets(BCN_IN(Texels) texels, BCN_IN(Spread) spread, BCN_IN(Axis
   ParityEnds ends[2];
   PerTexel indices = allAt(0.0f);
   Float error = 0.0f;
-  for (int t = 0; t < 2; ++t) {
+  BCN_LOOP(t, 0, 2) {
     const Line fitted = fitLine<0, END>(texels, partition.sets[t], spreads[t], axes[t], top, 255.0f);
     ends[t] = roundWithParity<END>(fitted, levels, eight, false);
     error += assignPoints<0, END>(texels, partition.sets[t], ends[t].values, top, indices);
@@ -107,7 +107,7 @@ inline void tryTwoSets(BCN_IN(Texels) texels, BCN_IN(Spread) spread, BCN_IN(Axis
   const Bool better = wanted && error < best.error;
   if (!any(better)) return;
 
-  for (int u = 0; u < 2; ++u) {
+  BCN_LOOP(u, 0, 2) {
     turnParityEnds(turnToAnchor(indices, partition.sets[u], partition.anchor * (float)u, top), ends[u]);
   }
   Block block = emptyBlock();
@@ -129,23 +129,23 @@ inline void tryTwoSets(BCN_IN(Texels) texels, BCN_IN(Spread) spread, BCN_IN(Axis
 // How modes 4 and 5 divide the channels and the bits.
 struct Planes {
   Float rotation;   // 0 if alpha has its own line; or 1, 2 or 3 if red, green or blue changes place with it.
-  Bool precise;     // Mode 5, with finer ends, and 4 points on both lines.
+  Bool fine;        // Mode 5, with finer ends, and 4 points on both lines.
   Bool colorFirst;  // In mode 4, the three channels get the 8 points, and the one gets 4.
 };
 
 // `ends` holds the three channels' line, and in its fourth channel the other.
-inline Block packPlanes(BCN_IN(Planes) planes, BCN_IN(Line) codes, BCN_IN(PerTexel) first, BCN_IN(PerTexel) second) {
-  const Float header = select(planes.precise, 32.0f + 64.0f * planes.rotation,
+BCN_STEP Block packPlanes(BCN_IN(Planes) planes, BCN_IN(Line) codes, BCN_IN(PerTexel) first, BCN_IN(PerTexel) second) {
+  const Float header = select(planes.fine, 32.0f + 64.0f * planes.rotation,
                               32.0f * planes.rotation + select(planes.colorFirst, Float(144.0f), Float(16.0f)));
   Block block = emptyBlock();
   put<uint>(block, toUint(header), 8u);
-  const Float levels = select(planes.precise, Float(128.0f), Float(32.0f));
-  const Uint pairBits = select(planes.precise, Uint(14u), Uint(10u));
+  const Float levels = select(planes.fine, Float(128.0f), Float(32.0f));
+  const Uint pairBits = select(planes.fine, Uint(14u), Uint(10u));
   BCN_EACH(c, 0, 3) put<Uint>(block, pairOf(codes, c, levels), pairBits);
   put<Uint>(block, pairOf(codes, 3, levels + levels), pairBits + 2u);
   putIndices(block, first, Float(3.0f), Float(2.0f), Float(0.0f));
-  putIndices(block, second, select(planes.precise, Float(3.0f), Float(7.0f)),
-             select(planes.precise, Float(2.0f), Float(3.0f)), Float(0.0f));
+  putIndices(block, second, select(planes.fine, Float(3.0f), Float(7.0f)),
+             select(planes.fine, Float(2.0f), Float(3.0f)), Float(0.0f));
   return block;
 }
 
@@ -174,8 +174,8 @@ inline Planes choosePlanes(BCN_IN(Spread) spread, Bool solid) {
   }
   Planes planes;
   planes.rotation = rotation;
-  planes.precise = max(colorScatter, aloneScatter) * (kLeftByFour - kLeftByEight) < kCoarseEnds;
-  planes.colorFirst = !planes.precise && colorScatter > aloneScatter;
+  planes.fine = max(colorScatter, aloneScatter) * (kLeftByFour - kLeftByEight) < kCoarseEnds;
+  planes.colorFirst = !planes.fine && colorScatter > aloneScatter;
   return planes;
 }
 
@@ -197,7 +197,7 @@ inline void tryTwoPlanes(BCN_IN(Texels) original, BCN_IN(PerTexel) whole, BCN_IN
     texels.channel[3].at[i] = alone;
   }
   const Float colorTop = select(planes.colorFirst, Float(7.0f), Float(3.0f));
-  const Float aloneTop = select(planes.precise || planes.colorFirst, Float(3.0f), Float(7.0f));
+  const Float aloneTop = select(planes.fine || planes.colorFirst, Float(3.0f), Float(7.0f));
   const Spread color = spreadOf<0, 3>(texels, whole);
   const Spread single = spreadOf<3, 4>(texels, whole);
   const Line colorEnds = fitLine<0, 3>(texels, whole, color, axisOf<0, 3>(color), colorTop, 255.0f);
@@ -207,7 +207,7 @@ inline void tryTwoPlanes(BCN_IN(Texels) original, BCN_IN(PerTexel) whole, BCN_IN
     aloneEnds.end[1].at[3] = select(opaque, Float(255.0f), aloneEnds.end[1].at[3]);
   }
 
-  const Float levels = select(planes.precise, Float(128.0f), Float(32.0f));
+  const Float levels = select(planes.fine, Float(128.0f), Float(32.0f));
   Line codes = noLine();
   Line values = noLine();
   BCN_EACH(c, 0, 3) roundEnds(colorEnds, c, levels, 0.3f, codes, values);
@@ -233,7 +233,7 @@ inline void tryTwoPlanes(BCN_IN(Texels) original, BCN_IN(PerTexel) whole, BCN_IN
 
 // The block's mean colour, exactly: in mode 5 the second point lies a third of the way between ends that are 0 or 2
 // apart, which reaches every byte.
-inline Candidate flatBc7(BCN_IN(Spread) spread) {
+BCN_STEP Candidate flatBc7(BCN_IN(Spread) spread) {
   Candidate flat;
   flat.block = emptyBlock();
   flat.error = 0.0f;
@@ -251,7 +251,7 @@ inline Candidate flatBc7(BCN_IN(Spread) spread) {
 }
 
 template <int END>
-inline Block encodeBc7As(BCN_IN(Texels) texels, Float leastAlpha, Float mostAlpha, Bool chosen) {
+BCN_STEP Block encodeBc7As(BCN_IN(Texels) texels, Float leastAlpha, Float mostAlpha, Bool chosen) {
   const PerTexel whole = allAt(1.0f);
   const Spread spread = spreadOf<0, END>(texels, whole);
   Candidate best = flatBc7(spread);

@@ -38,16 +38,17 @@ inline void put(BCN_INOUT(Block) block, Uint value, Count bits) {
 }
 
 // Appends indices from 0 to `top`, of `bits` each. Those of texel 0 and of `anchor`, which may be 0, have one less.
-inline void putIndices(BCN_INOUT(Block) block, BCN_IN(PerTexel) indices, Float top, Float bits, Float anchor) {
+BCN_STEP void putIndices(BCN_INOUT(Block) block, BCN_IN(PerTexel) indices, Float top, Float bits, Float anchor) {
   const Float whole = top + 1.0f;
   const Float halved = 0.5f * whole;
-  for (int first = 0; first < 16; first += 4) {
+  BCN_LOOP(y, 0, 4) {
+    const int first = 4 * y;
     Float row = 0.0f;
     BCN_EACH(back, 1, 5) {
       const int i = first + 4 - back;
       row = row * (i == 0 ? halved : select(anchor == Float((float)i), halved, whole)) + indices.at[i];
     }
-    const Bool anchored = anchor > Float(first == 0 ? 0.0f : (float)first - 1.0f) && anchor < Float((float)first + 4.0f);
+    const Bool anchored = anchor > 0.0f && abs(anchor - ((float)first + 1.5f)) < 2.0f;
     const Float length = 4.0f * bits - select(anchored, Float(1.0f), Float(0.0f)) - (first == 0 ? 1.0f : 0.0f);
     put<Uint>(block, toUint(row), toUint(length));
   }

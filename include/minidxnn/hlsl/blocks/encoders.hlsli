@@ -19,16 +19,24 @@
 #define BCN_INOUT(Type) inout Type
 #endif
 
+// A CPU keeps channels in registers. Unrolling its texels, or inlining a BCN_STEP, triples the code for no speed.
 #if !defined(__cplusplus)
-#define BCN_UNROLL [unroll]
+#define BCN_UNROLLED [unroll]
+#define BCN_ROLLED
+#define BCN_STEP inline
 #elif defined(__GNUC__)
-#define BCN_UNROLL _Pragma("GCC unroll 4")
+#define BCN_UNROLLED _Pragma("GCC unroll 4")
+#define BCN_ROLLED _Pragma("GCC unroll 1")
+#define BCN_STEP __attribute__((noinline)) inline
 #else
-#define BCN_UNROLL
+#define BCN_UNROLLED
+#define BCN_ROLLED
+#define BCN_STEP inline
 #endif
 
-#define BCN_EACH(i, first, end) BCN_UNROLL for (int i = first; i < end; ++i)
-#define BCN_EACH_TEXEL(i) for (int i = 0; i < 16; ++i)
+#define BCN_EACH(i, first, end) BCN_UNROLLED for (int i = first; i < end; ++i)
+#define BCN_LOOP(i, first, end) BCN_ROLLED for (int i = first; i < end; ++i)
+#define BCN_EACH_TEXEL(i) BCN_LOOP(i, 0, 16)
 
 #include "lines.hlsli"
 #include "partitions.hlsli"
@@ -40,6 +48,9 @@
 
 #undef BCN_IN
 #undef BCN_INOUT
-#undef BCN_UNROLL
+#undef BCN_UNROLLED
+#undef BCN_ROLLED
+#undef BCN_STEP
+#undef BCN_LOOP
 #undef BCN_EACH
 #undef BCN_EACH_TEXEL

@@ -53,7 +53,9 @@ inline Line noLine() {
 
 inline Line selectLine(Bool condition, BCN_IN(Line) ifTrue, BCN_IN(Line) ifFalse) {
   Line result;
-  BCN_EACH(e, 0, 2) BCN_EACH(c, 0, 4) result.end[e].at[c] = select(condition, ifTrue.end[e].at[c], ifFalse.end[e].at[c]);
+  BCN_EACH(e, 0, 2) BCN_EACH(c, 0, 4) {
+    result.end[e].at[c] = select(condition, ifTrue.end[e].at[c], ifFalse.end[e].at[c]);
+  }
   return result;
 }
 
@@ -86,7 +88,7 @@ inline Float traceOf(BCN_IN(Spread) spread) {
 }
 
 template <int FIRST, int END>
-inline Spread spreadOf(BCN_IN(Texels) texels, BCN_IN(PerTexel) members) {
+BCN_STEP Spread spreadOf(BCN_IN(Texels) texels, BCN_IN(PerTexel) members) {
   Float count = 0.0f;
   Color sum;
   Color products[4];
@@ -117,7 +119,7 @@ inline Spread spreadOf(BCN_IN(Texels) texels, BCN_IN(PerTexel) members) {
 
 // By power iteration, from the row of the channel that varies most.
 template <int FIRST, int END>
-inline Axis axisOf(BCN_IN(Spread) spread) {
+BCN_STEP Axis axisOf(BCN_IN(Spread) spread) {
   Color direction = spread.scatter[FIRST];
   Float widest = spread.scatter[FIRST].at[FIRST];
   BCN_EACH(c, FIRST + 1, END) {
@@ -128,7 +130,7 @@ inline Axis axisOf(BCN_IN(Spread) spread) {
   const Float scale = select(widest > 0.01f, 1.0f / max(widest, Float(0.01f)), Float(0.0f));
   BCN_EACH(c, FIRST, END) direction.at[c] *= scale;
   Color before = direction;
-  BCN_EACH(round, 0, 2) {
+  BCN_EACH(step, 0, 2) {
     before = direction;
     BCN_EACH(c, FIRST, END) direction.at[c] = dotOf<FIRST, END>(spread.scatter[c], before) * scale;
   }
@@ -144,8 +146,8 @@ inline Axis axisOf(BCN_IN(Spread) spread) {
 // The line whose `top` + 1 points best serve the members. They take points spaced over their whole extent along the
 // axis, and least squares then gives the ends, which are kept from 0 to `limit`.
 template <int FIRST, int END>
-inline Line fitLine(BCN_IN(Texels) texels, BCN_IN(PerTexel) members, BCN_IN(Spread) spread, BCN_IN(Axis) axis,
-                    Float top, float limit) {
+BCN_STEP Line fitLine(BCN_IN(Texels) texels, BCN_IN(PerTexel) members, BCN_IN(Spread) spread, BCN_IN(Axis) axis,
+                      Float top, float limit) {
   const Float middle = dotOf<FIRST, END>(spread.mean, axis.direction);
   PerTexel along;
   Float lowest = 0.0f;
@@ -183,8 +185,8 @@ inline Line fitLine(BCN_IN(Texels) texels, BCN_IN(PerTexel) members, BCN_IN(Spre
 // Adds to `indices` each member's nearest point on a line as a decoder has it, and returns their squared error. With a
 // fourth channel, an alpha of 0 or 255 that does not stay so costs more than any other error can.
 template <int FIRST, int END>
-inline Float assignPoints(BCN_IN(Texels) texels, BCN_IN(PerTexel) members, BCN_IN(Line) ends, Float top,
-                          BCN_INOUT(PerTexel) indices) {
+BCN_STEP Float assignPoints(BCN_IN(Texels) texels, BCN_IN(PerTexel) members, BCN_IN(Line) ends, Float top,
+                            BCN_INOUT(PerTexel) indices) {
   Color direction = ends.end[1];
   BCN_EACH(c, FIRST, END) direction.at[c] -= ends.end[0].at[c];
   Color perWeight = direction;

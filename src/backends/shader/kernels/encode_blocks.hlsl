@@ -1,8 +1,8 @@
 // Decodes some of a texture's blocks into BCn, a block to a thread. The host puts before this a
 // texture's exported source, THREADS, and FORMAT_BITS, which has a bit for each format that an output has.
 //
-// Blocks are counted row by row, and on through the mips, so that the small ones do not each wait for a dispatch. Output
-// o starts at byte 16 * count * o.
+// Blocks are counted row by row, and on through the mips, so that the small ones do not each wait for a dispatch.
+// Output o starts at byte 16 * count * o.
 
 #include "kernel.hlsli"
 #include "minidxnn/hlsl/blocks.hlsl"
