@@ -1,4 +1,4 @@
-target_sources(minidxnn PRIVATE host_backend.cpp)
+target_sources(minidxnn PRIVATE backend.cpp host_backend.cpp)
 
 add_subdirectory(cpu)
 add_subdirectory(cuda)

@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 
 #include "minidxnn/device.hpp"
 #include "minidxnn/trainer.hpp"
@@ -21,6 +22,11 @@ class Gpu;
 namespace minidxnn::shader {
 class Context;
 }
+
+namespace minidxnn::tiled {
+class Trainer;
+struct Problem;
+}  // namespace minidxnn::tiled
 
 namespace minidxnn::detail {
 
@@ -83,6 +89,13 @@ class Backend {
   virtual void forEach(std::size_t count, const std::function<void(std::size_t)>& task) {
     for (std::size_t index = 0; index < count; ++index) task(index);
   }
+
+  /// How many threads the host may use for work that goes with this device's.
+  virtual int hostThreads() const;
+  /// What is free of its own memory, if it has any and can tell.
+  virtual std::optional<std::uint64_t> freeMemory() { return {}; }
+  /// Only if info().canCompress. Without kernels of its own, a device trains on the host.
+  virtual std::unique_ptr<tiled::Trainer> makeTiledTrainer(tiled::Problem problem);
 
   /// At least one byte, aligned for any vector access. Releasing it waits for the work that uses it.
   virtual std::shared_ptr<void> allocate(std::size_t bytes) = 0;

@@ -18,4 +18,5 @@ target_sources(minidxnn PRIVATE
   area_average.cpp content.cpp coverage.cpp enlarging.cpp filtering.cpp guesses.cpp interpretation.cpp material.cpp
   names.cpp quality.cpp ranges.cpp samples.cpp)
 
-target_sources(minidxnn PRIVATE audition.cpp compress.cpp layouts.cpp targets.cpp training.cpp)
+target_sources(minidxnn PRIVATE compress.cpp)
+add_subdirectory(encoder)

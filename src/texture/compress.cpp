@@ -3,148 +3,193 @@
 #include <algorithm>
 #include <cmath>
 
+#include "engine/access.hpp"
 #include "support/require.hpp"
-#include "texture/audition.hpp"
+#include "texture/encoder/encoder.hpp"
+#include "texture/encoder/goals.hpp"
+#include "texture/encoder/memory.hpp"
 #include "texture/quality.hpp"
-#include "texture/texture_data.hpp"
-#include "texture/training.hpp"
 
 namespace minidxnn {
 namespace {
 
-/// Compresses one material to any number of budgets.
-class Encoder {
+using encoder::Request;
+
+/// Beyond this PSNR, the rounding of an integer network's planes costs more than a float network's weights.
+constexpr double kIntegerCeiling = 54;
+constexpr int kAttempts = 4;
+
+/// Turns what the user asks for into runs of the encoder. One is nearly always enough.
+class Search {
  public:
-  Encoder(const Device& device, std::span<const SourceMap> maps, const CompressOptions& options)
+  Search(const Device& device, std::span<const SourceMap> maps, const Material& material,
+         const CompressOptions& options)
       : device_(device),
+        maps_(maps),
+        material_(material),
         options_(options),
-        preset_(options.preset.value_or(defaultPreset(device))),
-        material_(maps, options),
-        sizes_(sizeRange(material_, options.decoder)),
-        texels_(static_cast<double>(material_.shape().width) * material_.shape().height) {}
-
-  const SizeRange& sizes() const { return sizes_; }
-  double bitsPerTexel(std::uint64_t bytes) const { return 8 * static_cast<double>(bytes) / texels_; }
-
-  /// The bytes that a rate allows, up to the largest size. Throws ArgumentError if they are too few.
-  std::uint64_t budgetAt(double rate) const {
-    const double bytes = std::floor(rate * texels_ / 8);
-    // Rounded up to three digits, with a margin for reading the digits back.
-    const double least = bitsPerTexel(sizes_.smallest) * (1 + 1e-9);
-    const double unit = std::pow(10.0, std::floor(std::log10(least)) - 2);
-    require(bytes >= static_cast<double>(sizes_.smallest),
-            "{} bits per texel allow {} bytes, but this texture takes at least {}; the smallest budget that works is "
-            "{:g} bits per texel",
-            rate, bytes, sizes_.smallest, std::ceil(least / unit) * unit);
-    return static_cast<std::uint64_t>(std::min(bytes, static_cast<double>(sizes_.largest)));
+        encoder_(device, material, options),
+        texels_(static_cast<double>(material.width()) * material.height()),
+        cap_(options.bitsPerTexel ? std::floor(*options.bitsPerTexel * texels_ / 8) : INFINITY) {
+    for (std::size_t map = 0; map < maps.size(); ++map) {
+      const bool isFree = !options.bitsPerTexel && options.network != NetworkType::Integer;
+      floors_.push_back(material.psnrFloor(map) || !isFree ? material.psnrFloor(map)
+                                                           : encoder::precisionFloor(material, map));
+    }
   }
 
-  /// ASTC 8x8's rate for each three channels, with room for the layers of a small texture on top.
-  std::uint64_t defaultBudget() const {
-    const double rate = std::max(material_.outputs() * 2.0 / 3, 1.5);
-    return std::min(sizes_.smallest + 4096 + static_cast<std::uint64_t>(rate * texels_ / 8), sizes_.largest);
-  }
+  Texture run() {
+    Request request = firstRequest();
+    const double plainSize = encoder_.plainSize(request.integer);
+    const double leastSize = encoder_.leastSize(request.integer);
+    requireRoom(std::min(plainSize, leastSize));
+    // Samples as they are have no error, and a network would not pay for itself in much less.
+    if (plainSize <= std::min(request.budget.value_or(leastSize + 512), cap_) || leastSize > cap_)
+      return plain(request.integer);
 
-  Texture encode(std::uint64_t budget) {
-    CompressProgress progress{.attempt = ++attempts_, .bitsPerTexel = bitsPerTexel(budget)};
-    if (options_.progress) options_.progress(progress);
-    const Model start(bestOf(candidateModels(material_, budget, options_.decoder)), options_.seed);
-    if (material_.outputs() == 0) return packTexture(start, material_.maps());
-
-    const TrainingProgress report = [&](double fraction, double loss) {
-      progress.fraction = fraction;
-      progress.psnr = material_.psnrOf(loss);
-      options_.progress(progress);
-    };
-    if (!image_) image_.emplace(device_, material_.texels());
-    const Model trained = train(device_, *image_, start, regimenFor(start.config(), preset_), material_.lossWeights(),
-                                options_.seed, options_.progress ? report : nullptr)
-                              .model();
-    return packTexture(trained, material_.maps());
+    double reserve = encoder_.hasMasks() ? std::min(kMaskShare * cap_, cap_ - leastSize) : 0;
+    if (!std::isfinite(cap_)) reserve = 0;
+    for (int attempt = 1;; ++attempt) {
+      Texture texture = encoder_.encode(request, reserve);
+      const auto size = static_cast<double>(texture.fileSize());
+      if (size >= plainSize && plainSize <= cap_) return plain(request.integer);
+      if (size > cap_) {
+        const double needed = leastSize + encoder_.maskBytes();
+        require(attempt < 2 * kAttempts && reserve < cap_ - leastSize,
+                "{} bits per texel cannot keep the masks exact, which takes about {:.3g}; allow more, or say that "
+                "alpha is data",
+                *options_.bitsPerTexel, 8 * needed / texels_ * 1.3);
+        reserve = std::min(1.3 * std::max(encoder_.maskBytes(), reserve), cap_ - leastSize);
+        continue;
+      }
+      const std::optional<Shortfall> worst = raiseAims(texture, request);
+      if (!worst) return noted(std::move(texture), request);
+      if (attempt < kAttempts) {
+        if (!options_.network && request.integer && *request.floors[worst->map] > kIntegerCeiling &&
+            encoder_.leastSize(false) + reserve <= cap_)
+          request.integer = false;
+        continue;
+      }
+      require(plainSize <= cap_,
+              "{} bits per texel do not bring {} to {} dB: it reached {:.2f}; allow more bits, ask for less, or use a "
+              "slower preset",
+              options_.bitsPerTexel.value_or(0), maps_[worst->map].name, *floors_[worst->map], worst->psnr);
+      return plain(request.integer);
+    }
   }
 
  private:
-  ModelConfig bestOf(const std::vector<ModelConfig>& candidates) const {
-    const AuditionPlan plan = auditionPlanFor(preset_);
-    const bool tooSmall = texels_ < 2 * plan.side * plan.side ||
-                          std::min(material_.shape().width, material_.shape().height) < Audition::kTileSize;
-    if (candidates.size() == 1 || tooSmall) return candidates.front();
+  /// What is kept back at first for the patches of masks.
+  static constexpr double kMaskShare = 0.01;
 
-    const Audition audition(device_, material_, plan.side);
-    std::vector<double> scores(candidates.size());
-    std::transform(candidates.begin(), candidates.end(), scores.begin(), [&](const ModelConfig& model) {
-      const int bits = std::get<QuantizedGridEncoding>(model.encoding).grids.front().bits;
-      return material_.psnrOf(audition.lossOf(model, plan.regimen, options_.seed)) - plan.handicapPerBit * bits;
-    });
-    return candidates[std::max_element(scores.begin(), scores.end()) - scores.begin()];
+  struct Shortfall {
+    std::size_t map;
+    double psnr;
+  };
+
+  Request firstRequest() const {
+    // Training's last steps may lose a little.
+    constexpr double kMargin = 0.15;
+    Request request{.preset = options_.preset.value_or(defaultPreset(device_)),
+                    .small = options_.decoder == DecoderSize::Small,
+                    .seed = options_.seed,
+                    .cap = cap_};
+    bool everyMapHasOne = true;
+    for (std::size_t index = 0; index < maps_.size(); ++index) {
+      const TextureMap& map = material_.maps()[index];
+      require(options_.network != NetworkType::Integer || map.type != SampleType::Float32,
+              "{} has float samples, which an integer network cannot give", map.name);
+      if (map.type != SampleType::Uint8 || floors_[index] > kIntegerCeiling) request.integer = false;
+      request.floors.push_back(floors_[index] ? std::optional(*floors_[index] + kMargin) : std::nullopt);
+      everyMapHasOne &= material_.psnrFloor(index).has_value();
+    }
+    if (options_.network) request.integer = options_.network == NetworkType::Integer;
+    if (everyMapHasOne) return request;
+    request.budget =
+        options_.bitsPerTexel ? cap_ : encoder_.leastSize(request.integer) + encoder::defaultBudget(material_);
+    request.floorsAreExtra = !options_.bitsPerTexel && std::any_of(floors_.begin(), floors_.end(),
+                                                                   [](const auto& floor) { return floor.has_value(); });
+    return request;
+  }
+
+  void requireRoom(double least) const {
+    // Rounded up to three digits, with a margin for reading the digits back.
+    const double rate = 8 * least / texels_ * (1 + 1e-9);
+    const double unit = std::pow(10.0, std::floor(std::log10(rate)) - 2);
+    require(cap_ >= least,
+            "{} bits per texel allow {} bytes, but this texture takes at least {}; the smallest budget that works is "
+            "{:g} bits per texel",
+            options_.bitsPerTexel.value_or(0), cap_, least, std::ceil(rate / unit) * unit);
+  }
+
+  /// Aims higher for each map that is below its floor, and returns the one that is furthest below.
+  std::optional<Shortfall> raiseAims(const Texture& texture, Request& request) const {
+    if (std::none_of(floors_.begin(), floors_.end(), [](const auto& floor) { return floor.has_value(); })) return {};
+    const std::vector<double> psnr = compareMips(device_, texture, maps_, 1).front().mapPsnr;
+    std::optional<Shortfall> worst;
+    for (std::size_t map = 0; map < maps_.size(); ++map) {
+      if (!floors_[map] || psnr[map] >= *floors_[map]) continue;
+      *request.floors[map] += 1.3 * (*floors_[map] - psnr[map]) + 0.2;
+      if (!worst || *floors_[map] - psnr[map] > *floors_[worst->map] - worst->psnr) worst = {map, psnr[map]};
+    }
+    return worst;
+  }
+
+  void note(const std::string& text) const {
+    if (options_.note) options_.note(text);
+  }
+
+  bool leavesBudget(const Texture& texture) const {
+    return options_.bitsPerTexel && !options_.psnr && static_cast<double>(texture.fileSize()) < 0.9 * cap_;
+  }
+  double rateOf(const Texture& texture) const { return 8 * static_cast<double>(texture.fileSize()) / texels_; }
+
+  Texture plain(bool integer) const {
+    Texture texture = encoder_.plain(integer);
+    if (leavesBudget(texture))
+      note(fmt::format("{:.3g} bits per texel hold every sample exactly, so the rest of the budget is not spent",
+                       rateOf(texture)));
+    return texture;
+  }
+
+  Texture noted(Texture texture, const Request& request) const {
+    if (leavesBudget(texture)) {
+      note(
+          fmt::format("only {:.3g} bits per texel are spent, since the network can get no closer; {:.3g} would hold "
+                      "every sample exactly",
+                      rateOf(texture), 8 * encoder_.plainSize(request.integer) / texels_ * 1.005));
+    }
+    for (std::size_t map = 0; map < maps_.size(); ++map) {
+      if (floors_[map] && !material_.psnrFloor(map))
+        note(fmt::format(
+            "{} keeps more than 8 bits of precision; a size or a PSNR of your own can make the file smaller",
+            maps_[map].name));
+    }
+    return texture;
   }
 
   const Device& device_;
+  std::span<const SourceMap> maps_;
+  const Material& material_;
   const CompressOptions& options_;
-  Preset preset_;
-  Targets material_;
-  SizeRange sizes_;
+  encoder::Encoder encoder_;
   double texels_;
-  std::optional<TrainingImage> image_;
-  int attempts_ = 0;
+  double cap_;
+  std::vector<std::optional<double>> floors_;
 };
-
-/// A budget that has been tried.
-struct Attempt {
-  double bytes = 0;
-  double psnr = 0;
-};
-
-/// The next budget to try, given the largest that fell short and the smallest that did not; there is at least one.
-double nextBudget(const std::optional<Attempt>& failed, const std::optional<Attempt>& passed, double target) {
-  constexpr double kDecibelsPerDoubling = 4;
-  if (failed && passed) {
-    const double share = (target - failed->psnr) / (passed->psnr - failed->psnr);
-    return failed->bytes * std::pow(passed->bytes / failed->bytes, std::clamp(share, 0.25, 0.75));
-  }
-  // Aim a little past the target, to find its other side.
-  const Attempt& last = failed ? *failed : *passed;
-  const double doublings = std::min(std::abs(target - last.psnr) / kDecibelsPerDoubling + 0.1, 3.0);
-  return last.bytes * std::exp2(failed ? doublings : -doublings);
-}
-
-Texture smallestReaching(double target, Encoder& encoder, const Device& device, std::span<const SourceMap> maps) {
-  constexpr double kCloseEnough = 1.04;
-  const auto smallest = static_cast<double>(encoder.sizes().smallest);
-  const auto largest = static_cast<double>(encoder.sizes().largest);
-  std::optional<Attempt> failed;
-  std::optional<Attempt> passed;
-  std::optional<Texture> best;
-  double highestPsnr = 0;
-  for (auto bytes = static_cast<double>(encoder.defaultBudget());;) {
-    const Texture texture = encoder.encode(static_cast<std::uint64_t>(bytes));
-    const double psnr = compareMips(device, texture, maps, 1).front().psnr;
-    highestPsnr = std::max(highestPsnr, psnr);
-    (psnr >= target ? passed : failed) = Attempt{bytes, psnr};
-    if (psnr >= target && (!best || texture.fileSize() < best->fileSize())) best = texture;
-
-    require(passed || bytes < largest,
-            "no size reaches {} dB: the best was {:.2f} dB, with up to {:.2f} bits per texel; ask for less, or use a "
-            "slower preset",
-            target, highestPsnr, encoder.bitsPerTexel(texture.fileSize()));
-    if (passed && passed->bytes <= kCloseEnough * (failed ? failed->bytes : smallest)) return *best;
-    bytes = std::clamp(std::floor(nextBudget(failed, passed, target)), smallest, largest);
-  }
-}
 
 }  // namespace
 
 Texture compress(const Device& device, std::span<const SourceMap> maps, const CompressOptions& options) {
-  require(!options.bitsPerTexel || !options.psnr, "give either bits per texel or a PSNR, not both");
   if (options.bitsPerTexel) requireRange("the number of bits per texel", *options.bitsPerTexel, 0, 1e9);
   if (options.psnr) requireRange("the PSNR", *options.psnr, 1, 200);
   if (options.preset) requireRange("the preset", static_cast<int>(*options.preset), 0, static_cast<int>(Preset::Best));
   require(device.info().canCompress, "{} decodes textures, but cannot compress them; use the cpu or cuda device",
           device.info().name);
+  requireMemory(device, maps, options.mips);
 
-  Encoder encoder(device, maps, options);
-  if (options.psnr) return smallestReaching(*options.psnr, encoder, device, maps);
-  return encoder.encode(options.bitsPerTexel ? encoder.budgetAt(*options.bitsPerTexel) : encoder.defaultBudget());
+  const Material material(maps, options, detail::Access::backend(device)->hostThreads());
+  return Search(device, maps, material, options).run();
 }
 
 }  // namespace minidxnn

@@ -11,11 +11,13 @@ target_sources(minidxnn PRIVATE
   processor.cpp
   thread_pool.cpp
   tile_encoder.cpp
+  tiled_block.cpp
+  tiled_trainer.cpp
 )
 
 if(NOT MSVC)
   # Without the first, GCC vectorises no loop that holds a floor or a choice between floats. None changes a result.
   # The last was worth a tenth on Zen 3, where the product's inner loop then spans two cache lines and not three.
-  set_source_files_properties(kernels.cpp TARGET_DIRECTORY minidxnn
+  set_source_files_properties(kernels.cpp tiled_block.cpp TARGET_DIRECTORY minidxnn
     PROPERTIES COMPILE_OPTIONS "-fno-trapping-math;-fno-math-errno;-falign-loops=64")
 endif()

@@ -8,6 +8,7 @@
 #include "backends/cpu/ceilings.hpp"
 #include "backends/cpu/cpu_trainer.hpp"
 #include "backends/cpu/processor.hpp"
+#include "backends/cpu/tiled_trainer.hpp"
 #include "backends/host_backend.hpp"
 
 namespace minidxnn::cpu {
@@ -98,6 +99,10 @@ class Backend final : public detail::HostBackend {
   }
   std::unique_ptr<detail::BackendImage> makeImage(TexelData texels) override {
     return std::make_unique<Image>(pool_, std::move(texels));
+  }
+  int hostThreads() const override { return pool_.threads(); }
+  std::unique_ptr<tiled::Trainer> makeTiledTrainer(tiled::Problem problem) override {
+    return cpu::makeTiledTrainer(pool_.threads(), {info_.paths.front(), &kernels_}, std::move(problem));
   }
 
  private:

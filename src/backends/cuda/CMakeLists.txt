@@ -10,6 +10,7 @@ target_sources(minidxnn PRIVATE
   kernel_source.cpp
   packed_layout.cpp
   pass.cpp
+  tiled_trainer.cpp
 )
 
 file(GLOB kernels CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/kernels kernels/*.cu kernels/*.cuh kernels/*.hpp)
@@ -17,4 +18,5 @@ set(hlsl ${PROJECT_SOURCE_DIR}/include/minidxnn/hlsl)
 file(GLOB formulas CONFIGURE_DEPENDS RELATIVE ${hlsl} ${hlsl}/formulas/*.hlsli)
 minidxnn_embed_sources(minidxnn cudaKernelSources
   BASE ${CMAKE_CURRENT_SOURCE_DIR}/kernels FILES ${kernels}
+  BASE ${PROJECT_SOURCE_DIR}/src FILES backends/tiled/problem.hpp backends/tiled/rules.hpp decoder/tiled_format.hpp
   BASE ${hlsl} FILES ${formulas})

@@ -8,6 +8,7 @@
 
 #include "backends/cuda/cuda_network.hpp"
 #include "backends/cuda/cuda_trainer.hpp"
+#include "backends/cuda/tiled_trainer.hpp"
 
 namespace minidxnn::cuda {
 namespace {
@@ -89,6 +90,18 @@ class CudaBackend final : public detail::Backend {
   std::unique_ptr<detail::BackendImage> makeImage(TexelData texels) override {
     const Gpu::Scope scope(gpu_);
     return cuda::makeImage(gpu_, texels);
+  }
+
+  std::optional<std::uint64_t> freeMemory() override {
+    const Gpu::Scope scope(gpu_);
+    std::size_t free = 0;
+    std::size_t total = 0;
+    check(driver().getMemoryInfo(&free, &total), "measure the free memory");
+    return free;
+  }
+
+  std::unique_ptr<tiled::Trainer> makeTiledTrainer(tiled::Problem problem) override {
+    return cuda::makeTiledTrainer(gpu_, std::move(problem));
   }
 
  private:

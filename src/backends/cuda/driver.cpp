@@ -51,6 +51,7 @@ Driver loadDriver() {
   library.bind(api.popContext, "cuCtxPopCurrent_v2");
   library.bind(api.synchronizeContext, "cuCtxSynchronize");
   library.bind(api.synchronizeStream, "cuStreamSynchronize");
+  library.bind(api.getMemoryInfo, "cuMemGetInfo_v2");
   library.bind(api.allocate, "cuMemAlloc_v2");
   library.bind(api.release, "cuMemFree_v2");
   library.bind(api.copy, "cuMemcpyAsync");

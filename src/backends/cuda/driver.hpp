@@ -55,6 +55,7 @@ struct Driver {
   Status (*popContext)(Context* context);
   Status (*synchronizeContext)();
   Status (*synchronizeStream)(void* stream);
+  Status (*getMemoryInfo)(std::size_t* free, std::size_t* total);
   Status (*allocate)(void** memory, std::size_t bytes);
   Status (*release)(void* memory);
   Status (*copy)(void* to, const void* from, std::size_t bytes, void* stream);

@@ -220,6 +220,10 @@ KernelSource passSource(const ModelLayout& model, const PackedLayout& packed, co
            {"wgmma_shapes.cuh", wgmmaShapes(wgmmaWidths(model, packed, plan))}}};
 }
 
+KernelSource tiledTrainingSource() {
+  return {"tiled_training.cu", {{"launch_plan.cuh", launchPlan(false, 1)}, {"wgmma_shapes.cuh", wgmmaShapes({})}}};
+}
+
 KernelSource ceilingsSource(bool wgmma) {
   return {"ceilings.cu",
           {{"launch_plan.cuh", launchPlan(wgmma, kCeilingStrips)}, {"wgmma_shapes.cuh", wgmmaShapes({kCeilingWidth})}}};

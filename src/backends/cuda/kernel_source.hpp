@@ -24,6 +24,7 @@ struct KernelSource {
 KernelSource passSource(const ModelLayout& model, const PackedLayout& packed, const PassKind& kind,
                         const KernelPlan& plan);
 KernelSource ceilingsSource(bool wgmma);
+KernelSource tiledTrainingSource();
 inline KernelSource parametersSource() { return {"parameters.cu", {}}; }
 inline KernelSource drawTexelsSource() { return {"draw_texels.cu", {}, true}; }
 

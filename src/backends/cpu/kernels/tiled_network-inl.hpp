@@ -1,0 +1,221 @@
+// The layers, forwards and backwards, on a band of a block. Included by tiled_block.cpp.
+//
+// A matrix has a row for each input or neuron and a column for each texel, so that an input is a shifted row of a
+// window, and no width needs padding.
+
+inline constexpr int kBandRows = kBlockHeight / kBands;
+
+/// sums[i][j] += the dot product of row i of `left` and row j of `right`. It reads up to three rows past each.
+HWY_NOINLINE void addDotProducts(const float* left, int rows, const float* right, int columns, float* sums) {
+  const hn::ScalableTag<float> tag;
+  for (int row = 0; row < rows; row += 3) {
+    for (int column = 0; column < columns; column += 4) {
+      hn::Vec<decltype(tag)> dots[3][4];
+      for (auto& each : dots) std::fill_n(each, 4, hn::Zero(tag));
+      for (std::size_t x = 0; x < kBandTexels; x += hn::Lanes(tag)) {
+        HWY_UNROLL(4)
+        for (int j = 0; j < 4; ++j) {
+          const auto factor = hn::Load(tag, right + (column + j) * kBandStride + x);
+          HWY_UNROLL(3)
+          for (int i = 0; i < 3; ++i)
+            dots[i][j] = hn::MulAdd(hn::Load(tag, left + (row + i) * kBandStride + x), factor, dots[i][j]);
+        }
+      }
+      HWY_UNROLL(3)
+      for (int i = 0; i < 3; ++i) {
+        HWY_UNROLL(4)
+        for (int j = 0; j < 4; ++j) {
+          if (row + i < rows && column + j < columns)
+            sums[(row + i) * columns + column + j] += hn::GetLane(hn::SumOfLanes(tag, dots[i][j]));
+        }
+      }
+    }
+  }
+}
+
+class BlockNetwork {
+ public:
+  BlockNetwork(const BlockJob& job, Block block, BlockScratch& scratch, BlockResult& result)
+      : job_(job),
+        layout_(*job.layout),
+        step_(*job.step),
+        block_(block),
+        scratch_(scratch),
+        result_(result),
+        layers_(layerSpans(layout_)),
+        inputs_(layers_[0].columns - 1),
+        second_(layout_.hidden[1]) {}
+
+  void train(int band) const {
+    if (block_.y * kBlockHeight + band * kBandRows >= layout_.mip[block_.mip].height) {
+      for (BlockScratch::Plane& plane : scratch_.planes)
+        std::memset(plane[band * kBandRows], 0, kBandTexels * sizeof(float));
+      return;
+    }
+    BlockScratch::Band& values = scratch_.values;
+    BlockScratch::Band& deltas = scratch_.deltas;
+    gather(band);
+    if (second_ > 0) {
+      forward(0, values.last[second_], values.first[0]);
+      std::fill_n(values.first[layout_.hidden[0]], kBandTexels, 1.0F);
+      forward(1, values.first[0], values.last[0]);
+    }
+    forward(2, values.last[0], values.outputs[0]);
+    compare(band);
+
+    backward(2, second_, inputs_, deltas.outputs[0], Finish::Store, nullptr, deltas.last[second_]);
+    if (second_ > 0) {
+      backward(2, 0, second_, deltas.outputs[0], Finish::TimesReluSlope, values.last[0], deltas.last[0]);
+      backward(1, 0, layout_.hidden[0], deltas.last[0], Finish::TimesReluSlope, values.first[0], deltas.first[0]);
+      backward(0, 0, inputs_, deltas.first[0], Finish::Add, deltas.last[second_], deltas.last[second_]);
+    }
+    if (teachesLayers(band, block_, step_)) {
+      const std::array<const float*, 3> lefts{deltas.first[0], deltas.last[0], deltas.outputs[0]};
+      const std::array<const float*, 3> rights{values.last[second_], values.first[0], values.last[0]};
+      for (int i = 0; i < 3; ++i)
+        addDotProducts(lefts[i], layers_[i].neurons, rights[i], layers_[i].columns,
+                       result_.weightGradients.data() + layers_[i].first);
+    }
+    scatter(band);
+  }
+
+ private:
+  /// Where a tap of row y lies: in the window of level 0, or in the doubled one of level 1.
+  struct Tap {
+    int level, feature, x, y;
+
+    Tap(int input) : level(input < kFirstNeighbourInput ? 1 : 0), feature(input % kTapFeatures) {
+      const int tap = (input - (level == 1 ? kFirstCellInput : kFirstNeighbourInput)) / kTapFeatures;
+      const bool own = level == 0 && feature == kNeighbourFeatures;
+      x = 1 + (level == 1 ? tap % 2 * 2 : own ? 0 : neighbourX(tap));
+      y = 1 + (level == 1 ? tap / 2 * 2 : own ? 0 : neighbourY(tap));
+      if (own) feature = tap;
+    }
+
+    bool isPosition() const { return feature >= kTapFeatures; }
+    int row(int texelY) const { return (texelY + y) >> level; }
+  };
+
+  /// Calls visit(input, its row in a band's matrix) for each live one.
+  template <typename Visit>
+  HWY_INLINE void forEachInput(const Visit& visit) const {
+    int row = second_;
+    for (std::uint64_t rest = layout_.liveInputs; rest != 0; rest &= rest - 1) visit(std::countr_zero(rest), row++);
+  }
+
+  HWY_NOINLINE void gather(int band) const {
+    const int top = band * kBandRows;
+    forEachInput([&](int input, int row) HWY_ATTR {
+      float* HWY_RESTRICT to = scratch_.values.last[row];
+      if (input < kPlanes) {
+        const float* HWY_RESTRICT plane = &scratch_.planes[input][0][0] + band * kBandTexels;
+        const float reach = step_.clampsPlanes != 0 ? kLargestPlane : INFINITY;
+        const bool rounds = step_.rounds != 0;
+        for (int i = 0; i < kBandTexels; ++i) to[i] = within(rounds ? roundedToUnit(plane[i]) : plane[i], reach);
+        return;
+      }
+      const Tap tap(input);
+      for (int y = top; y < top + kBandRows; ++y, to += kBlockWidth) {
+        if (tap.isPosition()) {
+          const float pair[2]{positionInput(tap.feature, 0, y, block_.mip),
+                              positionInput(tap.feature, 1, y, block_.mip)};
+          for (int x = 0; x < kBlockWidth; x += 2) std::memcpy(to + x, pair, sizeof pair);
+          continue;
+        }
+        const float scale = step_.tapScales[tap.level][tap.feature];
+        const float* HWY_RESTRICT from =
+            (tap.level == 0 ? scratch_.seen.fine : scratch_.doubled)[tap.feature][tap.row(y)] + tap.x;
+        for (int x = 0; x < kBlockWidth; ++x) to[x] = scale * from[x];
+      }
+    });
+    std::fill_n(scratch_.values.last[second_ + inputs_], kBandTexels, 1.0F);
+  }
+
+  HWY_NOINLINE void scatter(int band) const {
+    const int top = band * kBandRows;
+    forEachInput([&](int input, int row) HWY_ATTR {
+      const float* HWY_RESTRICT from = scratch_.deltas.last[row];
+      if (input < kPlanes) {
+        float* HWY_RESTRICT plane = &scratch_.planes[input][0][0] + band * kBandTexels;
+        const bool clamps = step_.clampsPlanes != 0;
+        for (int i = 0; i < kBandTexels; ++i) plane[i] = planeGradient(from[i], clamps ? plane[i] : 0);
+        return;
+      }
+      const Tap tap(input);
+      if (tap.isPosition()) return;
+      const float scale = step_.tapScales[tap.level][tap.feature];
+      for (int y = top; y < top + kBandRows; ++y, from += kBlockWidth) {
+        float* HWY_RESTRICT to = scratch_.tapGradients[tap.level][tap.feature][tap.row(y)] + tap.x;
+        for (int x = 0; x < kBlockWidth; ++x) to[x] += scale * from[x];
+      }
+    });
+  }
+
+  HWY_NOINLINE void forward(int index, const float* from, float* to) const {
+    const LayerSpan& layer = layers_[index];
+    multiply(job_, {.rows = layer.neurons,
+                    .columns = kBandTexels,
+                    .depth = layer.columns,
+                    .left = {job_.weights + layer.first, static_cast<std::size_t>(layer.columns)},
+                    .right = {from, kBandStride},
+                    .finish = index < 2 ? Finish::Relu : Finish::Store,
+                    .result = {to, kBandStride}});
+    for (int neuron = 0; index < 2 && neuron < layer.neurons; ++neuron, to += kBandStride) {
+      if (step_.measures != 0) {
+        float& highest = result_.highest[index * kDefaultShape.hidden[0] + neuron];
+        highest = std::max(highest, *std::max_element(to, to + kBandTexels));
+      }
+      if (step_.rounds == 0) continue;
+      for (int i = 0; i < kBandTexels; ++i) to[i] = atMost(roundedToUnit(to[i]), kLargestActivation);
+    }
+  }
+
+  /// The gradients by `count` of a layer's inputs.
+  void backward(int index, int firstInput, int count, const float* from, Finish finish, const float* operand,
+                float* to) const {
+    const LayerSpan& layer = layers_[index];
+    multiply(job_, {.rows = count,
+                    .columns = kBandTexels,
+                    .depth = layer.neurons,
+                    .left = {job_.weights + layer.first + firstInput, 1},
+                    .leftStep = static_cast<std::size_t>(layer.columns),
+                    .right = {from, kBandStride},
+                    .finish = finish,
+                    .operand = {operand, kBandStride},
+                    .result = {to, kBandStride}});
+  }
+
+  HWY_NOINLINE void compare(int band) const {
+    const MipLayout& mip = layout_.mip[block_.mip];
+    const int columns = mip.width - block_.x * kBlockWidth;
+    const int texels = (mip.height - block_.y * kBlockHeight - band * kBandRows) * kBlockWidth;
+    const std::size_t index = mip.blocks.first + block_.y * mip.blocks.across + block_.x;
+    const Phase phase = step_.phase;
+    for (int output = 0; output < layout_.outputs; ++output) {
+      const std::uint16_t* HWY_RESTRICT targets =
+          job_.targets + (index * layout_.outputs + output) * kBlockTexels + band * kBandTexels;
+      const float* HWY_RESTRICT values = scratch_.values.outputs[output];
+      float* HWY_RESTRICT deltas = scratch_.deltas.outputs[output];
+      const OutputScale scale = step_.outputs[output];
+      const float weight = step_.mips[block_.mip].lossWeights[output];
+      float squares[kBandTexels];
+      for (int i = 0; i < kBandTexels; ++i) {
+        const SampleError error = errorOf(values[i], targets[i], scale, phase);
+        const float counted = (i % kBlockWidth < columns) & (i < texels) ? weight : 0;
+        deltas[i] = counted * error.trained;
+        squares[i] = counted * error.shown * error.shown;
+      }
+      result_.sums.squaredErrors[output] += sumOf(squares);
+    }
+  }
+
+  const BlockJob& job_;
+  const Layout& layout_;
+  const Step& step_;
+  Block block_;
+  BlockScratch& scratch_;
+  BlockResult& result_;
+  std::array<LayerSpan, 3> layers_;
+  int inputs_;
+  int second_;  ///< The second layer's neurons: a multiple of 4, so that no product overwrites the rows after them.
+};

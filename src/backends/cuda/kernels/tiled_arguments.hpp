@@ -1,0 +1,74 @@
+#pragma once
+
+// What the host and tiled_training.cu agree on. NVRTC compiles this too.
+
+#include "backends/tiled/rules.hpp"
+
+namespace minidxnn::cuda {
+
+constexpr int kTiledThreads = 256;
+constexpr int kTiledSharedBytes = 98'304;
+
+/// The kernel has the layers of the default profile, and a smaller network is padded with zeros.
+constexpr int tiledNeurons(int layer) { return layer < 2 ? tiled::kDefaultShape.hidden[layer] : tiled::kPlanes; }
+constexpr int tiledColumns(int layer) {
+  return layer == 1 ? tiledNeurons(0) : tiled::kInputs + (layer == 2 ? tiledNeurons(1) : 0);
+}
+constexpr int firstTiledNeuron(int layer) {
+  int first = 0;
+  for (int i = 0; i < layer; ++i) first += tiledNeurons(i);
+  return first;
+}
+constexpr int firstTiledWeight(int layer) {
+  int first = 0;
+  for (int i = 0; i < layer; ++i) first += tiledNeurons(i) * tiledColumns(i);
+  return first;
+}
+
+struct alignas(16) TiledLayers {
+  unsigned short weights[firstTiledWeight(3)];  ///< Halves, each layer a matrix of cores.
+  float biases[firstTiledNeuron(3)];
+};
+
+struct TiledInput {
+  TiledLayers layers;
+  tiled::Step step;
+};
+
+/// Where a weight's gradient is summed, in the order in which a warp holds them.
+constexpr int gradientSlot(int layer, int neuron, int column) {
+  return firstTiledWeight(layer) + (neuron / 8 * (tiledColumns(layer) / 8) + column / 8) * 64 + column % 2 * 32 +
+         neuron % 8 * 4 + column % 8 / 2;
+}
+
+// Sums are in fixed point, so that their order does not matter. They wrap and are never cleared: a step's share is the
+// difference.
+constexpr float kWeightSumScale = 512;
+constexpr float kGainSumScale = 4096;
+constexpr float kErrorSumScale = 1 << 20;
+constexpr float kBitSumScale = 256;
+
+struct TiledSums {
+  unsigned weights[firstTiledWeight(3)];
+  unsigned biases[firstTiledNeuron(3)];
+  unsigned highest[tiled::kMaxHidden];  ///< The bits of a float.
+  struct Mip {
+    unsigned long long gains[tiled::kLevels][tiled::kPlanes];
+    unsigned long long errors[tiled::kPlanes];
+    unsigned long long bits;
+  } mips[tiled::kMaxMips];
+};
+
+struct TiledArguments {
+  tiled::Layout layout;
+  tiled::Phase phase;
+  const TiledInput* input;
+  const tiled::Block* blocks;
+  const unsigned short* targets;
+  const unsigned char* anchors;
+  tiled::Latent* latents;
+  tiled::Group* groups;
+  TiledSums* sums;
+};
+
+}  // namespace minidxnn::cuda

@@ -1,0 +1,180 @@
+#pragma once
+
+// What training does to one latent, one group and one sample. The kernels of every back end share it. It has no branch,
+// so that loops over it vectorise.
+
+#include "backends/tiled/problem.hpp"
+
+#ifndef __CUDACC_RTC__
+#include <cmath>
+#endif
+
+namespace minidxnn::tiled {
+
+constexpr float atLeast(float value, float low) { return value < low ? low : value; }
+constexpr float atMost(float value, float high) { return value > high ? high : value; }
+constexpr float within(float value, float reach) { return atMost(atLeast(value, -reach), reach); }
+
+// A latent is one word. Its low half is its value, and its high half its momentum, so that an atomic addition changes
+// the one and not the other. Codes are at the odd multiples of a half.
+using Latent = unsigned;
+inline constexpr float kValueScale = 256;
+inline constexpr float kMomentumScale = 1024;
+/// A gradient counts for at most this many times its group's usual size. So a momentum fits its 16 bits.
+inline constexpr float kLargestPush = 6;
+/// Gradients are in bits for each code, where the right step size makes their squares about this for any material.
+inline constexpr float kFirstSquare = 36;
+
+/// The half keeps it off the boundary between two codes.
+constexpr float valueOf(Latent latent) {
+  return (static_cast<float>(static_cast<int>(latent << 16) >> 16) + 0.5F) * (1 / kValueScale);
+}
+constexpr float momentumOf(Latent latent) {
+  return static_cast<float>(static_cast<int>(latent) >> 16) * (1 / kMomentumScale);
+}
+inline Latent withValue(float value) {
+  return static_cast<unsigned>(static_cast<int>(floorf(value * kValueScale))) & 0xFFFF;
+}
+constexpr Latent withMomentum(float momentum) {
+  return static_cast<unsigned>(static_cast<int>(momentum * kMomentumScale)) << 16;
+}
+
+/// The largest value that a width holds.
+inline float reachOf(float width) { return 0.5F * exp2f(width) - 0.5F; }
+
+struct Group {
+  float width;
+  float meanSquare;  ///< Of its latents' recent gradients.
+};
+
+/// What follows from a group in one step.
+struct GroupView {
+  float reach;
+  float before;  ///< Where a latent is clamped before it gets its noise, and after.
+  float after;
+  float noise;
+  float settled;
+  float rate;
+  float normaliser;  ///< From the gradient of the loss by a latent to a push.
+};
+
+inline GroupView viewOf(Group group, int level, const Phase& phase) {
+  const float reach = reachOf(group.width);
+  const float spread = sqrtf(atMost(group.width, 1));
+  const bool relaxed = phase.relaxed != 0;
+  return {reach,
+          relaxed ? reach + phase.slack * spread : 1e3F,
+          relaxed ? reach + (0.5F - phase.slack) * spread : reach,
+          phase.noise * spread,
+          phase.settled[level],
+          phase.rate + phase.wideRate * atMost(reach, 16),
+          phase.bitsPerLoss / sqrtf(group.meanSquare)};
+}
+
+constexpr float fractionOf(unsigned bits) {
+  return static_cast<float>(static_cast<int>(bits >> 8)) * (1.0F / (1 << 24));
+}
+
+/// Latents settle in an order that keeps neighbours apart, so that those still free can make up for the rounding.
+constexpr bool isSettled(unsigned index, float share) { return fractionOf(index * 0x6A09E667U) < share; }
+
+struct Seen {
+  float value;
+  float slope;  ///< 1 where the value follows the latent, and otherwise 0.
+};
+
+/// A latent as the network sees it: with noise, and rounded softly.
+inline Seen see(Latent latent, unsigned index, const GroupView& group, const Phase& phase) {
+  unsigned hash = (index ^ phase.seed) * 0x9E3779B1U;
+  hash = (hash ^ hash >> 15) * 0x85EBCA77U;
+  hash = (hash ^ hash >> 13) * 0xC2B2AE3DU;
+  const bool settled = isSettled(index, group.settled);
+  const float noisy = within(valueOf(latent), group.before) + (settled ? 0 : group.noise) * (fractionOf(hash) - 0.5F);
+  const float boundary = floorf(noisy + 0.5F);
+  const float ramp = (noisy - boundary) * (settled ? 1e4F : phase.sharpness);
+  const float rounded = boundary + within(ramp, 0.5F);
+  return {within(rounded, group.after),
+          (fabsf(ramp) <= 0.5F) & (fabsf(rounded) <= (phase.relaxed != 0 ? 1e3F : group.after)) ? 1.0F : 0.0F};
+}
+
+/// `gradient` is that of the loss by the latent as it was seen.
+constexpr float pushOf(float gradient, const GroupView& group) {
+  return within(gradient * group.normaliser, kLargestPush);
+}
+
+/// What to add to a latent of another block.
+constexpr Latent nudgeOf(float push, const Phase& phase) { return withMomentum(push * (1 - phase.momentum)); }
+
+inline Latent move(Latent latent, unsigned index, float push, float shrink, const GroupView& group,
+                   const Phase& phase) {
+  const float momentum = within(momentumOf(latent) + push * (1 - phase.momentum), kLargestPush);
+  const float moved = valueOf(latent) * shrink - (isSettled(index, group.settled) ? 0 : group.rate) * momentum;
+  return withValue(within(moved, atMost(group.reach + phase.overshoot, 127.9F))) |
+         withMomentum(momentum * phase.momentum);
+}
+
+/// How a latent, as it is seen, changes with its quantiser.
+struct Leverage {
+  float byReach;
+  float byStep;  ///< By its logarithm, if the latent shrinks to make up for it.
+};
+
+inline Leverage leverageOf(Latent latent, float seen, const GroupView& group) {
+  const float value = valueOf(latent);
+  const bool clamped = (fabsf(value) > group.before) | (fabsf(seen) >= group.after);
+  return {clamped ? (value < 0 ? -1.0F : 1.0F) : 0, clamped ? seen : seen - value};
+}
+
+/// The group after a step, from the means over its latents of the squared pushes and the pushes outwards at the ends. A
+/// width grows if the wider range would save more than its bits cost.
+inline Group adapt(Group group, int level, float anchor, float squaredPush, float pressure, const Phase& phase) {
+  constexpr float kForgetting = 0.15F;
+  const float saving = pressure * sqrtf(group.meanSquare) * 0.6931472F * (reachOf(group.width) + 0.5F);
+  const float price = group.width < 1 ? 1 + phase.firstBitPrice : 1;
+  const float width = group.width + phase.widthRate * within(saving - price, 12) + phase.pull * (anchor - group.width);
+  return {level == kBase ? group.width : atMost(atLeast(width, 0), kMaxBits),
+          group.meanSquare * (1 + kForgetting * (squaredPush - 1)) + kForgetting * phase.leastSquare};
+}
+
+/// A plane or an activation of an integer profile.
+inline float roundedToUnit(float value) { return floorf(value * kUnit + 0.5F) * (1 / kUnit); }
+inline constexpr float kLargestPlane = 127 / kUnit;
+inline constexpr float kLargestActivation = 255 / kUnit;
+
+/// Nothing drives a plane further past its clamp.
+constexpr float planeGradient(float gradient, float plane) {
+  return (plane >= kLargestPlane && gradient < 0) || (plane <= -kLargestPlane && gradient > 0) ? 0 : gradient;
+}
+
+struct SampleError {
+  float trained;  ///< What the loss counts.
+  float shown;    ///< What a decoder would get wrong.
+};
+
+/// Decoders clamp, so an output beyond the end of its range is right if the target is at that end.
+inline SampleError errorOf(float output, int target, const OutputScale& scale, const Phase& phase) {
+  const float share = atMost(atLeast(static_cast<float>(target - 1) * (1 / kTargetSteps), 0), 1);
+  const float wanted = scale.low + (scale.high - scale.low) * share;
+  float error = output - wanted + (target == kSolidLow ? scale.margin : 0) - (target == kSolidHigh ? scale.margin : 0);
+  error = target <= kSolidLow + 1 ? atLeast(error, 0) : error;
+  error = target >= kSolidHigh - 1 ? atMost(error, 0) : error;
+  const float perQuantum = 1 / scale.quantum;
+  const float samples = floorf(fabsf(error) * perQuantum + 0.25F);
+  const float stepped = fabsf(error) * perQuantum - samples > 0.25F ? (2 * samples + 1) * scale.quantum : 0;
+  error += phase.deadZone * ((error < 0 ? -stepped : stepped) - error);
+  const float shown = atMost(atLeast(output, scale.low), scale.high) - wanted;
+  return {error, floorf(shown * perQuantum + 0.5F) * scale.quantum};
+}
+
+/// Which of a block's bands add to the layers' gradients.
+constexpr bool teachesLayers(int band, Block block, const Step& step) {
+  return ((band + block.x / 2 + block.y / 2 + (step.phase.seed >> 8)) & (step.bandsPerGradient - 1)) == 0;
+}
+
+/// The inputs that follow neighbours 4 to 7.
+constexpr float positionInput(int neighbour, int x, int y, int mip) {
+  const int position = neighbour == 4 ? x : neighbour == 5 ? y : x + y;
+  return static_cast<float>(neighbour == 7 ? (mip < 3 ? mip : 3) : 2 * (position & 1) - 1) * (kPositionInput / kUnit);
+}
+
+}  // namespace minidxnn::tiled

@@ -1,0 +1,27 @@
+target_sources(minidxnn PRIVATE
+  components.cpp
+  encoder.cpp
+  goals.cpp
+  layout.cpp
+  linear_fit.cpp
+  matrix.cpp
+  memory.cpp
+  network.cpp
+  outputs.cpp
+  palette.cpp
+  part_training.cpp
+  patches.cpp
+  planning.cpp
+  pyramid.cpp
+  schedule.cpp
+  soap.cpp
+  steering.cpp
+  tile_costs.cpp
+  training.cpp
+)
+
+if(NOT MSVC)
+  # These let GCC vectorise loops with a choice between floats or a square root. Neither changes a result.
+  set_source_files_properties(components.cpp linear_fit.cpp soap.cpp tile_costs.cpp TARGET_DIRECTORY minidxnn
+    PROPERTIES COMPILE_OPTIONS "-fno-trapping-math;-fno-math-errno")
+endif()

@@ -1,0 +1,84 @@
+#include "texture/encoder/encoder.hpp"
+
+#include <algorithm>
+
+#include "engine/access.hpp"
+#include "texture/encoder/training.hpp"
+
+namespace minidxnn::encoder {
+
+Encoder::Encoder(const Device& device, const Material& material, const CompressOptions& options)
+    : device_(device),
+      material_(material),
+      options_(options),
+      outputs_(outputsOf(material)),
+      coded_(outputs_.list.empty() ? 0 : codedMips(material.width(), material.height(), material.mips())),
+      outliers_(outlierPatches(material, coded_)),
+      pool_(detail::Access::backend(device)->hostThreads()) {}
+
+/// Without parts, and with empty mips.
+TiledData Encoder::describe(bool integer, int coded) const {
+  return {.small = options_.decoder == DecoderSize::Small,
+          .integer = integer,
+          .width = material_.width(),
+          .height = material_.height(),
+          .edge = material_.edge(),
+          .maps = outputs_.maps,
+          .patches = Patches(coded),
+          .plain = std::vector<std::vector<std::byte>>(material_.mips() - coded)};
+}
+
+Texture Encoder::plain(bool integer) const {
+  TiledData data = describe(integer, 0);
+  for (int mip = 0; mip < material_.mips(); ++mip) data.plain[mip] = plainMip(material_, outputs_.list, mip);
+  return makeTiledTexture(data);
+}
+
+double Encoder::plainSize(bool integer) const {
+  return static_cast<double>(tiledFileSize(describe(integer, 0), 1 + plainBytes(material_, outputs_.list, 0)));
+}
+
+double Encoder::fixedSize(bool integer) const {
+  // Each coded mip has a size and a count of patches. The header grows a little with the digits of the data's size.
+  constexpr int kPerMip = 12;
+  constexpr int kDigits = 24;
+  const std::uint64_t bytes = 1 + kPerMip * coded_ + plainBytes(material_, outputs_.list, coded_) + bytesOf(outliers_);
+  return static_cast<double>(tiledFileSize(describe(integer, coded_), bytes) + kDigits);
+}
+
+double Encoder::leastSize(bool integer) const {
+  if (coded_ == 0) return INFINITY;
+  return fixedSize(integer) + static_cast<double>(leastPartBytes(material_.width(), material_.height(), coded_,
+                                                                 static_cast<int>(outputs_.list.size()), integer));
+}
+
+bool Encoder::hasMasks() const {
+  return std::any_of(outputs_.list.begin(), outputs_.list.end(), [](const Output& output) { return output.isMask; });
+}
+
+Texture Encoder::encode(Request request, double reserve) {
+  const double texels = static_cast<double>(material_.width()) * material_.height();
+  CompressProgress progress{.attempt = ++attempts_, .bitsPerTexel = 8 * request.budget.value_or(0) / texels};
+  if (options_.progress) options_.progress(progress);
+  const auto report = [&](double fraction, double psnr) {
+    progress.fraction = fraction;
+    progress.psnr = psnr;
+    if (options_.progress) options_.progress(progress);
+  };
+
+  const double fixed = fixedSize(request.integer) + reserve;
+  if (request.budget) *request.budget -= fixed;
+  request.cap -= fixed;
+  if (parts_.empty()) parts_ = partsOf(material_, outputs_, coded_, pool_);
+  TiledData data = describe(request.integer, coded_);
+  trainParts(*detail::Access::backend(device_), pool_, outputs_, parts_, request, report, data);
+  data.patches = outliers_;
+  for (int mip = coded_; mip < material_.mips(); ++mip)
+    data.plain[mip - coded_] = plainMip(material_, outputs_.list, mip);
+  Texture texture = makeTiledTexture(data);
+  if (hasMasks()) addMaskPatches(device_, texture, parts_, data.patches);
+  maskBytes_ = static_cast<double>(bytesOf(data.patches) - bytesOf(outliers_));
+  return maskBytes_ > 0 ? makeTiledTexture(data) : texture;
+}
+
+}  // namespace minidxnn::encoder

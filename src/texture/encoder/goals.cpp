@@ -1,0 +1,36 @@
+#include "texture/encoder/goals.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "texture/samples.hpp"
+
+namespace minidxnn::encoder {
+
+double defaultBudget(const Material& material) {
+  return 4096 + std::max(material.outputs() * 2.0 / 3, 1.5) * material.width() * material.height() / 8;
+}
+
+std::optional<double> precisionFloor(const Material& material, std::size_t index) {
+  const TextureMap& map = material.maps()[index];
+  if (map.type == SampleType::Uint8) return {};
+  const Image& image = material.image(index, 0);
+  const std::vector<TexelPosition> texels = spreadTexels(image, 1 << 16);
+  double sum = 0;
+  for (int i = 0; i < image.channels(); ++i) {
+    const TextureChannel& channel = map.channels[i];
+    if (channel.knee > 0) return {};
+    if (channel.output < 0) continue;
+    const double low = map.type == SampleType::Float32 ? channel.lowest : 0;
+    for (const auto [x, y] : texels) {
+      const double level =
+          (std::clamp(valueAt(image, x, y, i), channel.lowest, channel.highest) - low) * 255 / material.peak(index, i);
+      sum += std::pow((level - std::round(level)) / 255, 2);
+    }
+  }
+  const double psnr = -10 * std::log10(sum / static_cast<double>(texels.size() * image.channels()));
+  constexpr double kExact = 100;
+  return psnr < kExact ? std::optional(std::min(psnr, 70.0) + 1) : std::nullopt;
+}
+
+}  // namespace minidxnn::encoder

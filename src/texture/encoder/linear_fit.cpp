@@ -1,0 +1,222 @@
+#include "texture/encoder/linear_fit.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "texture/encoder/pyramid.hpp"
+#include "texture/encoder/tune.hpp"
+
+namespace minidxnn::encoder {
+namespace {
+
+using namespace tiled;
+
+/// The step below which clipping the largest shares costs more than finer codes gain. `peaks` are the groups'.
+float leastStep(std::span<const float> peaks, int level) {
+  constexpr int kBins = 128;
+  constexpr float kBinWidth = 2;
+  std::array<float, kBins> counts{};
+  for (const float peak : peaks) counts[std::min(static_cast<int>(peak / kBinWidth), kBins - 1)] += 1;
+  const float reach = reachOf(kMaxBits);
+  float best = 0;
+  float least = INFINITY;
+  for (int limit = 1; limit <= kBins; ++limit) {
+    const float step = kBinWidth * static_cast<float>(limit) / reach;
+    float error = static_cast<float>(peaks.size() * groupCells(level)) * step * step / 12;
+    // An edge clips about a quarter of a row of cells.
+    for (int bin = limit; bin < kBins; ++bin)
+      error += counts[bin] * std::pow(kBinWidth * (static_cast<float>(bin - limit) + 0.5F), 2.0F) *
+               static_cast<float>(groupShift(level));
+    if (error < least) best = step;
+    least = std::min(least, error);
+  }
+  return best;
+}
+
+}  // namespace
+
+LinearFit::LinearFit(const Part& part, const Steering& steering, bool integer, cpu::ThreadPool& pool)
+    : part_(part),
+      integer_(integer),
+      pool_(pool),
+      whole_(layoutFor(part.layout.mip[0].width, part.layout.mip[0].height, part.layout.mips, part.layout.outputs)),
+      shares_(whole_.firstLatent[kLevels]),
+      leastSteps_(whole_.mips) {
+  std::vector<double> scales;
+  for (std::size_t i = 0; i < part.outputs.size(); ++i)
+    scales.push_back(part.outputs[i].range() * std::sqrt(steering.price(0, part.firstOutput + i)));
+  components_ = componentsOf(whole_, part.targets, scales, pool);
+
+  Pyramid pyramid(whole_, part.targets, components_, pool);
+  std::array<std::vector<float>, kLevels> peaks;
+  for (int mip = 0; mip < whole_.mips; ++mip) {
+    for (int level = 0; level < kLevels; ++level) peaks[level].resize(countOf(whole_.mip[mip].places(level)));
+    for (int feature = 0; feature < whole_.outputs; ++feature) {
+      pyramid.split(mip, feature, 0, [&](int level, unsigned place, std::span<float> cells) {
+        std::int16_t* const shares = &shares_[whole_.latentAt(level, place) + feature * cells.size()];
+        int peak = 0;
+        for (std::size_t i = 0; i < cells.size(); ++i) {
+          const auto share = static_cast<int>(within(cells[i], 500) * kShareScale);
+          shares[i] = static_cast<std::int16_t>(share);
+          peak = std::max(peak, std::abs(share));
+        }
+        peaks[level][place - whole_.mip[mip].places(level).first] = static_cast<float>(peak) / kShareScale;
+      });
+      for (int level = 0; level < kBase; ++level) leastSteps_[mip][level][feature] = leastStep(peaks[level], level);
+      basePeaks_[feature] =
+          std::max({basePeaks_[feature], *std::max_element(peaks[kBase].begin(), peaks[kBase].end()), 0.5F});
+    }
+  }
+}
+
+double LinearFit::importance(const Steering& steering, int mip, int feature) const {
+  double sum = 0;
+  for (std::size_t i = 0; i < part_.outputs.size(); ++i)
+    sum += steering.price(mip, part_.firstOutput + i) *
+           std::pow(part_.outputs[i].range() * components_.toOutput[i][feature], 2);
+  return sum;
+}
+
+Quantizers LinearFit::quantizersFor(const Steering& steering, double mostBaseBits) const {
+  constexpr float kLargestStep = 127;
+  Quantizers quantizers{std::vector<PerFeature<float>>(whole_.mips)};
+  const auto stepOf = [&](int mip, int level, int feature) {
+    return static_cast<float>(tune("step", 3) * std::exp2(-tune("stepPower", 0.6) * cellShift(level)) /
+                              std::sqrt(importance(steering, mip, feature)));
+  };
+  std::array<int, kPlanes>& widths = quantizers.baseWidths;
+  for (int feature = 0; feature < part_.layout.features[kBase]; ++feature) {
+    const float codes = 2 * basePeaks_[feature] / (stepOf(0, kBase, feature) * tune("baseStep", 1));
+    widths[feature] = std::clamp(static_cast<int>(std::lround(std::log2(codes))), 0, kMaxBaseBits);
+  }
+  while (std::accumulate(widths.begin(), widths.end(), 0.0) * static_cast<double>(placeCount(whole_, kBase)) >
+         std::max(mostBaseBits, 0.0))
+    --*std::max_element(widths.rbegin(), widths.rend());
+
+  for (int mip = 0; mip < whole_.mips; ++mip) {
+    for (int feature = 0; feature < whole_.outputs; ++feature) {
+      for (int level = 0; level < kBase; ++level)
+        quantizers.steps[mip][level][feature] =
+            std::clamp(stepOf(mip, level, feature), leastSteps_[mip][level][feature], kLargestStep);
+      quantizers.steps[mip][kBase][feature] =
+          std::min(2 * basePeaks_[feature] / static_cast<float>(1 << widths[feature]), kLargestStep);
+    }
+  }
+  return quantizers;
+}
+
+std::array<PlaneInTile, kPlanes> LinearFit::planesOf(const Steering& steering, const Quantizers& quantizers,
+                                                     int mip) const {
+  std::array<PlaneInTile, kPlanes> planes{};
+  for (int feature = 0; feature < whole_.outputs; ++feature) {
+    PlaneInTile& plane = planes[feature];
+    for (int level = 0; level < kBase; ++level) {
+      plane.steps[level] = quantizers.steps[mip][level][feature];
+      plane.mostBits[level] = feature < part_.layout.features[level] ? kMaxBits : 0;
+    }
+    plane.inherited = std::pow(quantizers.steps[mip][kBase][feature], 2.0F) * 0.45F / 12;
+    plane.importance = static_cast<float>(importance(steering, mip, feature));
+  }
+  return planes;
+}
+
+TileChoice LinearFit::choose(PlaneInTile plane, int feature, unsigned tile) const {
+  for (int level = 0; level < kBase; ++level)
+    plane.shares[level] = &shares_[whole_.latentAt(level, tile) + feature * groupCells(level)];
+  return chooseWidths(plane);
+}
+
+PerFeature<double> LinearFit::estimate(const Steering& steering, const Quantizers& quantizers, Outcome& outcome) const {
+  PerFeature<double> uses{};
+  for (int mip = 0; mip < whole_.mips; ++mip) {
+    const Grid& tiles = whole_.mip[mip].tiles;
+    const std::size_t samples = std::min<std::size_t>(countOf(tiles), mip == 0 ? 1024 : 128);
+    const double stands = static_cast<double>(countOf(tiles)) / static_cast<double>(samples);
+    const std::array<PlaneInTile, kPlanes> planes = planesOf(steering, quantizers, mip);
+    std::array<double, kPlanes> errors{};
+    PerFeature<double> bits{};
+    pool_.forEach(whole_.outputs, [&](std::size_t feature, int /*thread*/) {
+      double error = 0;
+      std::array<int, kBase> widths{};
+      for (std::size_t sample = 0; sample < samples; ++sample) {
+        // One from each stretch, at a place that is in step with no pattern.
+        const double place = (static_cast<double>(sample) + fractionOf(sample * sample * 0x9E3779B1U)) * stands;
+        const TileChoice choice =
+            choose(planes[feature], static_cast<int>(feature), tiles.first + static_cast<unsigned>(place));
+        error += choice.error + (integer_ ? std::min(choice.error, 1.0F / 12) : 0);
+        for (int level = 0; level < kBase; ++level)
+          widths[level] += static_cast<int>(std::lround(choice.widths[level]));
+      }
+      errors[feature] = error / static_cast<double>(samples);
+      for (int level = 0; level < kBase; ++level) bits[level][feature] = stands * widths[level] * groupCells(level);
+      bits[kBase][feature] = static_cast<double>(countOf(whole_.mip[mip].base) * quantizers.baseWidths[feature]);
+    });
+    const double emphasis =
+        std::max(0.1 * static_cast<double>(countOf(whole_.mip[0].tiles)) / static_cast<double>(countOf(tiles)), 1.0);
+    for (int feature = 0; feature < whole_.outputs; ++feature) {
+      for (int level = 0; level < kLevels; ++level) {
+        outcome.bits += bits[level][feature];
+        uses[level][feature] += emphasis * bits[level][feature];
+      }
+      for (std::size_t i = 0; i < part_.outputs.size(); ++i)
+        outcome.errors[mip][part_.firstOutput + i] +=
+            errors[feature] * std::pow(part_.outputs[i].range() * components_.toOutput[i][feature], 2);
+    }
+  }
+  return uses;
+}
+
+std::vector<Group> LinearFit::groups(const Steering& steering, const Quantizers& quantizers) const {
+  const Layout& layout = part_.layout;
+  std::vector<Group> groups(layout.firstGroup[kLevels], {0, kFirstSquare});
+  for (int mip = 0; mip < layout.mips; ++mip) {
+    const Grid& tiles = layout.mip[mip].tiles;
+    const std::array<PlaneInTile, kPlanes> planes = planesOf(steering, quantizers, mip);
+    const int features = *std::max_element(layout.features, layout.features + kBase);
+    pool_.forEach(tiles.down, [&](std::size_t row, int /*thread*/) {
+      for (unsigned tile = tiles.first + row * tiles.across, end = tile + tiles.across; tile < end; ++tile) {
+        for (int feature = 0; feature < features; ++feature) {
+          const TileChoice choice = choose(planes[feature], feature, tile);
+          for (int level = 0; level < kBase; ++level) {
+            if (feature < layout.features[level])
+              groups[layout.groupAt(level, tile) + feature].width = choice.widths[level];
+          }
+        }
+      }
+    });
+  }
+  for (std::size_t i = layout.firstGroup[kBase]; i < groups.size(); ++i)
+    groups[i].width =
+        static_cast<float>(quantizers.baseWidths[(i - layout.firstGroup[kBase]) % layout.features[kBase]]);
+  return groups;
+}
+
+std::vector<Latent> firstLatents(const Part& part, const Components& components, const Quantizers& quantizers,
+                                 std::span<const Group> groups, cpu::ThreadPool& pool) {
+  const Layout& layout = part.layout;
+  std::vector<Latent> latents(layout.firstLatent[kLevels]);
+  Pyramid pyramid(layout, part.targets, components, pool);
+  for (int mip = 0; mip < layout.mips; ++mip) {
+    for (int feature = 0; feature < planeCount(layout); ++feature) {
+      int finest = 0;
+      while (feature >= layout.features[finest]) ++finest;
+      pyramid.split(mip, feature, finest, [&](int level, unsigned place, std::span<float> cells) {
+        if (feature >= layout.features[level]) return std::fill(cells.begin(), cells.end(), 0.0F);
+        const float step = quantizers.steps[mip][level][feature];
+        const float reach = reachOf(groups[layout.groupAt(level, place) + feature].width);
+        Latent* const group = &latents[layout.latentAt(level, place) + feature * cells.size()];
+        for (std::size_t i = 0; i < cells.size(); ++i) {
+          const float value = within(cells[i] / step, reach + 0.25F);
+          // Shifted, a conversion rounds down, and faster than floorf does without a recent instruction set.
+          const int fixed = static_cast<int>(value * kValueScale + 32768);
+          group[i] = static_cast<Latent>(fixed ^ 0x8000);
+          cells[i] = step * within(static_cast<float>(fixed >> 8) - 127.5F, reach);
+        }
+      });
+    }
+  }
+  return latents;
+}
+
+}  // namespace minidxnn::encoder

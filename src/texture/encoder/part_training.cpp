@@ -1,0 +1,282 @@
+#include "texture/encoder/part_training.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "texture/encoder/tune.hpp"
+#include "texture/samples.hpp"
+
+namespace minidxnn::encoder {
+namespace {
+
+using namespace tiled;
+
+/// An output of 1 is this many times the error that costs a bit. So the layers learn alike at any quality.
+#define kErrorsPerOutput tune("K", 10)
+
+std::vector<double> pricesOf(const Part& part, const Steering& steering) {
+  std::vector<double> prices(part.outputs.size());
+  for (std::size_t i = 0; i < prices.size(); ++i) prices[i] = steering.price(0, part.firstOutput + i);
+  return prices;
+}
+
+std::vector<float> scalesOf(const Part& part, std::span<const double> prices) {
+  std::vector<float> scales(prices.size());
+  for (std::size_t i = 0; i < prices.size(); ++i)
+    scales[i] = static_cast<float>(part.outputs[i].range() * std::sqrt(prices[i]) / kErrorsPerOutput);
+  return scales;
+}
+
+/// A power of two that brings a feature's values near a half, where it has any.
+float tapScaleOf(const Layout& layout, std::span<const Group> groups, int level, int feature) {
+  double sum = 1;
+  double count = 1;
+  for (std::size_t i = layout.firstGroup[level] + feature; i < layout.firstGroup[level + 1];
+       i += layout.features[level]) {
+    sum += groups[i].width >= 0.5F ? groups[i].width : 0;
+    count += groups[i].width >= 0.5F ? 1 : 0;
+  }
+  return std::exp2(static_cast<float>(std::round(tune("tap", 0.5) - sum / count)));
+}
+
+}  // namespace
+
+PartTraining::PartTraining(const Workshop& shop, const Part& part, const LinearFit& fit, const Quantizers& quantizers)
+    : shop_(shop),
+      part_(part),
+      layout_(part.layout),
+      components_(fit.components()),
+      quantizers_(quantizers),
+      groups_(fit.groups(shop.steering, quantizers)),
+      firstPrices_(pricesOf(part, shop.steering)),
+      outputScales_(scalesOf(part, firstPrices_)),
+      palette_(layout_, part.paletteSize, shop.pool),
+      network_(layout_, components_, outputScales_, shop.seed + part.firstOutput),
+      gainSquares_(layout_.mips) {
+  for (int level = 0; level < kLevels; ++level) {
+    for (std::size_t i = layout_.firstGroup[level]; i < layout_.firstGroup[level + 1]; ++i)
+      bits_ += static_cast<int>(groups_[i].width + 0.5F) * groupCells(level);
+    for (int feature = 0; level < 2 && feature < std::min(layout_.features[level], kTapFeatures); ++feature)
+      step_.tapScales[level][feature] = tapScaleOf(layout_, groups_, level, feature);
+  }
+  step_.clampsPlanes = shop.integer ? 1 : 0;
+  step_.bandsPerGradient = shop.schedule.bandsPerGradient();
+  for (std::size_t i = 0; i < part.outputs.size(); ++i) {
+    const Output& output = part.outputs[i];
+    const float low = -components_.outputOffset[i] * outputScales_[i];
+    const double samples = output.type == SampleType::Float32 ? kTargetSteps : output.span * topOf(output.type);
+    step_.outputs[i] = {low, low + outputScales_[i], static_cast<float>(outputScales_[i] / samples)};
+  }
+  for (MipSettings& mip : step_.mips) {
+    for (auto& shrinks : mip.shrinks) std::fill_n(shrinks, kPlanes, 1.0F);
+  }
+}
+
+double PartTraining::fitPalette(double bits, bool isFinal) {
+  if (trainer_) groups_ = trainer_->groups();
+  const double base = std::accumulate(quantizers_.baseWidths.begin(), quantizers_.baseWidths.end(), 0.0) *
+                      static_cast<double>(placeCount(layout_, kBase));
+  palette_.fit(groups_, bits - base);
+  const std::vector<std::uint8_t> widths = palette_.widths(groups_);
+  if (isFinal) {
+    for (std::size_t i = 0; i < widths.size(); ++i) groups_[i].width = widths[i];
+    if (trainer_) trainer_->setGroups(groups_);
+  } else {
+    trainer_->setAnchors(widths);
+  }
+  std::vector<int> entryBits;
+  for (const TileWidths& entry : palette_.entries()) entryBits.push_back(bitsOf(entry));
+  return std::accumulate(palette_.modes().begin(), palette_.modes().end(), base,
+                         [&](double sum, int mode) { return sum + entryBits[mode]; });
+}
+
+void PartTraining::begin() {
+  std::vector<Latent> latents = firstLatents(part_, components_, quantizers_, groups_, shop_.pool);
+  trainer_ = shop_.backend.makeTiledTrainer(
+      {layout_, part_.targets, shuffledBlocks(layout_, shop_.seed), std::move(latents), std::move(groups_)});
+}
+
+std::array<std::array<std::uint8_t, kTapFeatures>, 2> PartTraining::tapGains() const {
+  std::array<std::array<std::uint8_t, kTapFeatures>, 2> gains{};
+  for (int level = 0; level < 2; ++level) {
+    for (int feature = 0; feature < kTapFeatures; ++feature) {
+      int widest = 1;
+      for (const TileWidths& entry : palette_.entries()) widest = std::max<int>(widest, entry[level][feature]);
+      // Weights share their precision best where a tap's unit is a plane's.
+      const int wanted = std::max(static_cast<int>(step_.tapScales[level][feature] * kUnit / 2), 1);
+      gains[level][feature] =
+          static_cast<std::uint8_t>(shop_.integer ? std::min(wanted, 127 / ((1 << widest) - 1)) : 1);
+    }
+  }
+  return gains;
+}
+
+Units PartTraining::unitsOf(const std::array<std::array<std::uint8_t, kTapFeatures>, 2>& tapGains) const {
+  Units units;
+  for (int input = 0; input < kInputs; ++input) {
+    if ((layout_.liveInputs >> input & 1) == 0) continue;
+    const int level = input < kFirstNeighbourInput ? 1 : 0;
+    const int feature = level == 0 && input % kTapFeatures == kNeighbourFeatures
+                            ? (input - kFirstNeighbourInput) / kTapFeatures
+                            : input % kTapFeatures;
+    const bool isTap = input >= kPlanes && feature < kTapFeatures;
+    units.inputs.push_back(isTap ? step_.tapScales[level][feature] / (2.0F * tapGains[level][feature]) : 1 / kUnit);
+  }
+  for (std::size_t i = 0; i < part_.outputs.size(); ++i) {
+    const Output& output = part_.outputs[i];
+    const OutputScale& scale = step_.outputs[i];
+    units.outputs.push_back({scale.quantum, scale.low - output.low * topOf(output.type) * scale.quantum,
+                             output.type == SampleType::Uint8 ? kRescaleShift : kRescaleShift - 8});
+  }
+  return units;
+}
+
+void PartTraining::prepareStep(int epoch) {
+  const Schedule& schedule = shop_.schedule;
+  step_.phase = schedule.phase(epoch, shop_.seed);
+  step_.phase.bitsPerLoss = 2 * kErrorsPerOutput;
+  step_.measures = shop_.integer && epoch + 1 == schedule.roundingEpoch() ? 1 : 0;
+  if (shop_.integer && epoch == schedule.roundingEpoch()) {
+    pendingGradients_.clear();
+    network_.beginRounding(unitsOf(tapGains()), highest_);
+    step_.rounds = 1;
+  }
+  for (int mip = 0; mip < layout_.mips; ++mip) {
+    for (int i = 0; i < layout_.outputs; ++i) {
+      for (int level = 0; level < kLevels; ++level) {
+        // A stored gain counts from the value 2c - (2^b - 1), which is twice a latent.
+        constexpr float kStored = 1 << (kGainShift - 1);
+        const float step = quantizers_.steps[mip][level][i];
+        step_.mips[mip].gains[level][i] = (shop_.integer ? std::round(step * kStored) / kStored : step) / kUnit;
+      }
+      step_.mips[mip].lossWeights[i] =
+          static_cast<float>(kErrorsPerOutput * shop_.steering.price(mip, part_.firstOutput + i) / firstPrices_[i]);
+    }
+  }
+  for (int i = 0; i < layout_.outputs; ++i) {
+    const auto typical = static_cast<float>(1 / std::sqrt(kErrorsPerOutput * step_.mips[0].lossWeights[i]));
+    step_.outputs[i].margin =
+        std::min(tune("margin", 4) * typical + step_.outputs[i].quantum, 0.25F * outputScales_[i]);
+  }
+}
+
+void PartTraining::moveGains(const std::vector<MipSums>& sums, float rate) {
+  for (int mip = 0; mip < layout_.mips; ++mip) {
+    for (int level = 0; level < kBase; ++level) {
+      for (int feature = 0; feature < layout_.features[level]; ++feature) {
+        const double gradient = sums[mip].gainGradients[level][feature];
+        double& square = gainSquares_[mip][level][feature];
+        square = std::max(0.9 * square + 0.1 * gradient * gradient, 0.5 * gradient * gradient);
+        float& step = quantizers_.steps[mip][level][feature];
+        // Latents shrink after they are seen, so the gain follows an epoch later.
+        float& shrink = step_.mips[mip].shrinks[level][feature];
+        step /= shrink;
+        shrink = step / std::clamp(step * static_cast<float>(std::exp(-rate * gradient / std::sqrt(square + 1e-6))),
+                                   0.01F, 127.0F);
+      }
+    }
+  }
+}
+
+void PartTraining::trainEpoch(int epoch, Outcome& outcome) {
+  const Schedule& schedule = shop_.schedule;
+  prepareStep(epoch);
+  std::vector<MipSums> sums(layout_.mips);
+  const std::size_t blocks = blockCount(layout_);
+  const std::size_t steps = schedule.stepsPerEpoch();
+  for (std::size_t step = 0; step < steps; ++step) {
+    const double time = epoch + static_cast<double>(step) / static_cast<double>(steps);
+    const auto descend = [&] {
+      if (!pendingGradients_.empty()) network_.descend(pendingGradients_, schedule.layerRate(time));
+      if (step_.rounds != 0) network_.round(schedule.roundedWeights(time));
+    };
+    // A GPU does not wait for the layers, which then learn one step late.
+    const bool ahead = trainer_->runsAhead() || tune("ahead", 0) > 0;
+    if (!ahead) descend();
+    const std::size_t first = blocks * step / steps;
+    trainer_->start(step_, network_.weights(), first, blocks * (step + 1) / steps - first);
+    if (ahead) descend();
+    StepResult result = trainer_->finish();
+    pendingGradients_ = std::move(result.weightGradients);
+    highest_ = result.highest;
+    for (int mip = 0; mip < layout_.mips; ++mip) sums[mip] += result.mips[mip];
+  }
+
+  bits_ = 0;
+  for (int mip = 0; mip < layout_.mips; ++mip) {
+    bits_ += sums[mip].bits;
+    const double texels = static_cast<double>(layout_.mip[mip].width) * layout_.mip[mip].height;
+    for (int i = 0; i < layout_.outputs; ++i) {
+      const double meanSquare = sums[mip].squaredErrors[i] / (step_.mips[mip].lossWeights[i] * texels);
+      outcome.errors[mip][part_.firstOutput + i] = meanSquare * kErrorsPerOutput * kErrorsPerOutput / firstPrices_[i];
+    }
+  }
+  outcome.bits += bits_;
+  moveGains(sums, schedule.gainRate(epoch));
+}
+
+TiledPart PartTraining::finish(std::vector<TextureMap>& maps) {
+  if (tune("v", 0) > 0)
+    for (int l = 0; l < 4; ++l) {
+      for (int f = 0; f < layout_.features[l]; ++f) {
+        double s = 0;
+        for (int m : palette_.modes()) s += l == 3 ? quantizers_.baseWidths[f] : palette_.entries()[m][l][f];
+        printf(" %.2f(%.1f)", s / palette_.modes().size(), quantizers_.steps[0][l][f]);
+      }
+      puts("");
+    }
+  TiledPart stored{.liveInputs = layout_.liveInputs,
+                   .tapGains = tapGains(),
+                   .palette = palette_.entries(),
+                   .mips = std::vector<TiledLatents>(layout_.mips)};
+  std::copy_n(layout_.features, kLevels, stored.features.begin());
+  std::copy(quantizers_.baseWidths.begin(), quantizers_.baseWidths.end(), stored.baseBits.begin());
+  if (shop_.integer) {
+    network_.round(1);
+    stored.layers = network_.integerLayers();
+  } else {
+    stored.layers = network_.floatLayers(unitsOf(stored.tapGains));
+    for (std::size_t i = 0; i < part_.outputs.size(); ++i) {
+      const Output& output = part_.outputs[i];
+      for (TextureChannel& channel : maps[output.map].channels) {
+        if (channel.output != static_cast<int>(part_.firstOutput + i)) continue;
+        channel.scale = static_cast<float>(output.span / outputScales_[i]);
+        channel.offset = static_cast<float>(output.low + output.span * components_.outputOffset[i]);
+      }
+    }
+  }
+
+  const std::vector<Latent> latents = trainer_->takeLatents();
+  trainer_.reset();
+  for (int mip = 0; mip < layout_.mips; ++mip) {
+    TiledLatents& to = stored.mips[mip];
+    const auto modes = palette_.modes().begin() + layout_.mip[mip].tiles.first;
+    to.modes.assign(modes, modes + static_cast<std::ptrdiff_t>(countOf(layout_.mip[mip].tiles)));
+    for (int level = 0; level < kLevels; ++level) {
+      const int features = layout_.features[level];
+      const int cells = groupCells(level);
+      for (int feature = 0; feature < features; ++feature)
+        to.gains[level][feature] =
+            step_.mips[mip].gains[level][feature] * kUnit / 2 * (shop_.integer ? 1 << kGainShift : 1);
+      const Grid& places = layout_.mip[mip].places(level);
+      to.codes[level].resize(countOf(places) * features * cells);
+      shop_.pool.forEach(places.down, [&](std::size_t row, int /*thread*/) {
+        for (std::size_t place = row * places.across, end = place + places.across; place < end; ++place) {
+          const Latent* from = latents.data() + layout_.latentAt(level, places.first + place);
+          std::uint8_t* codes = to.codes[level].data() + place * features * cells;
+          for (int feature = 0; feature < features; ++feature, from += cells, codes += cells) {
+            const int count =
+                1 << (level == kBase ? stored.baseBits[feature] : stored.palette[to.modes[place]][level][feature]);
+            for (int i = 0; i < cells; ++i)
+              codes[i] = static_cast<std::uint8_t>(
+                  std::clamp(static_cast<std::int8_t>(from[i] >> 8) + count / 2, 0, count - 1));
+          }
+        }
+      });
+    }
+  }
+  return stored;
+}
+
+}  // namespace minidxnn::encoder

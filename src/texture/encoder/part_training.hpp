@@ -1,0 +1,64 @@
+#pragma once
+
+// One part, from its linear fit to what a file stores.
+
+#include "backends/backend.hpp"
+#include "texture/encoder/linear_fit.hpp"
+#include "texture/encoder/network.hpp"
+#include "texture/encoder/palette.hpp"
+#include "texture/encoder/schedule.hpp"
+
+namespace minidxnn::encoder {
+
+/// What all parts of a texture share.
+struct Workshop {
+  detail::Backend& backend;
+  cpu::ThreadPool& pool;
+  const Schedule& schedule;
+  const Steering& steering;
+  bool integer;
+  std::uint64_t seed;
+};
+
+class PartTraining {
+ public:
+  /// Keeps references to the first two.
+  PartTraining(const Workshop& shop, const Part& part, const LinearFit& fit, const Quantizers& quantizers);
+
+  /// What the widths would take, as they are now.
+  double bits() const { return bits_; }
+  /// Moves the palette towards the widths. Returns the bits that the part then takes, which are at most `bits`.
+  double fitPalette(double bits, bool isFinal);
+
+  /// Makes the latents, and hands them to the device.
+  void begin();
+  void trainEpoch(int epoch, Outcome& outcome);
+
+  /// Also gives the outputs' channels their curves.
+  TiledPart finish(std::vector<TextureMap>& maps);
+
+ private:
+  void prepareStep(int epoch);
+  void moveGains(const std::vector<tiled::MipSums>& sums, float rate);
+  Units unitsOf(const std::array<std::array<std::uint8_t, tiled::kTapFeatures>, 2>& tapGains) const;
+  std::array<std::array<std::uint8_t, tiled::kTapFeatures>, 2> tapGains() const;
+
+  const Workshop& shop_;
+  const Part& part_;
+  const Layout& layout_;
+  Components components_;
+  Quantizers quantizers_;
+  std::vector<tiled::Group> groups_;  ///< Until the device has them.
+  double bits_ = 0;
+  std::vector<double> firstPrices_;
+  std::vector<float> outputScales_;  ///< From a share of its range to the network's output.
+  Palette palette_;
+  Network network_;
+  tiled::Step step_{};
+  std::vector<PerFeature<double>> gainSquares_;
+  std::vector<float> pendingGradients_;
+  std::array<float, tiled::kMaxHidden> highest_{};
+  std::unique_ptr<tiled::Trainer> trainer_;
+};
+
+}  // namespace minidxnn::encoder

@@ -1,0 +1,110 @@
+#include "texture/encoder/patches.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include "support/rounding.hpp"
+#include "texture/samples.hpp"
+
+namespace minidxnn::encoder {
+namespace {
+
+using namespace tiled;
+
+/// Gathers texels of one tile, channel and value into one patch.
+class PatchSet {
+ public:
+  explicit PatchSet(int width) : tilesAcross_(divideUp(width, kSide)) {}
+
+  void set(int x, int y, int channel, float value) {
+    const auto place =
+        static_cast<std::uint32_t>((y / kSide * tilesAcross_ + x / kSide) * kMaxTextureChannels + channel);
+    masks_[{place, value}] |= std::uint64_t{1} << (y % kSide * kSide + x % kSide);
+  }
+
+  void addTo(std::vector<Patch>& patches) const {
+    for (const auto& [key, mask] : masks_) patches.push_back({key.first, mask, key.second});
+    std::stable_sort(patches.begin(), patches.end(), [](const Patch& a, const Patch& b) { return a.place < b.place; });
+  }
+
+ private:
+  int tilesAcross_;
+  std::map<std::pair<std::uint32_t, float>, std::uint64_t> masks_;
+};
+
+/// Calls visit(map, its channel, the channel among all).
+template <typename Visit>
+void forEachChannel(const std::vector<TextureMap>& maps, const Visit& visit) {
+  int index = 0;
+  for (std::size_t map = 0; map < maps.size(); ++map) {
+    for (int channel = 0; channel < std::ssize(maps[map].channels); ++channel) visit(map, channel, index++);
+  }
+}
+
+/// The value that a texel of a mask must be set to, if any.
+std::optional<float> mended(int target, float decoded, const TextureChannel& channel, float cutoff) {
+  if (target == kSolidLow ? decoded != 0 : target == kSolidLow + 1 && channel.lowest == 0 && decoded >= cutoff)
+    return 0.0F;
+  if (target == kSolidHigh ? decoded != 1 : target == kSolidHigh - 1 && channel.highest == 1 && decoded < cutoff)
+    return 1.0F;
+  return {};
+}
+
+}  // namespace
+
+Patches outlierPatches(const Material& material, int mips) {
+  Patches patches(mips);
+  std::vector<float> row(material.width());
+  for (int mip = 0; mip < mips; ++mip) {
+    PatchSet set(material.width(mip));
+    forEachChannel(material.maps(), [&](std::size_t map, int channel, int index) {
+      const TextureChannel& range = material.maps()[map].channels[channel];
+      for (int y = 0; material.maps()[map].type == SampleType::Float32 && y < material.height(mip); ++y) {
+        readChannel(material.image(map, mip), y, channel, row.data());
+        for (int x = 0; x < material.width(mip); ++x) {
+          if (row[x] < range.lowest || row[x] > range.highest) set.set(x, y, index, row[x]);
+        }
+      }
+    });
+    set.addTo(patches[mip]);
+  }
+  return patches;
+}
+
+void addMaskPatches(const Device& device, const Texture& texture, std::span<const Part> parts, Patches& patches) {
+  constexpr int kRowsAtOnce = 512;
+  TextureDecoder decoder(device, texture);
+  std::vector<float> row(texture.width());
+  for (int mip = 0; mip < std::ssize(patches); ++mip) {
+    const int width = texture.width(mip);
+    PatchSet set(width);
+    for (int top = 0; top < texture.height(mip); top += kRowsAtOnce) {
+      const std::vector<Image> decoded =
+          decoder.decode(mip, {0, top, width, std::min(kRowsAtOnce, texture.height(mip) - top)});
+      forEachChannel(texture.maps(), [&](std::size_t map, int channel, int index) {
+        const TextureMap& described = texture.maps()[map];
+        const int output = described.channels[channel].output;
+        if (output < 0 || !parts[output / kPlanes].outputs[output % kPlanes].isMask) return;
+        const Part& part = parts[output / kPlanes];
+        for (int y = top; y < top + decoded[map].height(); ++y) {
+          readChannel(decoded[map], y - top, channel, row.data());
+          for (int x = 0; x < width; ++x) {
+            const int target = part.targets[targetIndex(part.layout, mip, x, y) + output % kPlanes * kBlockTexels];
+            if (const auto value =
+                    mended(target, row[x], described.channels[channel], described.cutoff > 0 ? described.cutoff : 0.5F))
+              set.set(x, y, index, *value * topOf(described.type));
+          }
+        }
+      });
+    }
+    set.addTo(patches[mip]);
+  }
+}
+
+std::uint64_t bytesOf(const Patches& patches) {
+  std::uint64_t bytes = 0;
+  for (const std::vector<Patch>& mip : patches) bytes += mip.size() * kPatchBytes;
+  return bytes;
+}
+
+}  // namespace minidxnn::encoder

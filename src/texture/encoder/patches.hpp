@@ -1,0 +1,21 @@
+#pragma once
+
+// The texels that must be exact, and that the network does not get right by itself.
+
+#include "texture/encoder/linear_fit.hpp"
+#include "texture/tiled_data.hpp"
+
+namespace minidxnn::encoder {
+
+/// For each coded mip.
+using Patches = std::vector<std::vector<Patch>>;
+
+/// One for each float sample outside its channel's range.
+Patches outlierPatches(const Material& material, int mips);
+
+/// Adds those that make a mask's solid regions exact, and keep its 0 and 1 on their sides of the cut-off.
+void addMaskPatches(const Device& device, const Texture& texture, std::span<const Part> parts, Patches& patches);
+
+std::uint64_t bytesOf(const Patches& patches);
+
+}  // namespace minidxnn::encoder

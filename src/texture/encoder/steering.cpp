@@ -1,0 +1,81 @@
+#include "texture/encoder/steering.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "texture/encoder/tune.hpp"
+
+namespace minidxnn::encoder {
+namespace {
+
+/// An error falls about as its price rises.
+constexpr double kPerDecibel = 0.2303;
+
+/// A smaller mip may be this far below mip 0, and need be no better than the ceiling.
+constexpr double kMipAllowance = 3;
+constexpr double kMipCeiling = 37;
+
+/// The price at which codes lie this far apart.
+double priceOfStep(double step) { return 9 / (step * step); }
+
+double decibels(double meanSquare) { return -10 * std::log10(std::max(meanSquare, 1e-12)); }
+
+}  // namespace
+
+Steering::Steering(const Outputs& outputs, int mips, bool integer)
+    : outputs_(outputs),
+      integer_(integer),
+      floors_(outputs.maps.size()),
+      level_(std::log(priceOfStep(8.0 / 255))),
+      boosts_(mips, std::vector<double>(outputs.maps.size())) {}
+
+void Steering::aimAtFloors(std::vector<std::optional<double>> floors, bool exactly) {
+  floors_ = std::move(floors);
+  exactly_ = exactly;
+}
+
+double Steering::price(int mip, std::size_t index) const {
+  const Output& output = outputs_.list[index];
+  const double boost =
+      boosts_[0][output.map] + (mip > 0 ? boosts_[mip][output.map] + std::log(tune("mipShare", 0.35)) : 0);
+  // Finer codes than these are lost in the rounding of samples, or of a GPU's halves.
+  const double finest = integer_ || output.type == SampleType::Uint8 ? 0.8 / 255 : output.range() / 4000;
+  return std::min(output.weight * (output.isMask ? tune("maskWeight", 1) : 1) * std::exp(level_ + lead_ + boost),
+                  priceOfStep(finest));
+}
+
+double Steering::psnrOf(const Outcome& outcome, int mip, std::size_t map) const {
+  double sum = 0;
+  for (std::size_t i = 0; i < outputs_.list.size(); ++i) {
+    if (outputs_.list[i].map == map) sum += outputs_.list[i].copies * outcome.errors[mip][i];
+  }
+  return decibels(sum / static_cast<double>(outputs_.maps[map].channels.size()));
+}
+
+double Steering::pooledPsnr(const Outcome& outcome) const {
+  double sum = 0;
+  double channels = 0;
+  for (std::size_t i = 0; i < outputs_.list.size(); ++i) sum += outputs_.list[i].copies * outcome.errors[0][i];
+  for (const TextureMap& map : outputs_.maps) channels += static_cast<double>(map.channels.size());
+  return decibels(sum / channels);
+}
+
+void Steering::update(const Outcome& outcome, double gain, double lead, double gainToCome) {
+  const auto steer = [&](double& boost, double shortfall, double least, double most) {
+    boost = std::clamp(boost + gain * kPerDecibel * std::clamp(shortfall, -8.0, 8.0), least, most);
+  };
+  for (std::size_t map = 0; map < floors_.size(); ++map) {
+    const double top = psnrOf(outcome, 0, map);
+    if (floors_[map]) steer(boosts_[0][map], *floors_[map] - top - gainToCome, exactly_ ? -8 : 0, 14);
+    const double wanted = std::min(top - kMipAllowance, kMipCeiling) + tune("mipMargin", 1.0);
+    for (int mip = 1; mip < std::ssize(boosts_); ++mip)
+      steer(boosts_[mip][map], wanted - psnrOf(outcome, mip, map), 0, 7);
+  }
+  if (!bits_) return;
+  // The size grows about as the square root of the price.
+  const double shortfall = 2 * std::clamp(std::log((*bits_ + 1) / (outcome.bits + 1)), -1.0, 1.0);
+  level_ = std::clamp(level_ + gain * shortfall, 0.0, 24.0);
+  lead_ = std::clamp(lead * shortfall, -1.0, 1.0);
+}
+
+}  // namespace minidxnn::encoder

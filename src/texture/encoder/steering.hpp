@@ -1,0 +1,53 @@
+#pragma once
+
+// What an error costs in bits, in each output and mip. One set of prices decides the size of the file, each map's
+// quality and each mip's, so reaching a goal is a matter of steering them while the work goes on.
+
+#include <optional>
+#include <vector>
+
+#include "texture/encoder/outputs.hpp"
+
+namespace minidxnn::encoder {
+
+/// What the latents cost and give, by an estimate or in an epoch of training.
+struct Outcome {
+  double bits = 0;
+  std::vector<std::vector<double>> errors;  ///< Mean squares: [mip][output].
+};
+
+class Steering {
+ public:
+  /// `outputs` must outlive it.
+  Steering(const Outputs& outputs, int mips, bool integer);
+
+  /// For the latents' codes. Without it, only the floors change the size.
+  void aimAtBits(std::optional<double> bits) { bits_ = bits; }
+  /// A PSNR for mip 0 of any of the maps. If `exactly`, a map that does better gives up bits.
+  void aimAtFloors(std::vector<std::optional<double>> floors, bool exactly);
+  std::optional<double> bits() const { return bits_; }
+
+  /// The bits that a squared error in one texel is worth.
+  double price(int mip, std::size_t output) const;
+
+  /// Goes `gain` of the way to the goals. `lead` more of the way to the budget is gone only until the next call, which
+  /// damps the swing of widths that follow slowly. The final PSNR is expected to be `gainToCome` above this outcome's.
+  void update(const Outcome& outcome, double gain, double lead, double gainToCome);
+
+  double psnrOf(const Outcome& outcome, int mip, std::size_t map) const;
+  /// Of mip 0, over all channels.
+  double pooledPsnr(const Outcome& outcome) const;
+
+ private:
+  const Outputs& outputs_;
+  bool integer_;
+  std::optional<double> bits_;
+  std::vector<std::optional<double>> floors_;
+  bool exactly_ = false;
+  // Logarithms of factors on the prices.
+  double level_;
+  double lead_ = 0;
+  std::vector<std::vector<double>> boosts_;  ///< [mip][map]. That of mip 0 counts in every mip.
+};
+
+}  // namespace minidxnn::encoder
