@@ -93,7 +93,7 @@ MDXN_API mdxn_status mdxn_open(const void* bytes, size_t size, const mdxn_option
 MDXN_API void mdxn_close(mdxn_texture* texture);
 
 /* How much of a file mdxn_open needs for `first_mip`, given its first `size` bytes, which may be none. If *needed is
- * more than `size`, read that much and ask again: the answer is final within four rounds. */
+ * more than `size`, read that much and ask again: that takes at most four reads. */
 MDXN_API mdxn_status mdxn_bytes_needed(const void* bytes, size_t size, uint32_t first_mip, uint64_t* needed,
                                        mdxn_error* error);
 

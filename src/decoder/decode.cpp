@@ -2,6 +2,7 @@
 
 #include <cinttypes>
 
+#include "decoder/kernels/targets.hpp"
 #include "decoder/profile.hpp"
 
 namespace minidxnn::decoder {
@@ -91,40 +92,70 @@ struct TileCut {
   std::uint32_t right;
 };
 
+/// Each loop covers whole rows of the tile, so that the compiler makes vectors of them.
+template <mdxn_sample_type kType, typename Sample>
+void convertRows(const TileCut& cut, std::int32_t channel, Sample* samples) {
+  const auto eachTexel = [&](const auto& sampleAt) {
+    MDXN_ROLLED for (std::size_t row = cut.rows.first & ~1U; row < cut.rows.end; row += 2) {
+      Sample two[kBatch];
+      for (std::size_t i = 0; i < kBatch; ++i) two[i] = sampleAt(row * kTileSide + i);
+      std::memcpy(samples + row * kTileSide, two, sizeof two);
+    }
+  };
+  if (channel < 0) {
+    std::fill_n(samples, kTileTexels, sampleOf<kType>(channel == MDXN_ONE ? 1.0F : 0.0F));
+  } else if (cut.info.exact == 0) {
+    eachTexel([&](std::size_t i) { return sampleOf<kType>(cut.tile.values[channel][i]); });
+  } else if (cut.info.maps[cut.info.channels[channel].map].type == MDXN_UINT8) {
+    eachTexel([&](std::size_t i) { return sampleOf<kType, MDXN_UINT8>(cut.tile.samples[channel][i]); });
+  } else {
+    eachTexel([&](std::size_t i) { return sampleOf<kType, MDXN_UINT16>(cut.tile.samples[channel][i]); });
+  }
+}
+
+template <std::size_t kChannels, typename Sample>
+void interleave(const TileCut& cut, const Sample (&planes)[4][kTileTexels], const mdxn_output& output,
+                const mdxn_region& region) {
+  constexpr std::size_t kPadded = std::bit_ceil(kChannels);  // No baseline has a shuffle for three.
+  constexpr std::size_t kBytes = kChannels * sizeof(Sample);
+  const std::size_t across = texelStride(output);
+  const std::size_t down = rowStride(output, region);
+  const TileRows rows = cut.rows;
+  const std::size_t left = cut.left;
+  const std::size_t width = cut.right - left;
+  Sample texels[kTileTexels * kPadded];
+  MDXN_ROLLED for (std::size_t row = rows.first & ~1U; row < rows.end; row += 2) {
+    MDXN_ROLLED for (std::size_t i = 0; i < kBatch; ++i) {
+      const std::size_t texel = row * kTileSide + i;
+      MDXN_UNROLL for (std::size_t c = 0; c < kPadded; ++c) texels[texel * kPadded + c] =
+          c < kChannels ? planes[c][texel] : Sample{};
+    }
+  }
+  std::uint8_t* corner = static_cast<std::uint8_t*>(output.data) + (rows.y + rows.first - region.y) * down +
+                         (rows.x + left - region.x) * across;
+  MDXN_ROLLED for (std::size_t row = rows.first; row < rows.end; ++row) {
+    const Sample* from = texels + (row * kTileSide + left) * kPadded;
+    std::uint8_t* to = corner + (row - rows.first) * down;
+    if (width < kTileSide || across > kBytes) {
+      MDXN_ROLLED for (std::size_t x = 0; x < width; ++x) std::memcpy(to + x * across, from + x * kPadded, kBytes);
+    } else if constexpr (kPadded == kChannels) {
+      std::memcpy(to, from, kTileSide * kBytes);
+    } else {  // Each texel's padding is overwritten by the next.
+      MDXN_UNROLL for (std::size_t x = 0; x < kTileSide; ++x) {
+        std::memcpy(to + x * kBytes, from + x * kPadded, x + 1 < kTileSide ? kPadded * sizeof(Sample) : kBytes);
+      }
+    }
+  }
+}
+
 template <mdxn_sample_type kType>
 void writeSamples(const TileCut& cut, const mdxn_output& output, const mdxn_region& region) {
   using Sample = decltype(sampleOf<kType>(0.0F));
-  const std::size_t across = texelStride(output);
-  const std::size_t down = rowStride(output, region);
-  std::uint8_t* corner = static_cast<std::uint8_t*>(output.data) + (cut.rows.y + cut.rows.first - region.y) * down +
-                         (cut.rows.x + cut.left - region.x) * across;
-  const std::uint32_t first = cut.rows.first * kTileSide;
-  const std::uint32_t count = (cut.rows.end - cut.rows.first) * kTileSide;
-  const std::uint32_t left = cut.left;
-  const std::uint32_t width = cut.right - left;
-  for (const std::int32_t channel : std::span(output.channels, output.channel_count)) {
-    Sample samples[kTileTexels];
-    if (channel < 0) {
-      std::fill_n(samples, kTileTexels, sampleOf<kType>(channel == MDXN_ONE ? 1.0F : 0.0F));
-    } else if (cut.info.exact == 0) {
-      for (std::size_t i = 0; i < count; ++i) samples[i] = sampleOf<kType>(cut.tile.values[channel][first + i]);
-    } else if (const std::uint16_t* stored = cut.tile.samples[channel] + first;
-               cut.info.maps[cut.info.channels[channel].map].type == MDXN_UINT8) {
-      for (std::size_t i = 0; i < count; ++i) samples[i] = sampleOf<kType, MDXN_UINT8>(stored[i]);
-    } else {
-      for (std::size_t i = 0; i < count; ++i) samples[i] = sampleOf<kType, MDXN_UINT16>(stored[i]);
-    }
-    for (std::size_t row = 0; row < count / kTileSide; ++row) {
-      const Sample* from = samples + row * kTileSide + left;
-      std::uint8_t* to = corner + row * down;
-      if (width == kTileSide) {  // The compiler unrolls this one.
-        for (std::size_t x = 0; x < kTileSide; ++x) store(to + x * across, from[x]);
-      } else {
-        for (std::size_t x = 0; x < width; ++x) store(to + x * across, from[x]);
-      }
-    }
-    corner += sizeof(Sample);
-  }
+  Sample planes[4][kTileTexels];
+  for (std::uint32_t c = 0; c < output.channel_count; ++c) convertRows<kType>(cut, output.channels[c], planes[c]);
+  constexpr decltype(&interleave<1, Sample>) kByChannels[] = {interleave<1, Sample>, interleave<2, Sample>,
+                                                              interleave<3, Sample>, interleave<4, Sample>};
+  kByChannels[output.channel_count - 1](cut, planes, output, region);
 }
 
 void decodeRegion(const mdxn_texture& texture, std::uint32_t mip, const mdxn_region& region,

@@ -23,7 +23,8 @@ union alignas(64) Tile {
   std::uint16_t samples[MDXN_MAX_CHANNELS][kTileTexels];  ///< Of an exact texture: each in its map's type.
 };
 
-/// The rows of a tile that are wanted. They lie within the mip. Columns past its edge may be given any value.
+/// The rows of a tile that are wanted. They lie within the mip. A profile fills whole pairs of rows, from an even
+/// one; the texels past the mip's edges may be given any finite value.
 struct TileRows {
   std::uint32_t mip = 0;
   std::uint32_t x = 0;  ///< Of the tile's top left texel: a multiple of 8.

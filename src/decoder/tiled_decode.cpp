@@ -67,14 +67,8 @@ void takeOutputs(const mdxn_texture& texture, const StoredPart& part, const std:
     const std::uint8_t* first =
         records + kRecordUnits * state.kernels->unitBytes + (output - part.firstOutput) * sizeof(NumberBits);
     if (state.stored.isInteger) {
-      const SampleRange range = state.stored.ranges[channel];
-      const int shift =
-          state.stored.outputs[output].type == MDXN_UINT8 ? tiled::kRescaleShift : tiled::kRescaleShift - 8;
-      std::uint16_t* samples = tile.samples[channel] + row * kTileSide;
-      for (std::size_t texel = 0; texel < kBatch; ++texel) {
-        const std::int32_t sample = load<std::int32_t>(first + texel * stride) >> shift;
-        samples[texel] = static_cast<std::uint16_t>(std::min(std::max(sample, range.lowest), range.highest));
-      }
+      const int shift = tiled::kRescaleShift - (state.stored.outputs[output].type == MDXN_UINT8 ? 0 : 8);
+      state.kernels->takeSamples(first, shift, state.stored.ranges[channel], tile.samples[channel] + row * kTileSide);
     } else {
       float values[kBatch];
       for (std::size_t texel = 0; texel < kBatch; ++texel) values[texel] = load<float>(first + texel * stride);
@@ -130,9 +124,9 @@ void applyPatches(const mdxn_texture& texture, const StoredMip& mip, const TileR
 void copyPlain(const mdxn_texture& texture, const StoredMip& mip, std::uint32_t channel, const StoredOutput& output,
                const TileRows& rows, Tile& tile) {
   const std::uint8_t* samples = mip.plain.data() + std::size_t{mip.width} * mip.height * output.bytesBefore;
-  for (std::uint32_t texel = rows.first * kTileSide; texel < rows.end * kTileSide; ++texel) {
-    const std::size_t at =
-        (rows.y + texel / kTileSide) * mip.width + std::min(rows.x + texel % kTileSide, mip.width - 1);
+  for (std::uint32_t texel = (rows.first & ~1U) * kTileSide; texel < ((rows.end + 1) & ~1U) * kTileSide; ++texel) {
+    const std::size_t at = std::min(rows.y + texel / kTileSide, mip.height - 1) * mip.width +
+                           std::min(rows.x + texel % kTileSide, mip.width - 1);
     const float sample = output.type == MDXN_UINT8    ? static_cast<float>(samples[at])
                          : output.type == MDXN_UINT16 ? static_cast<float>(load<std::uint16_t>(samples, at))
                                                       : load<float>(samples, at);

@@ -48,6 +48,12 @@ inline constexpr int kBlendShift = 10;
 /// A hidden neuron, or an 8-bit sample, is (sum * multiplier + addend) shifted right by this.
 inline constexpr int kRescaleShift = 16;
 
+/// Advice, and no rule: AVX2 is over twice as fast on a layer if, in every row, the positive weights of each bundle
+/// add up to at most this, and the negative ones to at least minus this. Their products then add up in 16 bits.
+inline constexpr int kMaxBundleSum = 128;
+/// The bundle of a neuron, or of an input, by its number: 0, 1, 4 and 5 form one, and 2, 3, 6 and 7 the next.
+constexpr int bundleOf(int number) { return number / 8 * 2 + number % 4 / 2; }
+
 /// What a profile's shader has room for. A file may use less.
 struct Shape {
   int hidden[2];

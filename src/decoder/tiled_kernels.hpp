@@ -7,6 +7,12 @@
 
 namespace minidxnn::decoder {
 
+/// As bitsAt with no branch, for bytes that end at least eight into a file. Bits past their end may have any value.
+inline std::uint64_t bitsInFile(Bytes bytes, std::uint64_t first) {
+  const auto byte = std::min(static_cast<std::ptrdiff_t>(first / 8), std::ssize(bytes) - 8);
+  return load<std::uint64_t>(bytes.data() + byte) >> (first - 8 * static_cast<std::uint64_t>(byte)) % 64;
+}
+
 /// An int32 in an integer profile, and a float in the others.
 using NumberBits = std::uint32_t;
 
@@ -29,6 +35,7 @@ inline constexpr std::int32_t kHiddenBias = std::is_same_v<Unit, std::int8_t> ? 
 struct KernelLayer {
   std::uint32_t rows = 0;  ///< Padded to whole vectors.
   std::uint32_t groups = 0;
+  std::uint32_t bundledGroups = 0;  ///< The first so many come in twos, side by side, that add up in 16 bits.
   const std::uint16_t* groupOffsets = nullptr;  ///< In bytes.
   const std::uint32_t* weights = nullptr;       ///< [group][row]: a weight for each of the group's units.
   const NumberBits* multipliers = nullptr;
@@ -78,10 +85,13 @@ struct TiledKernels {
   void (*gather)(const TileCodes& codes, const TileCells& cells, std::uint32_t row, std::uint8_t* records);
   /// For kBatch records.
   void (*layer)(const KernelLayer& layer, std::uint8_t* records);
+  /// Of an integer profile: one output of kBatch records, shifted right and clamped.
+  void (*takeSamples)(const std::uint8_t* first, int shift, SampleRange range, std::uint16_t* samples);
   std::uint32_t rowMultiple;
   std::uint32_t unitBytes;
   std::int32_t inputBias;
   std::int32_t hiddenBias;
+  bool saturates;  ///< Whether they add products in 16 bits: see tiled::kMaxBundleSum.
 };
 
 /// One of a part's three layers, for these kernels.

@@ -27,6 +27,7 @@ struct RandomTiled {
   int patches = 5;  ///< In each coded mip.
   unsigned seed = 1;
   std::array<int, 2> hidden{64, 32};  ///< Or as many as the profile allows.
+  int largestWeight = 127;
 
   TiledData make() const {
     std::mt19937 random(seed);
@@ -58,7 +59,8 @@ struct RandomTiled {
 
   TiledLayer layer(int rows, int columns, int centre, std::mt19937& random) const {
     TiledLayer result;
-    for (int i = 0; i < rows * columns; ++i) result.weights.push_back(static_cast<float>(between(-127, 127, random)));
+    for (int i = 0; i < rows * columns; ++i)
+      result.weights.push_back(static_cast<float>(between(-largestWeight, largestWeight, random)));
     const double unit = std::exp2(-tiled::kRescaleShift);
     for (int row = 0; row < rows; ++row) {
       const double multiplier = between(400, 800, random) / std::sqrt(std::max(columns, 1));

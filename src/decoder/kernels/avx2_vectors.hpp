@@ -28,6 +28,16 @@ MDXN_KERNEL inline Ints loadInts(const void* from) { return _mm256_loadu_si256(s
 MDXN_KERNEL inline Ints loadBytes(const void* from) {
   return _mm256_cvtepu8_epi32(_mm_loadl_epi64(static_cast<const __m128i*>(from)));
 }
+MDXN_KERNEL inline Ints loadApart(const std::uint8_t* from, std::size_t stride) {
+  // Blends of broadcasts, which any port can do. A gather is microcode on AMD's processors.
+  Ints lanes[8];
+  MDXN_UNROLL for (std::size_t lane = 0; lane < 8; ++lane) lanes[lane] =
+      broadcast(load<std::int32_t>(from + lane * stride));
+  MDXN_UNROLL for (std::size_t lane = 0; lane < 8; lane += 2) lanes[lane] =
+      _mm256_blend_epi32(lanes[lane], lanes[lane + 1], 0xAA);
+  return _mm256_blend_epi32(_mm256_blend_epi32(lanes[0], lanes[2], 0xCC), _mm256_blend_epi32(lanes[4], lanes[6], 0xCC),
+                            0xF0);
+}
 MDXN_KERNEL inline void storeVector(void* to, Ints value) { _mm256_storeu_si256(static_cast<Ints*>(to), value); }
 MDXN_KERNEL inline Floats toFloats(Ints value) { return _mm256_cvtepi32_ps(value); }
 MDXN_KERNEL inline Ints add(Ints a, Ints b) { return _mm256_add_epi32(a, b); }
@@ -42,14 +52,13 @@ MDXN_KERNEL inline Ints shiftRight(Ints value) {
   return _mm256_srai_epi32(value, kBits);
 }
 
-MDXN_KERNEL inline __m128i shortsOf(Ints value) {
-  return _mm_packs_epi32(_mm256_castsi256_si128(value), _mm256_extracti128_si256(value, 1));
-}
-MDXN_KERNEL inline void storeUnits(std::int16_t* to, Ints value) {
-  _mm_storeu_si128(reinterpret_cast<__m128i*>(to), shortsOf(value));
+MDXN_KERNEL inline void storeUnits(std::uint16_t* to, Ints value) {
+  _mm_storeu_si128(reinterpret_cast<__m128i*>(to),
+                   _mm_packus_epi32(_mm256_castsi256_si128(value), _mm256_extracti128_si256(value, 1)));
 }
 MDXN_KERNEL inline void storeUnits(std::uint8_t* to, Ints value) {
-  _mm_storel_epi64(reinterpret_cast<__m128i*>(to), _mm_packus_epi16(shortsOf(value), shortsOf(value)));
+  const __m128i shorts = _mm_packs_epi32(_mm256_castsi256_si128(value), _mm256_extracti128_si256(value, 1));
+  _mm_storel_epi64(reinterpret_cast<__m128i*>(to), _mm_packus_epi16(shorts, shorts));
 }
 
 /// Gives each lane at least seven bits of a word, from its own position on.
@@ -66,7 +75,10 @@ struct BitFields {
   Ints shifts;
 };
 
+#include "decoder/kernels/float_layer.inl"
 #include "decoder/kernels/tiled_inputs.inl"
+
+extern const TiledKernels kFloat;
 
 #undef MDXN_KERNEL
 }  // namespace minidxnn::decoder::avx2

@@ -8,6 +8,7 @@ namespace avx512_vnni {
 #define MDXN_KERNEL MDXN_TARGET("avx512f,avx512dq,avx512bw,avx512vl,avx512vnni")
 
 using avx2::gatherRow;
+using avx2::takeSamples;
 using avx2::unpackTile;
 
 // The forms without a mask start from an undefined vector, which GCC 12 warns about.
@@ -39,10 +40,15 @@ MDXN_KERNEL inline Ints shiftRight(Ints value) {
   return _mm512_maskz_srai_epi32(kAll, value, kBits);
 }
 MDXN_KERNEL inline void storeUnits(std::uint8_t* to, Ints value) {
-  _mm_storeu_si128(reinterpret_cast<__m128i*>(to), _mm512_maskz_cvtepi32_epi8(kAll, value));
+  _mm_storeu_si128(reinterpret_cast<__m128i*>(to), _mm512_maskz_cvtusepi32_epi8(kAll, maximum(value, broadcast(0))));
 }
 MDXN_KERNEL inline Ints dotUnits(Ints units, Ints weights, Ints sums) {
+#ifdef MDXN_GCC
+  asm("vpdpbusd {%2, %1, %0|%0, %1, %2}" : "+v"(sums) : "v"(units), "v"(weights));
+  return sums;
+#else
   return _mm512_dpbusd_epi32(sums, units, weights);
+#endif
 }
 
 #include "decoder/kernels/float_layer.inl"

@@ -48,8 +48,13 @@ inline void storeUnits(std::int16_t* to, Ints value) {
   vst1_u8(reinterpret_cast<std::uint8_t*>(to), vreinterpret_u8_s16(vmovn_s32(value)));
 }
 inline void storeUnits(std::int8_t* to, Ints value) {
-  const int8x8_t bytes = vmovn_s16(vcombine_s16(vmovn_s32(value), vmovn_s32(value)));
+  const int8x8_t bytes = vqmovn_s16(vcombine_s16(vqmovn_s32(value), vqmovn_s32(value)));
   store(reinterpret_cast<std::uint8_t*>(to), vget_lane_u32(vreinterpret_u32_s8(bytes), 0));
+}
+inline void storeUnits(std::uint16_t* to, Ints value) { vst1_u16(to, vqmovun_s32(value)); }
+inline Ints loadApart(const std::uint8_t* from, std::size_t stride) {
+  const auto at = [&](std::size_t lane) { return load<std::int32_t>(from + lane * stride); };
+  return vsetq_lane_s32(at(3), vsetq_lane_s32(at(2), vsetq_lane_s32(at(1), broadcast(at(0)), 1), 2), 3);
 }
 inline Floats toFloats(Ints value) { return vcvtq_f32_s32(value); }
 inline Ints add(Ints a, Ints b) { return vreinterpretq_s32_u32(vaddq_u32(wrapping(a), wrapping(b))); }

@@ -6,6 +6,10 @@
 namespace minidxnn::decoder {
 namespace plain {
 #define MDXN_KERNEL
+// Loops that are left whole are the ones that a compiler makes vectors of.
+#pragma push_macro("MDXN_UNROLL")
+#undef MDXN_UNROLL
+#define MDXN_UNROLL MDXN_ROLLED
 
 using Floats = float;
 using Ints = std::int32_t;
@@ -33,6 +37,8 @@ inline void storeVector(void* to, Ints value) { store(static_cast<std::uint8_t*>
 inline void storeUnits(std::int16_t* to, Ints value) {
   store(reinterpret_cast<std::uint8_t*>(to), static_cast<std::int16_t>(value));
 }
+inline void storeUnits(std::uint16_t* to, Ints value) { *to = static_cast<std::uint16_t>(value); }
+inline Ints loadApart(const std::uint8_t* from, std::size_t /*stride*/) { return loadInts(from); }
 inline Floats toFloats(Ints value) { return static_cast<float>(value); }
 inline Ints add(Ints a, Ints b) { return static_cast<Ints>(wrapping(a) + wrapping(b)); }
 inline Ints subtract(Ints a, Ints b) { return static_cast<Ints>(wrapping(a) - wrapping(b)); }
@@ -46,8 +52,10 @@ inline Ints shiftRight(Ints value) {
   return value >> kBits;
 }
 
+/// No product leaves 16 bits: the largest is 255 * -128.
 inline Ints dotUnits(Ints units, Ints weights, Ints sums) {
-  return sums + static_cast<std::int16_t>(units) * static_cast<std::int16_t>(weights) + (units >> 16) * (weights >> 16);
+  const auto low = [](Ints value) { return static_cast<std::int16_t>(value); };
+  return sums + low(low(units) * low(weights)) + low(low(units >> 16) * low(weights >> 16));
 }
 
 /// The one lane starts where the word does.
@@ -64,6 +72,7 @@ constexpr TiledKernels kInteger = tiledKernels<std::int16_t>();
 constexpr TiledKernels kFloat = tiledKernels<float>();
 constexpr Kernels kKernels{floatLayer, &kInteger, &kFloat};
 
+#pragma pop_macro("MDXN_UNROLL")
 #undef MDXN_KERNEL
 }  // namespace plain
 

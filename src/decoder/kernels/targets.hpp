@@ -29,7 +29,10 @@
 #define MDXN_TARGET(instructions) __attribute__((target(instructions)))
 // Keeps an array of vectors in registers at -O2.
 #define MDXN_UNROLL _Pragma("GCC unroll 16")
+// Keeps the library small at -O3.
+#define MDXN_ROLLED _Pragma("GCC unroll 1")
 #else
 #define MDXN_TARGET(instructions)
 #define MDXN_UNROLL
+#define MDXN_ROLLED
 #endif

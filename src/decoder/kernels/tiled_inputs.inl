@@ -1,8 +1,9 @@
-// TiledKernels::unpack and gather, for the file that includes this. That defines MDXN_KERNEL, the vectors Ints and
-// Floats with their operations, and BitFields. A vector has at most eight lanes, so that their codes fit one load.
+// TiledKernels::unpack, gather and takeSamples, for the file that includes this. That defines MDXN_KERNEL, the vectors
+// Ints and Floats with their operations, and BitFields. A vector has at most eight lanes, so that their codes fit one
+// load. storeUnits clamps to a unit of one byte.
 
 inline constexpr int kFeatureLanes = sizeof(Ints) / sizeof(std::int32_t);
-static_assert(kFeatureLanes * tiled::kMaxBits <= 57, "bitsAt gives 57 bits");
+static_assert(kFeatureLanes * tiled::kMaxBits <= 57, "bitsInFile gives 57 bits");
 
 template <typename Unit>
 MDXN_KERNEL inline auto numbersAt(const NumberBits* from) {
@@ -49,9 +50,9 @@ MDXN_KERNEL inline void unpackCells(const TileCodes& codes, int first, int colum
   const bool tapped = kLevel < 2 && first < tiled::kTapFeatures;
   const Ints tapGain = tapped ? loadBytes(codes.tapGains[kLevel % 2] + first) : broadcast(0);
   const int corner = TileCells::first(kLevel) + kStarts[row] * TileCells::side(kLevel) + kStarts[column];
-  for (int y = 0; y < kRows; ++y) {
-    MDXN_UNROLL for (int x = 0; x < kColumns; ++x) {
-      const Ints code = both(fields.of(bitsAt(bytes, start + (y * kInner + x) * cellBits)), top);
+  MDXN_ROLLED for (int y = 0; y < kRows; ++y) {
+    MDXN_ROLLED for (int x = 0; x < kColumns; ++x) {
+      const Ints code = both(fields.of(bitsInFile(bytes, start + (y * kInner + x) * cellBits)), top);
       const Ints value = subtract(add(code, code), top);
       const int cell = corner + y * TileCells::side(kLevel) + x;
       if constexpr (kLevel > 0 || kColumns == kRows) {
@@ -74,10 +75,10 @@ MDXN_KERNEL void unpackLevel(const TileCodes& codes, TileCells& cells) {
   for (int first = 0; first < features; first += kFeatureLanes) {
     unpackCells<Unit, kLevel, kInner, kInner>(codes, first, 1, 1, cells);
     if (kLevel == 0 && first >= tiled::kTapFeatures) continue;  // Only the taps reach its border.
-    for (int side = 0; side <= 2; side += 2) {
+    MDXN_ROLLED for (int side = 0; side <= 2; side += 2) {
       unpackCells<Unit, kLevel, kInner, 1>(codes, first, 1, side, cells);
       unpackCells<Unit, kLevel, 1, kInner>(codes, first, side, 1, cells);
-      for (int row = 0; row <= 2; row += 2) unpackCells<Unit, kLevel, 1, 1>(codes, first, side, row, cells);
+      MDXN_ROLLED for (int row = 0; row <= 2; row += 2) unpackCells<Unit, kLevel, 1, 1>(codes, first, side, row, cells);
     }
   }
 }
@@ -90,7 +91,7 @@ MDXN_KERNEL void unpackBase(const TileCodes& codes, TileCells& cells) {
   for (int tap = 0; tap < 4; ++tap) {
     for (int feature = 0; feature < features; ++feature) {
       const std::uint64_t bits =
-          bitsAt(codes.latents->base, codes.baseBits[tap / 2][tap % 2] + layout.firstBits[feature]);
+          bitsInFile(codes.latents->base, codes.baseBits[tap / 2][tap % 2] + layout.firstBits[feature]);
       values[tap][feature] = 2 * static_cast<std::int32_t>(bits & layout.topCodes[feature]) - layout.topCodes[feature];
     }
   }
@@ -169,8 +170,9 @@ MDXN_KERNEL inline void gatherPlanes(const TileCodes& codes, const TileCells& ce
       if constexpr (std::is_same_v<Unit, float>) {
         storeVector(to, planes[x]);
       } else {
-        const Ints plane = shiftRight<kShift>(add(planes[x], broadcast(1 << (kShift - 1))));
-        storeInputs<Unit>(to, minimum(maximum(plane, broadcast(-128)), broadcast(127)));
+        Ints plane = shiftRight<kShift>(add(planes[x], broadcast(1 << (kShift - 1))));
+        if constexpr (sizeof(Unit) > 1) plane = minimum(maximum(plane, broadcast(-128)), broadcast(127));
+        storeInputs<Unit>(to, plane);
       }
     }
   }
@@ -209,5 +211,17 @@ MDXN_KERNEL void gatherRow(const TileCodes& codes, const TileCells& cells, std::
     MDXN_UNROLL for (int index = 0; index < kNeighbours; ++index) {
       store(record + extraInput(index) * sizeof(Unit), extras[index]);
     }
+  }
+}
+
+template <typename Unit>
+MDXN_KERNEL void takeSamples(const std::uint8_t* first, int shift, SampleRange range, std::uint16_t* samples) {
+  constexpr std::size_t kStride = recordBytes(sizeof(Unit));
+  constexpr int kWideShift = tiled::kRescaleShift - 8;
+  MDXN_UNROLL for (std::size_t texel = 0; texel < kBatch; texel += kFeatureLanes) {
+    const Ints outputs = loadApart(first + texel * kStride, kStride);
+    const Ints values =
+        shift == kWideShift ? shiftRight<kWideShift>(outputs) : shiftRight<tiled::kRescaleShift>(outputs);
+    storeUnits(samples + texel, minimum(maximum(values, broadcast(range.lowest)), broadcast(range.highest)));
   }
 }

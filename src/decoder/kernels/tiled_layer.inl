@@ -1,5 +1,6 @@
 // TiledKernels::layer, for the file that includes this. That defines MDXN_KERNEL, the vectors Ints and Floats with
 // their operations, dotUnits, and the shape of a block: kSums vectors of sums, of at most kBlockVectors for each texel.
+// storeUnits clamps to a unit of one byte.
 
 inline constexpr std::uint32_t kNeuronLanes = sizeof(Ints) / sizeof(std::int32_t);
 
@@ -28,7 +29,23 @@ MDXN_KERNEL void layerBlocks(const KernelLayer& layer, std::size_t first, std::u
         MDXN_UNROLL for (std::size_t v = 0; v < kVectors; ++v) sums[texel][v] = broadcast(Number{0});
       }
       const std::uint32_t* weights = own.weights + first;
-      for (std::size_t group = 0; group < own.groups; ++group, weights += own.rows) {
+      std::size_t group = 0;
+#ifdef MDXN_DOTS_BUNDLES
+      if constexpr (!kIsFloat) {
+        for (; group < own.bundledGroups; group += 2, weights += 2 * own.rows) {
+          const std::uint8_t* inputs = block + own.groupOffsets[group];
+          MDXN_UNROLL for (std::size_t texel = 0; texel < kTexels; ++texel) {
+            const Ints units = broadcast(load<Number>(inputs + texel * kStride));
+            const Ints more = broadcast(load<Number>(inputs + texel * kStride, 1));
+            MDXN_UNROLL for (std::size_t v = 0; v < kVectors; ++v) {
+              const std::uint32_t* column = weights + v * kNeuronLanes;
+              sums[texel][v] = dotBundles(units, loadInts(column), more, loadInts(column + own.rows), sums[texel][v]);
+            }
+          }
+        }
+      }
+#endif
+      for (; group < own.groups; ++group, weights += own.rows) {
         const std::uint8_t* inputs = block + own.groupOffsets[group];
         MDXN_UNROLL for (std::size_t texel = 0; texel < kTexels; ++texel) {
           const Vector units = broadcast(load<Number>(inputs + texel * kStride));
@@ -53,7 +70,8 @@ MDXN_KERNEL void layerBlocks(const KernelLayer& layer, std::size_t first, std::u
           } else if constexpr (kIsFloat) {
             storeVector(to, maximum(z, broadcast(0.0F)));
           } else {
-            const Ints neuron = minimum(maximum(shiftRight<tiled::kRescaleShift>(z), broadcast(0)), broadcast(255));
+            Ints neuron = shiftRight<tiled::kRescaleShift>(z);
+            if constexpr (sizeof(Unit) > 1) neuron = minimum(maximum(neuron, broadcast(0)), broadcast(255));
             storeUnits(static_cast<Unit*>(to), add(neuron, broadcast(kHiddenBias<Unit>)));
           }
         }
@@ -72,7 +90,7 @@ MDXN_KERNEL void tiledLayer(const KernelLayer& layer, std::uint8_t* records) {
 }
 
 template <typename Unit>
-constexpr TiledKernels tiledKernels() {
-  return {unpackTile<Unit>, gatherRow<Unit>,  tiledLayer<Unit>, std::max(kNeuronLanes, 4U),
-          sizeof(Unit),     kInputBias<Unit>, kHiddenBias<Unit>};
+constexpr TiledKernels tiledKernels(bool saturates = false) {
+  return {unpackTile<Unit>, gatherRow<Unit>,  tiledLayer<Unit>,  takeSamples<Unit>, std::max(kNeuronLanes, 4U),
+          sizeof(Unit),     kInputBias<Unit>, kHiddenBias<Unit>, saturates};
 }

@@ -34,6 +34,13 @@ inline void storeVector(void* to, Ints value) { wasm_v128_store(to, value); }
 inline void storeUnits(std::int16_t* to, Ints value) {
   store(reinterpret_cast<std::uint8_t*>(to), wasm_i64x2_extract_lane(wasm_i16x8_narrow_i32x4(value, value), 0));
 }
+inline void storeUnits(std::uint16_t* to, Ints value) {
+  store(reinterpret_cast<std::uint8_t*>(to), wasm_i64x2_extract_lane(wasm_u16x8_narrow_i32x4(value, value), 0));
+}
+inline Ints loadApart(const std::uint8_t* from, std::size_t stride) {
+  const auto at = [&](std::size_t lane) { return load<std::int32_t>(from + lane * stride); };
+  return wasm_i32x4_make(at(0), at(1), at(2), at(3));
+}
 inline Floats toFloats(Ints value) { return Floats(wasm_f32x4_convert_i32x4(value)); }
 inline Ints add(Ints a, Ints b) { return wasm_i32x4_add(a, b); }
 inline Ints subtract(Ints a, Ints b) { return wasm_i32x4_sub(a, b); }

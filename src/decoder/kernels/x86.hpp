@@ -13,6 +13,11 @@
 #include <cpuid.h>
 #endif
 
+// Given intrinsics, GCC 12 copies each sum to another register at every step of a dot product. So it gets assembly.
+#if defined(__GNUC__) && !defined(__clang__)
+#define MDXN_GCC
+#endif
+
 namespace minidxnn::decoder {
 
 struct X86Features {
