@@ -4,10 +4,9 @@
 #include <fmt/core.h>
 #include <sys/stat.h>
 
-#include <algorithm>
 #include <cerrno>
 #include <ctime>
-#include <fstream>
+#include <system_error>
 
 #ifdef _WIN32
 #include <io.h>
@@ -34,13 +33,6 @@ constexpr int kFileClockSeconds = 2;
 
 #ifdef _WIN32
 
-std::uint64_t usableMemory() {
-  MEMORYSTATUSEX status{};
-  status.dwLength = sizeof status;
-  GlobalMemoryStatusEx(&status);
-  return status.ullTotalPhys;
-}
-
 FileSignature signatureOf(const std::filesystem::path& file) {
   struct _stat64 status {};
   WIN32_FILE_ATTRIBUTE_DATA data{};
@@ -63,14 +55,6 @@ FileLock::~FileLock() {
 }
 
 #else
-
-std::uint64_t usableMemory() {
-  std::uint64_t bytes = static_cast<std::uint64_t>(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE);
-  for (const char* file : {"/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"}) {
-    if (std::uint64_t limit = 0; std::ifstream(file) >> limit) bytes = std::min(bytes, limit);
-  }
-  return bytes;
-}
 
 FileSignature signatureOf(const std::filesystem::path& file) {
   struct stat status {};

@@ -2,14 +2,10 @@
 
 // What a build needs from the operating system.
 
-#include <cstdint>
 #include <filesystem>
 #include <string>
 
 namespace minidxnn::pipeline {
-
-/// The machine's memory, or the limit of the process's control group if that is less.
-std::uint64_t usableMemory();
 
 /// Tells without reading a file whether it has been written since.
 struct FileSignature {

@@ -4,16 +4,19 @@
 #include "assets/pipeline/gate.hpp"
 #include "assets/pipeline/recipe.hpp"
 #include "support/files.hpp"
+#include "support/memory.hpp"
+#include "texture/encoder/memory.hpp"
 
 namespace minidxnn::pipeline {
 namespace {
 
 /// What a material of no texels would take to compress, as a number of texels.
 constexpr double kFixedWeight = 128 * 128;
-// A job's memory: a fixed part, and so much for each texel of the texture and of each map.
-constexpr std::uint64_t kJobBytes = 32 << 20;
-constexpr std::uint64_t kBytesForTexel = 64;
-constexpr std::uint64_t kBytesForMapTexel = 32;
+// What a job takes beside the encoder's arrays. A header's size is all that is known, so each map counts as 16-bit
+// RGBA.
+constexpr std::uint64_t kJobBytes = 16 << 20;
+constexpr int kMapChannels = 4;
+constexpr std::uint64_t kMapTexelBytes = 8;
 /// Over all the textures of one scene. A small file could otherwise ask for years of work.
 constexpr std::uint64_t kMaxSceneTexels = std::uint64_t{1} << 36;
 
@@ -34,7 +37,7 @@ class TextureBuilder {
         crew_(crew),
         options_(options),
         cores_(coresFor(options)),
-        memory_(options.memory > 0 ? options.memory : usableMemory() / 2),
+        memory_(options.memory > 0 ? options.memory : availableMemory() / 2),
         abouts_(plan.materials.size()),
         recipes_(plan.materials.size()),
         sceneTexels_(plan.scenes.size()) {
@@ -98,14 +101,19 @@ class TextureBuilder {
     return origin;
   }
 
-  std::uint64_t texelsOf(const PlannedMaterial& material) const {
+  std::pair<int, int> sizeOf(const PlannedMaterial& material) const {
     std::int64_t width = 0;
     std::int64_t height = 0;
     for (const PlannedMap& map : material.maps) {
       width = std::max(width, plan_.images[map.images.front()].identity.width);
       height = std::max(height, plan_.images[map.images.front()].identity.height);
     }
-    return width * height;
+    return {static_cast<int>(width), static_cast<int>(height)};
+  }
+
+  std::uint64_t texelsOf(const PlannedMaterial& material) const {
+    const auto [width, height] = sizeOf(material);
+    return static_cast<std::uint64_t>(width) * height;
   }
 
   std::string reasonFor(std::size_t index, const Json& recipe) {
@@ -184,8 +192,13 @@ class TextureBuilder {
     const PlannedMaterial& material = plan_.materials[index];
     const std::uint64_t texels = texelsOf(material);
     Work work{recipes_[index], {}, kFixedWeight + static_cast<double>(texels)};
-    if (!options_.cluster)
-      work.memory = kJobBytes + texels * (kBytesForTexel + kBytesForMapTexel * material.maps.size());
+    if (!options_.cluster) {
+      const auto [width, height] = sizeOf(material);
+      const auto maps = static_cast<int>(material.maps.size());
+      const bool mips = fieldOr(material.settings, "mips", true);
+      work.memory =
+          kJobBytes + compressMemory(width, height, kMapChannels * maps, mips) + kMapTexelBytes * texels * maps;
+    }
     for (const PlannedMap& map : material.maps) {
       for (const std::size_t image : map.images) work.memory += 3 * plan_.images[image].identity.bytes;
     }
