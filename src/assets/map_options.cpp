@@ -86,9 +86,7 @@ std::vector<SourceMap*> holdersOfAlpha(std::span<SourceMap> maps) {
   return opaque.empty() ? colored : opaque;
 }
 
-}  // namespace
-
-void setMapOption(SourceMap& map, std::string_view option, std::string_view value) {
+void parseOption(SourceMap& map, std::string_view option, std::string_view value) {
   if (option == "role") {
     map.role = choose<MapRole>(kRoles, value);
   } else if (option == "meaning") {
@@ -110,6 +108,17 @@ void setMapOption(SourceMap& map, std::string_view option, std::string_view valu
     require(option == "psnr",
             "a map has no option \"{}\"; it has role, meaning, alpha, cutoff, normals, weight and psnr", option);
     map.psnr = numberIn(value, 1, 200);
+  }
+}
+
+}  // namespace
+
+void setMapOption(SourceMap& map, std::string_view option, std::string_view value) {
+  try {
+    parseOption(map, option, value);
+  } catch (const ArgumentError& error) {
+    if (map.name.empty()) throw;
+    throw ArgumentError(fmt::format("the {} of map \"{}\": {}", option, map.name, error.what()));
   }
 }
 

@@ -108,7 +108,9 @@ class Interpreter {
     if (word.kind == MapKind::Normal && (image_.channels() == 1 || (image_.channels() == 2 && isConstant(image_, 1)))) {
       return false;
     }
-    if (name_.wordIsLast && !word.ambiguous) return true;
+    // "Bump" is said of both heights and normals.
+    if (name_.wordIsLast && !word.ambiguous)
+      return word.channels != std::vector{Meaning::Height} || !content_.holdsNormals();
     if (content_.holdsNormals()) return word.kind == MapKind::Normal;
     if (word.kind == MapKind::Normal) return name_.wordIsLast && !content_.variesAsColor();
     if (word.kind != MapKind::Data) return true;
@@ -149,6 +151,10 @@ class Interpreter {
 
   MapWord chooseWord() {
     MapWord word = nameHolds() ? *name_.word : wordByContent();
+    if (word.kind == MapKind::Normal && image_.channels() == 3 && content_.isGrey() && !isConstant(image_, 0)) {
+      word = {MapKind::Data, {Meaning::Height}};
+      result_.roleIsGuess = true;
+    }
     if (!map_.role) return word;
     result_.roleIsGuess = false;
     if (*map_.role == MapRole::Normal) return {MapKind::Normal};

@@ -41,12 +41,14 @@ TEST(Meanings, FollowTheUsualNames) {
 }
 
 TEST(Meanings, FollowTheContentWhereTheNameFails) {
-  for (const char* name : {"9930417", "normal_brick", "metal", "wall_d"}) {
+  for (const char* name : {"9930417", "normal_brick", "metal", "wall_d", "wall_bump"}) {
     EXPECT_EQ(takenFor(name, bumps()), "normal, OpenGL") << name;
   }
   for (const char* name : {"4172093", "rusty_metal", "robot_arm", "normal_day", "farm", "n", "caf\xC3\xA9"}) {
     EXPECT_EQ(takenFor(name, picture()), "base colour") << name;
   }
+  EXPECT_EQ(takenFor("normal", paint(32, 32, 3, SampleType::Uint8, [](int x, int y, int) { return heights(x, y); })),
+            "height?");
   EXPECT_EQ(takenFor("scan", waves(8, 8, 1)), "data?");
   EXPECT_EQ(takenFor({{"7", packedData()}, {"albedo", picture()}}), "occlusion, roughness and metalness?");
 }
