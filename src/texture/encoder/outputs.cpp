@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
+#include <utility>
 
 #include "texture/samples.hpp"
 
@@ -50,9 +51,15 @@ void fillRow(const Image& image, const Output& output, float knee, int y, std::s
   visitSamples(image, [&](const auto* samples) {
     samples += output.channel;
     const auto* const line = samples + static_cast<std::size_t>(y) * image.width() * image.channels();
+    // An outlier is patched, so it takes the target beside it: a spike would cost the other texels their bits.
+    bool anyOrdinary = false;
     for (int x = 0; x < image.width(); ++x) {
       const double steps = (onCurve(line[x * image.channels()], knee) - low) * scale;
-      row[x] = static_cast<std::uint16_t>(std::clamp<double>(steps + 1.5, 1, kTargetSteps + 1));
+      const bool isOutlier = steps < -1 || steps > kTargetSteps + 1;
+      row[x] = isOutlier && anyOrdinary
+                   ? row[x - 1]
+                   : static_cast<std::uint16_t>(std::clamp<double>(steps + 1.5, 1, kTargetSteps + 1));
+      if (!isOutlier && !std::exchange(anyOrdinary, true)) std::fill_n(row.begin(), x, row[x]);
     }
     for (int x = 0; output.isMask && x < image.width(); ++x) {
       const float sample = line[x * image.channels()];
