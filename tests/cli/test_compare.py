@@ -28,15 +28,15 @@ def pictures(mip):
 
 
 def test_figures_and_pictures_are_those_of_the_decoded_files():
-    waves("RGBA").save("color.png")
-    waves("L").save("ao.png")
-    compress("color.png", "ao.png", "--bits-per-texel", 70)
+    waves("RGBA", 48, 32).save("color.png")
+    waves("L", 48, 32).save("ao.png")
+    compress("color.png", "ao.png", "--bits-per-texel", 24)
     run("decompress", "out.mdxn", "-o", "out")
 
     result = run_json("compare", "out.mdxn", "ao.png", "color.png")
     assert result["psnr"] == pytest.approx(psnr(["ao.png", "color.png"], ["out/ao.png", "out/color.png"]), abs=1e-3)
     assert result["maps"][0]["psnr"] == pytest.approx(psnr(["ao.png"], ["out/ao.png"]), abs=1e-3)
-    assert [len(each["mip_psnr"]) for each in result["maps"]] == [5, 5]
+    assert [len(each["mip_psnr"]) for each in result["maps"]] == [6, 6]
     assert f"{result['maps'][1]['mip_psnr'][1]:.2f} dB" in run("compare", "out.mdxn", "color.png").stdout
 
     page, data = report("out.mdxn", "color.png")

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from harness import CLI, QUICK, compress, data_folder, psnr, run, run_json, samples, waves
-from numpy_decoder import decode
+from materials import read_exr
 from PIL import Image
 
 
@@ -24,8 +24,8 @@ def test_the_budget_holds_and_the_psnr_is_that_of_the_decoded_file():
 
 
 def test_a_budget_too_small_names_one_that_works():
-    waves().save("photo.png")
-    error = run("compress", "photo.png", "-o", "out.mdxn", "--bits-per-texel", 2, *QUICK, status=1).stderr
+    waves(width=64, height=48).save("photo.png")
+    error = run("compress", "photo.png", "-o", "out.mdxn", "--bits-per-texel", 1, *QUICK, status=1).stderr
     smallest = float(re.search(r"the smallest budget that works is ([\d.]+) bits", error)[1])
     assert compress("photo.png", "--bits-per-texel", smallest)["bits_per_texel"] <= smallest
     run("compress", "photo.png", "-o", "out.mdxn", "--bits-per-texel", smallest * 0.98, *QUICK, status=1)
@@ -44,7 +44,7 @@ def test_without_flags_it_says_what_it_chose_and_why():
 
 
 def test_a_terminal_gets_a_progress_bar():
-    waves().save("photo.png")
+    waves(width=64, height=48).save("photo.png")
     reader, terminal = pty.openpty()
     with subprocess.Popen([CLI, "compress", "photo.png", "-o", "out.mdxn", *QUICK], stderr=terminal):
         os.close(terminal)
@@ -96,12 +96,14 @@ def test_a_checkerboard_mips_by_its_role(role, grey):
 
 
 def test_flags_reach_the_file():
-    waves().save("photo.png")
-    compress("photo.png", "--no-mips", "--edge", "wrap", "--decoder", "small", "--bits-per-texel", 900)
+    waves(width=64, height=48).save("photo.png")
+    compress(
+        "photo.png", "--no-mips", "--edge", "wrap", "--decoder", "small", "--network", "float", "--bits-per-texel", 12
+    )
     info = run_json("info", "out.mdxn")
     assert (info["kind"], info["mips"], info["edge"]) == ("texture", 1, "wrap")
-    assert info["multiply_adds"] < 2000
-    assert compress("photo.png", "--psnr", 30)["psnr"] >= 30
+    assert info["profile"] == "small-float" and 0 < info["multiply_adds"] < 2000
+    assert run_json("compress", "photo.png", "-o", "out.mdxn", "--preset", "draft", "--psnr", 30)["psnr"] >= 30
 
 
 def test_16_bits_and_hdr_come_back_as_such():
@@ -111,7 +113,7 @@ def test_16_bits_and_hdr_come_back_as_such():
     compress("height.png", "sky.hdr")
     assert run("decompress", "out.mdxn", "-o", "out").stdout.split() == ["out/height.png", "out/sky.exr"]
     assert samples("out/height.png") == pytest.approx(samples("height.png"), abs=1000)
-    assert decode(Path("out.mdxn"))["sky"][6, 4] == pytest.approx([1000, 500, 240], rel=0.05)
+    assert read_exr("out/sky.exr")[6, 4] == pytest.approx([1000, 500, 240], rel=0.05)
     assert [each["psnr"] for each in run_json("compare", "out.mdxn", "out")["maps"]] == [None, None]
 
 

@@ -80,6 +80,6 @@ def test_compression_stops_and_so_does_its_work():
 
     with pytest.raises(KeyboardInterrupt):
         press_ctrl_c_when(lambda: reports)
-        minidxnn.compress({"noise": image}, preset="fast", device=DEVICE, progress=progress)
+        minidxnn.compress({"noise": image}, preset="best", device=DEVICE, progress=progress)
     workers.pop().join()
     assert reports[-1].fraction < 1

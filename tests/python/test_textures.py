@@ -10,7 +10,7 @@ import pytest
 import minidxnn
 from minidxnn import ArgumentError, Texture, _texture
 
-Y, X, CHANNEL = np.indices((12, 20, 3))
+Y, X, CHANNEL = np.indices((36, 60, 3))
 WAVES = 0.5 + 0.25 * np.sin(0.2 * X + CHANNEL) + 0.15 * np.cos(0.3 * Y + 2 * CHANNEL)
 MAPS = {"wall_albedo": (255 * WAVES).astype(np.uint8), "wall_height": (65535 * WAVES).astype(">u2")[::-1, :, 0]}
 CPU = minidxnn.Device("cpu", threads=1)
@@ -41,10 +41,10 @@ def test_the_command_is_of_the_same_version():
         ({}, ""),
         (
             {
-                **{"bits_per_texel": 400, "decoder": "small", "mips": False, "edge": "wrap", "seed": 7},
+                **{"bits_per_texel": 24, "decoder": "small", "mips": False, "edge": "wrap", "seed": 7},
                 **{"roles": {"wall_albedo": "data"}, "weights": {"wall_height": 4}},
             },
-            "--bits-per-texel 400 --decoder small --no-mips --edge wrap --seed 7 --role wall_albedo=data "
+            "--bits-per-texel 24 --decoder small --no-mips --edge wrap --seed 7 --role wall_albedo=data "
             "--weight wall_height=4",
         ),
     ],
@@ -76,10 +76,10 @@ def test_decoding_and_exporting_give_what_the_command_does(texture):
 
 
 def test_maps_come_back_with_their_type_and_the_reported_quality(texture):
-    assert (texture.size(), texture.size(2), texture.mips) == ((20, 12), (5, 3), 5)
+    assert (texture.size(), texture.size(2), texture.mips) == ((60, 36), (15, 9), 6)
     assert texture.roles == {"wall_albedo": "color", "wall_height": "data"}
     quality = texture.compare(MAPS, report="report.html")
-    assert len(quality) == 5 and "wall_albedo" in Path("report.html").read_text()
+    assert len(quality) == 6 and "wall_albedo" in Path("report.html").read_text()
     for name, decoded in texture.decompress().items():
         original = np.atleast_3d(MAPS[name])
         assert (decoded.shape, decoded.dtype.name) == (original.shape, original.dtype.name)
@@ -105,7 +105,7 @@ def test_a_folder_and_the_options_of_its_maps_give_the_bytes_that_the_command_do
         each.save("python.mdxn")
         assert Path("python.mdxn").read_bytes() == Path("command.mdxn").read_bytes()
     assert {name: image.shape for name, image in texture.decompress().items()} == {
-        "albedo": (12, 20, 4),
+        "albedo": (36, 60, 4),
         "orm": (3, 5, 3),
     }
     errors = texture.compare("leaf")[0].map_errors
@@ -160,8 +160,8 @@ def test_an_exception_in_the_progress_function_stops_compression():
         (lambda t: minidxnn.compress(MAPS, device=CPU, preset="slow"), "fast, balanced, best"),
         (lambda t: minidxnn.compress(MAPS, device=CPU, bits_per_texel=0.1), "smallest"),
         (lambda t: minidxnn.save_image("sky.png", WAVES), "saved as .exr"),
-        (lambda t: t.decompress(5), "the mip is 5.* 0 to 4"),
-        (lambda t: t.decompress(region=(10, 0, 11, 1)), "width is 11.* 1 to 10"),
+        (lambda t: t.decompress(6), "the mip is 6.* 0 to 5"),
+        (lambda t: t.decompress(region=(50, 0, 11, 1)), "width is 11.* 1 to 10"),
     ],
 )
 def test_what_does_not_fit_is_named(texture, call, message):

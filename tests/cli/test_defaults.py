@@ -1,0 +1,185 @@
+"""With no option, what comes back is right: in every mip, in alpha, and over the whole range of a map."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+from harness import QUICK, compress, psnr, run, run_json, samples
+from materials import clouds, color_mip, decoded, inside, mean_mip, normal_mip, normals, save, save_exr, stone
+from PIL import Image
+from PIL.PngImagePlugin import PngInfo
+
+SIDE = 64
+Y, X = np.indices((SIDE, SIDE))
+
+
+def rms(errors):
+    return np.sqrt(np.mean(np.square(errors)))
+
+
+def test_a_red_part_stays_red_and_a_lamp_stays_lit_in_the_distance():
+    y, x = np.indices((128, 128))
+    part, lamp = np.hypot(x - 40, y - 90) < 9, np.hypot(x - 100, y - 20) < 4
+    color = save("m/basecolor.png", np.where(part[..., None], [156, 47, 44], stone(128)))
+    emissive = save("m/emissive.png", lamp[..., None] * [255, 180, 60])
+    normal = save("m/normal.png", normals(0.5 * clouds(128, 1, 2) + part))
+    orm = save("m/orm.png", np.dstack([230 + 8 * clouds(128, 2), 128 + 30 * clouds(128, 3), 255 * part]))
+    result = compress("m")
+    for mip in range(3, 8):
+        maps = decoded(mip)
+        assert maps["basecolor"] == pytest.approx(color_mip(color, mip), abs=2)
+        assert maps["emissive"] == pytest.approx(color_mip(emissive, mip), abs=2)
+        assert maps["normal"] == pytest.approx(normal_mip(normal, mip), abs=2)
+        assert maps["orm"] == pytest.approx(mean_mip(orm, mip), abs=2)
+    for each in result["maps"]:
+        first, *others = (figure or np.inf for figure in each["mip_psnr"])
+        assert min(others) >= min(first - 3, 37), each
+
+
+def test_the_small_mips_of_a_sky_keep_its_light():
+    sky = save_exr(
+        "sky.exr", np.exp(clouds(SIDE, 1))[..., None] * [0.3, 0.5, 1] + 900 * (np.hypot(X - 20, Y - 9) < 2)[..., None]
+    )
+    compress("sky.exr")
+    for mip in range(2, 7):
+        assert decoded(mip)["sky"] == pytest.approx(mean_mip(sky, mip), rel=0.02)
+
+
+@pytest.mark.parametrize("softness", [0.01, 2])
+def test_what_is_solid_or_clear_stays_exactly_so(softness):
+    outline = (22 + 4 * clouds(SIDE, 1, 2) - np.hypot(X - 32, Y - 32)) / softness
+    alpha = save("m/decal_albedo.png", np.dstack([stone(SIDE), 255 * (outline + 0.5)]))[..., 3]
+    metal = save("m/decal_orm.png", np.dstack([stone(SIDE, 2)[..., :2], 255 * (clouds(SIDE, 3, 2.5) > 0)]))[..., 2]
+    compress("m")
+    maps = decoded()
+    for before, after in ((alpha, maps["decal_albedo"][..., 3]), (metal, maps["decal_orm"][..., 2])):
+        for level in (0, 255):
+            assert set(after[inside(before == level)]) == {level}
+        assert (after[before == 0] < 128).all() and (after[before == 255] >= 128).all()
+
+
+@pytest.mark.parametrize("apart", [False, True], ids=["in alpha", "in its own map"])
+def test_foliage_keeps_its_colour_and_its_coverage(apart):
+    blades = (np.random.default_rng(1).random(2 * SIDE)[X + Y // 6] < 0.22)[..., None]
+    color = blades * stone(SIDE)[..., [2, 0, 2]]
+    color[:16, :16], blades[:16, :16] = (200, 40, 40), False
+    save("m/grass_albedo.png", color if apart else np.dstack([color, 255 * blades]))
+    if apart:
+        save("m/grass_opacity.png", 255 * blades)
+    compress("m")
+    for mip in range(4):
+        maps = np.dstack(list(decoded(mip).values()))
+        passing = maps[..., 3] >= 128
+        assert passing.mean() == pytest.approx(blades.mean(), rel=0.25)
+        assert maps[passing, :3].mean(0) == pytest.approx(color[blades[..., 0]].mean(0), abs=8)
+        assert maps[: 16 >> mip, : 16 >> mip, :3].mean((0, 1)) == pytest.approx([200, 40, 40], abs=8)
+
+
+@pytest.mark.parametrize("name", ["rock_alb_ht", "rock_albedo"])
+def test_height_in_alpha_neither_weights_the_colour_nor_is_rescaled(name):
+    height = 100 + 40 * clouds(SIDE, 0)
+    rock = save(f"{name}.png", np.dstack([stone(SIDE), height]))
+    compress(f"{name}.png")
+    after = decoded(3)[name]
+    assert np.mean(after[..., :3] - color_mip(rock[..., :3], 3)) == pytest.approx(0, abs=1)
+    assert rms(after[..., 3:] - mean_mip(rock[..., 3:], 3)) < 4
+
+
+def test_a_normal_map_of_two_channels_keeps_its_slopes():
+    full = normals(0.35 * clouds(SIDE, 1, 1.2))
+    save("rock_normal.png", full * [1, 1, 0])
+    compress("rock_normal.png")
+    for mip in (2, 3):
+        after, right = decoded(mip)["rock_normal"][..., :2] - 127.5, normal_mip(full, mip)[..., :2] - 127.5
+        assert rms(after) == pytest.approx(rms(right), rel=0.02)
+
+
+def test_a_trim_sheet_wraps_by_default_and_neither_edge_bleeds_into_the_other():
+    trim = save("trim_albedo.png", stone(SIDE) * np.linspace(0.2, 1.2, SIDE)[:, None, None])
+    assert compress("trim_albedo.png")["edge"] == "wrap"
+    errors = decoded()["trim_albedo"] - trim
+    for edge in (errors[[0, -1]], errors[:, [0, -1]]):
+        assert rms(edge) < 1.5 * rms(errors)
+
+
+@pytest.mark.parametrize("name", ["depth", "beauty"])
+def test_an_outlier_spoils_neither_the_other_texels_nor_the_figure(name):
+    values = (5 + clouds(SIDE, 1, 2))[..., None] * ([1] if name == "depth" else [0.2, 0.1, 0.05])
+    ordinary = (X != 9) | (Y != 30)
+    errors, figures = [], []
+    for image in (values, np.where(ordinary[..., None], values, 1e10)):
+        save_exr(f"{name}.exr", image)
+        figures.append(compress(f"{name}.exr", "--bits-per-texel", 18)["psnr"])
+        after = decoded()[name]
+        errors.append(rms((after - values)[ordinary]))
+    assert after[30, 9] == pytest.approx(1e10, rel=0.01)
+    assert errors[1] < 1.3 * errors[0]
+    assert figures[1] - figures[0] == pytest.approx(20 * np.log10(errors[0] / errors[1]), abs=1)
+
+
+@pytest.fixture
+def terrain():
+    height = np.round(32768 + 9000 * clouds(128, 1, 2)).clip(0, 65535)
+    Image.fromarray(height.astype(np.uint16)).save("terrain_height.png")
+    return height[..., None]
+
+
+def test_16_bits_come_back_better_than_an_8_bit_copy_and_are_not_exported_as_halves(terrain):
+    compress("terrain_height.png")
+    assert rms(decoded()["terrain_height"] - terrain) < rms(np.round(terrain / 257) * 257 - terrain)
+    run("export", "out.mdxn", "-o", "shader")
+    assert "half" not in Path("shader/out.hlsl").read_text()
+
+
+def test_a_budget_is_spent_or_a_note_says_why_not(terrain):
+    result = run("compress", "terrain_height.png", "-o", "out.mdxn", "--bits-per-texel", 16, *QUICK)
+    assert run_json("info", "out.mdxn")["bits_per_texel"] > 14 or "spent" in result.stderr
+
+
+def test_a_tiny_image_takes_little_more_than_its_samples():
+    before = save("dot.png", stone(2))
+    assert compress("dot.png")["bytes"] < 1000
+    assert (decoded()["dot"] == before).all()
+
+
+def test_a_psnr_is_a_floor_for_every_map_and_one_map_may_have_its_own():
+    save("m/albedo.png", stone(SIDE))
+    save("m/emissive.png", np.zeros((SIDE, SIDE, 3)))
+    save("m/rough.png", 128 + 40 * clouds(SIDE, 2, 0.8))
+
+    def reached(*flags):
+        compress("m", "--no-mips", *flags)
+        run("decompress", "out.mdxn", "-o", "out")
+        return [psnr([f"m/{name}.png"], [f"out/{name}.png"]) for name in ("albedo", "rough")]
+
+    assert 35 <= min(reached("--psnr", 35)) < 38
+    albedo, rough = reached("--psnr", 28, "--psnr", "albedo=42", "--bits-per-texel", 24)
+    assert albedo >= 42 and 28 <= rough < 35
+
+
+def test_a_size_cap_holds_when_the_psnr_cannot():
+    save("noise.png", 128 + 40 * clouds(SIDE, 2, 0))
+    result = run("compress", "noise.png", "-o", "out.mdxn", "--psnr", 50, "--bits-per-texel", 5, *QUICK, status=1)
+    assert "50 dB" in result.stderr and not Path("out.mdxn").exists()
+
+
+def test_own_mips_are_stored_and_compared_with():
+    save("m/albedo.png", stone(16))
+    tinted = save("m/albedo_mip1.png", stone(8) * [0.3, 1, 2])
+    compress("m")
+    assert decoded(1)["albedo"] == pytest.approx(tinted, abs=2)
+    assert decoded(3)["albedo"] == pytest.approx(color_mip(tinted, 2), abs=2)
+    run("compare", "out.mdxn", "m", "--min-psnr", 30, "--all-mips")
+
+
+def test_colour_with_another_gamma_looks_as_it_did_and_data_keeps_its_numbers():
+    linear = PngInfo()
+    linear.add(b"gAMA", (100000).to_bytes(4, "big"))
+    Path("m").mkdir()
+    for name in ("albedo", "roughness"):
+        Image.new("RGB", (4, 4), (55, 55, 55)).save(f"m/{name}.png", pnginfo=linear)
+    compress("m")
+    run("decompress", "out.mdxn", "-o", "out")
+    assert samples("out/albedo.png") == pytest.approx(np.full((4, 4, 3), 128), abs=1)
+    assert (samples("out/roughness.png") == 55).all()
+    run("compare", "out.mdxn", "m", "--min-psnr", 100)
