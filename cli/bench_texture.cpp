@@ -15,7 +15,7 @@ double evenly(const TextureMap& map, const TextureChannel& channel, double value
   return (curve(value) - curve(channel.lowest)) / (curve(channel.highest) - curve(channel.lowest));
 }
 
-/// Compares a spread of texels with Texture::texel, which is fp32 and uses no device.
+/// Compares a spread of texels with Texture::texel, which uses no device.
 void check(const Texture& texture, TextureDecoder& decoder, Measurement& measurement) {
   constexpr int kRows = 32;
   double difference = 0;
@@ -41,8 +41,9 @@ void check(const Texture& texture, TextureDecoder& decoder, Measurement& measure
     }
   }
   measurement.relativeError = difference == 0 ? 0 : std::sqrt(difference / norm);
-  // Rounding to a sample adds half a level.
-  if (!(largest <= 1.5 && std::isfinite(difference))) {
+  // Rounding to a sample adds half a level, unless the profile gives the samples themselves.
+  const double allowed = mdxn_describe(texture.handle())->exact != 0 ? 1e-4 : 1.5;
+  if (!(largest <= allowed && std::isfinite(difference))) {
     measurement.fault = fmt::format("a value is {:.2f} 8-bit levels from the exact one", largest);
   }
 }
@@ -51,11 +52,9 @@ void check(const Texture& texture, TextureDecoder& decoder, Measurement& measure
 
 Measurement measureDecoding(const Device& device, const Texture& texture, const Ceilings& ceilings) {
   TextureDecoder decoder(device, texture);
-  const Workload layers{.model = texture.network().config(),
-                        .batch = static_cast<std::size_t>(texture.width()) * texture.height()};
-  Measurement measurement{.workload = "decode",
-                          .seconds = decoder.measureSeconds(),
-                          .floorSeconds = floorSeconds(layers, {ceilings.flopsPerSecond, INFINITY})};
+  const double flops = 2.0 * mdxn_describe(texture.handle())->multiply_adds * texture.width() * texture.height();
+  Measurement measurement{
+      .workload = "decode", .seconds = decoder.measureSeconds(), .floorSeconds = flops / ceilings.flopsPerSecond};
   check(texture, decoder, measurement);
   return measurement;
 }

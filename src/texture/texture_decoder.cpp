@@ -39,10 +39,10 @@ double secondsPerRun(const Device& device, detail::BandDecoder& decoder) {
 
 std::unique_ptr<detail::BandDecoder> bandDecoderFor(const Device& device, const Texture& texture) {
   if (auto decoder = detail::makeShaderDecoder(device, texture)) return decoder;
-  if (texture.version() == 1) {
-    if (!detail::Access::backend(device)->isHost()) return detail::makeNetworkDecoder(device, texture);
-  }
-  return detail::makeHostDecoder(device, texture);
+  if (auto decoder = detail::makeCudaDecoder(device, texture)) return decoder;
+  if (detail::Access::backend(device)->isHost()) return detail::makeHostDecoder(device, texture);
+  if (texture.version() == 1) return detail::makeNetworkDecoder(device, texture);
+  return detail::makeHostDecoder(Device("cpu"), texture);  // A GPU has no threads on the host to lend.
 }
 
 }  // namespace

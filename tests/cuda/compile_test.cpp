@@ -60,6 +60,10 @@ TEST_P(Compiling, TheKernelsThatAllModelsShare) {
   EXPECT_THAT(compile(cuda::ceilingsSource(forHopper())), HasSubstr("'multiplyRepeatedly'"));
 }
 
+TEST_P(Compiling, TheDecoderOfTiledTextures) {
+  EXPECT_THAT(compile(cuda::decodeTiledSource(forHopper())), HasSubstr(" 0 bytes stack frame"));
+}
+
 TEST_P(Compiling, FusedKernels) {
   EXPECT_THAT(compile(threeLayersOf(64, true), kInfer), HasSubstr(" 0 bytes spill stores"));
   EXPECT_THAT(compile(threeLayersOf(64, true), kTrain), HasSubstr("'runPass'"));

@@ -27,5 +27,9 @@ KernelSource ceilingsSource(bool wgmma);
 KernelSource tiledTrainingSource();
 inline KernelSource parametersSource() { return {"parameters.cu", {}}; }
 inline KernelSource drawTexelsSource() { return {"draw_texels.cu", {}, true}; }
+inline KernelSource decodeTiledSource(bool isInteger) {
+  return {"decode_tiled.cu",
+          {{"decoded_profile.cuh", std::string("constexpr bool kIsInteger = ") + (isInteger ? "true;" : "false;")}}};
+}
 
 }  // namespace minidxnn::cuda
