@@ -55,9 +55,7 @@ nlohmann::ordered_json mapAsJson(const TextureMap& map, const mdxn_map& stored) 
 
 /// A profile fixes these, but each texture of version 1 chose its own.
 nlohmann::ordered_json version1AsJson(const Texture& texture) {
-  nlohmann::ordered_json json{{"edge", nameIn(kEdgeNames, texture.encoding().edge)},
-                              {"layers", Layers(texture.network()).widths},
-                              {"grids", nlohmann::ordered_json::array()}};
+  nlohmann::ordered_json json{{"layers", Layers(texture.network()).widths}, {"grids", nlohmann::ordered_json::array()}};
   for (const LatentGrid& grid : texture.encoding().grids) {
     json["grids"].push_back({{"cell_size", grid.cellSize},
                              {"features", grid.features},
@@ -73,6 +71,7 @@ void printTextureAsJson(const Texture& texture) {
   nlohmann::ordered_json json{
       {"kind", "texture"}, {"version", info.version}, {"profile", info.profile}, {"exact", info.exact != 0}};
   json.update(sizeAsJson(texture));
+  json["edge"] = nameIn(kEdgeNames, texture.edge());
   json["multiply_adds"] = info.multiply_adds;
   if (info.version == 1) json.update(version1AsJson(texture));
   for (std::size_t index = 0; index < info.map_count; ++index) {
@@ -97,8 +96,8 @@ void printTexture(const Texture& texture) {
   fmt::print("texture  {}\nprofile  {}: {} multiply-adds for a texel{}\n", describeSize(texture), info.profile,
              info.multiply_adds, info.exact != 0 ? ", and the same samples from every decoder" : "");
   for (const TextureMap& map : texture.maps()) fmt::print("map      {}\n", describeMap(map));
+  fmt::print("edges    {}\n", nameIn(kEdgeNames, texture.edge()));
   if (info.version != 1) return;
-  fmt::print("edges    {}\n", nameIn(kEdgeNames, texture.encoding().edge));
   for (const LatentGrid& grid : texture.encoding().grids) {
     fmt::print("grid     cell size {}, features {}, bits {}, taps {}, mips per table {}\n", grid.cellSize,
                grid.features, grid.bits, nameIn(kTapsNames, grid.taps), grid.mipsPerTable);

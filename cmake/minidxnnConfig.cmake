@@ -1,5 +1,5 @@
-# find_package(minidxnn [COMPONENTS core decoder cli minidxnn]) defines minidxnn::NAME for each component; with none named, for
-# all that are installed. Only minidxnn, the static host library, needs other packages.
+# find_package(minidxnn [COMPONENTS core decoder cli minidxnn]) defines minidxnn::NAME for each component; with none
+# named, for all that are installed. Only minidxnn, the static host library, needs other packages.
 include(CMakeFindDependencyMacro)
 include(${CMAKE_CURRENT_LIST_DIR}/AgilitySdk.cmake)
 

@@ -46,3 +46,4 @@ foreach(name 01-texture-inference 02-texture-training 03-texture-compression-wit
   target_link_libraries(${name} PRIVATE example-common)
 endforeach()
 add_subdirectory(04-lit-material lit-material)
+add_subdirectory(decode-in-c c)

@@ -21,3 +21,8 @@ add_custom_command(OUTPUT ${joined}.h ${joined}.cpp
   COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} "-DSOURCES=${sources}" -DOUTPUT=${joined} -P ${joiner}
   DEPENDS minidxnn-decoder ${joiner} VERBATIM)
 add_custom_target(minidxnn-decoder-single-file ALL DEPENDS ${joined}.h ${joined}.cpp)
+
+add_executable(decode-speed EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/bench/decode_speed.cpp)
+minidxnn_compiler_options(decode-speed)
+target_compile_features(decode-speed PRIVATE cxx_std_20)
+target_link_libraries(decode-speed PRIVATE minidxnn-decoder)

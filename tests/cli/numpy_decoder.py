@@ -1,8 +1,9 @@
-"""A texture decoder written from docs/texture-format.md alone."""
+"""A texture decoder written from docs/texture-format.md alone: the container, the curves and version 1."""
 
 import json
 
 import numpy as np
+import numpy_tiled
 
 
 def read(path):
@@ -58,9 +59,7 @@ def gather(encoding, grid, table, mip):
     return [sum(tap * weight for tap, weight in zip(taps, weights, strict=True))]
 
 
-def decode(path, mip=0):
-    """Each map by its name, unrounded, as [y, x, channel]."""
-    config, tensors = read(path)
+def outputs_of_version_1(config, tensors, mip):
     model, encoding = config["model"], config["model"]["encoding"]
     tables = list(tables_of_mip(encoding, tensors["latents"], mip))
     parts = [
@@ -77,12 +76,23 @@ def decode(path, mip=0):
         if index < len(model["hidden"]):
             t = (values / 4 + 1 / 2).clip(0, 1)
             values = values * t * t * (3 - 2 * t)
+    return values
 
-    channels = iter(tensors["channels"].astype(float))
 
-    def channel(output):
-        scale, offset, knee, lowest, highest = next(channels)
-        v = offset + scale * values[..., output] * (output >= 0)
-        return (knee * np.sinh(v) if knee > 0 else v).clip(lowest, highest)
+def curved(curve, output):
+    scale, offset, knee, lowest, highest = curve
+    v = offset + scale * output
+    return (knee * np.sinh(v) if knee > 0 else v).clip(lowest, highest)
 
-    return {entry["name"]: np.stack([channel(each) for each in entry["outputs"]], -1) for entry in config["maps"]}
+
+def decode(path, mip=0):
+    """Each map by its name, as [y, x, channel]: its values, from 0 to 1 unless it is of floats."""
+    config, tensors = read(path)
+    curves = tensors["channels"].astype(float)
+    if "profile" in config:
+        channels = numpy_tiled.decode(config, tensors["data"].tobytes(), curves, curved, mip)
+    else:
+        values = outputs_of_version_1(config, tensors, mip)
+        outputs = [output for entry in config["maps"] for output in entry["outputs"]]
+        channels = [curved(curve, values[..., each] * (each >= 0)) for curve, each in zip(curves, outputs, strict=True)]
+    return {entry["name"]: np.stack([channels.pop(0) for _ in entry["outputs"]], -1) for entry in config["maps"]}

@@ -60,6 +60,8 @@ inline std::vector<TiledData> tiledCases() {
     const SampleType widest = integer ? SampleType::Uint16 : SampleType::Float32;
     for (RandomTiled recipe : std::initializer_list<RandomTiled>{
              {},
+             {.largestWeight = 66},
+             {.largestWeight = 37},
              {.type = widest, .small = true, .features = {3, 1, 9, 2}, .palette = 256, .maxBits = 7},
              {.width = 150,
              .height = 17,

@@ -50,7 +50,7 @@ class ModelFile : public testing::Test {
  protected:
   /// Saves the frozen model with `from` replaced by `to` in its configuration, and a checksum that fits.
   void saveWithConfig(const std::string& from, const std::string& to) const {
-    frozenModel().save(path_);
+    frozenModel().save(path_, {.force = true});
     const TensorFile file(path_);
     TensorFileContents contents = file.contents();
     contents.config.replace(contents.config.find(from), from.size(), to);
@@ -123,16 +123,16 @@ TEST_F(ModelFile, OfAnotherKindIsNamedAsSuch) {
   expectRefused("is a safetensors file, but not one of minidxnn's");
   writeHeader(R"({"__metadata__":{"minidxnn":"99"}})");
   expectRefused("has format version 99");
-  writeTensorFile(path_, {"texture", "{}", {}});
+  writeTensorFile(path_, {"texture", "{}", {}}, {.force = true});
   expectRefused("holds a texture, not a model");
-  frozenModel().save(path_);
+  frozenModel().save(path_, {.force = true});
   EXPECT_THROWS_WITH(Trainer::resume(Device("reference"), path_), FileError, "holds a model, not a checkpoint");
 }
 
 TEST_F(ModelFile, ThatAsksForTooMuchIsRefusedBeforeAnyAllocation) {
   writeHeader(R"({"__metadata__":{"minidxnn":"1","kind":"model","config":"","crc32":""},)"
               R"("x":{"dtype":"U8","shape":[30000000000],"data_offsets":[0,30000000000]}})");
-  expectRefused("is truncated: it has 155 of its 30000000155 bytes");
+  expectRefused("is truncated: it has 151 of its 30000000151 bytes");
   writeHeader("{\"x\":" + std::string(100000, '['));
   expectRefused("nested too deeply");
   saveWithConfig(R"("base_resolution":2,"edge":"wrap","features":1,"kind":"hash_grid")",

@@ -118,6 +118,26 @@ def test_the_installed_headers_need_no_library(prefix, tmp_path):
     assert 'no component "shaders"' in configure(tmp_path, misspelt, status=1).stderr
 
 
+def test_the_installed_decoder_serves_a_program_in_c(prefix, tmp_path):
+    """The example, and the functions of the decoder's page."""
+    page = re.findall(r"^```c\n(.*?)^```", (CHECKOUT / "docs" / "decoder.md").read_text(), re.M | re.S)
+    (tmp_path / "page.c").write_text("".join(page))
+    (tmp_path / "CMakeLists.txt").write_text(
+        "cmake_minimum_required(VERSION 3.21)\nproject(game LANGUAGES C CXX)\n"
+        "find_package(minidxnn REQUIRED COMPONENTS decoder)\n"
+        f'add_executable(game page.c "{CHECKOUT}/example/decode-in-c/main.c")\n'
+        "target_compile_options(game PRIVATE -std=c99 -pedantic-errors)\n"
+        "target_link_libraries(game PRIVATE minidxnn::decoder)\n"
+    )
+    run("cmake", "-S", tmp_path, "-B", tmp_path / "build", f"-DCMAKE_PREFIX_PATH={prefix}", *WITHOUT_LIBRARIES)
+    run("cmake", "--build", tmp_path / "build")
+    texture = CHECKOUT / "tests" / "texture" / "frozen" / "v2-small.mdxn"
+    run(tmp_path / "build" / "game", texture, "map2", 1, tmp_path / "map2.ppm")
+    run(prefix / "bin" / "minidxnn", "decompress", texture, "--mip", 1, "-o", tmp_path / "out")
+    assert np.array_equal(Image.open(tmp_path / "map2.ppm"), Image.open(tmp_path / "out" / "map2.png"))
+    assert (prefix / "share" / "minidxnn" / "minidxnn_decoder.cpp").is_file()
+
+
 def test_fetch_content_gives_the_headers_without_any_library(tmp_path):
     options = [f"-DMINIDXNN_REPOSITORY={CHECKOUT}", f"-DFETCHCONTENT_SOURCE_DIR_MINIDXNN={CHECKOUT}"]
     configure(tmp_path, documented("FetchContent_Declare"), *options, *WITHOUT_LIBRARIES)

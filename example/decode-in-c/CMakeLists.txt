@@ -1,0 +1,5 @@
+enable_language(C)
+add_executable(decode-in-c main.c)
+minidxnn_compiler_options(decode-in-c)
+set_target_properties(decode-in-c PROPERTIES C_STANDARD 11 C_EXTENSIONS OFF)
+target_link_libraries(decode-in-c PRIVATE minidxnn::decoder)

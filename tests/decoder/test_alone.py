@@ -1,0 +1,68 @@
+"""The two files as a shared library, which MINIDXNN_DECODER names, against a decoder written from the specification."""
+
+import ctypes
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+TESTS = Path(__file__).resolve().parents[1]
+sys.path.append(str(TESTS / "cli"))
+import numpy_decoder  # noqa: E402
+
+LIBRARY = Path(os.environ["MINIDXNN_DECODER"])
+FROZEN = sorted((TESTS / "texture" / "frozen").glob("v*.mdxn"))
+
+
+def structure(**fields):
+    return type("Structure", (ctypes.Structure,), {"_fields_": list(fields.items())})
+
+
+u32, size_t = ctypes.c_uint32, ctypes.c_size_t
+Options = structure(allocator=ctypes.c_void_p * 3, first_mip=u32, skip_checksum=u32, instructions=u32)
+Region = structure(x=u32, y=u32, width=u32, height=u32)
+Output = structure(data=ctypes.c_void_p, size=size_t, type=u32, count=u32, channels=u32 * 4, strides=size_t * 2)
+
+decoder = ctypes.CDLL(str(LIBRARY))
+decoder.mdxn_map_output.restype = Output
+INSTRUCTIONS = [index for index in range(1, 8) if decoder.mdxn_instructions_available(index)]
+
+
+def decoded(path, instructions, mip, map_index, shape):
+    file, texture = path.read_bytes(), ctypes.c_void_p()
+    options = Options(instructions=instructions)
+    assert decoder.mdxn_open(file, size_t(len(file)), ctypes.byref(options), ctypes.byref(texture), None) == 0
+    output = decoder.mdxn_map_output(texture, map_index, None, size_t(0))
+    image = np.empty(shape, [np.uint8, np.uint16, np.float32][output.type])
+    output.data, output.size = image.ctypes.data, image.nbytes
+    status = decoder.mdxn_decode(texture, mip, Region(0, 0, shape[1], shape[0]), ctypes.byref(output), size_t(1), None)
+    decoder.mdxn_close(texture)
+    assert status == 0
+    return image
+
+
+@pytest.mark.parametrize("path", FROZEN, ids=lambda path: path.stem)
+def test_each_instruction_set_decodes_the_frozen_files_as_the_specification_says(path):
+    config, _ = numpy_decoder.read(path)
+    exact = config.get("profile") in ("default", "small")
+    for mip in range(config["mips"] if "profile" in config else config["model"]["encoding"]["mips"]):
+        for index, values in enumerate(numpy_decoder.decode(path, mip).values()):
+            for instructions in INSTRUCTIONS:
+                image = decoded(path, instructions, mip, index, values.shape)
+                if image.dtype == np.float32:
+                    np.testing.assert_allclose(image, values, rtol=2e-5, atol=1e-6)
+                else:
+                    top = np.iinfo(image.dtype).max
+                    assert np.abs(image - values * top).max() < (1e-6 if exact else 0.5 + 2e-6 * top)
+
+
+def test_it_is_small_and_takes_only_memory_text_and_mathematics_from_the_system():
+    assert LIBRARY.stat().st_size < 400_000
+    listing = subprocess.run(["nm", "-D", "-u", LIBRARY], capture_output=True, text=True, check=True).stdout
+    needed = {line.split()[1].split("@")[0] for line in listing.splitlines() if line.split()[0] == "U"}
+    allowed = {"malloc", "free", "snprintf", "vsnprintf", "strlen", "sinhf", "pow", "sqrtf", "getauxval"}
+    assert "malloc" in needed
+    assert {name for name in needed - allowed if not name.startswith(("mem", "__"))} == set()
