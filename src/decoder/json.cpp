@@ -10,109 +10,122 @@ namespace {
 /// Each `take` moves past what it names, and says whether that was there.
 class JsonScanner {
  public:
-  explicit JsonScanner(std::string_view text) : rest(text) {}
+  explicit JsonScanner(std::string_view text) : at_(text.data()), end_(text.data() + text.size()) {}
+
+  std::string_view rest() const { return {at_, left()}; }
 
   void skipSpace() {
-    while (takeOneOf(" \t\n\r")) {
-    }
+    while (at_ < end_ && (*at_ == ' ' || *at_ == '\t' || *at_ == '\n' || *at_ == '\r')) ++at_;
   }
 
-  bool take(std::string_view word) {
-    if (!rest.starts_with(word)) return false;
-    rest.remove_prefix(word.size());
+  bool take(char mark) {
+    if (at_ == end_ || *at_ != mark) return false;
+    ++at_;
     return true;
+  }
+
+  /// The characters of a string that stand for themselves, as nearly all do.
+  std::string_view takePlainText() {
+    const char* start = at_;
+    const char* at = start;
+    while (at < end_ && *at >= ' ' && *at <= '~' && *at != '"' && *at != '\\') ++at;
+    at_ = at;
+    return {start, static_cast<std::size_t>(at - start)};
   }
 
   /// A value, after any space. `depth` more lists or objects may open.
   bool takeValue(int depth) {
     skipSpace();
-    if (take("{")) return depth > 0 && takeItems("}", depth - 1);
-    if (take("[")) return depth > 0 && takeItems("]", depth - 1);
-    return rest.starts_with('"') ? takeString() : take("true") || take("false") || take("null") || takeNumber();
+    if (take('{')) return depth > 0 && takeItems('}', depth - 1);
+    if (take('[')) return depth > 0 && takeItems(']', depth - 1);
+    return take('"') ? takeRestOfString() : takeWord("true") || takeWord("false") || takeWord("null") || takeNumber();
   }
 
   /// One character of a string, which is left in `spelling` as UTF-8 until the next call.
   bool takeCharacter(std::string_view& spelling) {
-    if (rest.empty()) return false;
-    if (take("\\")) return takeEscape(spelling);
-    const auto lead = static_cast<std::uint8_t>(rest.front());
+    if (at_ == end_) return false;
+    if (take('\\')) return takeEscape(spelling);
+    const auto lead = static_cast<std::uint8_t>(*at_);
     const auto ones = static_cast<std::size_t>(std::countl_one(lead));
     const std::size_t length = std::max<std::size_t>(ones, 1);
-    if (lead < ' ' || ones == 1 || ones > 4 || length > rest.size()) return false;
+    if (lead < ' ' || ones == 1 || ones > 4 || length > left()) return false;
     std::uint32_t code = lead & (0x7FU >> ones);
     for (std::size_t i = 1; i < length; ++i) {
-      if ((rest[i] & 0xC0) != 0x80) return false;
-      code = code << 6 | (rest[i] & 0x3F);
+      if ((at_[i] & 0xC0) != 0x80) return false;
+      code = code << 6 | (at_[i] & 0x3F);
     }
-    rest.remove_prefix(length);
+    at_ += length;
     return spell(code, spelling) && spelling.size() == length;
   }
 
-  std::string_view rest;
-
  private:
-  bool takeOneOf(std::string_view marks) {
-    if (rest.empty() || std::find(marks.begin(), marks.end(), rest.front()) == marks.end()) return false;
-    rest.remove_prefix(1);
+  std::size_t left() const { return static_cast<std::size_t>(end_ - at_); }
+
+  bool takeWord(const char* word) {
+    const char* at = at_;
+    for (; *word != '\0'; ++word, ++at) {
+      if (at == end_ || *at != *word) return false;
+    }
+    at_ = at;
     return true;
   }
 
   bool takeDigits() {
-    const std::size_t before = rest.size();
-    while (takeOneOf("0123456789")) {
-    }
-    return rest.size() < before;
+    const char* start = at_;
+    while (at_ < end_ && *at_ >= '0' && *at_ <= '9') ++at_;
+    return at_ > start;
   }
 
   bool takeNumber() {
-    take("-");
-    if (!(take("0") || takeDigits()) || (take(".") && !takeDigits())) return false;
-    if (!takeOneOf("eE")) return true;
-    takeOneOf("+-");
+    take('-');
+    if (!(take('0') || takeDigits()) || (take('.') && !takeDigits())) return false;
+    if (!take('e') && !take('E')) return true;
+    if (!take('+')) take('-');
     return takeDigits();
   }
 
-  bool takeString() {
-    if (!take("\"")) return false;
-    for (std::string_view spelling; !take("\"");) {
-      if (!takeCharacter(spelling)) return false;
+  bool takeRestOfString() {
+    for (takePlainText(); !take('"'); takePlainText()) {
+      if (std::string_view spelling; !takeCharacter(spelling)) return false;
     }
     return true;
   }
 
-  bool takeItems(std::string_view close, int depth) {
+  bool takeItems(char close, int depth) {
     skipSpace();
     if (take(close)) return true;
     do {
-      if (close == "}") {
+      if (close == '}') {
         skipSpace();
-        if (!takeString()) return false;
+        if (!take('"') || !takeRestOfString()) return false;
         skipSpace();
-        if (!take(":")) return false;
+        if (!take(':')) return false;
       }
       if (!takeValue(depth)) return false;
       skipSpace();
-    } while (take(","));
+    } while (take(','));
     return take(close);
   }
 
   bool takeHex(std::uint32_t& unit) {
-    if (rest.size() < 4 || std::from_chars(rest.data(), rest.data() + 4, unit, 16).ptr != rest.data() + 4) return false;
-    rest.remove_prefix(4);
+    if (left() < 4 || std::from_chars(at_, at_ + 4, unit, 16).ptr != at_ + 4) return false;
+    at_ += 4;
     return true;
   }
 
   bool takeEscape(std::string_view& spelling) {
-    if (!take("u")) {
-      constexpr std::string_view kMarks = "\"\\/bfnrt";
-      const std::size_t index = rest.empty() ? kMarks.npos : kMarks.find(rest.front());
-      return takeOneOf(kMarks) && spell("\"\\/\b\f\n\r\t"[index], spelling);
+    if (!take('u')) {
+      constexpr char kMarks[] = "\"\\/bfnrt";
+      for (std::size_t index = 0; kMarks[index] != '\0'; ++index) {
+        if (take(kMarks[index])) return spell("\"\\/\b\f\n\r\t"[index], spelling);
+      }
+      return false;
     }
     std::uint32_t code = 0;
     if (!takeHex(code)) return false;
     if (code >> 10 == 0xD800 >> 10) {
       std::uint32_t low = 0;
-      if (!take("\\u") || !takeHex(low) || low >> 10 != 0xDC00 >> 10) return false;
+      if (!takeWord("\\u") || !takeHex(low) || low >> 10 != 0xDC00 >> 10) return false;
       code = 0x10000 + ((code & 0x3FF) << 10 | (low & 0x3FF));
     }
     return spell(code, spelling);
@@ -128,6 +141,8 @@ class JsonScanner {
     return true;
   }
 
+  const char* at_;
+  const char* end_;
   char spelt_[4] = {};
 };
 
@@ -136,18 +151,19 @@ constexpr int kMaxJsonDepth = 16;
 /// The text of the next value; empty if that is not sound.
 std::string_view takeJsonValue(JsonScanner& scanner) {
   scanner.skipSpace();
-  const char* start = scanner.rest.data();
+  const char* start = scanner.rest().data();
   if (!scanner.takeValue(kMaxJsonDepth)) return {};
-  const std::string_view value(start, scanner.rest.data() - start);
+  const std::string_view value(start, scanner.rest().data() - start);
   scanner.skipSpace();
   return value;
 }
 
-/// Calls visit(spelling) for each character of a checked string.
+/// Calls visit(spelling) for each piece of a checked string: some characters, or none.
 template <typename Visit>
-void forEachCharacter(std::string_view quoted, const Visit& visit) {
+void forEachPiece(std::string_view quoted, const Visit& visit) {
   JsonScanner scanner({quoted.data() + 1, quoted.size() - 2});
-  for (std::string_view spelling; scanner.takeCharacter(spelling);) visit(spelling);
+  visit(scanner.takePlainText());
+  for (std::string_view spelling; scanner.takeCharacter(spelling); visit(scanner.takePlainText())) visit(spelling);
 }
 
 /// strtod follows the locale, and not every library has from_chars for floats.
@@ -177,7 +193,7 @@ double valueOfNumber(std::string_view text) {
 Json Json::parse(std::string_view text, Report& report) {
   JsonScanner scanner(text);
   const std::string_view root = takeJsonValue(scanner);
-  const bool sound = report.require(root.starts_with('{') && scanner.rest.empty(),
+  const bool sound = report.require(root.starts_with('{') && scanner.rest().empty(),
                                     "it is not a valid JSON object, or is nested too deeply");
   return {sound ? root : "", "", report};
 }
@@ -196,10 +212,10 @@ bool Json::Cursor::next() {
   JsonScanner scanner(rest_);
   if (keyed_) {
     key_.text_ = takeJsonValue(scanner);
-    scanner.take(":");
+    scanner.take(':');
   }
   value_.text_ = takeJsonValue(scanner);
-  rest_ = scanner.rest;
+  rest_ = scanner.rest();
   return value_.exists();
 }
 
@@ -234,7 +250,7 @@ double Json::number(double lowest, double highest) const {
 bool Json::is(std::string_view expected) const {
   if (!text_.starts_with('"')) return false;
   bool same = true;
-  forEachCharacter(text_, [&](std::string_view spelling) {
+  forEachPiece(text_, [&](std::string_view spelling) {
     same = same && expected.starts_with(spelling);
     if (same) expected.remove_prefix(spelling.size());
   });
@@ -255,7 +271,7 @@ std::string_view Json::text(Arena& arena) const {
   char* copy = expect(text_.starts_with('"'), "text") ? arena.make<char>(*report_, text_.size()) : nullptr;
   if (copy == nullptr) return "";
   char* end = copy;
-  forEachCharacter(text_, [&](std::string_view spelling) { end = std::copy(spelling.begin(), spelling.end(), end); });
+  forEachPiece(text_, [&](std::string_view spelling) { end = std::copy(spelling.begin(), spelling.end(), end); });
   return {copy, static_cast<std::size_t>(end - copy)};
 }
 
