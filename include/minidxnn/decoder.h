@@ -63,6 +63,7 @@ typedef struct mdxn_allocator {
 typedef enum mdxn_instructions {
   MDXN_INSTRUCTIONS_BEST, /* The fastest that this processor has. */
   MDXN_INSTRUCTIONS_PLAIN,
+  MDXN_INSTRUCTIONS_SSE4,
   MDXN_INSTRUCTIONS_AVX2,
   MDXN_INSTRUCTIONS_AVX_VNNI,
   MDXN_INSTRUCTIONS_AVX512_VNNI,
@@ -100,7 +101,8 @@ MDXN_API mdxn_status mdxn_bytes_needed(const void* bytes, size_t size, uint32_t 
 /* Nonzero if this build and this processor can use them. */
 MDXN_API int mdxn_instructions_available(mdxn_instructions instructions);
 
-/* "best", "plain", "avx2", "avx-vnni", "avx512-vnni", "neon", "neon-dot" or "wasm-simd"; NULL for any other value. */
+/* "best", "plain", "sse4", "avx2", "avx-vnni", "avx512-vnni", "neon", "neon-dot" or "wasm-simd"; NULL for any other
+ * value. */
 MDXN_API const char* mdxn_instructions_name(mdxn_instructions instructions);
 
 /* ---- Describing ---- */

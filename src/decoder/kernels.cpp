@@ -9,14 +9,10 @@ struct InstructionSet {
 };
 
 /// In the order of the enum, in which the faster of two sets for one processor is the later.
-constexpr InstructionSet kInstructionSets[MDXN_INSTRUCTIONS_COUNT] = {{"best", plainKernels},
-                                                                      {"plain", plainKernels},
-                                                                      {"avx2", avx2Kernels},
-                                                                      {"avx-vnni", avxVnniKernels},
-                                                                      {"avx512-vnni", avx512VnniKernels},
-                                                                      {"neon", neonKernels},
-                                                                      {"neon-dot", neonDotKernels},
-                                                                      {"wasm-simd", wasmSimdKernels}};
+constexpr InstructionSet kInstructionSets[MDXN_INSTRUCTIONS_COUNT] = {
+    {"best", plainKernels}, {"plain", plainKernels},      {"sse4", sse4Kernels},
+    {"avx2", avx2Kernels},  {"avx-vnni", avxVnniKernels}, {"avx512-vnni", avx512VnniKernels},
+    {"neon", neonKernels},  {"neon-dot", neonDotKernels}, {"wasm-simd", wasmSimdKernels}};
 
 bool isInstructionSet(mdxn_instructions value) { return static_cast<unsigned>(value) < MDXN_INSTRUCTIONS_COUNT; }
 

@@ -34,6 +34,7 @@ struct Kernels {
 
 /// Each is null unless this build and this processor have the instructions.
 const Kernels* plainKernels();
+const Kernels* sse4Kernels();
 const Kernels* avx2Kernels();
 const Kernels* avxVnniKernels();
 const Kernels* avx512VnniKernels();

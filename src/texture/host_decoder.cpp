@@ -10,7 +10,7 @@ namespace {
 /// The decoder's nearest match to the device's path, so that choosing a path chooses here too.
 mdxn_instructions instructionsOf(const DeviceInfo& device) {
   const std::string_view path = device.paths.empty() ? "" : std::string_view(device.paths.front());
-  if (path == "baseline") return MDXN_INSTRUCTIONS_PLAIN;
+  if (path == "baseline" && mdxn_instructions_available(MDXN_INSTRUCTIONS_SSE4) != 0) return MDXN_INSTRUCTIONS_SSE4;
   const bool passedOverAvx512 = path == "avx2" && std::count(device.paths.begin(), device.paths.end(), "avx512") > 0;
   return passedOverAvx512 ? MDXN_INSTRUCTIONS_AVX2 : MDXN_INSTRUCTIONS_BEST;
 }

@@ -28,7 +28,7 @@ Output = structure(data=ctypes.c_void_p, size=size_t, type=u32, count=u32, chann
 
 decoder = ctypes.CDLL(str(LIBRARY))
 decoder.mdxn_map_output.restype = Output
-INSTRUCTIONS = [index for index in range(1, 8) if decoder.mdxn_instructions_available(index)]
+INSTRUCTIONS = [index for index in range(1, 16) if decoder.mdxn_instructions_available(index)]
 
 
 def decoded(path, instructions, mip, map_index, shape):

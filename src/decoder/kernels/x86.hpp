@@ -23,6 +23,7 @@ namespace minidxnn::decoder {
 struct X86Features {
   MDXN_TARGET("xsave") X86Features() {
     const auto all = [](std::uint64_t bits, std::uint64_t wanted) { return (bits & wanted) == wanted; };
+    sse4 = all(ask(1).c, 1U << 9 | 1U << 19);  // With SSSE3.
     // FMA, and XGETBV, which tells the registers that the system saves.
     if (ask(0).a < 7 || !all(ask(1).c, 1U << 12 | 1U << 27)) return;
     const std::uint64_t saved = _xgetbv(0);
@@ -34,6 +35,7 @@ struct X86Features {
         avx2 && all(saved, 0xE0) && all(leaf.b, 1U << 16 | 1U << 17 | 1U << 30 | 1U << 31) && all(leaf.c, 1U << 11);
   }
 
+  bool sse4 = false;
   bool avx2 = false;
   bool avxVnni = false;
   bool avx512Vnni = false;
