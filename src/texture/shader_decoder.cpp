@@ -70,8 +70,9 @@ class ShaderDecoder final : public BandDecoder {
     PackingOptions options;
     context.onFirstWorkingPath(context.path(), [&](compute::MatrixPath path) {
       options = fastestPacking(path, texture, converter);
+      square_ = texture.version() > 1 && mdxn_describe(texture.handle())->exact != 0 ? 2 : 1;
       compute::Shader kernel = textureKernel(context, texture, path, kGroupThreads, "decode_texture.hlsl", options);
-      kernel.source.insert(0, fmt::format("#define SAMPLE_BITS {}\n", sampleBits_));
+      kernel.source.insert(0, fmt::format("#define SAMPLE_BITS {}\n#define SQUARE {}\n", sampleBits_, square_));
       pipeline_ = &context.pipeline(kernel);
     });
     texture_ = context.bufferOf(pack(texture, options));
@@ -86,7 +87,9 @@ class ShaderDecoder final : public BandDecoder {
   }
 
   void run() override {
-    context_.dispatch(*pipeline_, divideUp(band_.count, kGroupThreads), band_,
+    const auto squares = [&](int first, int length) { return divideUp(first % square_ + length, square_); };
+    const std::size_t threads = squares(band_.x, band_.width) * squares(band_.y, band_.count / band_.width);
+    context_.dispatch(*pipeline_, divideUp(threads, kGroupThreads), band_,
                       {.reads = {texture_.get()}, .writes = {samples_.get()}});
   }
 
@@ -126,6 +129,7 @@ class ShaderDecoder final : public BandDecoder {
   Device device_;  ///< Keeps the context open.
   shader::Context& context_;
   int sampleBits_;
+  int square_ = 1;  ///< The side of the texels that a thread takes.
   std::size_t texelBits_ = 0;
   shader::SharedBuffer texture_;
   compute::Pipeline* pipeline_ = nullptr;

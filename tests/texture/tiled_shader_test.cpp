@@ -88,6 +88,23 @@ TEST(TiledShader, OneDecoderGivesTheSamplesOfEveryTextureOfItsProfile) {
   Packed<Decoder<DefaultFloat, 16, half>>(mixedTiled(false)).expectEveryTexel(1.0F / 255);
 }
 
+TEST(TiledShader, AQuadIsFourLoads) {
+  const auto expectQuads = [](const auto& packed) {
+    for (int mip = 0; mip < packed.texture.mips(); ++mip) {
+      const int width = packed.texture.width(mip);
+      for (int i = 0; i < width * packed.texture.height(mip); ++i) {
+        const int2 at(i % width, i / width);
+        ASSERT_EQ(valuesOf(packed.decoder.loadQuad(at, mip).get(at.y % 2 * 2 + at.x % 2)),
+                  valuesOf(packed.decoder.load(at, mip)));
+      }
+    }
+  };
+  expectQuads(Packed(extremeTiled()));
+  expectQuads(Packed(mixedTiled(true)));
+  expectQuads(Packed<textures::Decoder<textures::SmallFloat>>(
+      RandomTiled{.width = 19, .height = 9, .mips = 3, .small = true, .integer = false}.make()));
+}
+
 TEST(TiledShader, ChannelsMayBeManySharedConstantAndOfMixedDepths) {
   TiledData data = RandomTiled{.width = 11, .height = 9, .mips = 1, .codedMips = 1, .outputs = 36}.make();
   // Now no part lines up with sixteen channels.
@@ -283,6 +300,8 @@ void onShaderDevices(int count, const Check& check) {
   int turn = 0;
   for (const DeviceInfo& info : listDevices()) {
     for (const std::string& path : info.available&& info.runsShaders ? info.paths : std::vector<std::string>{}) {
+      // lavapipe takes a minute over a kernel with matrices.
+      if (!everything && info.name != "emulated" && !info.gpu && path != "plain") continue;
       SCOPED_TRACE(info.name + " " + path);
       for (int which = 0; which < count; ++which) {
         if (everything || info.gpu || which == turn % std::min(count, 2))

@@ -41,7 +41,8 @@ class TiledPacker {
       : texture_(texture), source_(*texture.handle()), tiled_(*decoder::tiledTexture(source_)), firstMip_(firstMip) {}
 
   std::vector<std::byte> run() && {
-    const std::vector<Pass> passes = firstMip_ < tiled_.codedMips ? planPasses() : std::vector<Pass>{};
+    const bool evaluates = firstMip_ < tiled_.codedMips && !tiled_.parts.empty();
+    const std::vector<Pass> passes = evaluates ? planPasses() : std::vector<Pass>{};
     out_.reserve(kPassesAt + Shape::PASS_BYTES * passes.size());
     const std::uint32_t channels = out_.reserve(kChannelBytes * source_.info.channel_count);
     for (std::uint32_t c = 0; c < source_.info.channel_count; ++c) writeChannel(c, channels + kChannelBytes * c);

@@ -58,9 +58,9 @@ struct Profile {
   static const unsigned int ID = NUMBER;
   static const bool SMALL = (NUMBER & 1) != 0;
   static const bool FLOAT = (NUMBER & 2) != 0;
-  static const int INPUTS = 64 >> (NUMBER & 1);
-  static const int HIDDEN0 = 64 >> (NUMBER & 1);
-  static const int HIDDEN1 = 32 >> (NUMBER & 1);
+  static const int INPUTS = 64 / (1 + (int)SMALL);
+  static const int HIDDEN0 = 64 / (1 + (int)SMALL);
+  static const int HIDDEN1 = 32 / (1 + (int)SMALL);
   static const int WEIGHT_BYTES = 1 + (int)FLOAT;
 
   // Within a pass, for the layers after the first.

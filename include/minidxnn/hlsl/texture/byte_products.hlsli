@@ -1,7 +1,8 @@
 // A row-major matrix of signed bytes times a vector of them, four to a word. Every path gives the exact sums.
 //
-// ByteProduct<ROWS, WORDS> has start(buffer, offset, x), and then fourRows(first) for rows in any order. A loop over
-// the rows is written MININN_EACH_FOUR_ROWS, and may skip those from `live` on.
+// ByteProduct<ROWS, WORDS, N> has start(buffer, offset, x) for N vectors, and then fourRows(first), which gives four sums
+// for each. A loop over the rows is written MININN_EACH_FOUR_ROWS, and may skip those from `live` on. N is at most
+// kMostVectors.
 
 #if MININN_PATH == MININN_PATH_PLAIN
 
@@ -17,30 +18,35 @@ inline int addByteProducts(uint a, uint b, int sum) {
 // NOLINTNEXTLINE(bugprone-macro-parentheses): `first` is a name.
 #define MININN_EACH_FOUR_ROWS(first, rows, live) MININN_LOOP for (int first = 0; first < min(rows, live); first += 4)
 
-template <int ROWS, int WORDS>
+// Several share each load of the weights, which on NVIDIA's GPUs costs more than its products.
+static const int kMostVectors = 4;
+
+template <int ROWS, int WORDS, int N>
 struct ByteProduct {
   ByteAddressBuffer m_buffer;
   uint m_offset;
-  LongVector<uint, WORDS> m_x;
+  LongVector<LongVector<uint, WORDS>, N> m_x;
 
-  void start(ByteAddressBuffer buffer, uint offset, MININN_IN(LongVector<uint, WORDS>) x) {
+  void start(ByteAddressBuffer buffer, uint offset, MININN_IN(LongVector<LongVector<uint, WORDS>, N>) x) {
     m_buffer = buffer;
     m_offset = offset;
     m_x = x;
   }
 
-  int4 fourRows(int first) MININN_CONST { return int4(row(first), row(first + 1), row(first + 2), row(first + 3)); }
-
-  int row(int index) MININN_CONST {
-    int sum = 0;
-    MININN_EACH(q, WORDS / 4) {
-      const uint4 weights = m_buffer.Load4(m_offset + (uint)(4 * WORDS * index + 16 * q));
-      sum = addByteProducts(weights.x, m_x.get(4 * q), sum);
-      sum = addByteProducts(weights.y, m_x.get(4 * q + 1), sum);
-      sum = addByteProducts(weights.z, m_x.get(4 * q + 2), sum);
-      sum = addByteProducts(weights.w, m_x.get(4 * q + 3), sum);
+  LongVector<int4, N> fourRows(int first) MININN_CONST {
+    LongVector<int, 4 * N> sums = impl::zero<int, 4 * N>();
+    MININN_EACH(row, 4) MININN_EACH(q, WORDS / 4) {
+      const uint4 weights = m_buffer.Load4(m_offset + (uint)(4 * WORDS * (first + row) + 16 * q));
+      MININN_EACH(n, N) {
+        int sum = addByteProducts(weights.x, m_x.m_elements[n].m_elements[4 * q], sums.m_elements[4 * n + row]);
+        sum = addByteProducts(weights.y, m_x.m_elements[n].m_elements[4 * q + 1], sum);
+        sum = addByteProducts(weights.z, m_x.m_elements[n].m_elements[4 * q + 2], sum);
+        sums.m_elements[4 * n + row] = addByteProducts(weights.w, m_x.m_elements[n].m_elements[4 * q + 3], sum);
+      }
     }
-    return sum;
+    LongVector<int4, N> result;
+    MININN_EACH(m, N) result.m_elements[m] = MININN_FOUR(int, sums, 4 * m);
+    return result;
   }
 };
 
@@ -113,15 +119,21 @@ LongVector<int, ROWS> multiplyBytes(ByteAddressBuffer buffer, uint offset, MININ
 // NOLINTNEXTLINE(bugprone-macro-parentheses): `first` is a name.
 #define MININN_EACH_FOUR_ROWS(first, rows, live) MININN_UNROLL for (int first = 0 * (live); first < (rows); first += 4)
 
-template <int ROWS, int WORDS>
+static const int kMostVectors = 1;
+
+template <int ROWS, int WORDS, int N>
 struct ByteProduct {
   LongVector<int, ROWS> m_sums;
 
-  void start(ByteAddressBuffer buffer, uint offset, MININN_IN(LongVector<uint, WORDS>) x) {
-    m_sums = multiplyBytes<ROWS, WORDS>(buffer, offset, x);
+  void start(ByteAddressBuffer buffer, uint offset, MININN_IN(LongVector<LongVector<uint, WORDS>, 1>) x) {
+    m_sums = multiplyBytes<ROWS, WORDS>(buffer, offset, x.m_elements[0]);
   }
 
-  int4 fourRows(int first) MININN_CONST { return MININN_FOUR(int, m_sums, first); }
+  LongVector<int4, 1> fourRows(int first) MININN_CONST {
+    LongVector<int4, 1> result;
+    result.m_elements[0] = MININN_FOUR(int, m_sums, first);
+    return result;
+  }
 };
 
 #endif

@@ -77,8 +77,8 @@ inline Footprint footprintOf(float2 uv, float2 uvPerX, float2 uvPerY, int2 size,
 
 }  // namespace detail
 
-// A Source has the constants PROFILE, MAPS, CHANNELS and HAS_MIPS, and decode(header, texel, mip), which gives the
-// stored values of a texel that exists.
+// A Source has the constants PROFILE, MAPS, CHANNELS and HAS_MIPS, and decode<SIDE>(header, corner, mip), which gives
+// the stored values of a square of texels. Its corner exists, and is at a multiple of SIDE.
 template <typename Source>
 struct Sampler {
   // The channels of all maps, map after map, and then zeros.
@@ -119,11 +119,12 @@ struct Sampler {
   }
 
   // One evaluation. A texel or a mip that does not exist gives the nearest that does.
-  Texel load(int2 texel, int mip = 0) MININN_CONST {
-    const int held = heldMip(mip);
-    const int below = held - clamp(mip, 0, held);
-    const int2 last = m_header.mipSize(held) - 1;
-    return decode(int2(clamp(texel.x >> below, 0, last.x), clamp(texel.y >> below, 0, last.y)), held);
+  Texel load(int2 texel, int mip = 0) MININN_CONST { return decode(heldTexel(texel, mip), heldMip(mip)); }
+
+  // The 2 x 2 texels at even coordinates that include that one, row by row, in much less time than four loads. Any past
+  // the mip's edge have no particular values.
+  LongVector<Texel, 4> loadQuad(int2 texel, int mip = 0) MININN_CONST {
+    return decodeSquare<2>(heldTexel(texel, mip) & ~1, heldMip(mip));
   }
 
   // At most four evaluations.
@@ -205,6 +206,10 @@ struct Sampler {
   static const int TAPS = 4 + 4 * (int)Source::HAS_MIPS;
 
   int heldMip(int mip) MININN_CONST { return clamp(mip, firstMip(), mips() - 1); }
+  int2 heldTexel(int2 texel, int mip) MININN_CONST {
+    const int below = heldMip(mip) - clamp(mip, 0, heldMip(mip));
+    return clamp(texel >> below, int2(0, 0), m_header.mipSize(heldMip(mip)) - 1);
+  }
   float heldLevel(float lod) MININN_CONST {
     return lod > (float)firstMip() ? min(lod, (float)(mips() - 1)) : (float)firstMip();  // Also NaN.
   }
@@ -244,12 +249,20 @@ struct Sampler {
   }
 
   Texel decode(int2 texel, int mip) MININN_CONST {
-    Texel result;
-    MININN_EACH(i, Source::CHANNELS) result.set(i, i % 3 == 1 ? 0.0f : 1.0f);
-    if (m_header.valid) result = Source::decode(m_header, texel, mip);
-    if (m_colorSpace == kLinear) {
-      MININN_EACH(c, Source::CHANNELS) {
-        if (detail::hasBit(m_header.srgbChannels, c)) result.set(c, detail::linearFromSrgb(result.get(c)));
+    const LongVector<Texel, 1> square = decodeSquare<1>(texel, mip);
+    return square.m_elements[0];
+  }
+
+  template <int SIDE>
+  LongVector<Texel, SIDE * SIDE> decodeSquare(int2 corner, int mip) MININN_CONST {
+    LongVector<Texel, SIDE * SIDE> result;
+    MININN_EACH(m, SIDE * SIDE) MININN_EACH(i, Source::CHANNELS) result.m_elements[m].m_elements[i] = i % 3 == 1 ? 0.0f : 1.0f;
+    if (m_header.valid) result = Source::template decode<SIDE>(m_header, corner, mip);
+    MININN_EACH(c, Source::CHANNELS) {
+      if (m_colorSpace == kLinear && detail::hasBit(m_header.srgbChannels, c)) {
+        MININN_EACH(n, SIDE * SIDE) {
+          result.m_elements[n].m_elements[c] = detail::linearFromSrgb(result.m_elements[n].m_elements[c]);
+        }
       }
     }
     return result;

@@ -11,44 +11,58 @@ struct TiledSource {
   using Texel = LongVector<float, COUNT>;
   using Net = Network<Shape, Real, Shape::FLOAT>;
 
-  static Texel decode(MININN_IN(Header) header, int2 texel, int mip) {
+  template <int SIDE>
+  static LongVector<Texel, SIDE * SIDE> decode(MININN_IN(Header) header, int2 corner, int mip) {
+    const int N = SIDE * SIDE;
     const uint4 contents = header.record(kContentsAt);
     const int passes = (int)contents.y;
     const uint channels = aligned(contents.z);
     const uint2 place = header.pair(kMipsAt + kMipBytes * (uint)mip);
     const bool coded = mip < (int)contents.x;
 
-    Texel result = impl::zero<float, COUNT>();
+    LongVector<Texel, N> result;
+    MININN_EACH(m, N) result.m_elements[m] = impl::zero<float, COUNT>();
     // Where the whole group must take part, a thread that wants a plain mip evaluates some coded texel.
-    if (kWholeGroup ? passes > 0 : coded) {
-      const int2 at = int2(coded ? texel.x : 0, coded ? texel.y : 0);
+    if (passes > 0 && (kWholeGroup || coded)) {
       MININN_LOOP for (int index = 0; index < (COUNT > kPassWidth ? passes : 1); ++index) {
-        runPass(result, header, kPassesAt + Shape::PASS_BYTES * (uint)index, channels, at, coded ? mip : header.firstMip);
+        const uint pass = kPassesAt + Shape::PASS_BYTES * (uint)index;
+        runPass(result, header, pass, channels,
+                Gather<Net, Shape::SMALL, SIDE>::inputs(header, pass, corner, coded ? mip : header.firstMip));
       }
     }
-    if (!coded) {
-      readPlain(result, header, channels, place.x, texel, mip);
-    } else if (place.y > 0) {
-      patch(result, header, aligned(place.x), place.y, texel, mip);
+    // With no pass, every channel of a coded mip is a constant, as in a plain one.
+    const bool plain = !coded || passes == 0;
+    if (plain || place.y > 0) {
+      MININN_EACH(n, N) {
+        const int2 texel = min(corner + int2(n % SIDE, n / SIDE), header.mipSize(mip) - 1);
+        Texel values = result.m_elements[n];
+        if (plain) readPlain(values, header, channels, place.x, texel, mip);
+        patch(values, header, aligned(place.x), place.y, texel, mip);
+        result.m_elements[n] = values;
+      }
     }
     return result;
   }
 
   // Row r of the last layer is channel r, or that plus a multiple of 16.
-  static void runPass(MININN_INOUT(Texel) result, MININN_IN(Header) header, uint pass, uint channels, int2 texel,
-                      int mip) {
-    Latents latents;
-    latents.open(header, pass, mip);
-    typename Net::Planes planes;
-    planes.clear();
-    const Nearest nearest = gatherPlanes(planes, header, pass, latents, texel);
-    const LongVector<typename Net::Output, kPassWidth> rows =
-        Net::run(header, pass, planes, Taps<Shape::SMALL>::of(header, pass, latents, nearest, texel, mip));
+  template <int N>
+  static void runPass(MININN_INOUT(LongVector<Texel, N>) result, MININN_IN(Header) header, uint pass, uint channels,
+                      MININN_IN(LongVector<typename Net::Inputs, N>) inputs) {
+    const int AT_ONCE = MININN_PICK(N < Net::MOST, N, Net::MOST);
+    LongVector<typename Net::Rows, N> rows;
+    MININN_LOOP for (int turn = 0; turn < N; turn += AT_ONCE) {
+      const int first = AT_ONCE == N ? 0 : turn;
+      LongVector<typename Net::Inputs, AT_ONCE> some;
+      MININN_EACH(i, AT_ONCE) some.m_elements[i] = inputs.m_elements[first + i];
+      const LongVector<typename Net::Rows, AT_ONCE> found = Net::run(header, pass, some);
+      MININN_EACH(j, AT_ONCE) rows.m_elements[first + j] = found.m_elements[j];
+    }
 
     const uint2 given = header.pair(pass + kPassPlacesAt);
     MININN_EACH(c, COUNT) {
       if (hasBit(given, c)) {
-        result.set(c, Net::finish(rows.get(c % kPassWidth), header.record(channels + kChannelBytes * c)));
+        const uint4 record = header.record(channels + kChannelBytes * c);
+        MININN_EACH(n, N) result.m_elements[n].m_elements[c] = Net::finish(rows.m_elements[n].m_elements[c % kPassWidth], record);
       }
     }
   }

@@ -1,11 +1,13 @@
 // From a tiled profile's packed latents to its network's inputs. Features go in groups of four, a byte to each, so that
 // one instruction serves the whole group.
+//
+// The work is for a square of SIDE x SIDE texels at a multiple of SIDE, which is 1 or 2. Four texels share most cells.
 
 // A group's four codes, a byte each. `group` says how they are packed, and `bit` where they start after `codes`.
 inline uint spreadCodes(MININN_IN(Header) header, uint codes, uint bit, uint2 group) {
-  const uint offset = codes + (bit >> 5) * 4;
+  const uint2 words = header.pair(codes + (bit >> 5) * 4);
   // In two steps, because a shift by 32 is one by 0.
-  const uint packed = header.word(offset) >> (bit & 31) | header.word(offset + 4) << 1 << (~bit & 31);
+  const uint packed = words.x >> (bit & 31) | words.y << 1 << (~bit & 31);
   uint bytes = (packed & 0xFF) | (packed << (group.x & 31) & 0xFFFFFF00);
   bytes = (bytes & 0xFFFF) | (packed << (group.x >> 5 & 31) & 0xFFFF0000);
   bytes = (bytes & 0xFFFFFF) | (packed << (group.x >> 10 & 31) & 0xFF000000);
@@ -46,7 +48,7 @@ struct Cell {
 // The four cells around a texel, where each is 2^SHIFT texels across.
 template <int SHIFT>
 struct Bilinear {
-  static const int TOTAL = 2 << SHIFT;  // Of the weights along one axis.
+  static const int TOTAL = (int)(2u << SHIFT);  // Of the weights along one axis.
 
   static int cell(int texel, int second) { return ((2 * texel + 1 - TOTAL / 2) >> (SHIFT + 1)) + second; }
   static int weight(int texel, int second) {
@@ -88,7 +90,7 @@ struct Latents {
 
   Cell cell(MININN_IN(Header) header, int level, int x, int y) MININN_CONST {
     const int shift = 3 - level;
-    const int side = 8 >> level;
+    const int side = (int)(8u >> level);
     x = clamp(x, 0, tileCount.x * side - 1);
     y = clamp(y, 0, tileCount.y * side - 1);
     const uint entry = header.word(tiles + 4 * (uint)((y >> shift) * tileCount.x + (x >> shift)));
@@ -103,25 +105,38 @@ struct Latents {
     return header.record(record + kGainsAt + (uint)(4 * kPassWidth * level + 16 * group));
   }
 
-  // 1024 times the mean of a group's values. Codes of 8 bits leave room to blend only one axis as ByteSums.
-  int4 blendBase(MININN_IN(Header) header, uint pass, int group, int2 texel) MININN_CONST {
+  // A group's codes in the base's four cells around a texel.
+  LongVector<uint, 4> baseCodes(MININN_IN(Header) header, uint2 packing, int2 texel) MININN_CONST {
     const int2 cells = (tileCount + 1) >> 1;
-    const uint2 packing = header.pair(pass + kPassBaseAt + kGroupBytes * (uint)group);
     const uint first = (packing.x >> 16) * (uint)(cells.x * cells.y);
-    int4 total = -1024 * bytesOf(packing.y);
-    MININN_EACH(row, 2) {
-      const int y = clamp(Bilinear<4>::cell(texel.y, row), 0, cells.y - 1);
-      ByteSums sums = {0, 0};
-      MININN_EACH(column, 2) {
-        const int x = clamp(Bilinear<4>::cell(texel.x, column), 0, cells.x - 1);
-        const uint bit = first + (uint)(y * cells.x + x) * countbits(packing.y);
-        sums.add(spreadCodes(header, base, bit, packing), Bilinear<4>::weight(texel.x, column));
-      }
-      total += sums.values() * (2 * Bilinear<4>::weight(texel.y, row));
+    LongVector<uint, 4> taps;
+    MININN_EACH(k, 4) {
+      const int x = clamp(Bilinear<4>::cell(texel.x, k & 1), 0, cells.x - 1);
+      const int y = clamp(Bilinear<4>::cell(texel.y, k >> 1), 0, cells.y - 1);
+      taps.set(k, spreadCodes(header, base, first + (uint)(y * cells.x + x) * countbits(packing.y), packing));
     }
-    return total;
+    return taps;
   }
 };
+
+// 1024 times the mean of their values. Codes of 8 bits leave room to blend only one axis as ByteSums.
+inline int4 blendBase(MININN_IN(LongVector<uint, 4>) taps, uint topCodes, int2 texel) {
+  int4 total = -1024 * bytesOf(topCodes);
+  MININN_EACH(row, 2) {
+    ByteSums sums = {0, 0};
+    MININN_EACH(column, 2) sums.add(taps.get(2 * row + column), Bilinear<4>::weight(texel.x, column));
+    total += sums.values() * (2 * Bilinear<4>::weight(texel.y, row));
+  }
+  return total;
+}
+
+// The PART x PART elements at (x, y) of WHOLE x WHOLE.
+template <int PART, int WHOLE>
+LongVector<uint, PART * PART> window(MININN_IN(LongVector<uint, WHOLE * WHOLE>) whole, int x, int y) {
+  LongVector<uint, PART * PART> part;
+  MININN_EACH(i, PART * PART) part.m_elements[i] = whole.m_elements[(y + i / PART) * WHOLE + x + i % PART];
+  return part;
+}
 
 // Cell::values times the gains of the first COUNT features, as signed bytes. The file's rules keep each within one.
 template <int COUNT>
@@ -136,28 +151,20 @@ uint tapInputs(uint values, uint4 gains) {
 // As a signed byte.
 inline uint parityInput(int position) { return (position & 1) != 0 ? 32u : 256u - 32u; }
 
-// What the first group of levels 0 and 1 holds at a texel, as Cell::values gives it.
-struct Nearest {
-  uint own;
-  LongVector<uint, 4> cells;
-};
-
-// The inputs after the planes, as signed bytes.
+// The inputs after the planes, as signed bytes. They come from Cell::values of the first group: in level 0's 3 x 3 cells
+// `around` the texel, and in four `cells` of level 1.
 template <bool SMALL>
 struct Taps {
-  static LongVector<uint, 12> of(MININN_IN(Header) header, uint pass, MININN_IN(Latents) latents,
-                                 MININN_IN(Nearest) nearest, int2 texel, int mip) {
-    const uint4 gains0 = header.record(pass + kPassTapGainsAt);
-    const uint4 gains1 = header.record(pass + kPassTapGainsAt + 16);
-    const uint own = tapInputs<4>(nearest.own, gains0);
+  static LongVector<uint, 12> of(uint4 gains0, uint4 gains1, MININN_IN(LongVector<uint, 9>) around,
+                                 MININN_IN(LongVector<uint, 4>) cells, int2 texel, int mip) {
+    const uint own = tapInputs<4>(around.get(4), gains0);
     const uint position = parityInput(texel.x) | parityInput(texel.y) << 8 | parityInput(texel.x + texel.y) << 16 |
                           (uint)(32 * min(mip, 3)) << 24;
     LongVector<uint, 12> words;
-    MININN_EACH(k, 4) words.set(k, tapInputs<4>(nearest.cells.get(k), gains1));
+    MININN_EACH(k, 4) words.set(k, tapInputs<4>(cells.get(k), gains1));
     MININN_EACH(n, 8) {
-      const Cell cell = latents.cell(header, 0, texel.x + (n + n / 4) % 3 - 1, texel.y + (n + n / 4) / 3 - 1);
       const uint extra = (n < 4 ? own : position) << (24 - 8 * (n % 4)) & 0xFF000000;
-      words.set(4 + n, tapInputs<3>(cell.values(header, latents.codes, 0), gains0) | extra);
+      words.set(4 + n, tapInputs<3>(around.get(n + n / 4), gains0) | extra);
     }
     return words;
   }
@@ -165,57 +172,99 @@ struct Taps {
 
 template <>
 struct Taps<true> {
-  static LongVector<uint, 4> of(MININN_IN(Header) header, uint pass, MININN_IN(Latents) latents,
-                                MININN_IN(Nearest) nearest, int2 texel, int /*mip*/) {
-    const uint4 gains0 = header.record(pass + kPassTapGainsAt);
-    uint cells = 0;
-    uint sides[4];
-    MININN_EACH(k, 4) {
-      cells |= (nearest.cells.get(k) & 0xFF) << (8 * k);
-      const int place = 2 * k + 1;  // In the 3 x 3 texels around this one.
-      const Cell cell = latents.cell(header, 0, texel.x + place % 3 - 1, texel.y + place / 3 - 1);
-      sides[k] = tapInputs<2>(cell.values(header, latents.codes, 0), gains0);
-    }
+  static LongVector<uint, 4> of(uint4 gains0, uint4 gains1, MININN_IN(LongVector<uint, 9>) around,
+                                MININN_IN(LongVector<uint, 4>) cells, int2 texel, int /*mip*/) {
+    uint firsts = 0;
+    MININN_EACH(k, 4) firsts |= (cells.get(k) & 0xFF) << (8 * k);
     LongVector<uint, 4> words;
-    words.set(0, ((cells - kZeroValues) * header.word(pass + kPassTapGainsAt + 16) + kZeroValues) ^ kZeroValues);
-    words.set(1, sides[0] | sides[1] << 16);
-    words.set(2, sides[2] | sides[3] << 16);
-    words.set(3, tapInputs<2>(nearest.own, gains0) | parityInput(texel.x) << 16 | parityInput(texel.y) << 24);
+    words.set(0, ((firsts - kZeroValues) * gains1.x + kZeroValues) ^ kZeroValues);
+    words.set(1, tapInputs<2>(around.get(1), gains0) | tapInputs<2>(around.get(3), gains0) << 16);
+    words.set(2, tapInputs<2>(around.get(5), gains0) | tapInputs<2>(around.get(7), gains0) << 16);
+    words.set(3, tapInputs<2>(around.get(4), gains0) | parityInput(texel.x) << 16 | parityInput(texel.y) << 24);
     return words;
   }
 };
 
-// Calls planes.add(gains, values) for each level of a group, and then planes.finish(group).
-template <typename Planes>
-Nearest gatherPlanes(MININN_INOUT(Planes) planes, MININN_IN(Header) header, uint pass, MININN_IN(Latents) latents,
-                     int2 texel) {
-  const int4 groups = (int4)header.record(pass + kPassGroupsAt);
-  const Cell own = latents.cell(header, 0, texel.x, texel.y);
-  Cell level1[4];
-  Cell level2[4];
-  MININN_EACH(k, 4) {
-    level1[k] = latents.cell(header, 1, Bilinear<1>::cell(texel.x, k & 1), Bilinear<1>::cell(texel.y, k >> 1));
-    level2[k] = latents.cell(header, 2, Bilinear<2>::cell(texel.x, k & 1), Bilinear<2>::cell(texel.y, k >> 1));
-  }
+// Net is a network of tiled_networks.hlsli.
+template <typename Net, bool SMALL, int SIDE>
+struct Gather {
+  static const int N = SIDE * SIDE;
+  static const int SIDE1 = SIDE + 1;  // Of the cells that the square reads in level 1.
+  static const int SIDE0 = SIDE + 2;
 
-  // Downwards, so that the first group stays behind. Levels 0 and 1 always have it.
-  Nearest nearest = {0, {{0, 0, 0, 0}}};
-  MININN_LOOP for (int group = max(max(groups.x, groups.y), max(groups.z, groups.w)) - 1; group >= 0; --group) {
-    if (group < groups.x) {
-      nearest.own = own.values(header, latents.codes, group);
-      planes.add(latents.gains(header, 0, group), bytesOf(nearest.own) - 128);
+  static int2 texelOf(int2 corner, int n) { return corner + int2(n % SIDE, n / SIDE); }
+
+  static LongVector<typename Net::Inputs, SIDE * SIDE> inputs(MININN_IN(Header) header, uint pass, int2 corner, int mip) {
+    Latents latents;
+    latents.open(header, pass, mip);
+    Cell level0[N];
+    Cell level1[SIDE1 * SIDE1];
+    Cell level2[4];
+    typename Net::Planes planes[N];
+    MININN_EACH(n, N) {
+      level0[n] = latents.cell(header, 0, texelOf(corner, n).x, texelOf(corner, n).y);
+      planes[n].clear();
     }
-    if (group < groups.y) {
-      MININN_EACH(k, 4) nearest.cells.set(k, level1[k].values(header, latents.codes, group));
-      planes.add(latents.gains(header, 1, group), Bilinear<1>::blend(nearest.cells, texel));
+    MININN_EACH(i, SIDE1 * SIDE1) {
+      level1[i] = latents.cell(header, 1, Bilinear<1>::cell(corner.x, i % SIDE1), Bilinear<1>::cell(corner.y, i / SIDE1));
     }
-    if (group < groups.z) {
-      LongVector<uint, 4> taps;
-      MININN_EACH(k, 4) taps.set(k, level2[k].values(header, latents.codes, group));
-      planes.add(latents.gains(header, 2, group), Bilinear<2>::blend(taps, texel));
+    MININN_EACH(k, 4) {
+      level2[k] = latents.cell(header, 2, Bilinear<2>::cell(corner.x, k & 1), Bilinear<2>::cell(corner.y, k >> 1));
     }
-    if (group < groups.w) planes.add(latents.gains(header, 3, group), latents.blendBase(header, pass, group, texel));
-    planes.finish(group);
+
+    // Downwards, so that the first group stays behind for the taps. Levels 0 and 1 always have it.
+    const int4 groups = (int4)header.record(pass + kPassGroupsAt);
+    LongVector<uint, N> own = impl::zero<uint, N>();
+    LongVector<uint, SIDE1 * SIDE1> cells = impl::zero<uint, SIDE1 * SIDE1>();
+    MININN_LOOP for (int group = max(max(groups.x, groups.y), max(groups.z, groups.w)) - 1; group >= 0; --group) {
+      if (group < groups.x) {
+        const uint4 gains = latents.gains(header, 0, group);
+        MININN_EACH(n, N) {
+          own.set(n, level0[n].values(header, latents.codes, group));
+          planes[n].add(gains, bytesOf(own.get(n)) - 128);
+        }
+      }
+      if (group < groups.y) {
+        const uint4 gains = latents.gains(header, 1, group);
+        MININN_EACH(i, SIDE1 * SIDE1) cells.set(i, level1[i].values(header, latents.codes, group));
+        MININN_EACH(n, N) {
+          planes[n].add(gains, Bilinear<1>::blend(window<2, SIDE1>(cells, n % SIDE, n / SIDE), texelOf(corner, n)));
+        }
+      }
+      if (group < groups.z) {
+        const uint4 gains = latents.gains(header, 2, group);
+        LongVector<uint, 4> taps;
+        MININN_EACH(k, 4) taps.set(k, level2[k].values(header, latents.codes, group));
+        MININN_EACH(n, N) planes[n].add(gains, Bilinear<2>::blend(taps, texelOf(corner, n)));
+      }
+      if (group < groups.w) {
+        const uint4 gains = latents.gains(header, 3, group);
+        const uint2 packing = header.pair(pass + kPassBaseAt + kGroupBytes * (uint)group);
+        const LongVector<uint, 4> taps = latents.baseCodes(header, packing, corner);
+        MININN_EACH(n, N) planes[n].add(gains, blendBase(taps, packing.y, texelOf(corner, n)));
+      }
+      MININN_EACH(n, N) planes[n].finish(group);
+    }
+
+    LongVector<uint, SIDE0 * SIDE0> around;
+    MININN_EACH(j, SIDE0 * SIDE0) {
+      const int x = j % SIDE0 - 1;
+      const int y = j / SIDE0 - 1;
+      if (x >= 0 && x < SIDE && y >= 0 && y < SIDE) {
+        around.set(j, own.get((y * SIDE + x) & (N - 1)));
+      } else {
+        const Cell cell = latents.cell(header, 0, corner.x + x, corner.y + y);
+        around.set(j, cell.values(header, latents.codes, 0));
+      }
+    }
+    const uint4 gains0 = header.record(pass + kPassTapGainsAt);
+    const uint4 gains1 = header.record(pass + kPassTapGainsAt + 16);
+    LongVector<typename Net::Inputs, N> result;
+    MININN_EACH(m, N) {
+      result.m_elements[m] = Net::inputsOf(
+          planes[m], Taps<SMALL>::of(gains0, gains1, window<3, SIDE0>(around, m % SIDE, m / SIDE),
+                                     window<2, SIDE1>(cells, m % SIDE, m / SIDE), texelOf(corner, m), mip));
+    }
+    return result;
   }
-  return nearest;
-}
+};

@@ -1,9 +1,10 @@
 // The tiled profiles' two kinds of network. Each has
 //
-//   Planes                              What gatherPlanes fills.
-//   Output                              The type of a row of the last layer.
-//   run(header, pass, planes, taps)     Those rows.
-//   finish(output, record)              The channel's value, given the first half of its record.
+//   Planes                     It is given add(gains, values) for each level of a group, and then finish(group).
+//   Inputs, inputsOf(planes, taps)
+//   Rows                       Of the last layer.
+//   run(header, pass, inputs)  The rows of each of up to MOST texels.
+//   finish(row, record)        A channel's value, given the first half of its record.
 
 inline uint packBytes(int4 four) {
   return ((uint)four.x & 0xFF) | ((uint)four.y & 0xFF) << 8 | ((uint)four.z & 0xFF) << 16 | (uint)four.w << 24;
@@ -33,50 +34,80 @@ struct IntegerPlanes {
   }
 };
 
-inline int4 rescaled(MININN_IN(Header) header, uint scales, int first, int4 sums) {
-  return (int4)((uint4)sums * header.record(scales + 8 * (uint)first) + header.record(scales + 8 * (uint)first + 16));
+// Of four rows.
+struct Scales {
+  uint4 multipliers;
+  uint4 addends;
+
+  int4 of(int4 sums) MININN_CONST { return (int4)((uint4)sums * multipliers + addends); }
+};
+
+inline Scales scalesAt(MININN_IN(Header) header, uint scales, int first) {
+  const Scales result = {header.record(scales + 8 * (uint)first), header.record(scales + 8 * (uint)first + 16)};
+  return result;
 }
 
 // Activations are passed on less 128, as every matrix unit takes signed bytes. The next layer's addends allow for it.
-template <int ROWS, int WORDS>
-LongVector<uint, ROWS / 4> integerLayer(MININN_IN(Header) header, uint weights, uint scales, int live,
-                                        MININN_IN(LongVector<uint, WORDS>) x) {
-  ByteProduct<ROWS, WORDS> product;
+template <int ROWS, int WORDS, int N>
+LongVector<LongVector<uint, ROWS / 4>, N> integerLayer(MININN_IN(Header) header, uint weights, uint scales, int live,
+                                                       MININN_IN(LongVector<LongVector<uint, WORDS>, N>) x) {
+  ByteProduct<ROWS, WORDS, N> product;
   product.start(header.buffer, header.start + weights, x);
-  LongVector<uint, ROWS / 4> words = impl::zero<uint, ROWS / 4>();
+  LongVector<LongVector<uint, ROWS / 4>, N> words;
+  MININN_EACH(m, N) words.m_elements[m] = impl::zero<uint, ROWS / 4>();
   MININN_EACH_FOUR_ROWS(first, ROWS, live) {
-    const int4 activations = clamp(rescaled(header, scales, first, product.fourRows(first)) >> 16, 0, 255);
-    words.m_elements[first / 4] = packBytes(activations) ^ 0x80808080;
+    const Scales scale = scalesAt(header, scales, first);
+    const LongVector<int4, N> sums = product.fourRows(first);
+    MININN_EACH(n, N) {
+      words.m_elements[n].m_elements[first / 4] = packBytes(clamp(scale.of(sums.get(n)) >> 16, 0, 255)) ^ 0x80808080;
+    }
   }
   return words;
 }
 
 template <typename Shape, typename Real, bool FLOAT>
 struct Network {
-  using Planes = IntegerPlanes;
-  using Output = int;
+  static const int MOST = kMostVectors;
+  static const int WORDS0 = Shape::HIDDEN0 / 4;
+  static const int WORDS1 = Shape::HIDDEN1 / 4;
   static const int WORDS = Shape::INPUTS / 4;
+  using Planes = IntegerPlanes;
+  using Inputs = LongVector<uint, Shape::INPUTS / 4>;
+  using Rows = LongVector<int, kPassWidth>;
 
-  static LongVector<int, kPassWidth> run(MININN_IN(Header) header, uint pass, MININN_IN(IntegerPlanes) planes,
-                                         MININN_IN(LongVector<uint, (Shape::INPUTS - kPassWidth) / 4>) taps) {
+  static Inputs inputsOf(MININN_IN(IntegerPlanes) planes,
+                         MININN_IN(LongVector<uint, (Shape::INPUTS - kPassWidth) / 4>) taps) {
+    return joined(planes.words, taps);
+  }
+
+  template <int N>
+  static LongVector<Rows, N> run(MININN_IN(Header) header, uint pass, MININN_IN(LongVector<Inputs, N>) inputs) {
     const int4 live = (int4)header.record(pass + kPassRowsAt);
-    const LongVector<uint, WORDS> inputs = joined(planes.words, taps);
-    const LongVector<uint, Shape::HIDDEN0 / 4> hidden0 =
+    const LongVector<LongVector<uint, WORDS0>, N> hidden0 =
         integerLayer<Shape::HIDDEN0>(header, pass + kPassWeightsAt, pass + kPassScalesAt, live.x, inputs);
-    const LongVector<uint, Shape::HIDDEN1 / 4> hidden1 =
+    const LongVector<LongVector<uint, WORDS1>, N> hidden1 =
         integerLayer<Shape::HIDDEN1>(header, pass + Shape::WEIGHTS1, pass + Shape::SCALES1, live.y, hidden0);
 
-    ByteProduct<kPassWidth, Shape::HIDDEN1 / 4 + WORDS> product;
-    product.start(header.buffer, header.start + pass + Shape::WEIGHTS2, joined(hidden1, inputs));
-    LongVector<int, kPassWidth> outputs = impl::zero<int, kPassWidth>();
-    MININN_EACH_FOUR_ROWS(first, kPassWidth, live.z) {
-      const int4 four = rescaled(header, pass + Shape::SCALES2, first, product.fourRows(first));
-      outputs.m_elements[first] = four.x;
-      outputs.m_elements[first + 1] = four.y;
-      outputs.m_elements[first + 2] = four.z;
-      outputs.m_elements[first + 3] = four.w;
+    LongVector<LongVector<uint, WORDS1 + WORDS>, N> both;
+    LongVector<Rows, N> rows;
+    MININN_EACH(m, N) {
+      both.m_elements[m] = joined(hidden1.m_elements[m], inputs.m_elements[m]);
+      rows.m_elements[m] = impl::zero<int, kPassWidth>();
     }
-    return outputs;
+    ByteProduct<kPassWidth, WORDS1 + WORDS, N> product;
+    product.start(header.buffer, header.start + pass + Shape::WEIGHTS2, both);
+    MININN_EACH_FOUR_ROWS(first, kPassWidth, live.z) {
+      const Scales scale = scalesAt(header, pass + Shape::SCALES2, first);
+      const LongVector<int4, N> sums = product.fourRows(first);
+      MININN_EACH(n, N) {
+        const int4 four = scale.of(sums.get(n));
+        rows.m_elements[n].m_elements[first] = four.x;
+        rows.m_elements[n].m_elements[first + 1] = four.y;
+        rows.m_elements[n].m_elements[first + 2] = four.z;
+        rows.m_elements[n].m_elements[first + 3] = four.w;
+      }
+    }
+    return rows;
   }
 
   static float finish(int output, uint4 record) {
@@ -136,21 +167,28 @@ LongVector<float, ROWS> floatLayer(MININN_IN(Header) header, uint weights, uint 
 
 template <typename Shape, typename Real>
 struct Network<Shape, Real, true> {
-  using Planes = FloatPlanes;
-  using Output = float;
+  static const int MOST = 1;
   static const int TAPS = Shape::INPUTS - kPassWidth;
+  using Planes = FloatPlanes;
+  using Inputs = LongVector<float, Shape::INPUTS>;
+  using Rows = LongVector<float, kPassWidth>;
 
-  static LongVector<float, kPassWidth> run(MININN_IN(Header) header, uint pass, MININN_IN(FloatPlanes) planes,
-                                           MININN_IN(LongVector<uint, (Shape::INPUTS - kPassWidth) / 4>) taps) {
-    LongVector<float, TAPS> tapValues;
-    MININN_EACH(i, TAPS) tapValues.set(i, (float)((int)(taps.get(i / 4) << (24 - 8 * (i % 4))) >> 24));
-    const LongVector<float, Shape::INPUTS> inputs = joined(planes.values, tapValues);
+  static Inputs inputsOf(MININN_IN(FloatPlanes) planes,
+                         MININN_IN(LongVector<uint, (Shape::INPUTS - kPassWidth) / 4>) taps) {
+    LongVector<float, TAPS> values;
+    MININN_EACH(i, TAPS) values.set(i, (float)((int)(taps.get(i / 4) << (24 - 8 * (i % 4))) >> 24));
+    return joined(planes.values, values);
+  }
+
+  static LongVector<Rows, 1> run(MININN_IN(Header) header, uint pass, MININN_IN(LongVector<Inputs, 1>) inputs) {
     const LongVector<float, Shape::HIDDEN0> hidden0 =
-        floatLayer<Real, Shape::HIDDEN0, true>(header, pass + kPassWeightsAt, pass + kPassScalesAt, inputs);
+        floatLayer<Real, Shape::HIDDEN0, true>(header, pass + kPassWeightsAt, pass + kPassScalesAt, inputs.get(0));
     const LongVector<float, Shape::HIDDEN1> hidden1 =
         floatLayer<Real, Shape::HIDDEN1, true>(header, pass + Shape::WEIGHTS1, pass + Shape::SCALES1, hidden0);
-    return floatLayer<Real, kPassWidth, false>(header, pass + Shape::WEIGHTS2, pass + Shape::SCALES2,
-                                               joined(hidden1, inputs));
+    LongVector<Rows, 1> rows;
+    rows.m_elements[0] = floatLayer<Real, kPassWidth, false>(header, pass + Shape::WEIGHTS2, pass + Shape::SCALES2,
+                                                             joined(hidden1, inputs.get(0)));
+    return rows;
   }
 
   static float finish(float output, uint4 record) {

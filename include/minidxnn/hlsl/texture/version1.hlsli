@@ -8,7 +8,17 @@ struct Version1Source {
   static const int CHANNELS = Layout::CHANNELS;
   static const bool HAS_MIPS = Layout::HAS_MIPS;
 
-  static LongVector<float, Layout::CHANNELS> decode(MININN_IN(Header) header, int2 texel, int mip) {
+  template <int SIDE>
+  static LongVector<LongVector<float, Layout::CHANNELS>, SIDE * SIDE> decode(MININN_IN(Header) header, int2 corner,
+                                                                             int mip) {
+    LongVector<LongVector<float, Layout::CHANNELS>, SIDE * SIDE> result;
+    MININN_EACH(n, SIDE * SIDE) {
+      result.m_elements[n] = texelAt(header, min(corner + int2(n % SIDE, n / SIDE), header.mipSize(mip) - 1), mip);
+    }
+    return result;
+  }
+
+  static LongVector<float, Layout::CHANNELS> texelAt(MININN_IN(Header) header, int2 texel, int mip) {
     using Grids = typename Layout::Grids;
     LongVector<typename Layout::Value, Layout::INPUTS> inputs;
     Grids::template encode<0>(inputs, header, kHeaderBytes + 32 * CHANNELS + 16 * (uint)(mip * Grids::GRIDS), texel, mip);

@@ -1,5 +1,5 @@
-// Decodes some rows of a mip, a texel to a thread. src/texture/shader_decoder.cpp puts before this what
-// textureKernel does, and SAMPLE_BITS: 8 or 16 for integers, or 32 for floats.
+// Decodes some rows of a mip. src/texture/shader_decoder.cpp puts before this what textureKernel does; SQUARE, 1 or 2, the
+// side of the texels that a thread takes; and SAMPLE_BITS: 8 or 16 for integers, or 32 for floats.
 //
 // A texel's samples are packed into words, and word w of texel i goes to index w * count + i.
 
@@ -28,20 +28,30 @@ uint bitsOf(float value) {
 #endif
 }
 
-KERNEL(THREADS) {
-  const uint index = group * THREADS + thread;
-  stored_texture::Decoder decoder;
-  decoder.setData(g_texture, 0, mininn::textures::kAsStored);
-  // A thread past the end decodes too, as the wave path requires.
-  stored_texture::Texel texel =
-      decoder.load(int2(g_band.x + index % g_band.width, g_band.y + index / g_band.width), (int)g_band.mip);
-
+void storeTexel(uint2 at, stored_texture::Texel texel) {
+  const uint index = (at.y - g_band.y) * g_band.width + at.x - g_band.x;
+  if (at.x - g_band.x >= g_band.width || at.y < g_band.y || index >= g_band.count) return;
   uint word = 0;
   UNROLL for (int c = 0; c < kChannels; ++c) {
     word |= bitsOf(texel.get(c)) << (c % kSamplesPerWord * SAMPLE_BITS);
     if ((c + 1) % kSamplesPerWord == 0 || c + 1 == kChannels) {
-      if (index < g_band.count) g_samples.Store(4 * ((uint)(c / kSamplesPerWord) * g_band.count + index), word);
+      g_samples.Store(4 * ((uint)(c / kSamplesPerWord) * g_band.count + index), word);
       word = 0;
     }
   }
+}
+
+// A thread past the end decodes too, as the wave path requires.
+KERNEL(THREADS) {
+  const uint index = group * THREADS + thread;
+  const uint across = (g_band.x % SQUARE + g_band.width + SQUARE - 1) / SQUARE;
+  const uint2 corner = uint2(g_band.x / SQUARE + index % across, g_band.y / SQUARE + index / across) * (uint)SQUARE;
+  stored_texture::Decoder decoder;
+  decoder.setData(g_texture, 0, mininn::textures::kAsStored);
+#if SQUARE == 2
+  const mininn::LongVector<stored_texture::Texel, 4> quad = decoder.loadQuad((int2)corner, (int)g_band.mip);
+  UNROLL for (uint n = 0; n < 4; ++n) storeTexel(corner + uint2(n % 2, n / 2), quad.m_elements[n]);
+#else
+  storeTexel(corner, decoder.load((int2)corner, (int)g_band.mip));
+#endif
 }
