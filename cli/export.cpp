@@ -25,14 +25,19 @@ struct ExportArguments {
   std::string weights = "auto";
   int firstMip = 0;
   bool force = false;
+  bool packingIsGiven = false;
 };
 
 PortableOptions portableOptions(const ExportArguments& arguments) {
-  const std::map<std::string, ShaderLanguage> languages{
-      {"glsl", ShaderLanguage::Glsl}, {"wgsl", ShaderLanguage::Wgsl}, {"hlsl-plain", ShaderLanguage::HlslPlain}};
+  const std::map<std::string, ShaderLanguage> languages{{"hlsl", ShaderLanguage::HlslPlain},
+                                                        {"glsl", ShaderLanguage::Glsl},
+                                                        {"wgsl", ShaderLanguage::Wgsl},
+                                                        {"hlsl-plain", ShaderLanguage::HlslPlain}};
   const std::map<std::string, WeightStorage> storages{
       {"auto", WeightStorage::Automatic}, {"source", WeightStorage::Source}, {"file", WeightStorage::File}};
-  return {.language = languages.at(arguments.language), .weights = storages.at(arguments.weights)};
+  return {.language = languages.at(arguments.language),
+          .weights = storages.at(arguments.weights),
+          .container = arguments.format == "ktx2" ? GpuContainer::Ktx2 : GpuContainer::Dds};
 }
 
 /// The file's stem, made an identifier.
@@ -69,25 +74,43 @@ void printAll(const std::vector<std::filesystem::path>& files) {
   for (const std::filesystem::path& file : files) fmt::print("{}\n", printable(file));
 }
 
+/// `source` is a Model or a Texture.
+template <typename Source>
+void exportAs(const Source& source, bool plain, const ExportArguments& arguments, const std::string& name,
+              const OutputOptions& output) {
+  if (plain && arguments.packingIsGiven) {
+    throw CLI::ValidationError("a plain shader is fp32 in a layout of its own, so --type and --layout do not apply");
+  }
+  if (plain && arguments.firstMip > 0) {
+    throw CLI::ValidationError(
+        "--first-mip does not apply to the filtered profile, whose mips an engine streams as any texture's");
+  }
+  if (plain) return printAll(exportPortable(source, arguments.folder, name, portableOptions(arguments), output));
+  if (arguments.weights != "auto") throw CLI::ValidationError("--weights needs --language glsl, wgsl or hlsl-plain");
+
+  const DataType type = arguments.type == "fp16" ? DataType::Float16 : DataType::Float32;
+  const MatrixLayout layout = arguments.layout == "row-major" ? MatrixLayout::RowMajor : MatrixLayout::ColumnMajor;
+  printAll(
+      exportShader(source, arguments.folder, name, {.weightType = type, .biasType = type, .layout = layout}, output));
+}
+
 void runExport(const ExportArguments& arguments) {
   const std::string name = arguments.name.empty() ? defaultExportName(arguments.model) : arguments.name;
   const OutputOptions output{{arguments.model}, arguments.force};
   if (arguments.format == "bin") {
     return fmt::print("{}\n", printable(exportBin(Model::load(arguments.model), arguments.folder, name, output)));
   }
-  if (arguments.language != "hlsl") {
-    return printAll(
-        exportPortable(Model::load(arguments.model), arguments.folder, name, portableOptions(arguments), output));
+  if (holdsTexture(arguments.model)) {
+    const Texture texture = Texture::load(arguments.model, arguments.firstMip);
+    // The filtered profile needs nothing of the shader library, so all its HLSL is plain.
+    const bool plain = arguments.language != "hlsl" || arguments.format != "hlsl" || texture.profile() == "filtered";
+    return exportAs(texture, plain, arguments, name, output);
   }
-
-  const DataType type = arguments.type == "fp16" ? DataType::Float16 : DataType::Float32;
-  const MatrixLayout layout = arguments.layout == "row-major" ? MatrixLayout::RowMajor : MatrixLayout::ColumnMajor;
-  const PackingOptions options{.weightType = type, .biasType = type, .layout = layout};
-  const std::vector<std::filesystem::path> files =
-      holdsTexture(arguments.model)
-          ? exportShader(Texture::load(arguments.model, arguments.firstMip), arguments.folder, name, options, output)
-          : exportShader(Model::load(arguments.model), arguments.folder, name, options, output);
-  printAll(files);
+  if (arguments.format != "hlsl") {
+    throw ArgumentError(fmt::format("--format {} is for a texture's latents, and {} holds a model", arguments.format,
+                                    printable(arguments.model)));
+  }
+  exportAs(Model::load(arguments.model), arguments.language != "hlsl", arguments, name, output);
 }
 
 }  // namespace
@@ -102,7 +125,9 @@ void addExportCommand(CLI::App& app) {
   const auto addChoice = [&](const char* flag, std::string& value, const char* help, std::vector<std::string> choices) {
     return command->add_option(flag, value, help)->check(CLI::IsMember(std::move(choices)))->capture_default_str();
   };
-  addChoice("--format", arguments->format, "bin writes a MiniDXNN model file instead", {"hlsl", "bin"});
+  addChoice("--format", arguments->format,
+            "dds and ktx2 are for a filtered texture's latents; bin writes a MiniDXNN model file instead",
+            {"hlsl", "dds", "ktx2", "bin"});
   const CLI::Option* type = addChoice("--type", arguments->type, "Of the weights and the arithmetic", {"fp16", "fp32"});
   const CLI::Option* layout = addChoice("--layout", arguments->layout, "Of the weights", {"row-major", "column-major"});
   const CLI::Option* language =
@@ -117,13 +142,8 @@ void addExportCommand(CLI::App& app) {
     if (arguments->format == "bin" && (*language || *weights)) {
       throw CLI::ValidationError("--format bin writes no shader, so --language and --weights do not apply");
     }
-    if (arguments->language != "hlsl" && (*type || *layout)) {
-      throw CLI::ValidationError("a plain shader is fp32 in a layout of its own, so --type and --layout do not apply");
-    }
-    if (arguments->language == "hlsl" && *weights) {
-      throw CLI::ValidationError("--weights needs --language glsl, wgsl or hlsl-plain");
-    }
-    if (arguments->format == "bin" && (*type || *layout)) {
+    arguments->packingIsGiven = *type || *layout;
+    if (arguments->format == "bin" && arguments->packingIsGiven) {
       throw CLI::ValidationError("a .bin file is always fp32 and row-major, so --type and --layout do not apply");
     }
     if (arguments->firstMip > 0 && (arguments->language != "hlsl" || !holdsTexture(arguments->model))) {

@@ -39,4 +39,10 @@ std::vector<std::filesystem::path> exportPortable(const Model& model, const std:
                                                   std::string_view name, const PortableOptions& options = {},
                                                   const OutputOptions& output = {});
 
+/// Writes a texture of the filtered profile as the four BC1 textures NAME.latent0.dds and so on, and a shader with the
+/// function `sample_NAME`. With WeightStorage::File, that shader is the same for every texture. Otherwise as above.
+std::vector<std::filesystem::path> exportPortable(const Texture& texture, const std::filesystem::path& folder,
+                                                  std::string_view name, const PortableOptions& options = {},
+                                                  const OutputOptions& output = {});
+
 }  // namespace minidxnn

@@ -5,9 +5,13 @@ from typing import Literal, TypeAlias
 
 from . import _native
 from ._arguments import PathLike, choice
+from ._errors import ArgumentError
 
 ShaderType: TypeAlias = Literal["fp16", "fp32"]
 Layout: TypeAlias = Literal["row-major", "column-major"]
+Language: TypeAlias = Literal["glsl", "wgsl", "hlsl-plain", "hlsl"]
+Weights: TypeAlias = Literal["auto", "source", "file"]
+LatentFormat: TypeAlias = Literal["dds", "ktx2"]
 
 
 def include_folder() -> Path:
@@ -16,8 +20,27 @@ def include_folder() -> Path:
 
 
 def export_files(
-    source: _native.Model | _native.Texture, folder: PathLike, name: str, type: ShaderType, layout: Layout, force: bool
+    source: _native.Model | _native.Texture,
+    folder: PathLike,
+    name: str,
+    type: ShaderType,
+    layout: Layout,
+    language: Language,
+    weights: Weights,
+    format: LatentFormat,
+    force: bool,
 ) -> list[Path]:
     choice("the type", type, ShaderType)
     choice("the layout", layout, Layout)
+    plain = (
+        choice("the language", language, Language),
+        choice("weights", weights, Weights),
+        choice("the format", format, LatentFormat),
+    )
+    if language != "hlsl":
+        if (type, layout) != ("fp16", "row-major"):
+            raise ArgumentError("a plain shader is fp32 in a layout of its own, so type and layout do not apply")
+        return source.export_plain(folder, name, *plain, force)
+    if (weights, format) != ("auto", "dds"):
+        raise ArgumentError("weights and format need the language glsl, wgsl or hlsl-plain")
     return source.export(folder, name, type == "fp16", layout == "row-major", force)

@@ -10,7 +10,7 @@ from . import _native
 from ._arguments import Floats, PathLike, real_array, seed_of
 from ._config import ModelConfig, model_config_of, model_json
 from ._errors import ArgumentError
-from ._export import Layout, ShaderType, export_files
+from ._export import Language, Layout, ShaderType, Weights, export_files
 
 
 class Model:
@@ -54,10 +54,12 @@ class Model:
         *,
         type: ShaderType = "fp16",
         layout: Layout = "row-major",
+        language: Language = "hlsl",
+        weights: Weights = "auto",
         force: bool = False,
     ) -> list[Path]:
-        """Writes NAME.hlsl, which evaluates the model with one call, and its buffers. Returns the files."""
-        return export_files(self._native, folder, name, type, layout, force)
+        """Writes a shader that evaluates the model with one call, and its buffers. Returns the files."""
+        return export_files(self._native, folder, name, type, layout, language, weights, "dds", force)
 
     @property
     def config(self) -> ModelConfig:

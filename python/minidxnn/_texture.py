@@ -14,7 +14,7 @@ from ._arguments import AnyArray, PathLike, choice, seed_of, whole
 from ._config import Edge
 from ._device import Device, opened
 from ._errors import ArgumentError
-from ._export import Layout, ShaderType, export_files
+from ._export import Language, LatentFormat, Layout, ShaderType, Weights, export_files
 from ._gpu_image import Blocks, GpuImage
 from ._image import native_image
 from ._material import Maps, OwnMips, Sources, note
@@ -100,10 +100,15 @@ class Texture:
         *,
         type: ShaderType = "fp16",
         layout: Layout = "row-major",
+        language: Language = "hlsl",
+        weights: Weights = "auto",
+        format: LatentFormat = "dds",
         force: bool = False,
     ) -> list[Path]:
-        """Writes NAME.hlsl, which samples the texture, and its buffer. Returns the files."""
-        return export_files(self._native, folder, name, type, layout, force)
+        """Writes a shader that samples the texture, and its buffer or its BC1 latents. Returns the files."""
+        if language == "hlsl" and self.profile == "filtered":
+            language = "hlsl-plain"
+        return export_files(self._native, folder, name, type, layout, language, weights, format, force)
 
     @property
     def file_size(self) -> int:

@@ -36,6 +36,14 @@ auto exportFiles(const Source& source, const std::filesystem::path& folder, std:
   return exportShader(source, folder, name, {.weightType = type, .biasType = type, .layout = layout}, {.force = force});
 }
 
+template <typename Source>
+auto exportPlainFiles(const Source& source, const std::filesystem::path& folder, std::string_view name, int language,
+                      int weights, int container, bool force) {
+  const PortableOptions options{static_cast<ShaderLanguage>(language), static_cast<WeightStorage>(weights),
+                                static_cast<GpuContainer>(container)};
+  return exportPortable(source, folder, name, options, {.force = force});
+}
+
 void bindBlocks(nb::module_& module);
 void bindBuild(nb::module_& module);
 void bindEngine(nb::module_& module);

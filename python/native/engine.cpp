@@ -75,6 +75,7 @@ void bindModel(nb::module_& module) {
             return nb::ndarray<nb::numpy, float>(self.parameters().data(), {self.parameters().size()});
           },
           nb::rv_policy::reference_internal)
+      .def("export_plain", &exportPlainFiles<Model>, WithoutGil())
       .def("export", &exportFiles<Model>, WithoutGil());
 }
 

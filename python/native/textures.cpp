@@ -52,6 +52,7 @@ void bindTexture(nb::module_& module) {
             self.save(path, {std::move(sources), force});
           },
           WithoutGil())
+      .def("export_plain", &exportPlainFiles<Texture>, WithoutGil())
       .def("export", &exportFiles<Texture>, WithoutGil())
       .def("is_smaller", [](const Texture& self, std::size_t map) { return self.maps().at(map).width > 0; })
       .def(

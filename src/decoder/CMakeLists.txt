@@ -2,7 +2,7 @@
 set(sources
   block_choice.cpp blocks.cpp blocks/avx2_lanes.cpp blocks/plain_lanes.cpp
   container.cpp decode.cpp description.cpp float_network.cpp json.cpp kernels.cpp open.cpp version1.cpp
-  tiled_decode.cpp tiled_layers.cpp tiled_texture.cpp
+  filtered.cpp tiled_decode.cpp tiled_layers.cpp tiled_texture.cpp
   kernels/avx2.cpp kernels/avx_vnni.cpp kernels/avx512_vnni.cpp kernels/neon.cpp kernels/plain.cpp kernels/sse4.cpp
   kernels/wasm_simd.cpp)
 

@@ -14,7 +14,7 @@ struct Profile {
 
 constexpr Profile kProfiles[] = {
     {"version-1", 1, openVersion1},  {"default", 2, openTiled},     {"small", 2, openTiled},
-    {"default-float", 2, openTiled}, {"small-float", 2, openTiled},
+    {"default-float", 2, openTiled}, {"small-float", 2, openTiled}, {"filtered", 2, openFiltered},
 };
 
 const Profile* profileOf(std::uint32_t version, const Json& config, Arena& arena, Report& report) {

@@ -74,5 +74,6 @@ using OpenProfile = bool(mdxn_texture& texture, const Json& config, Report& repo
 
 OpenProfile openVersion1;
 OpenProfile openTiled;
+OpenProfile openFiltered;
 
 }  // namespace minidxnn::decoder

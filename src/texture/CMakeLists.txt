@@ -20,3 +20,4 @@ target_sources(minidxnn PRIVATE
 
 target_sources(minidxnn PRIVATE compress.cpp)
 add_subdirectory(encoder)
+add_subdirectory(filtered)

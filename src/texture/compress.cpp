@@ -8,6 +8,7 @@
 #include "texture/encoder/encoder.hpp"
 #include "texture/encoder/goals.hpp"
 #include "texture/encoder/memory.hpp"
+#include "texture/filtered/compress.hpp"
 #include "texture/quality.hpp"
 
 namespace minidxnn {
@@ -189,6 +190,7 @@ Texture compress(const Device& device, std::span<const SourceMap> maps, const Co
   requireMemory(device, maps, options.mips);
 
   const Material material(maps, options, detail::Access::backend(device)->hostThreads());
+  if (options.decoder == DecoderSize::Filtered) return compressFiltered(device, maps, material, options);
   return Search(device, maps, material, options).run();
 }
 

@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "backends/cuda/compiler.hpp"
+#include "backends/cuda/filtered_trainer.hpp"
 #include "cuda/sample_models.hpp"
 #include "support/test_support.hpp"
 
@@ -81,6 +82,10 @@ TEST_P(Compiling, EachEncoding) {
   EXPECT_THAT(compile(grid, kBackward), HasSubstr("'scatterLevel'"));
   EXPECT_THAT(compile(codecModel(), kTrain), HasSubstr("'runPass'"));
   EXPECT_THAT(compile({3, PositionalEncoding{}, {17}, 1, Activation::Sine}, kBackward), HasSubstr("'runPass'"));
+}
+
+TEST_P(Compiling, TheFilteredProfilesTrainer) {
+  EXPECT_THAT(compile(cuda::filteredSource(forHopper() ? 16 : 4)), HasSubstr("'sumTexels'"));
 }
 
 TEST_P(Compiling, AnErrorIsReportedOnOneLine) {

@@ -201,3 +201,12 @@ def test_maps_become_blocks_and_a_page(tmp_path):
         False,
         True,
     ]
+
+
+def test_a_filtered_texture_exports_its_latents_and_a_plain_shader(tmp_path):
+    texture = minidxnn.compress(MAPS, device=CPU, decoder="filtered", preset="draft")
+    files = texture.export(tmp_path, "wall", language="wgsl", format="ktx2")
+    assert [file.name for file in files] == [*(f"wall.latent{index}.ktx2" for index in range(4)), "wall.wgsl"]
+    assert "fn sample_wall(" in files[-1].read_text()
+    with pytest.raises(ArgumentError, match="do not apply"):
+        texture.export(tmp_path, "wall", type="fp32")

@@ -6,6 +6,7 @@ target_sources(minidxnn PRIVATE
   ceilings.cpp
   cpu_backend.cpp
   cpu_trainer.cpp
+  filtered_trainer.cpp
   kernels.cpp
   layers.cpp
   processor.cpp
@@ -18,6 +19,6 @@ target_sources(minidxnn PRIVATE
 if(NOT MSVC)
   # Without the first, GCC vectorises no loop that holds a floor or a choice between floats. None changes a result.
   # The last was worth a tenth on Zen 3, where the product's inner loop then spans two cache lines and not three.
-  set_source_files_properties(kernels.cpp tiled_block.cpp TARGET_DIRECTORY minidxnn
+  set_source_files_properties(filtered_trainer.cpp kernels.cpp tiled_block.cpp TARGET_DIRECTORY minidxnn
     PROPERTIES COMPILE_OPTIONS "-fno-trapping-math;-fno-math-errno;-falign-loops=64")
 endif()

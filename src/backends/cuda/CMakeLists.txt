@@ -5,6 +5,7 @@ target_sources(minidxnn PRIVATE
   cuda_trainer.cpp
   device_model.cpp
   driver.cpp
+  filtered_trainer.cpp
   gpu.cpp
   kernel_plan.cpp
   kernel_source.cpp
@@ -19,4 +20,6 @@ file(GLOB formulas CONFIGURE_DEPENDS RELATIVE ${hlsl} ${hlsl}/formulas/*.hlsli)
 minidxnn_embed_sources(minidxnn cudaKernelSources
   BASE ${CMAKE_CURRENT_SOURCE_DIR}/kernels FILES ${kernels}
   BASE ${PROJECT_SOURCE_DIR}/src FILES backends/tiled/problem.hpp backends/tiled/rules.hpp decoder/tiled_format.hpp
+  BASE ${CMAKE_CURRENT_SOURCE_DIR}/.. FILES
+    filtered/blocks-inl.hpp filtered/network-inl.hpp filtered/problem.hpp filtered/samples-inl.hpp
   BASE ${hlsl} FILES ${formulas})

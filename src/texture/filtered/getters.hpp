@@ -1,0 +1,21 @@
+#pragma once
+
+// The functions of an exported shader that turn the network's outputs into channels and into what they mean.
+
+#include <optional>
+
+#include "minidxnn/texture.hpp"
+#include "model/portable/code.hpp"
+
+namespace minidxnn::filtered {
+
+/// What writeSharedGetters reads of one texture, in four-vectors.
+std::vector<float> getterParameters(std::span<const TextureMap> maps);
+std::size_t getterParameterCount();
+
+/// With the maps' numbers in the source.
+void writeGetters(portable::Code& code, std::string_view name, std::span<const TextureMap> maps);
+/// The same functions for any texture. Its getterParameters start at four-vector `first` of `table`.
+void writeSharedGetters(portable::Code& code, std::string_view name, const portable::Expression& table, int first);
+
+}  // namespace minidxnn::filtered
