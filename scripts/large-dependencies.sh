@@ -57,3 +57,6 @@ fi
 
 # The tests of tests/web run the viewer and the JavaScript decoder in a browser.
 command -v chromium >/dev/null || command -v google-chrome >/dev/null || install_packages chromium
+
+# The engines that the samples of example/threejs and example/godot run in.
+install_packages godot3-runner libjs-three xauth xvfb

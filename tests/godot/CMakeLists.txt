@@ -1,0 +1,1 @@
+minidxnn_add_python_test(godot)
