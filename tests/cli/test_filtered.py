@@ -164,6 +164,18 @@ def test_an_integer_network_is_refused():
     assert "no integer network" in refusal("in.png", "--network", "integer")
 
 
+def test_build_writes_what_export_does():
+    write_studs("project/studs", 16, 16)
+    run("build", "project", "-o", "built", "--buffers", *FILTERED, "--device", "cpu")
+    run("export", "built/studs.mdxn", "-o", ".", "--weights", "file", "--name", "filtered_profile")
+    for ending in "latent0.dds", "latent3.dds", "parameters":
+        assert Path(f"built/studs.{ending}").read_bytes() == Path(f"filtered_profile.{ending}").read_bytes()
+    shaders = [
+        Path(name).read_text().splitlines()[:-1] for name in ("built/shaders/filtered.hlsl", "filtered_profile.hlsl")
+    ]
+    assert shaders[0] == shaders[1]
+
+
 def test_a_real_material_keeps_its_quality():
     Path("maps").mkdir()
     for path in (data_folder() / "materials/bricks104").glob("*.png"):

@@ -175,6 +175,24 @@ std::string sharedShaderSource(std::string_view name, ShaderLanguage language) {
   return code.text();
 }
 
+std::vector<std::vector<std::byte>> shaderInputs(const Texture& texture, GpuContainer container) {
+  const Parts parts(texture);
+  std::vector<std::vector<std::byte>> files(kTextures);
+  std::ranges::transform(parts.latents, files.begin(), container == GpuContainer::Dds ? encodeDds : encodeKtx2);
+  const std::vector<float> parameters = parametersOf(texture, parts);
+  const std::span<const std::byte> bytes = std::as_bytes(std::span(parameters));
+  files.emplace_back(bytes.begin(), bytes.end());
+  return files;
+}
+
+std::vector<std::string> inputExtensions(GpuContainer container) {
+  std::vector<std::string> extensions(kTextures + 1, "parameters");
+  for (int index = 0; index < kTextures; ++index) {
+    extensions[index] = fmt::format("latent{}.{}", index, container == GpuContainer::Dds ? "dds" : "ktx2");
+  }
+  return extensions;
+}
+
 }  // namespace minidxnn::filtered
 
 namespace minidxnn {
@@ -187,22 +205,14 @@ std::vector<std::filesystem::path> exportPortable(const Texture& texture, const 
           "a plain shader reads only the filtered profile, and this texture's is {}; compress it with the filtered "
           "decoder, or decompress it into DDS or KTX2",
           texture.profile());
-  const filtered::Parts parts(texture);
   const bool shared = options.weights == WeightStorage::File;
-  const bool dds = options.container == GpuContainer::Dds;
-
-  std::array<std::string, filtered::kTextures> extensions;
-  std::array<std::vector<std::byte>, filtered::kTextures> images;
-  std::vector<ExportedFile> contents;
-  for (int index = 0; index < filtered::kTextures; ++index) {
-    extensions[index] = fmt::format("latent{}.{}", index, dds ? "dds" : "ktx2");
-    images[index] = dds ? encodeDds(parts.latents[index]) : encodeKtx2(parts.latents[index]);
-    contents.push_back({extensions[index], images[index]});
-  }
-  const std::vector<float> parameters = filtered::parametersOf(texture, parts);
-  if (shared) contents.push_back({"parameters", std::as_bytes(std::span(parameters))});
-  const std::string source = shared ? filtered::sharedShaderSource(name, options.language)
-                                    : filtered::ownShaderSource(texture, parts, name, options.language);
+  const std::vector<std::string> extensions = filtered::inputExtensions(options.container);
+  const std::vector<std::vector<std::byte>> inputs = filtered::shaderInputs(texture, options.container);
+  std::vector<ExportedFile> contents(shared ? inputs.size() : filtered::kTextures);
+  for (std::size_t index = 0; index < contents.size(); ++index) contents[index] = {extensions[index], inputs[index]};
+  const std::string source = shared
+                                 ? filtered::sharedShaderSource(name, options.language)
+                                 : filtered::ownShaderSource(texture, filtered::Parts(texture), name, options.language);
   contents.push_back({portable::extensionOf(options.language), std::as_bytes(std::span(source))});
   return writeExport(folder, name, contents, output);
 }
