@@ -125,10 +125,20 @@ void interleave(const TileCut& cut, const Sample (&planes)[4][kTileTexels], cons
   const std::size_t width = cut.right - left;
   Sample texels[kTileTexels * kPadded];
   MDXN_ROLLED for (std::size_t row = rows.first & ~1U; row < rows.end; row += 2) {
-    MDXN_ROLLED for (std::size_t i = 0; i < kBatch; ++i) {
-      const std::size_t texel = row * kTileSide + i;
-      MDXN_UNROLL for (std::size_t c = 0; c < kPadded; ++c) texels[texel * kPadded + c] =
-          c < kChannels ? planes[c][texel] : Sample{};
+    const std::size_t first = row * kTileSide;
+    if constexpr (sizeof(Sample) == 1 && kPadded == 4) {  // The usual case, in a form that compilers make vectors of.
+      std::uint32_t words[kBatch];
+      MDXN_ROLLED for (std::size_t i = 0; i < kBatch; ++i) {
+        words[i] = 0;
+        MDXN_UNROLL for (std::size_t c = 0; c < kChannels; ++c) words[i] |= std::uint32_t{planes[c][first + i]}
+                                                                            << 8 * c;
+      }
+      std::memcpy(texels + first * kPadded, words, sizeof words);
+    } else {
+      MDXN_ROLLED for (std::size_t i = 0; i < kBatch; ++i) {
+        MDXN_UNROLL for (std::size_t c = 0; c < kPadded; ++c) texels[(first + i) * kPadded + c] =
+            c < kChannels ? planes[c][first + i] : Sample{};
+      }
     }
   }
   std::uint8_t* corner = static_cast<std::uint8_t*>(output.data) + (rows.y + rows.first - region.y) * down +
