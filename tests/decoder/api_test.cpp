@@ -110,7 +110,8 @@ struct CountingAllocator {
       auto& self = *static_cast<CountingAllocator*>(user);
       if (self.allowed-- <= 0) return nullptr;
       self.bytes += size;
-      return *self.blocks.insert(new char[size + 1] + 1).first;
+      char* block = new char[size + 1];
+      return *self.blocks.insert(block + 1).first;
     };
     const auto release = [](void* user, void* memory) {
       EXPECT_EQ(static_cast<CountingAllocator*>(user)->blocks.erase(memory), 1);

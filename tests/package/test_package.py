@@ -63,7 +63,7 @@ def files_in(folder):
 
 
 def compress_and_decompress(command, folder, wrapper=()):
-    y, x, channel = np.indices((12, 20, 3))
+    y, x, channel = np.indices((40, 48, 3))
     image = (128 + 60 * np.sin(0.2 * x + channel) + 40 * np.cos(0.3 * y)).astype(np.uint8)
     Image.fromarray(image).save(folder / "wall.png")
     for arguments in (

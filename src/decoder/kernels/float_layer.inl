@@ -1,7 +1,7 @@
 // Kernels::floatLayer, for the file that includes this. That defines MDXN_KERNEL, the vector Floats and its operations,
 // and kFloatRows: how many neurons' sums fit in the registers at once.
 
-inline constexpr std::size_t kFloatLanes = sizeof(Floats) / sizeof(float);
+inline constexpr std::size_t kFloatLanes = sizeof(Floats) / 4;
 inline constexpr std::size_t kFloatVectors = kBatch / kFloatLanes;
 
 MDXN_KERNEL inline Floats activate(LayerActivation activation, Floats z) {

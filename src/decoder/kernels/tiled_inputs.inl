@@ -2,7 +2,7 @@
 // Ints and Floats with their operations, and BitFields. A vector has at most eight lanes, so that their codes fit one
 // load. storeUnits clamps to a unit of one byte.
 
-inline constexpr int kFeatureLanes = sizeof(Ints) / sizeof(std::int32_t);
+inline constexpr int kFeatureLanes = sizeof(Ints) / 4;
 static_assert(kFeatureLanes * tiled::kMaxBits <= 57, "bitsInFile gives 57 bits");
 
 template <typename Unit>

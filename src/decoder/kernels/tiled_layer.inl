@@ -2,7 +2,7 @@
 // their operations, dotUnits, and the shape of a block: kSums vectors of sums, of at most kBlockVectors for each texel.
 // storeUnits clamps to a unit of one byte.
 
-inline constexpr std::uint32_t kNeuronLanes = sizeof(Ints) / sizeof(std::int32_t);
+inline constexpr std::uint32_t kNeuronLanes = sizeof(Ints) / 4;
 
 template <typename Unit>
 MDXN_KERNEL inline auto loadRows(const std::uint32_t* from) {
