@@ -84,6 +84,13 @@ class Texture:
         self._native = native
         self._map_files = list(map_files)
 
+    def __getstate__(self) -> tuple[bytes, int, list[Path]]:
+        return self._native.to_bytes(), self.first_mip, self._map_files
+
+    def __setstate__(self, state: tuple[bytes, int, list[Path]]) -> None:
+        file, first_mip, self._map_files = state
+        self._native = _native.Texture.from_bytes(file, first_mip)
+
     @classmethod
     def load(cls, path: PathLike, *, first_mip: int = 0) -> "Texture":
         """Reads a .mdxn file, without the mips before `first_mip`. The others keep their numbers."""

@@ -45,6 +45,15 @@ void bindImage(nb::module_& module) {
 void bindTexture(nb::module_& module) {
   nb::class_<Texture>(module, "Texture")
       .def_static("load", &Texture::load, WithoutGil())
+      .def_static("from_bytes",
+                  [](const nb::bytes& bytes, int firstMip) {
+                    const auto* first = reinterpret_cast<const std::byte*>(bytes.c_str());
+                    return Texture::fromBytes({first, first + bytes.size()}, firstMip);
+                  })
+      .def("to_bytes",
+           [](const Texture& self) {
+             return nb::bytes(reinterpret_cast<const char*>(self.bytes().data()), self.bytes().size());
+           })
       .def(
           "save",
           [](const Texture& self, const std::filesystem::path& path, std::vector<std::filesystem::path> sources,

@@ -1,5 +1,6 @@
 """Images and textures, against the minidxnn command that the wheel installs."""
 
+import pickle
 import shutil
 import subprocess
 from pathlib import Path
@@ -138,9 +139,9 @@ def test_a_region_in_several_bands_is_part_of_the_whole(texture, monkeypatch):
         np.testing.assert_array_equal(part, whole[name][1:11, 3:16], strict=True)
 
 
-def test_a_texture_names_its_profile_and_loads_without_its_largest_mips():
+def test_a_texture_names_its_profile_and_loads_and_pickles_without_its_largest_mips():
     path = Path(__file__).parents[1] / "texture" / "frozen" / "v2-small.mdxn"
-    whole, part = minidxnn.Texture.load(path), minidxnn.Texture.load(path, first_mip=1)
+    whole, part = minidxnn.Texture.load(path), pickle.loads(pickle.dumps(minidxnn.Texture.load(path, first_mip=1)))
     assert (whole.profile, whole.first_mip, part.first_mip) == ("small", 0, 1)
     assert part.file_size < whole.file_size
     assert np.array_equal(part.decompress(1)["map5"], whole.decompress(1)["map5"])
