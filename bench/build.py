@@ -5,6 +5,7 @@ import os
 import subprocess
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -27,17 +28,21 @@ def timed(*command: str | Path) -> tuple[float, int, str]:
 def make_library(material: Path, folder: Path, count: int, size: int) -> None:
     """Each is the given material, shifted by its own amount and cut to size."""
     maps = {file.name: np.asarray(Image.open(file)) for file in sorted(material.glob("*.png"))}
-    for index in range(count):
+
+    def make(index: int) -> None:
         (folder / f"m{index}").mkdir(parents=True)
         rows, columns = np.arange(size) + 7 * index, np.arange(size) + 13 * (index // 50)
         for name, image in maps.items():
             cut = image.take(rows, 0, mode="wrap").take(columns, 1, mode="wrap")
             Image.fromarray(cut).save(folder / f"m{index}" / name, compress_level=1)
 
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(make, range(count)))
+
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("cli", type=Path, help="the minidxnn command")
+    parser.add_argument("cli", help="the minidxnn command")
     parser.add_argument("material", type=Path, help="a folder with the PNG maps of one material")
     parser.add_argument("--counts", type=int, nargs="+", default=[100, 1000])
     parser.add_argument("--size", type=int, default=16)

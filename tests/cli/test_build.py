@@ -61,6 +61,28 @@ def test_buffers_are_those_of_export_and_follow_their_textures(art):
     assert len(those(build("art"), "removed")) == 3
 
 
+def test_filtered_textures_get_their_latents_and_the_shader_that_export_shares():
+    material("art/oak_", 1, size=16)
+    build("art", "--decoder", "filtered", "--buffers")
+    run(
+        "export",
+        "out/oak.mdxn",
+        "-o",
+        "own",
+        "--name",
+        "filtered_profile",
+        "--language",
+        "hlsl-plain",
+        "--weights",
+        "file",
+    )
+    built, exported = contents("out"), contents("own")
+    assert len(index()["oak"]["buffers"]) == 5 and built["oak.parameters"] == exported["filtered_profile.parameters"]
+    assert built["oak.latent1.dds"][128:] == exported["filtered_profile.latent1.dds"][128:]
+    assert built["shaders/filtered.hlsl"].splitlines()[:-1] == exported["filtered_profile.hlsl"].splitlines()[:-1]
+    assert {item["action"] for item in build("art", "--decoder", "filtered", "--buffers").values()} == {"unchanged"}
+
+
 def test_a_second_build_touches_nothing_and_one_image_rebuilds_one_texture(art):
     build("art")
     before = stats("out")

@@ -23,7 +23,7 @@ def meanings(name):
 
 def test_meanings_come_from_the_slots_and_all_else_is_kept():
     material = {
-        "name": "Paint",
+        "name": "Wet paint",
         "pbrMetallicRoughness": {"baseColorTexture": slot(0), "metallicRoughnessTexture": slot(1)},
         "occlusionTexture": slot(1, strength=0.3),
         "normalTexture": slot(2),
@@ -37,14 +37,14 @@ def test_meanings_come_from_the_slots_and_all_else_is_kept():
     original = scene(images, [material], **kept)
     write("in/car.gltf", original)
     build("in/car.gltf")
-    assert meanings("car/Paint") == {
+    assert meanings("car/Wet paint") == {
         "baseColor": ["base-color-r", "base-color-g", "base-color-b", "data"],
         "metallicRoughness_occlusion": ["occlusion", "roughness", "metalness"],
         "normal": ["normal-x", "normal-y", "normal-z"],
         "sheenColor_sheenRoughness": ["color", "color", "color", "data"],
     }
     built = Scene("out/car.gltf")
-    assert built.map(material["normalTexture"]) == ("car/Paint.mdxn", "normal")
+    assert built.map(material["normalTexture"]) == ("car/Wet paint.mdxn", "normal")
     assert built.json["extensionsRequired"] == [EXTENSION]
 
     run("decompress", "out/car.gltf", "-o", "back")
@@ -52,6 +52,7 @@ def test_meanings_come_from_the_slots_and_all_else_is_kept():
     assert back.json.keys() == original.keys() and back.view(0) == GEOMETRY
     for key in original.keys() - {"asset", "buffers", "images"}:
         assert back.json[key] == original[key], key
+    assert back.json["images"][2]["uri"] == "car/Wet_paint_normal.png"
     for number, mode in enumerate(modes):
         assert psnr([picture(number, mode)], [back.picture(slot(number))]) > 35
     assert "also an input" in error_of("decompress", "out/car.gltf", "-o", "out")

@@ -144,8 +144,9 @@ class Build {
   }
 
   void writeListings() {
-    std::ranges::sort(index_["materials"].get_ref<Json::array_t&>(), {},
-                      [](const Json& entry) { return entry.at("name").get<std::string>(); });
+    std::ranges::sort(index_["materials"].get_ref<Json::array_t&>(), {}, [](const Json& entry) -> const std::string& {
+      return entry.at("name").get_ref<const std::string&>();
+    });
     // The texture with the most channels has the shader that reads them all.
     std::map<std::string, std::pair<std::size_t, std::string>> widest;
     for (const Json& material : index_["materials"]) {
@@ -180,8 +181,8 @@ class Build {
     std::set<std::string> keys;
     for (const Json& about : abouts_) keys.insert(field<std::string>(about, "key"));
     const std::size_t used = keys.size();
-    for (const Json& about : output_.earlierAbouts()) {
-      if (about.contains("key")) keys.insert(field<std::string>(about, "key"));
+    for (const auto& about : output_.earlierAbouts()) {
+      if (about->contains("key")) keys.insert(field<std::string>(*about, "key"));
     }
     if (keys.size() > used) cache_.trim(keys, kSpareCacheBytes);
   }

@@ -89,8 +89,8 @@ std::optional<Parcel> unseal(ByteView bytes) {
   const std::size_t end = text.find('\n', kDigestLength);
   if (end == text.npos || !text.starts_with(digestOf(bytes.subspan(kDigestLength)))) return {};
   try {
-    const Json line = parseDocument(text.substr(kDigestLength, end - kDigestLength));
-    Parcel parcel{member(line, "header")};
+    Json line = parseJson(text.substr(kDigestLength, end - kDigestLength));
+    Parcel parcel{std::move(line["header"])};
     bytes = bytes.subspan(end + 1);
     for (const std::size_t size : field<std::vector<std::size_t>>(line, "sizes")) {
       if (size > bytes.size()) return {};

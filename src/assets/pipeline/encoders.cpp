@@ -28,7 +28,7 @@ class CoreEncoders : public Encoders {
   int jobs() const override { return cores_ + 1; }
 
   Parcel run(Parcel job, JobShare share, const ProgressCallback& progress) override {
-    const LoadedJob loaded(std::move(job));
+    LoadedJob loaded(std::move(job));
     const int threads = coresDeserved(cores_, share);
     const Gate::Pass pass(gate_, threads);
     return loaded.run(Device(device_, {.threads = threads}), progress);
@@ -42,28 +42,30 @@ class CoreEncoders : public Encoders {
 
 class GpuEncoders : public Encoders {
  public:
-  GpuEncoders(const std::vector<Device>& gpus, int lanes) : gate_(lanes) {
-    for (std::size_t lane = 0; lane < gate_.capacity(); ++lane) {
-      const Device& gpu = gpus[lane % gpus.size()];
-      free_.push_back(lane < gpus.size() ? gpu : Device(gpu.info().name));
-    }
+  GpuEncoders(const std::vector<Device>& gpus, int lanes, int cores) : gate_(lanes) {
+    // About half of the lanes wait for the GPU at any time.
+    const DeviceOptions options{.threads = std::clamp(2 * cores / lanes, 1, cores)};
+    for (int lane = 0; lane < lanes; ++lane) free_.emplace_back(gpus[lane % gpus.size()].info().name, options);
   }
 
   bool areGpus() const override { return true; }
   int jobs() const override { return 2 * static_cast<int>(gate_.capacity()); }
 
   Parcel run(Parcel job, JobShare /*share*/, const ProgressCallback& progress) override {
-    const LoadedJob loaded(std::move(job));
-    try {
-      return runOnLanes(1, loaded, progress);
-    } catch (const DeviceError&) {
-      if (gate_.capacity() == 1) throw;
-      return runOnLanes(gate_.capacity(), loaded, progress);  // Alone, in case the others had taken the GPU's memory.
-    }
+    LoadedJob loaded(std::move(job));
+    const Texture texture = [&] {
+      try {
+        return compressOnLanes(1, loaded, progress);
+      } catch (const DeviceError&) {
+        if (gate_.capacity() == 1) throw;
+        return compressOnLanes(gate_.capacity(), loaded, progress);  // Alone, in case others had taken the memory.
+      }
+    }();
+    return loaded.resultOf(Device("cpu", {.threads = 1}), texture);
   }
 
  private:
-  Parcel runOnLanes(std::uint64_t lanes, const LoadedJob& job, const ProgressCallback& progress) {
+  Texture compressOnLanes(std::uint64_t lanes, LoadedJob& job, const ProgressCallback& progress) {
     const Gate::Pass pass(gate_, lanes);
     std::unique_lock lock(mutex_);
     const Device device = std::move(free_.front());
@@ -74,7 +76,7 @@ class GpuEncoders : public Encoders {
       free_.push_back(*used);
     };
     const std::unique_ptr<const Device, decltype(giveBack)> lease(&device, giveBack);
-    return job.run(*lease, progress);
+    return job.compress(*lease, progress);
   }
 
   Gate gate_;
@@ -92,7 +94,8 @@ class ClusterEncoders : public Encoders {
   int jobs() const override { return 2 * std::min(cluster_.slots, kMaxJobs / 2); }
 
   Parcel run(Parcel job, JobShare share, const ProgressCallback& /*progress*/) override {
-    const Bytes sealed = seal(std::exchange(job, {}));
+    const Bytes sealed = seal(job);
+    job.contents.clear();
     std::optional<Parcel> result = unseal(cluster_.run(sealed, coresDeserved(cluster_.slots, {share.ofWork})));
     if (!result || result->contents.size() != 1) throw DeviceError("the cluster's result is damaged");
     return std::move(*result);
@@ -136,7 +139,7 @@ std::unique_ptr<Encoders> Encoders::open(const BuildOptions& options, const Note
     return std::make_unique<CoreEncoders>(devices.empty() ? "cpu" : devices.front().info().name, coresFor(options));
   }
   const int lanes = options.jobs > 0 ? options.jobs : kJobsOnGpu * static_cast<int>(devices.size());
-  return std::make_unique<GpuEncoders>(devices, lanes);
+  return std::make_unique<GpuEncoders>(devices, lanes, coresFor(options));
 }
 
 }  // namespace minidxnn::pipeline

@@ -113,7 +113,15 @@ void restoreImages(const Device& device, const fs::path& file, std::span<const s
     eraseExtension(entry, kExtension);
     entry.erase("uri");
     entry["mimeType"] = isFloat ? "image/x-exr" : "image/png";
-    const std::string stem = names.take(portableName(textOf(file.stem()) + '_' + name));
+    // Some loaders do not undo a URI's escapes, so the name needs none.
+    std::string stem = portableName(textOf(file.stem()) + '_' + name);
+    std::ranges::replace_if(
+        stem,
+        [](char c) {
+          return uriOf({&c, 1}).size() > 1;
+        },
+        '_');
+    stem = names.take(stem);
     edit.replaced.insert(index);
     edit.images[index] = {prefix + stem + (isFloat ? ".exr" : ".png"), isFloat ? encodeExr(image) : encodePng(image)};
   }

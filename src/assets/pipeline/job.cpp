@@ -88,13 +88,15 @@ LoadedJob::LoadedJob(Parcel job) {
   if (settings_.contains("normals")) setMaterialOption(maps_, "normals", field<std::string>(settings_, "normals"));
 }
 
-Parcel LoadedJob::run(const Device& device, const ProgressCallback& progress) const {
-  std::vector<std::string> notes = notes_;
+Texture LoadedJob::compress(const Device& device, const ProgressCallback& progress) {
   CompressOptions options = compressOptionsOf(settings_);
   options.progress = progress;
-  options.note = [&](const std::string& line) { notes.push_back(line); };
-  const Texture texture = compress(device, maps_, options);
-  Parcel result{{{"summary", summaryOf(texture, maps_, measureQuality(device, texture, maps_))}, {"notes", notes}}};
+  options.note = [&](const std::string& line) { notes_.push_back(line); };
+  return minidxnn::compress(device, maps_, options);
+}
+
+Parcel LoadedJob::resultOf(const Device& device, const Texture& texture) const {
+  Parcel result{{{"summary", summaryOf(texture, maps_, measureQuality(device, texture, maps_))}, {"notes", notes_}}};
   append(result.contents.emplace_back(), texture.bytes());
   return result;
 }

@@ -17,7 +17,12 @@ class LoadedJob {
  public:
   explicit LoadedJob(Parcel job);
 
-  Parcel run(const Device& device, const ProgressCallback& progress) const;
+  Texture compress(const Device& device, const ProgressCallback& progress);
+  /// Measures the texture, which is work for the host.
+  Parcel resultOf(const Device& device, const Texture& texture) const;
+  Parcel run(const Device& device, const ProgressCallback& progress) {
+    return resultOf(device, compress(device, progress));
+  }
 
  private:
   Json settings_;

@@ -21,11 +21,12 @@ std::string indexText(const Json& index) {
 }
 
 std::string reportText(const Json& index, std::span<const BuildItem> failures) {
-  Json data{{"materials", index.at("materials")}, {"failures", Json::array()}};
-  for (const BuildItem& item : failures) data["failures"].push_back({{"file", item.file}, {"reason", item.reason}});
+  Json failed = Json::array();
+  for (const BuildItem& item : failures) failed.push_back({{"file", item.file}, {"reason", item.reason}});
   std::string script;
-  for (const char c : printed(data))
-    script += c == '<' ? "\\u003c" : std::string(1, c);  // A name cannot end the element.
+  for (const char c : fmt::format("[{},{}]", printed(index.at("materials")), printed(failed))) {
+    c == '<' ? script += "\\u003c" : script += c;  // So that no name can end the element.
+  }
 
   std::string page = buildReportSources().front().text;
   for (const auto& [mark, text] :

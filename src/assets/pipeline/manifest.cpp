@@ -130,7 +130,7 @@ class ManifestReader {
   }
 
   fs::path file(const Json& written) {
-    require(written.is_string() && written != "", "a path is missing, or is not text");
+    require(written.is_string() && !written.get_ref<const std::string&>().empty(), "a path is missing, or is not text");
     return finder_.find(folder_ / pathOf(written.get<std::string>()));
   }
 

@@ -35,15 +35,19 @@ void OutputFolder::readJournal() {
   std::ifstream journal(journalPath(), std::ios::binary);
   for (std::string text; std::getline(journal, text);) {
     if (text.ends_with('\r')) text.pop_back();
-    const std::optional<Parcel> parcel = unseal(bytesOf(text += '\n'));
+    std::optional<Parcel> parcel = unseal(bytesOf(text += '\n'));
     if (!parcel) continue;  // The process died while writing it.
-    const Json& line = parcel->header;
-    if (line.contains("image")) knownImages_[field<std::string>(line, "image")] = line;
+    Json& line = parcel->header;
+    if (line.contains("image")) {
+      knownImages_[field<std::string>(line, "image")] = {field<std::string>(line, "digest"),
+                                                         field<std::uint64_t>(line, "bytes"), field<int>(line, "width"),
+                                                         field<int>(line, "height")};
+    }
     const auto file = fieldOr<std::string>(line, "file", "");
     if (!staysInside(pathOf(file))) continue;
-    const Record& record =
-        records_[file].emplace_back(Record{field<std::string>(line, "given"), field<std::string>(line, "written"),
-                                           field<std::string>(line, "signature"), member(line, "about")});
+    const Record& record = records_[file].emplace_back(
+        Record{field<std::string>(line, "given"), field<std::string>(line, "written"),
+               field<std::string>(line, "signature"), std::make_shared<const Json>(std::move(line["about"]))});
     earlier_.push_back(record.about);
   }
 }
@@ -69,7 +73,7 @@ Json OutputFolder::lineOf(const std::string& file, const Record& record) {
           {"given", record.given},
           {"written", record.written},
           {"signature", record.signature},
-          {"about", record.about}};
+          {"about", *record.about}};
 }
 
 void OutputFolder::appendLine(const Json& line) {
@@ -86,23 +90,13 @@ ImageIdentity OutputFolder::identityOf(const PlannedImage& image) {
   std::error_code ignored;
   const std::string name = digestOf(bytesOf(textOf(fs::absolute(image.file, ignored)) + ' ' + signature.text));
   const auto known = knownImages_.find(name);
-  Json line;
-  if (known != knownImages_.end()) {
-    line = known->second;
-  } else {
-    const ImageIdentity found = identify(image.read(), image.label);
-    if (signature.fresh) return found;
-    line = {{"image", name},
-            {"digest", found.digest},
-            {"bytes", found.bytes},
-            {"width", found.width},
-            {"height", found.height}};
-  }
+  const bool isKnown = known != knownImages_.end();
+  ImageIdentity identity = isKnown ? known->second : identify(image.read(), image.label);
+  if (!isKnown && signature.fresh) return identity;
   const std::lock_guard lock(mutex_);
-  changed_ |= known == knownImages_.end();
-  usedImages_[name] = line;
-  return {field<std::string>(line, "digest"), field<std::uint64_t>(line, "bytes"), field<int>(line, "width"),
-          field<int>(line, "height")};
+  changed_ |= !isKnown;
+  usedImages_[name] = identity;
+  return identity;
 }
 
 std::optional<OutputFolder::Record> OutputFolder::current(const std::string& file) {
@@ -127,12 +121,17 @@ std::optional<OutputFolder::Record> OutputFolder::current(const std::string& fil
 Json OutputFolder::lastAbout(const std::string& file) {
   const std::lock_guard lock(mutex_);
   const auto entry = records_.find(file);
-  return entry == records_.end() ? Json() : entry->second.back().about;
+  return entry == records_.end() ? Json() : *entry->second.back().about;
 }
 
 Json OutputFolder::currentAbout(const std::string& file) {
   const std::optional<Record> record = current(file);
-  return record ? record->about : Json();
+  return record ? *record->about : Json();
+}
+
+std::string OutputFolder::currentKey(const std::string& file) {
+  const std::optional<Record> record = current(file);
+  return record ? fieldOr<std::string>(*record->about, "key", "") : "";
 }
 
 bool OutputFolder::isInput(const fs::path& path) {
@@ -156,11 +155,11 @@ bool OutputFolder::put(const std::string& file, const Origin& origin, ByteView b
   const std::optional<Record> earlier = current(file);
   const std::string digest = digestOf(bytes);
   const bool same = earlier ? earlier->given == digest : digestOfFile(path) == digest && !isInput(path);
-  if (same && earlier && earlier->about == about) return false;
+  if (same && earlier && *earlier->about == about) return false;
   if (!same) requireReplaceable(file, origin);
   if (dryRun_) return !same;
 
-  Record record{digest, same && earlier ? earlier->written : digest, "", about};
+  Record record{digest, same && earlier ? earlier->written : digest, "", std::make_shared<const Json>(about)};
   {
     const std::lock_guard lock(mutex_);
     appendLine(lineOf(file, record));
@@ -223,7 +222,14 @@ void OutputFolder::finish() {
   for (const auto& [file, records] : records_) {
     for (const Record& record : records) append(text, seal({lineOf(file, record)}));
   }
-  for (const auto& [name, line] : usedImages_) append(text, seal({line}));
+  for (const auto& [name, image] : usedImages_) {
+    const Json line{{"image", name},
+                    {"digest", image.digest},
+                    {"bytes", image.bytes},
+                    {"width", image.width},
+                    {"height", image.height}};
+    append(text, seal({line}));
+  }
   writeFileAtomically(journalPath(), text);
 }
 

@@ -40,8 +40,10 @@ class OutputFolder {
   Json lastAbout(const std::string& file);
   /// The same if the file is still as it was put, and otherwise null.
   Json currentAbout(const std::string& file);
+  /// The "key" in that, or nothing.
+  std::string currentKey(const std::string& file);
   /// What was said of every file before this build.
-  const std::vector<Json>& earlierAbouts() const { return earlier_; }
+  const std::vector<std::shared_ptr<const Json>>& earlierAbouts() const { return earlier_; }
 
   /// Throws the FileError that putting a different file there would.
   void requireReplaceable(const std::string& file, const Origin& origin);
@@ -59,7 +61,7 @@ class OutputFolder {
     std::string given;      ///< The digest of the bytes that were put.
     std::string written;    ///< That of the file, in which any stamp has been filled in.
     std::string signature;  ///< Empty until the file is known to be there.
-    Json about;
+    std::shared_ptr<const Json> about;
   };
 
   fs::path journalPath() const { return folder_ / kStateFolder / "journal"; }
@@ -74,12 +76,12 @@ class OutputFolder {
   bool dryRun_;
   bool force_;
   std::optional<FileLock> lock_;
-  std::vector<Json> earlier_;
+  std::vector<std::shared_ptr<const Json>> earlier_;
 
   std::mutex mutex_;
   std::map<std::string, std::vector<Record>> records_;  ///< The newest last.
-  std::map<std::string, Json> knownImages_;             ///< By the digest of a path and a signature.
-  std::map<std::string, Json> usedImages_;
+  std::map<std::string, ImageIdentity> knownImages_;    ///< By the digest of a path and a signature.
+  std::map<std::string, ImageIdentity> usedImages_;
   std::vector<fs::path> inputs_;
   std::set<fs::path> resolvedInputs_;
   std::ofstream journal_;

@@ -127,14 +127,14 @@ class TextureBuilder {
 
   void keepIfCurrent(std::size_t index, Preset preset) {
     const std::string file = plan_.materials[index].file();
-    const Json recipe = withPreset(recipes_[index], preset);
-    const std::string key = keyOf(recipe);
+    const std::string key = output_.currentKey(file);
+    if (key.empty() || key != keyOf(withPreset(recipes_[index], preset))) return;
     Json about = output_.currentAbout(file);
-    if (optionalMember(about, "key") != key || mapNamesIn(about.at("summary")) != originOf(index).mapNames) return;
+    if (about.is_null() || mapNamesIn(about.at("summary")) != originOf(index).mapNames) return;
     if (!options_.dryRun && !cacheFailed_ && !cache_.has(key)) {
       const Gate::Pass pass(memory_, 4 * field<std::uint64_t>(about, "bytes"));
       Bytes texture = readFile(output_ / file, UINT64_MAX);
-      store(key, renamed({{{"summary", about.at("summary")}}, {std::move(texture)}}, mapNamesIn(recipe)));
+      store(key, renamed({{{"summary", about.at("summary")}}, {std::move(texture)}}, mapNamesIn(recipes_[index])));
     }
     settle(index, BuildAction::Unchanged, "", std::move(about));
   }

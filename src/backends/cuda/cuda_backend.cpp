@@ -51,11 +51,12 @@ double measureBandwidth(Gpu& gpu) {
 
 class CudaBackend final : public detail::Backend {
  public:
-  CudaBackend(DeviceInfo info, int ordinal)
-      : info_(std::move(info)), gpu_(propertiesOf(ordinal), info_.paths.front() == "wgmma") {}
+  CudaBackend(DeviceInfo info, int ordinal, int threads)
+      : info_(std::move(info)), threads_(threads), gpu_(propertiesOf(ordinal), info_.paths.front() == "wgmma") {}
 
   const DeviceInfo& info() const override { return info_; }
   bool isHost() const override { return false; }
+  int hostThreads() const override { return threads_ > 0 ? threads_ : Backend::hostThreads(); }
   Gpu* cudaGpu() override { return &gpu_; }
 
   std::shared_ptr<void> allocate(std::size_t bytes) override { return gpu_.allocate(bytes); }
@@ -106,6 +107,7 @@ class CudaBackend final : public detail::Backend {
 
  private:
   DeviceInfo info_;
+  int threads_;
   Gpu gpu_;
 };
 
@@ -146,9 +148,10 @@ std::vector<DeviceInfo> listDevices() {
   }
 }
 
-std::shared_ptr<detail::Backend> open(const DeviceInfo& info, const DeviceOptions& /*options*/) {
+std::shared_ptr<detail::Backend> open(const DeviceInfo& info, const DeviceOptions& options) {
   const std::size_t colon = info.name.find(':');
-  return std::make_shared<CudaBackend>(info, colon == std::string::npos ? 0 : std::stoi(info.name.substr(colon + 1)));
+  return std::make_shared<CudaBackend>(info, colon == std::string::npos ? 0 : std::stoi(info.name.substr(colon + 1)),
+                                       options.threads);
 }
 
 }  // namespace minidxnn::cuda
