@@ -31,7 +31,9 @@ void takeStep(uint task, mininn::optimizers::Step rule) {
   g_gradients.Store(4 * task, 0u);
 }
 
-mininn::optimizers::Step sgdRule() { return mininn::optimizers::sgd(g_optimizer.learningRate, g_optimizer.weightDecay); }
+mininn::optimizers::Step sgdRule() {
+  return mininn::optimizers::sgd(g_optimizer.learningRate, g_optimizer.weightDecay);
+}
 
 mininn::optimizers::Step adamRule() {
   return mininn::optimizers::adam(g_optimizer.step, g_optimizer.learningRate, g_optimizer.beta1, g_optimizer.beta2,

@@ -59,7 +59,8 @@ float4 main(Pixel pixel) : SV_Target {
   const many_materials::Surface surface = {pixel.material.x, (mininn::textures::Addressing)pixel.material.y,
                                            (mininn::textures::Addressing)pixel.material.z, pixel.uv, ddx(pixel.uv),
                                            ddy(pixel.uv), pixel.toLight};
-  const float4 result = many_materials::shade(g_materials, surface, g_noise[((uint2)pixel.position.xy + g_noiseOffset) % 64]);
+  const float4 random = g_noise[((uint2)pixel.position.xy + g_noiseOffset) % 64];
+  const float4 result = many_materials::shade(g_materials, surface, random);
   if (result.a == 0) discard;
   return result;
 }

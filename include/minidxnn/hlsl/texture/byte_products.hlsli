@@ -1,7 +1,7 @@
 // A row-major matrix of signed bytes times a vector of them, four to a word. Every path gives the exact sums.
 //
-// ByteProduct<ROWS, WORDS, N> has start(buffer, offset, x) for N vectors, and then fourRows(first), which gives four sums
-// for each. A loop over the rows is written MININN_EACH_FOUR_ROWS, and may skip those from `live` on. N is at most
+// ByteProduct<ROWS, WORDS, N> has start(buffer, offset, x) for N vectors, and then fourRows(first), which gives four
+// sums for each. A loop over the rows is written MININN_EACH_FOUR_ROWS, and may skip those from `live` on. N is at most
 // kMostVectors.
 
 #if MININN_PATH == MININN_PATH_PLAIN
@@ -98,7 +98,8 @@ struct BytesAsHalves {
 
   uint Load(uint offset) MININN_CONST {
     const uint two = buffer.Load(start + offset / 8 * 4) >> (4 * (offset & 4));
-    return impl::TypeTraits<half>::toWord(halfOfByte(two, 0), 0) | impl::TypeTraits<half>::toWord(halfOfByte(two, 1), 1);
+    return impl::TypeTraits<half>::toWord(halfOfByte(two, 0), 0) |
+           impl::TypeTraits<half>::toWord(halfOfByte(two, 1), 1);
   }
 };
 

@@ -256,7 +256,9 @@ struct Sampler {
   template <int SIDE>
   LongVector<Texel, SIDE * SIDE> decodeSquare(int2 corner, int mip) MININN_CONST {
     LongVector<Texel, SIDE * SIDE> result;
-    MININN_EACH(m, SIDE * SIDE) MININN_EACH(i, Source::CHANNELS) result.m_elements[m].m_elements[i] = i % 3 == 1 ? 0.0f : 1.0f;
+    MININN_EACH(m, SIDE * SIDE) MININN_EACH(i, Source::CHANNELS) {
+      result.m_elements[m].m_elements[i] = i % 3 == 1 ? 0.0f : 1.0f;
+    }
     if (m_header.valid) result = Source::template decode<SIDE>(m_header, corner, mip);
     MININN_EACH(c, Source::CHANNELS) {
       if (m_colorSpace == kLinear && detail::hasBit(m_header.srgbChannels, c)) {

@@ -62,7 +62,9 @@ struct TiledSource {
     MININN_EACH(c, COUNT) {
       if (hasBit(given, c)) {
         const uint4 record = header.record(channels + kChannelBytes * c);
-        MININN_EACH(n, N) result.m_elements[n].m_elements[c] = Net::finish(rows.m_elements[n].m_elements[c % kPassWidth], record);
+        MININN_EACH(n, N) {
+          result.m_elements[n].m_elements[c] = Net::finish(rows.m_elements[n].m_elements[c % kPassWidth], record);
+        }
       }
     }
   }
@@ -81,7 +83,8 @@ struct TiledSource {
     }
   }
 
-  static void patch(MININN_INOUT(Texel) result, MININN_IN(Header) header, uint patches, uint count, int2 texel, int mip) {
+  static void patch(MININN_INOUT(Texel) result, MININN_IN(Header) header, uint patches, uint count, int2 texel,
+                    int mip) {
     const uint tile = (uint)((texel.y >> 3) * ((header.mipSize(mip).x + 7) >> 3) + (texel.x >> 3));
     uint first = 0;
     uint end = count;

@@ -151,8 +151,8 @@ uint tapInputs(uint values, uint4 gains) {
 // As a signed byte.
 inline uint parityInput(int position) { return (position & 1) != 0 ? 32u : 256u - 32u; }
 
-// The inputs after the planes, as signed bytes. They come from Cell::values of the first group: in level 0's 3 x 3 cells
-// `around` the texel, and in four `cells` of level 1.
+// The inputs after the planes, as signed bytes. They come from Cell::values of the first group: in level 0's 3 x 3
+// cells `around` the texel, and in four `cells` of level 1.
 template <bool SMALL>
 struct Taps {
   static LongVector<uint, 12> of(uint4 gains0, uint4 gains1, MININN_IN(LongVector<uint, 9>) around,
@@ -194,7 +194,8 @@ struct Gather {
 
   static int2 texelOf(int2 corner, int n) { return corner + int2(n % SIDE, n / SIDE); }
 
-  static LongVector<typename Net::Inputs, SIDE * SIDE> inputs(MININN_IN(Header) header, uint pass, int2 corner, int mip) {
+  static LongVector<typename Net::Inputs, SIDE * SIDE> inputs(MININN_IN(Header) header, uint pass, int2 corner,
+                                                              int mip) {
     Latents latents;
     latents.open(header, pass, mip);
     Cell level0[N];
@@ -206,7 +207,8 @@ struct Gather {
       planes[n].clear();
     }
     MININN_EACH(i, SIDE1 * SIDE1) {
-      level1[i] = latents.cell(header, 1, Bilinear<1>::cell(corner.x, i % SIDE1), Bilinear<1>::cell(corner.y, i / SIDE1));
+      level1[i] =
+          latents.cell(header, 1, Bilinear<1>::cell(corner.x, i % SIDE1), Bilinear<1>::cell(corner.y, i / SIDE1));
     }
     MININN_EACH(k, 4) {
       level2[k] = latents.cell(header, 2, Bilinear<2>::cell(corner.x, k & 1), Bilinear<2>::cell(corner.y, k >> 1));

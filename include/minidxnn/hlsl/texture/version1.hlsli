@@ -21,7 +21,8 @@ struct Version1Source {
   static LongVector<float, Layout::CHANNELS> texelAt(MININN_IN(Header) header, int2 texel, int mip) {
     using Grids = typename Layout::Grids;
     LongVector<typename Layout::Value, Layout::INPUTS> inputs;
-    Grids::template encode<0>(inputs, header, kHeaderBytes + 32 * CHANNELS + 16 * (uint)(mip * Grids::GRIDS), texel, mip);
+    const uint tables = kHeaderBytes + 32 * CHANNELS + 16 * (uint)(mip * Grids::GRIDS);
+    Grids::template encode<0>(inputs, header, tables, texel, mip);
 
     const uint4 place = header.record(kContentsAt);
     Layers network;

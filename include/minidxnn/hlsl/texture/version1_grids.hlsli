@@ -62,7 +62,8 @@ struct Grid {
 
   // Fills `inputs` from COLUMN on. `record` is the offset of this grid's, in this mip.
   template <int COLUMN, typename T, int N>
-  static void encode(MININN_INOUT(LongVector<T, N>) inputs, MININN_IN(Header) header, uint record, int2 texel, int mip) {
+  static void encode(MININN_INOUT(LongVector<T, N>) inputs, MININN_IN(Header) header, uint record, int2 texel,
+                     int mip) {
     const uint4 table = header.record(record);
     const bool wrap = (header.flags & kClampsFlag) == 0;
     const int below = mip & (MIPS_PER_TABLE - 1);

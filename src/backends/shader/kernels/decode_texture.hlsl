@@ -1,5 +1,5 @@
-// Decodes some rows of a mip. src/texture/shader_decoder.cpp puts before this what textureKernel does; SQUARE, 1 or 2, the
-// side of the texels that a thread takes; and SAMPLE_BITS: 8 or 16 for integers, or 32 for floats.
+// Decodes some rows of a mip. src/texture/shader_decoder.cpp puts before this what textureKernel does; SQUARE, 1 or 2,
+// the side of the texels that a thread takes; and SAMPLE_BITS: 8 or 16 for integers, or 32 for floats.
 //
 // A texel's samples are packed into words, and word w of texel i goes to index w * count + i.
 

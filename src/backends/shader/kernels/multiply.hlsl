@@ -24,7 +24,9 @@ KERNEL(kThreads) {
   MININN_LOOP for (int turn = 0; turn < kRounds; ++turn) {
     MININN_EACH(j, kChains) addProduct<Sum>(sums[j], left, right);
   }
-  MININN_EACH(k, kChains) MININN_LOOP for (uint each = 0; each < sums[k].length(); ++each) total += (float)sums[k].get(each);
+  MININN_EACH(k, kChains) {
+    MININN_LOOP for (uint each = 0; each < sums[k].length(); ++each) total += (float)sums[k].get(each);
+  }
 #else
   half2 sums[kChains];
   MININN_EACH(i, kChains) sums[i] = half2((half)(float)(i + thread), (half)(float)(i + group % 8));
