@@ -117,7 +117,11 @@ def cooperative_cases():
         "OpCooperativeMatrixConvert": ["-DMINIDXNN_WAVE_SIZE=64", "-DMINIDXNN_USE_MATRIX_CONVERSIONS=1"],
     }
     rows = [row for row in ROWS if row.split(",")[4] == "F16" and (EVERYTHING or row.startswith("5,2,64,"))]
-    return [pytest.param(row, *path, id=f"{row}-{path[0]}") for row in rows for path in paths.items()]
+    cases = [pytest.param(row, *path, id=f"{row}-{path[0]}") for row in rows for path in paths.items()]
+    arc = ["SIZE=32", "MATRIX_M=8", "MATRIX_N=8", "MATRIX_K=16", "FLOAT_SUMS_ONLY=1"]
+    narrow = next(row for row in ROWS if row.startswith("2,17,2,"))
+    macros = [f"-DMINIDXNN_WAVE_{macro}" for macro in arc]
+    return [*cases, pytest.param(narrow, "OpCooperativeMatrixMulAdd", macros, id="Arc")]
 
 
 @pytest.mark.parametrize(("row", "instruction", "macros"), cooperative_cases())
