@@ -8,9 +8,11 @@ namespace minidxnn::vulkan {
 namespace {
 
 #ifdef VK_NV_cooperative_vector
+// NOLINTBEGIN(bugprone-macro-parentheses): its arguments are names.
 #define SAME_STRUCT(Ours, Theirs, type, ours, theirs)                                                 \
   static_assert(sizeof(Ours) == sizeof(Theirs) && offsetof(Ours, ours) == offsetof(Theirs, theirs) && \
                 Ours{}.sType == VK_STRUCTURE_TYPE_##type)
+// NOLINTEND(bugprone-macro-parentheses)
 SAME_STRUCT(CompositeFeatures, VkPhysicalDeviceShaderReplicatedCompositesFeaturesEXT,
             PHYSICAL_DEVICE_SHADER_REPLICATED_COMPOSITES_FEATURES_EXT, replicated, shaderReplicatedComposites);
 SAME_STRUCT(MatrixFeatures, VkPhysicalDeviceCooperativeMatrixFeaturesKHR,
