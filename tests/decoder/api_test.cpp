@@ -171,7 +171,11 @@ TEST(DecoderStack, IsWithinThePromise) {
   const auto decodeAll = [](void* /*unused*/) -> void* {
     for (const std::string& name : frozenTextureNames()) {
       const std::vector<std::byte> file = frozenTexture(name);
-      for (const mdxn_instructions set : availableInstructions()) Opened(file, {.instructions = set}).values(0);
+      for (const mdxn_instructions set : availableInstructions()) {
+        const Opened opened(file, {.instructions = set});
+        opened.values(0);
+        for (const mdxn_block_format format : {MDXN_BC6H, MDXN_BC7}) opened.block(0, 0, 0, format);
+      }
     }
     return __builtin_frame_address(0);
   };

@@ -118,6 +118,10 @@ Outcome tryFile(const std::string& text, Mutator& choices) {
   const std::vector<float> values = opened.decode<float>(mip, region, MDXN_FLOAT32);
   bool sound =
       !values.empty() && std::all_of(values.begin(), values.end(), [](float value) { return std::isfinite(value); });
+  if (choices.below(16) == 0) {
+    const auto format = static_cast<mdxn_block_format>(1 + choices.below(MDXN_BC7));
+    sound = sound && !opened.block(mip, region.x, region.y, format).empty();
+  }
   if (choices.below(4) == 0) {
     options.instructions = kSets[choices.below(kSets.size())];
     const Opened again(file, options);

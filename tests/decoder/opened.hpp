@@ -42,6 +42,15 @@ struct Opened {
     return decode<float>(mip, mdxn_mip_region(texture.get(), mip), MDXN_FLOAT32);
   }
 
+  /// The block that holds a texel, made of the last channel and the first.
+  std::vector<std::uint8_t> block(std::uint32_t mip, std::uint32_t x, std::uint32_t y, mdxn_block_format format) const {
+    std::vector<std::uint8_t> bytes(mdxn_block_bytes(format));
+    const auto last = static_cast<std::int32_t>(info().channel_count) - 1;
+    const mdxn_block_output output{bytes.data(), bytes.size(), format, {last, 0, last / 2, last / 3}};
+    if (mdxn_decode_blocks(texture.get(), mip, {x / 4, y / 4, 1, 1}, &output, 1, nullptr) != MDXN_OK) bytes.clear();
+    return bytes;
+  }
+
   std::unique_ptr<mdxn_texture, void (*)(mdxn_texture*)> texture{nullptr, mdxn_close};
   mdxn_status status;
   std::string message;
