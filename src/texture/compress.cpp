@@ -50,6 +50,7 @@ class Search {
 
     double reserve = encoder_.hasMasks() ? std::min(kMaskShare * cap_, cap_ - leastSize) : 0;
     if (!std::isfinite(cap_)) reserve = 0;
+    std::optional<Texture> generous;  // Above every floor, and by too much.
     for (int attempt = 1;; ++attempt) {
       Texture texture = encoder_.encode(request, reserve);
       const auto size = static_cast<double>(texture.fileSize());
@@ -64,6 +65,14 @@ class Search {
         continue;
       }
       const std::optional<Shortfall> worst = raiseAims(texture, request);
+      const bool mendsMips = attempt < kAttempts && request.preset != Preset::Draft && raiseMips(request);
+      if (!worst && mendsMips) continue;
+      if (!worst && attempt == 1 && lowerAims(request)) {
+        generous = std::move(texture);
+        continue;
+      }
+      if (generous && (worst ? attempt >= kAttempts - 1 : generous->fileSize() < texture.fileSize()))
+        return noted(*generous, request);
       if (!worst) return noted(std::move(texture), request);
       if (attempt < kAttempts) {
         if (!options_.network && request.integer && *request.floors[worst->map] > kIntegerCeiling &&
@@ -90,7 +99,7 @@ class Search {
 
   Request firstRequest() const {
     // Training's last steps may lose a little.
-    constexpr double kMargin = 0.15;
+    constexpr double kMargin = 0.4;
     Request request{.preset = options_.preset.value_or(defaultPreset(device_)),
                     .small = options_.decoder == DecoderSize::Small,
                     .seed = options_.seed,
@@ -124,16 +133,42 @@ class Search {
   }
 
   /// Aims higher for each map that is below its floor, and returns the one that is furthest below.
-  std::optional<Shortfall> raiseAims(const Texture& texture, Request& request) const {
+  std::optional<Shortfall> raiseAims(const Texture& texture, Request& request) {
     if (std::none_of(floors_.begin(), floors_.end(), [](const auto& floor) { return floor.has_value(); })) return {};
-    const std::vector<double> psnr = compareMips(device_, texture, maps_, 1).front().mapPsnr;
+    reached_ = compareMips(device_, texture, maps_, 1).front().mapPsnr;
     std::optional<Shortfall> worst;
     for (std::size_t map = 0; map < maps_.size(); ++map) {
-      if (!floors_[map] || psnr[map] >= *floors_[map]) continue;
-      *request.floors[map] += 1.3 * (*floors_[map] - psnr[map]) + 0.2;
-      if (!worst || *floors_[map] - psnr[map] > *floors_[worst->map] - worst->psnr) worst = {map, psnr[map]};
+      if (!floors_[map] || reached_[map] >= *floors_[map]) continue;
+      *request.floors[map] += 1.3 * (*floors_[map] - reached_[map]) + 0.2;
+      if (!worst || *floors_[map] - reached_[map] > *floors_[worst->map] - worst->psnr) worst = {map, reached_[map]};
     }
     return worst;
+  }
+
+  /// If the floors alone decide the size, and every map is well above its own. Returns whether it did.
+  bool lowerAims(Request& request) const {
+    constexpr double kAmple = 1.5;
+    if (request.budget) return false;
+    double least = INFINITY;
+    for (std::size_t map = 0; map < maps_.size(); ++map) least = std::min(least, reached_[map] - *floors_[map]);
+    if (least < kAmple || least > 10 * kAmple) return false;
+    for (std::optional<double>& floor : request.floors) *floor -= least - 0.5;
+    return true;
+  }
+
+  /// Aims higher for each smaller mip that fell short, and returns whether any did.
+  bool raiseMips(Request& request) const {
+    const std::vector<std::vector<double>>& shortfalls = encoder_.mipShortfalls();
+    request.mipRaises.resize(shortfalls.size(), std::vector<double>(maps_.size()));
+    bool any = false;
+    for (std::size_t mip = 1; mip < shortfalls.size(); ++mip) {
+      for (std::size_t map = 0; map < maps_.size(); ++map) {
+        // One that came close may fall short in another run.
+        request.mipRaises[mip][map] += std::max(shortfalls[mip][map] + 0.7, 0.0);
+        any |= shortfalls[mip][map] > 0;
+      }
+    }
+    return any;
   }
 
   void note(const std::string& text) const {
@@ -177,6 +212,7 @@ class Search {
   double texels_;
   double cap_;
   std::vector<std::optional<double>> floors_;
+  std::vector<double> reached_;  ///< By each map in the last run, if any has a floor.
 };
 
 }  // namespace

@@ -58,6 +58,7 @@ TEST_P(Compiling, AnNvrtcThatDoesNotKnowTheGpuIsRefusedBeforeAnyWork) {
 TEST_P(Compiling, TheKernelsThatAllModelsShare) {
   EXPECT_THAT(compile(cuda::parametersSource()), HasSubstr("'update'"));
   EXPECT_THAT(compile(cuda::drawTexelsSource()), HasSubstr("'drawTexels'"));
+  EXPECT_THAT(compile(cuda::tiledTrainingSource()), HasSubstr("'trainTiled'"));
   EXPECT_THAT(compile(cuda::ceilingsSource(forHopper())), HasSubstr("'multiplyRepeatedly'"));
 }
 

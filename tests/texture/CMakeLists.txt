@@ -8,7 +8,7 @@ add_custom_command(OUTPUT ${exported_shaders}
 set_source_files_properties(${exported_shaders} PROPERTIES HEADER_FILE_ONLY ON)
 
 minidxnn_add_test(texture
-  compress_test.cpp decoder_test.cpp file_test.cpp shader_test.cpp
+  compress_test.cpp decoder_test.cpp encoder_test.cpp file_test.cpp shader_test.cpp
   ${exported_shaders})
 target_include_directories(test-texture PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_compile_definitions(test-texture PRIVATE MINIDXNN_FROZEN_TEXTURES="${frozen}" MINIDXNN_EXPORTED="${exported}")

@@ -60,7 +60,6 @@ struct BlockJob {
   const tiled::Step* step;
   const float* weights;  ///< With four rows to spare.
   const std::uint16_t* targets;
-  const std::uint8_t* anchors;
   tiled::Latent* latents;
   tiled::Group* groups;
 };

@@ -18,7 +18,6 @@ class TiledTrainer final : public Trainer {
         kernels_(*path.kernels),
         trainBlock_(trainBlockFor(path.name)),
         problem_(std::move(problem)),
-        anchors_(problem_.groups.size()),
         scratch_(threads) {}
 
   bool runsAhead() const override { return false; }
@@ -32,7 +31,7 @@ class TiledTrainer final : public Trainer {
                        &step,
                        weights_.data(),
                        problem_.targets.data(),
-                       anchors_.data(),
+
                        problem_.latents.data(),
                        problem_.groups.data()};
     forEachColour(problem_.blocks, first, count, [&](std::size_t firstOfColour, std::size_t blocks) {
@@ -48,7 +47,6 @@ class TiledTrainer final : public Trainer {
 
   std::vector<Group> groups() override { return problem_.groups; }
   void setGroups(std::span<const Group> groups) override { problem_.groups.assign(groups.begin(), groups.end()); }
-  void setAnchors(std::span<const std::uint8_t> anchors) override { anchors_.assign(anchors.begin(), anchors.end()); }
   std::vector<Latent> takeLatents() override { return std::move(problem_.latents); }
 
  private:
@@ -63,7 +61,6 @@ class TiledTrainer final : public Trainer {
   const Kernels& kernels_;
   TrainBlock trainBlock_;
   Problem problem_;
-  std::vector<std::uint8_t> anchors_;
   std::vector<float> weights_;
   std::vector<BlockScratch> scratch_;
   std::vector<BlockResult> blocks_;

@@ -52,6 +52,8 @@ Driver loadDriver() {
   library.bind(api.synchronizeContext, "cuCtxSynchronize");
   library.bind(api.synchronizeStream, "cuStreamSynchronize");
   library.bind(api.getMemoryInfo, "cuMemGetInfo_v2");
+  library.bind(api.allocatePinned, "cuMemAllocHost_v2");
+  library.bind(api.releasePinned, "cuMemFreeHost");
   library.bind(api.allocate, "cuMemAlloc_v2");
   library.bind(api.release, "cuMemFree_v2");
   library.bind(api.copy, "cuMemcpyAsync");

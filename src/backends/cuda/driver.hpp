@@ -57,6 +57,8 @@ struct Driver {
   Status (*synchronizeStream)(void* stream);
   Status (*getMemoryInfo)(std::size_t* free, std::size_t* total);
   Status (*allocate)(void** memory, std::size_t bytes);
+  Status (*allocatePinned)(void** memory, std::size_t bytes);
+  Status (*releasePinned)(void* memory);
   Status (*release)(void* memory);
   Status (*copy)(void* to, const void* from, std::size_t bytes, void* stream);
   Status (*fill)(void* memory, unsigned char value, std::size_t bytes, void* stream);

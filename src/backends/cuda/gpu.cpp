@@ -60,6 +60,17 @@ std::shared_ptr<void> Gpu::allocate(std::size_t bytes) const {
           }};
 }
 
+std::shared_ptr<void> Gpu::allocatePinned(std::size_t bytes) const {
+  void* memory = nullptr;
+  check(driver().allocatePinned(&memory, bytes), "allocate host memory");
+  return {memory, [context = context_](void* allocated) mutable {
+            if (driver().pushContext(context) != 0) return;
+            driver().synchronizeContext();
+            driver().releasePinned(allocated);
+            driver().popContext(&context);
+          }};
+}
+
 void Gpu::copy(void* to, const void* from, std::size_t bytes, Stream stream) const {
   check(driver().copy(to, from, bytes, stream.handle), "copy memory");
 }

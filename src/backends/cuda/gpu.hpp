@@ -56,6 +56,8 @@ class Gpu {
   int multiprocessors() const { return properties_.multiprocessors; }
 
   std::shared_ptr<void> allocate(std::size_t bytes) const;
+  /// Host memory to and from which a copy neither waits nor holds up other threads.
+  std::shared_ptr<void> allocatePinned(std::size_t bytes) const;
   /// Queues a copy. Either side may be in host memory.
   void copy(void* to, const void* from, std::size_t bytes, Stream stream) const;
   void clear(void* memory, std::size_t bytes, Stream stream) const;

@@ -41,6 +41,11 @@ std::vector<WeightPlace> placesOf(const Layout& layout) {
   return places;
 }
 
+struct Exchange {
+  TiledInput input;
+  TiledSums sums;
+};
+
 class TiledTrainer final : public Trainer {
  public:
   TiledTrainer(Gpu& gpu, Problem problem)
@@ -53,34 +58,37 @@ class TiledTrainer final : public Trainer {
         targets_(gpu, problem.targets),
         latents_(gpu, problem.latents),
         groups_(gpu, problem.groups),
-        anchors_(gpu, problem.groups.size()),
         input_(gpu, 1),
         sums_(gpu, 1),
-        hostLatents_(std::move(problem.latents)) {}
+        hostLatents_(std::move(problem.latents)),
+        pinned_(gpu.allocatePinned(sizeof(Exchange))),
+        exchange_(*new (pinned_.get()) Exchange{}) {}
 
   bool runsAhead() const override { return true; }
 
   void start(const Step& step, std::span<const float> weights, std::size_t first, std::size_t count) override {
     const Gpu::Scope scope(gpu_);
-    staged_.step = step;
+    exchange_.input.step = step;
     for (std::size_t i = 0; i < places_.size(); ++i) {
       if (places_[i].summed < 0) {
-        staged_.layers.biases[places_[i].stored] = weights[i];
+        exchange_.input.layers.biases[places_[i].stored] = weights[i];
       } else {
-        staged_.layers.weights[places_[i].stored] = std::bit_cast<std::uint16_t>(toHalf(weights[i]));
+        exchange_.input.layers.weights[places_[i].stored] = std::bit_cast<std::uint16_t>(toHalf(weights[i]));
       }
     }
-    gpu_.copy(input_.data(), &staged_, sizeof staged_, kOwnStream);
+    gpu_.copy(input_.data(), &exchange_.input, sizeof exchange_.input, kOwnStream);
     forEachColour(order_, first, count, [&](std::size_t firstOfColour, std::size_t blocks) {
       gpu_.launch(kernel_, {blocks, 1}, kOwnStream,
                   TiledArguments{layout_, step.phase, input_.data(), blocks_.data() + firstOfColour, targets_.data(),
-                                 anchors_.data(), latents_.data(), groups_.data(), sums_.data()});
+                                 latents_.data(), groups_.data(), sums_.data()});
     });
+    gpu_.copy(&exchange_.sums, sums_.data(), sizeof(TiledSums), kOwnStream);
   }
 
   StepResult finish() override {
     const Gpu::Scope scope(gpu_);
-    const TiledSums now = sums_.download(gpu_, kOwnStream).front();
+    gpu_.synchronize(kOwnStream);
+    const TiledSums& now = exchange_.sums;
     StepResult result;
     result.weightGradients.reserve(places_.size());
     for (const auto& [stored, summed] : places_) {
@@ -112,9 +120,6 @@ class TiledTrainer final : public Trainer {
     return groups_.download(gpu_, kOwnStream);
   }
   void setGroups(std::span<const Group> groups) override { copy(groups_.data(), groups.data(), groups.size_bytes()); }
-  void setAnchors(std::span<const std::uint8_t> anchors) override {
-    copy(anchors_.data(), anchors.data(), anchors.size());
-  }
 
   std::vector<Latent> takeLatents() override {
     copy(hostLatents_.data(), latents_.data(), hostLatents_.size() * sizeof(Latent));
@@ -137,11 +142,11 @@ class TiledTrainer final : public Trainer {
   DeviceArray<std::uint16_t> targets_;
   DeviceArray<Latent> latents_;
   DeviceArray<Group> groups_;
-  DeviceArray<std::uint8_t> anchors_;
   DeviceArray<TiledInput> input_;
   DeviceArray<TiledSums> sums_;
   std::vector<Latent> hostLatents_;  ///< Kept, as fresh memory takes longer to fill.
-  TiledInput staged_{};
+  std::shared_ptr<void> pinned_;
+  Exchange& exchange_;
   TiledSums before_{};
 };
 

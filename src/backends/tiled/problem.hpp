@@ -86,7 +86,7 @@ inline constexpr int kSolidHigh = 65535;
 inline constexpr float kTargetSteps = 65533;
 
 /// In the units of the network's output.
-struct OutputScale {
+struct alignas(16) OutputScale {
   float low;
   float high;
   float quantum;  ///< From one sample to the next.
@@ -96,22 +96,16 @@ struct OutputScale {
 /// How latents are seen and moved in one step. Distances are in codes.
 struct Phase {
   unsigned seed;
-  /// Whether widths may be fractions. Noise then stands in for rounding, even at the ends of a range.
+  /// Whether widths may be fractions. Noise alone then stands in for rounding.
   int relaxed;
-  float slack;             ///< If so, how much of the noise the end of a range cuts off: 0 to a half.
   float noise;             ///< The width of the uniform noise; negative to mirror it.
   float sharpness;         ///< The slope between two codes; 1 is no rounding at all.
   float overshoot;         ///< How far a latent may lie outside its range.
   float settled[kLevels];  ///< The share of latents that are rounded for good.
   float rate;
-  float wideRate;  ///< More, for each code that the group's range reaches.
   float momentum;
-  float leastSquare;  ///< Gradients smaller than its root move a latent by less than the rate.
   float widthRate;
-  float firstBitPrice;  ///< What a group's first bit costs beyond itself, for the noise that comes with it.
-  float pull;           ///< The share of the way to its anchor that a width goes.
-  float bitsPerLoss;    ///< What a unit of the loss is worth.
-  float deadZone;       ///< How far errors count as they will once samples are rounded: 0 to 1.
+  float bitsPerLoss;  ///< What a unit of the loss is worth.
 };
 
 struct MipSettings {

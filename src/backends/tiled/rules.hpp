@@ -40,7 +40,12 @@ constexpr Latent withMomentum(float momentum) {
 }
 
 /// The largest value that a width holds.
-inline float reachOf(float width) { return 0.5F * exp2f(width) - 0.5F; }
+constexpr float reachOf(float width) {
+  // Within 0.3% of a power of two, and exact for a whole width.
+  const auto whole = static_cast<int>(width);
+  const float rest = width - static_cast<float>(whole);
+  return 0.5F * static_cast<float>(1 << whole) * (1 + rest * (0.66F + 0.34F * rest)) - 0.5F;
+}
 
 struct Group {
   float width;
@@ -54,20 +59,24 @@ struct GroupView {
   float after;
   float noise;
   float settled;
-  float rate;
+
   float normaliser;  ///< From the gradient of the loss by a latent to a push.
+  float growth = 1;  ///< Undoes a shrinking that the latents have had, and their gain has yet to follow.
 };
 
 inline GroupView viewOf(Group group, int level, const Phase& phase) {
   const float reach = reachOf(group.width);
   const float spread = sqrtf(atMost(group.width, 1));
   const bool relaxed = phase.relaxed != 0;
+  // Below one bit, noise must blur a latent's sign, or it would tell a whole bit for the price of less.
+  const float whole = atLeast(2 * atMost(group.width, 1) - 1, 0);
+  const float slack = 0.5F * whole * whole;
   return {reach,
-          relaxed ? reach + phase.slack * spread : 1e3F,
-          relaxed ? reach + (0.5F - phase.slack) * spread : reach,
+          relaxed ? reach + slack * spread : 1e3F,
+          relaxed ? reach + (0.5F - slack) * spread : reach,
           phase.noise * spread,
           phase.settled[level],
-          phase.rate + phase.wideRate * atMost(reach, 16),
+
           phase.bitsPerLoss / sqrtf(group.meanSquare)};
 }
 
@@ -89,7 +98,8 @@ inline Seen see(Latent latent, unsigned index, const GroupView& group, const Pha
   hash = (hash ^ hash >> 15) * 0x85EBCA77U;
   hash = (hash ^ hash >> 13) * 0xC2B2AE3DU;
   const bool settled = isSettled(index, group.settled);
-  const float noisy = within(valueOf(latent), group.before) + (settled ? 0 : group.noise) * (fractionOf(hash) - 0.5F);
+  const float noisy =
+      within(valueOf(latent) * group.growth, group.before) + (settled ? 0 : group.noise) * (fractionOf(hash) - 0.5F);
   const float boundary = floorf(noisy + 0.5F);
   const float ramp = (noisy - boundary) * (settled ? 1e4F : phase.sharpness);
   const float rounded = boundary + within(ramp, 0.5F);
@@ -108,7 +118,7 @@ constexpr Latent nudgeOf(float push, const Phase& phase) { return withMomentum(p
 inline Latent move(Latent latent, unsigned index, float push, float shrink, const GroupView& group,
                    const Phase& phase) {
   const float momentum = within(momentumOf(latent) + push * (1 - phase.momentum), kLargestPush);
-  const float moved = valueOf(latent) * shrink - (isSettled(index, group.settled) ? 0 : group.rate) * momentum;
+  const float moved = valueOf(latent) * shrink - (isSettled(index, group.settled) ? 0 : phase.rate) * momentum;
   return withValue(within(moved, atMost(group.reach + phase.overshoot, 127.9F))) |
          withMomentum(momentum * phase.momentum);
 }
@@ -127,13 +137,14 @@ inline Leverage leverageOf(Latent latent, float seen, const GroupView& group) {
 
 /// The group after a step, from the means over its latents of the squared pushes and the pushes outwards at the ends. A
 /// width grows if the wider range would save more than its bits cost.
-inline Group adapt(Group group, int level, float anchor, float squaredPush, float pressure, const Phase& phase) {
+inline Group adapt(Group group, int level, float squaredPush, float pressure, const Phase& phase) {
   constexpr float kForgetting = 0.15F;
+  // Gradients smaller than its root move a latent by less than the rate.
+  constexpr float kLeastSquare = 0.6F;
   const float saving = pressure * sqrtf(group.meanSquare) * 0.6931472F * (reachOf(group.width) + 0.5F);
-  const float price = group.width < 1 ? 1 + phase.firstBitPrice : 1;
-  const float width = group.width + phase.widthRate * within(saving - price, 12) + phase.pull * (anchor - group.width);
+  const float width = group.width + phase.widthRate * within(saving - 1, 12);
   return {level == kBase ? group.width : atMost(atLeast(width, 0), kMaxBits),
-          group.meanSquare * (1 + kForgetting * (squaredPush - 1)) + kForgetting * phase.leastSquare};
+          group.meanSquare * (1 + kForgetting * (squaredPush - 1)) + kForgetting * kLeastSquare};
 }
 
 /// A plane or an activation of an integer profile.
@@ -152,18 +163,19 @@ struct SampleError {
 };
 
 /// Decoders clamp, so an output beyond the end of its range is right if the target is at that end.
-inline SampleError errorOf(float output, int target, const OutputScale& scale, const Phase& phase) {
+inline SampleError errorOf(float output, int target, const OutputScale& scale) {
   const float share = atMost(atLeast(static_cast<float>(target - 1) * (1 / kTargetSteps), 0), 1);
   const float wanted = scale.low + (scale.high - scale.low) * share;
   float error = output - wanted + (target == kSolidLow ? scale.margin : 0) - (target == kSolidHigh ? scale.margin : 0);
   error = target <= kSolidLow + 1 ? atLeast(error, 0) : error;
   error = target >= kSolidHigh - 1 ? atMost(error, 0) : error;
-  const float perQuantum = 1 / scale.quantum;
-  const float samples = floorf(fabsf(error) * perQuantum + 0.25F);
-  const float stepped = fabsf(error) * perQuantum - samples > 0.25F ? (2 * samples + 1) * scale.quantum : 0;
-  error += phase.deadZone * ((error < 0 ? -stepped : stepped) - error);
   const float shown = atMost(atLeast(output, scale.low), scale.high) - wanted;
-  return {error, floorf(shown * perQuantum + 0.5F) * scale.quantum};
+  return {error, floorf(shown * (1 / scale.quantum) + 0.5F) * scale.quantum};
+}
+
+/// Whether an epoch takes a block after its neighbour, which is the next one across, or down, or both.
+constexpr bool comesAfter(Block block, bool across, bool down) {
+  return (block.colour ^ (across ? 1 : 0) ^ (down ? 2 : 0)) < block.colour;
 }
 
 /// Which of a block's bands add to the layers' gradients.

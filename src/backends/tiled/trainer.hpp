@@ -79,8 +79,6 @@ class Trainer {
 
   virtual std::vector<Group> groups() = 0;
   virtual void setGroups(std::span<const Group> groups) = 0;
-  /// The whole width that Phase::pull draws each group to.
-  virtual void setAnchors(std::span<const std::uint8_t> anchors) = 0;
   /// The last call.
   virtual std::vector<Latent> takeLatents() = 0;
 };

@@ -13,6 +13,7 @@ target_sources(minidxnn PRIVATE
   patches.cpp
   planning.cpp
   pyramid.cpp
+  recipe.cpp
   schedule.cpp
   soap.cpp
   steering.cpp

@@ -5,7 +5,6 @@
 #include <numeric>
 
 #include "texture/encoder/matrix.hpp"
-#include "texture/encoder/tune.hpp"
 
 namespace minidxnn::encoder {
 namespace {
@@ -14,6 +13,8 @@ using namespace tiled;
 
 /// Training then only has to widen the margin that keeps solid regions exact.
 constexpr int kSolidMargin = 2500;
+/// How much of its range a plane starts with.
+constexpr float kReach = 122;
 
 float shareOf(int target) {
   return static_cast<float>(target - 1 + (target == kSolidHigh ? kSolidMargin : 0) -
@@ -28,7 +29,7 @@ Matrix covarianceOf(const Layout& layout, std::span<const std::uint16_t> targets
   const std::size_t texels = countOf(layout.mip[0].blocks) * kBlockTexels;
   const int outputs = layout.outputs;
   std::vector<double> sums(outputs * outputs);
-  const double soft = tune("kltSoft", 100);
+  constexpr double kSoftLimit = 100;
   for (std::size_t texel = 0; texel < texels; texel += texels / kSamples | 1) {
     const std::size_t within = texel % kBlockTexels;
     if (within % kBlockWidth + 1 == kBlockWidth || within / kBlockWidth + 1 == kBlockHeight) continue;
@@ -39,7 +40,7 @@ Matrix covarianceOf(const Layout& layout, std::span<const std::uint16_t> targets
       steps[i] = scales[i] * (shareOf(at[0]) - shareOf(at[kBlockWidth + 1]));
       square += steps[i] * steps[i];
     }
-    const double weight = 1 / (1 + square / soft);
+    const double weight = 1 / (1 + square / kSoftLimit);
     for (int i = 0; i < outputs; ++i) {
       for (int j = 0; j < outputs; ++j) sums[i * outputs + j] += weight * steps[i] * steps[j];
     }
@@ -114,7 +115,7 @@ Components componentsOf(const Layout& layout, std::span<const std::uint16_t> tar
     for (int i = 0; i < outputs; ++i) components.toPlane[plane][i] = static_cast<float>(vector[i] * scales[i]);
     const auto [low, high] = rangeOf(components, layout, targets, plane, pool);
     // Finer than a small share of the error that is aimed at would gain nothing.
-    const float unit = std::max((high - low) / (2 * tune("planeReach", 122)), 0.02F);
+    const float unit = std::max((high - low) / (2 * kReach), 0.02F);
     const float centre = (low + high) / 2;
     components.planeOffset[plane] = -centre / unit;
     for (int i = 0; i < outputs; ++i) {

@@ -24,6 +24,8 @@ class Encoder {
   /// What those took in the last.
   double maskBytes() const { return maskBytes_; }
   bool hasMasks() const;
+  /// How far each smaller mip of each map fell below what it must reach, in the last: [mip][map].
+  const std::vector<std::vector<double>>& mipShortfalls() const { return mipShortfalls_; }
 
  private:
   TiledData describe(bool integer, int coded) const;
@@ -39,6 +41,7 @@ class Encoder {
   std::vector<Part> parts_;
   int attempts_ = 0;
   double maskBytes_ = 0;
+  std::vector<std::vector<double>> mipShortfalls_;
 };
 
 }  // namespace minidxnn::encoder

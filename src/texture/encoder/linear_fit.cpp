@@ -5,7 +5,6 @@
 #include <numeric>
 
 #include "texture/encoder/pyramid.hpp"
-#include "texture/encoder/tune.hpp"
 
 namespace minidxnn::encoder {
 namespace {
@@ -36,8 +35,10 @@ float leastStep(std::span<const float> peaks, int level) {
 
 }  // namespace
 
-LinearFit::LinearFit(const Part& part, const Steering& steering, bool integer, cpu::ThreadPool& pool)
+LinearFit::LinearFit(const Part& part, const Recipe& recipe, const Steering& steering, bool integer,
+                     cpu::ThreadPool& pool)
     : part_(part),
+      recipe_(recipe),
       integer_(integer),
       pool_(pool),
       whole_(layoutFor(part.layout.mip[0].width, part.layout.mip[0].height, part.layout.mips, part.layout.outputs)),
@@ -82,12 +83,12 @@ Quantizers LinearFit::quantizersFor(const Steering& steering, double mostBaseBit
   constexpr float kLargestStep = 127;
   Quantizers quantizers{std::vector<PerFeature<float>>(whole_.mips)};
   const auto stepOf = [&](int mip, int level, int feature) {
-    return static_cast<float>(tune("step", 3) * std::exp2(-tune("stepPower", 0.6) * cellShift(level)) /
+    return static_cast<float>(recipe_.step * std::exp2(-0.5 * cellShift(level)) /
                               std::sqrt(importance(steering, mip, feature)));
   };
   std::array<int, kPlanes>& widths = quantizers.baseWidths;
   for (int feature = 0; feature < part_.layout.features[kBase]; ++feature) {
-    const float codes = 2 * basePeaks_[feature] / (stepOf(0, kBase, feature) * tune("baseStep", 1));
+    const float codes = 2 * basePeaks_[feature] / (stepOf(0, kBase, feature) * recipe_.baseStep);
     widths[feature] = std::clamp(static_cast<int>(std::lround(std::log2(codes))), 0, kMaxBaseBits);
   }
   while (std::accumulate(widths.begin(), widths.end(), 0.0) * static_cast<double>(placeCount(whole_, kBase)) >
@@ -116,7 +117,7 @@ std::array<PlaneInTile, kPlanes> LinearFit::planesOf(const Steering& steering, c
       plane.mostBits[level] = feature < part_.layout.features[level] ? kMaxBits : 0;
     }
     plane.inherited = std::pow(quantizers.steps[mip][kBase][feature], 2.0F) * 0.45F / 12;
-    plane.importance = static_cast<float>(importance(steering, mip, feature));
+    plane.importance = static_cast<float>(importance(steering, mip, feature) * std::pow(1.0 + feature, -recipe_.tilt));
   }
   return planes;
 }
@@ -167,6 +168,25 @@ PerFeature<double> LinearFit::estimate(const Steering& steering, const Quantizer
   return uses;
 }
 
+/// Layers code an edge in fewer bits than a linear fit does, and a group with no bits at all is slow to get any.
+void LinearFit::temper(std::span<Group> groups, int mip) const {
+  const Layout& layout = part_.layout;
+  const Grid& tiles = layout.mip[mip].tiles;
+  for (int level = 0; level < kBase; ++level) {
+    const std::size_t features = layout.features[level];
+    const std::span<Group> own = groups.subspan(layout.groupAt(level, tiles.first), countOf(tiles) * features);
+    // It also overrates the finest level, which the layers can partly predict.
+    const float share = level == 0 ? 0.86F : 1;
+    for (std::size_t feature = 0; feature < features; ++feature) {
+      double sum = 0;
+      for (std::size_t i = feature; i < own.size(); i += features) sum += own[i].width;
+      const auto mean = static_cast<float>(sum / static_cast<double>(countOf(tiles)));
+      for (std::size_t i = feature; i < own.size(); i += features)
+        own[i].width = share * std::lerp(mean, own[i].width, recipe_.contrast);
+    }
+  }
+}
+
 std::vector<Group> LinearFit::groups(const Steering& steering, const Quantizers& quantizers) const {
   const Layout& layout = part_.layout;
   std::vector<Group> groups(layout.firstGroup[kLevels], {0, kFirstSquare});
@@ -189,6 +209,7 @@ std::vector<Group> LinearFit::groups(const Steering& steering, const Quantizers&
   for (std::size_t i = layout.firstGroup[kBase]; i < groups.size(); ++i)
     groups[i].width =
         static_cast<float>(quantizers.baseWidths[(i - layout.firstGroup[kBase]) % layout.features[kBase]]);
+  for (int mip = 0; mip < layout.mips; ++mip) temper(groups, mip);
   return groups;
 }
 

@@ -4,6 +4,7 @@
 // anything is trained, and it is where training starts.
 
 #include "texture/encoder/components.hpp"
+#include "texture/encoder/recipe.hpp"
 #include "texture/encoder/steering.hpp"
 #include "texture/encoder/tile_costs.hpp"
 
@@ -27,7 +28,7 @@ struct Quantizers {
 class LinearFit {
  public:
   /// Keeps a reference to the part, whose features may be cut later. The components suit the present prices.
-  LinearFit(const Part& part, const Steering& steering, bool integer, cpu::ThreadPool& pool);
+  LinearFit(const Part& part, const Recipe& recipe, const Steering& steering, bool integer, cpu::ThreadPool& pool);
 
   const Components& components() const { return components_; }
 
@@ -44,9 +45,11 @@ class LinearFit {
  private:
   std::array<PlaneInTile, kPlanes> planesOf(const Steering& steering, const Quantizers& quantizers, int mip) const;
   TileChoice choose(PlaneInTile plane, int feature, unsigned tile) const;
+  void temper(std::span<tiled::Group> groups, int mip) const;
   double importance(const Steering& steering, int mip, int feature) const;
 
   const Part& part_;
+  Recipe recipe_;
   bool integer_;
   cpu::ThreadPool& pool_;
   Layout whole_;  ///< With every feature in every level.

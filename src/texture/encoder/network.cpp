@@ -4,8 +4,6 @@
 #include <cmath>
 #include <random>
 
-#include "texture/encoder/tune.hpp"
-
 namespace minidxnn::encoder {
 namespace {
 
@@ -25,10 +23,17 @@ Network::Layer::Layer(int neurons, int columns)
 Network::Network(const Layout& layout, const Components& components, std::span<const float> outputScales,
                  std::uint64_t seed) {
   for (const LayerSpan& shape : layerSpans(layout)) layers_.emplace_back(shape.neurons, shape.columns);
+  for (int index = 0; index < 3; ++index) {
+    std::vector<int>& bundles = layers_[index].bundles;
+    for (int neuron = 0; index > 0 && neuron < layout.hidden[index - 1]; ++neuron) bundles.push_back(bundleOf(neuron));
+    for (int input = 0; index != 1 && input < kInputs; ++input) {
+      if ((layout.liveInputs >> input & 1) != 0) bundles.push_back(bundleOf(kInputs + input));
+    }
+  }
   std::mt19937_64 random(seed);
   for (int index = 0; index < 2; ++index) {
     const Matrix& weights = layers_[index].weights;
-    const float reach = tune("init", 1) * std::sqrt(6.0F / static_cast<float>(weights.columns()));
+    const float reach = std::sqrt(4.0F / static_cast<float>(weights.columns()));
     for (int row = 0; row < weights.rows(); ++row) {
       for (int column = 0; column < weights.columns(); ++column)
         weights[row][column] = reach * (2 * fractionOf(random() >> 32) - 1);
@@ -54,13 +59,13 @@ std::vector<float> Network::weights() const {
   return all;
 }
 
-void Network::descend(std::span<const float> gradients, float rate) {
+void Network::descend(std::span<const float> gradients, float rate, float outputRate) {
   const float* from = gradients.data();
   for (Layer& layer : layers_) {
     const int rows = layer.weights.rows();
     const int columns = layer.weights.columns();
     if (rows == 0) continue;
-    if (&layer == &layers_[2]) rate *= tune("lastRate", 0.3);
+    if (&layer == &layers_[2]) rate *= outputRate;
     for (int row = 0; row < rows; ++row, from += columns) {
       std::fill_n(layer.gradients[row], layer.rounded, 0.0F);
       for (int i = layer.rounded; i < columns; ++i)
@@ -80,7 +85,7 @@ void Network::beginRounding(Units units, std::span<const float> highest) {
     Layer& layer = layers_[index];
     for (int neuron = 0; neuron < layer.weights.rows(); ++neuron) {
       const float top = highest[index * kDefaultShape.hidden[0] + neuron];
-      const float unit = std::max(top * tune("headroom", 1.0), 0.25F) / 255;
+      const float unit = std::max(top, 0.25F) / 255;
       layer.rowUnits.push_back(unit / kRescale);
       layer.rowScales[neuron] = 1 / (unit * kUnit);
       layers_[index + 1].columnUnits.push_back(unit);
@@ -91,9 +96,13 @@ void Network::beginRounding(Units units, std::span<const float> highest) {
     layers_[index].columnUnits.insert(layers_[index].columnUnits.end(), units_.inputs.begin(), units_.inputs.end());
   for (Layer& layer : layers_) {
     for (int row = 0; row < layer.weights.rows(); ++row) {
+      std::array<std::array<double, 2>, bundleOf(2 * kInputs)> sums{};
       double largest = 0;
-      for (std::size_t i = 0; i < layer.columnUnits.size(); ++i)
-        largest = std::max(largest, std::abs(layer.weights[row][i]) * layer.columnUnits[i]);
+      for (std::size_t i = 0; i < layer.columnUnits.size(); ++i) {
+        const float weight = layer.weights[row][i];
+        largest =
+            std::max(largest, sums[layer.bundles[i]][weight < 0 ? 0 : 1] += std::abs(weight) * layer.columnUnits[i]);
+      }
       // A little room for those that grow before they are rounded.
       layer.multipliers.push_back(std::max(std::ceil(largest / (122 * layer.rowUnits[row])), 1.0));
     }
@@ -112,7 +121,13 @@ void Network::round(double share) {
       for (int row = 0; row < layer->weights.rows(); ++row) {
         float& weight = layer->weights[row][layer->rounded];
         const double unit = layer->unit(row, layer->rounded);
-        weight = static_cast<float>(std::clamp(std::round(weight / unit), -127.0, 127.0) * unit);
+        double room = kMaxBundleSum;
+        for (int i = 0; i < layer->rounded; ++i) {
+          if (layer->bundles[i] == layer->bundles[layer->rounded] && layer->weights[row][i] * weight > 0)
+            room -= std::round(std::abs(layer->weights[row][i]) / layer->unit(row, i));
+        }
+        room = std::min(room, 127.0);
+        weight = static_cast<float>(std::clamp(std::round(weight / unit), -room, room) * unit);
       }
     }
   }

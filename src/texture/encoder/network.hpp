@@ -27,7 +27,7 @@ class Network {
   /// As the trainer takes them. Once rounding has begun, each activation is scaled to fill its 8 bits.
   std::vector<float> weights() const;
   /// Takes the gradients by those.
-  void descend(std::span<const float> gradients, float rate);
+  void descend(std::span<const float> gradients, float rate, float outputRate);
 
   /// Fixes the scale of every neuron, for an integer profile.
   void beginRounding(Units units, std::span<const float> highest);
@@ -49,6 +49,7 @@ class Network {
     std::vector<double> columnUnits;  ///< What a whole input is worth, and likewise a whole result.
     std::vector<double> rowUnits;
     std::vector<double> multipliers;
+    std::vector<int> bundles;         ///< Of each column. A bundle's weights of one sign have a limit on their sum.
     std::vector<float> columnScales;  ///< From these weights to the trainer's.
     std::vector<float> rowScales;
 

@@ -5,23 +5,63 @@
 #include <numeric>
 
 #include "texture/encoder/matrix.hpp"
-#include "texture/encoder/tune.hpp"
 
 namespace minidxnn::encoder {
 namespace {
 
 using namespace tiled;
 
-/// With this factor on the error, the best width is the one that a group would like.
-constexpr float kErrorPrice = 0.7213F;
+constexpr int kWidths = kMaxBits + 1;
+/// A group's error with each width, in bits.
+using Errors = std::array<float, kWidths>;
 
-int bestWidth(float variance, float bitPrice) {
-  const float turning = 0.75F * kErrorPrice * variance / bitPrice;
-  return turning <= 1 ? 0 : std::min(static_cast<int>(std::ceil(0.5F * std::log2(turning))), kMaxBits);
+/// A group that would like b bits is taken for a signal of variance 4^b, of which w bits leave 4^-w. With fewer it also
+/// loses the ends of its range, and that is what counts in a wide group.
+Errors errorsOf(int level, float wanted) {
+  // With this factor, the best width is the one that it would like.
+  constexpr float kErrorPrice = 0.7213F;
+  const auto cells = static_cast<float>(groupCells(level));
+  // One that wants no bits may be far from wanting any.
+  const float variance = wanted < 1 ? 0.3F + wanted * (1.7F + 2 * wanted) : std::exp2(2 * wanted);
+  const float reach = reachOf(std::max(wanted - 0.15F, 0.0F));
+  Errors errors;
+  for (int width = 0; width < kWidths; ++width) {
+    const float lost = std::max(reach - reachOf(static_cast<float>(width)), 0.0F);
+    errors[width] = kErrorPrice * cells * variance / static_cast<float>(1 << 2 * width) +
+                    1.5F * lost * lost * (1 + cells * lost / (8 * reach + 4));
+  }
+  return errors;
 }
 
-float errorOf(int level, int width) {
-  return kErrorPrice * static_cast<float>(groupCells(level)) / static_cast<float>(1 << 2 * width);
+/// errorsOf, for each level and in steps of a fraction of a bit.
+class ErrorTable {
+ public:
+  ErrorTable() {
+    for (int level = 0; level < kBase; ++level) {
+      for (int i = 0; i <= kMaxBits * kSteps; ++i) errors_[level][i] = errorsOf(level, static_cast<float>(i) / kSteps);
+    }
+  }
+
+  const Errors& at(int level, float wanted) const { return errors_[level][static_cast<int>(wanted * kSteps + 0.5F)]; }
+
+ private:
+  static constexpr int kSteps = 32;
+  std::array<std::array<Errors, kMaxBits * kSteps + 1>, kBase> errors_;
+};
+
+struct Choice {
+  int width = 0;
+  float cost = INFINITY;
+};
+
+/// `errors` has one for each width.
+Choice bestWidth(const float* errors, int level, float bitPrice) {
+  Choice best;
+  for (int width = 0; width < kWidths; ++width) {
+    const float cost = errors[width] + bitPrice * static_cast<float>(width * groupCells(level));
+    if (cost < best.cost) best = {width, cost};
+  }
+  return best;
 }
 
 /// Positive floats are ordered as their bits are, which leaves room for the index in one vector minimum.
@@ -46,7 +86,7 @@ Palette::Palette(const Layout& layout, int size, cpu::ThreadPool& pool)
     for (int feature = 0; feature < layout.features[level]; ++feature) columns_.push_back({level, feature});
   }
   // The small mips count for more than their size, since each has a quality to reach.
-  const auto strideOf = [&](int mip) { return divideUp(countOf(layout.mip[mip].tiles), mip == 0 ? 8192 : 1024) | 1; };
+  const auto strideOf = [&](int mip) { return divideUp(countOf(layout.mip[mip].tiles), mip == 0 ? 6144 : 512) | 1; };
   for (int mip = 0; mip < layout.mips; ++mip) {
     const Grid& tiles = layout.mip[mip].tiles;
     const auto weight = static_cast<float>(std::sqrt(strideOf(mip) * strideOf(0)));
@@ -55,35 +95,34 @@ Palette::Palette(const Layout& layout, int size, cpu::ThreadPool& pool)
   }
 }
 
-float Palette::varianceOf(std::span<const Group> groups, unsigned tile, Column column) const {
-  const float width = groups[layout_.groupAt(column.level, tile) + column.feature].width;
-  // One that wants no bits may be far from wanting any.
-  return width < 1 ? 0.3F + width * (1.7F + 2 * width) : std::exp2(2 * width);
-}
-
-/// Calls visit(index, the tile's variances, its error with each entry), on several threads.
+/// Calls visit(index, the errors of the tile's groups with each width, its error with each entry), on several threads.
 template <typename TileAt, typename Visit>
 void Palette::forEachTile(std::span<const Group> groups, std::size_t count, const TileAt& tileAt,
                           const Visit& visit) const {
   constexpr int kChunk = 128;
   const auto columns = static_cast<int>(columns_.size());
   const auto entries = static_cast<int>(entries_.size());
-  Matrix shares(columns, entries);
+  const ErrorTable table;
+  const Matrix picks(columns * kWidths, entries);
   for (int i = 0; i < columns; ++i) {
     for (int entry = 0; entry < entries; ++entry)
-      shares[i][entry] = errorOf(columns_[i].level, entries_[entry][columns_[i].level][columns_[i].feature]);
+      picks[i * kWidths + entries_[entry][columns_[i].level][columns_[i].feature]][entry] = 1;
   }
   std::vector<std::array<Matrix, 2>> scratch(pool_.threads());
-  for (auto& each : scratch) each = {Matrix(kChunk, columns), Matrix(kChunk, entries)};
+  for (auto& each : scratch) each = {Matrix(kChunk, columns * kWidths), Matrix(kChunk, entries)};
   pool_.forEach(divideUp(count, kChunk), [&](std::size_t chunk, int thread) {
-    auto& [variances, errors] = scratch[thread];
+    auto& [groupErrors, errors] = scratch[thread];
     const std::size_t first = chunk * kChunk;
     const auto rows = static_cast<int>(std::min<std::size_t>(count - first, kChunk));
     for (int row = 0; row < rows; ++row) {
-      for (int i = 0; i < columns; ++i) variances[row][i] = varianceOf(groups, tileAt(first + row), columns_[i]);
+      for (int i = 0; i < columns; ++i) {
+        const auto [level, feature] = columns_[i];
+        std::copy_n(table.at(level, groups[layout_.groupAt(level, tileAt(first + row)) + feature].width).begin(),
+                    kWidths, groupErrors[row] + i * kWidths);
+      }
     }
-    multiply(variances, shares, errors);
-    for (int row = 0; row < rows; ++row) visit(first + row, variances[row], errors[row]);
+    multiply(groupErrors, picks, errors);
+    for (int row = 0; row < rows; ++row) visit(first + row, groupErrors[row], errors[row]);
   });
 }
 
@@ -96,27 +135,24 @@ void Palette::improve(std::span<const Group> groups, std::size_t replaced) {
     float regret;  ///< What its own best would cost less.
   };
   std::vector<Fit> fits(samples_.size());
-  const Matrix variances(static_cast<int>(samples_.size()), static_cast<int>(columns_.size()));
+  const Matrix groupErrors(static_cast<int>(samples_.size()), static_cast<int>(columns_.size()) * kWidths);
   const std::vector<float> bits = bitsOfEach(entries_);
   forEachTile(
       groups, samples_.size(), [&](std::size_t i) { return samples_[i].tile; },
       [&](std::size_t i, const float* own, float* errors) {
-        std::copy_n(own, columns_.size(), variances[static_cast<int>(i)]);
+        std::copy_n(own, groupErrors.columns(), groupErrors[static_cast<int>(i)]);
         const int entry = cheapest(errors, bits, bitPrice_);
         const float cost = errors[entry] + bitPrice_ * bits[entry];
-        errors[entry] = 1e9F;
+        errors[entry] = 1e12F;
         const int next = cheapest(errors, bits, bitPrice_);
         float ideal = 0;
-        for (std::size_t column = 0; column < columns_.size(); ++column) {
-          const int width = bestWidth(own[column], bitPrice_);
-          ideal += own[column] * errorOf(columns_[column].level, width) +
-                   bitPrice_ * static_cast<float>(width * groupCells(columns_[column].level));
-        }
+        for (std::size_t column = 0; column < columns_.size(); ++column)
+          ideal += bestWidth(own + column * kWidths, columns_[column].level, bitPrice_).cost;
         fits[i] = {entry, samples_[i].weight * (errors[next] + bitPrice_ * bits[next] - cost),
                    samples_[i].weight * std::max(cost - ideal, 0.0F)};
       });
 
-  const Matrix sums(static_cast<int>(entries_.size()), static_cast<int>(columns_.size()));
+  const Matrix sums(static_cast<int>(entries_.size()), groupErrors.columns());
   std::vector<float> weights(entries_.size());
   std::vector<float> uses(entries_.size());
   double regret = 0;
@@ -125,13 +161,13 @@ void Palette::improve(std::span<const Group> groups, std::size_t replaced) {
     uses[fits[i].entry] += fits[i].use;
     regret += fits[i].regret;
     for (int column = 0; column < sums.columns(); ++column)
-      sums[fits[i].entry][column] += samples_[i].weight * variances[i][column];
+      sums[fits[i].entry][column] += samples_[i].weight * groupErrors[i][column];
   }
   const auto entryFor = [&](const float* summed, float weight) {
     TileWidths widths{};
     for (std::size_t i = 0; i < columns_.size(); ++i)
       widths[columns_[i].level][columns_[i].feature] =
-          static_cast<std::uint8_t>(bestWidth(summed[i] / weight, bitPrice_));
+          static_cast<std::uint8_t>(bestWidth(summed + i * kWidths, columns_[i].level, bitPrice_ * weight).width);
     return widths;
   };
   std::vector<int> order(entries_.size() - 1);
@@ -152,20 +188,20 @@ void Palette::improve(std::span<const Group> groups, std::size_t replaced) {
   double passed = stretch / 2;
   for (int i = 0; i < std::ssize(fits) && stretch > 0; ++i) {
     passed += fits[i].regret;
-    if (passed >= stretch) add(entryFor(variances[i], 1));
+    if (passed >= stretch) add(entryFor(groupErrors[i], 1));
     passed = std::fmod(passed, stretch);
   }
 }
 
-/// Tries a ladder of prices around the present one. Returns false, with a new price, if the budget is off the ladder.
-bool Palette::assign(std::span<const Group> groups, double budget) {
+/// Tries a ladder of prices around the present one. Returns the bits that are left, if any price fits, and moves to
+/// the best price.
+std::optional<double> Palette::assign(std::span<const Group> groups, double budget) {
   constexpr std::array kLadder{0.55F, 0.78F, 0.92F, 1.0F, 1.09F, 1.28F, 1.8F};
-  constexpr float kLowestPrice = 0.3F;
   const std::vector<float> bits = bitsOfEach(entries_);
   std::vector<std::array<std::uint8_t, kLadder.size()>> choices(modes_.size());
   forEachTile(
       groups, modes_.size(), [](std::size_t i) { return static_cast<unsigned>(i); },
-      [&](std::size_t tile, const float* /*variances*/, const float* errors) {
+      [&](std::size_t tile, const float* /*groupErrors*/, const float* errors) {
         for (std::size_t rung = 0; rung < kLadder.size(); ++rung)
           choices[tile][rung] = static_cast<std::uint8_t>(cheapest(errors, bits, bitPrice_ * kLadder[rung]));
       });
@@ -175,9 +211,8 @@ bool Palette::assign(std::span<const Group> groups, double budget) {
   }
   const std::size_t rung =
       std::find_if(totals.begin(), totals.end(), [&](double total) { return total <= budget; }) - totals.begin();
-  bitPrice_ *= rung == kLadder.size() ? 2.5F : kLadder[rung];
-  if (rung == kLadder.size()) return false;
-  bitPrice_ = std::max(bitPrice_, kLowestPrice);
+  bitPrice_ *= rung == kLadder.size() ? 2.0F : kLadder[rung];
+  if (rung == kLadder.size()) return {};
 
   // Tiles from all over take the next cheaper rung's choice, until the budget is spent.
   double spare = budget - totals[rung];
@@ -189,17 +224,19 @@ bool Palette::assign(std::span<const Group> groups, double budget) {
     modes_[tile] = more <= spare ? richer : choices[tile][rung];
     spare -= more <= spare ? more : 0;
   }
-  return true;
+  return spare;
 }
 
 void Palette::fit(std::span<const Group> groups, double bits) {
   if (columns_.empty() || size_ == 1) return;
-  do {
-    const int growing =
-        entries_.size() == 1 ? static_cast<int>(std::bit_width(size_)) + static_cast<int>(tune("lloydFirst", 4)) : 0;
-    const int rounds = growing + static_cast<int>(tune("lloyd", 4));
+  bits = std::max(bits, 0.0);
+  for (int attempt = 0;; ++attempt) {
+    const int rounds = (attempt == 0 ? static_cast<int>(std::bit_width(size_)) : 0) + 8;
     for (int round = 0; round < rounds; ++round) improve(groups, round + 2 < rounds ? size_ / 12 : 0);
-  } while (!assign(groups, std::max(bits, 0.0)));
+    const std::optional<double> spare = assign(groups, bits);
+    // Bits that no tile wants even at a low price are of no use.
+    if (spare && (*spare <= 0.01 * bits || bitPrice_ < 0.3F || attempt >= 3)) return;
+  }
 }
 
 std::vector<std::uint8_t> Palette::widths(std::span<const Group> groups) const {

@@ -2,8 +2,10 @@
 
 // From the widths that each tile would like, which may be fractions, to a palette of whole ones.
 //
-// A group that would like b bits is taken for a signal of variance 4^b, of which w bits leave 4^-w. A tile takes the
-// entry with the least sum of that error and the price of its bits, and the palette is found by Lloyd's algorithm.
+// Each tile takes the entry with the least sum of its groups' errors and the price of their bits, and the palette is
+// found by Lloyd's algorithm.
+
+#include <optional>
 
 #include "backends/cpu/thread_pool.hpp"
 #include "texture/encoder/layout.hpp"
@@ -37,9 +39,8 @@ class Palette {
   template <typename TileAt, typename Visit>
   void forEachTile(std::span<const tiled::Group> groups, std::size_t count, const TileAt& tileAt,
                    const Visit& visit) const;
-  float varianceOf(std::span<const tiled::Group> groups, unsigned tile, Column column) const;
   void improve(std::span<const tiled::Group> groups, std::size_t replaced);
-  bool assign(std::span<const tiled::Group> groups, double bits);
+  std::optional<double> assign(std::span<const tiled::Group> groups, double bits);
 
   const Layout& layout_;
   std::size_t size_;

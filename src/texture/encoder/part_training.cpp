@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <utility>
 
-#include "texture/encoder/tune.hpp"
 #include "texture/samples.hpp"
 
 namespace minidxnn::encoder {
@@ -13,7 +13,7 @@ namespace {
 using namespace tiled;
 
 /// An output of 1 is this many times the error that costs a bit. So the layers learn alike at any quality.
-#define kErrorsPerOutput tune("K", 10)
+constexpr float kErrorsPerOutput = 12;
 
 std::vector<double> pricesOf(const Part& part, const Steering& steering) {
   std::vector<double> prices(part.outputs.size());
@@ -29,7 +29,7 @@ std::vector<float> scalesOf(const Part& part, std::span<const double> prices) {
 }
 
 /// A power of two that brings a feature's values near a half, where it has any.
-float tapScaleOf(const Layout& layout, std::span<const Group> groups, int level, int feature) {
+float tapScaleOf(const Layout& layout, std::span<const Group> groups, int level, int feature, float scale) {
   double sum = 1;
   double count = 1;
   for (std::size_t i = layout.firstGroup[level] + feature; i < layout.firstGroup[level + 1];
@@ -37,7 +37,7 @@ float tapScaleOf(const Layout& layout, std::span<const Group> groups, int level,
     sum += groups[i].width >= 0.5F ? groups[i].width : 0;
     count += groups[i].width >= 0.5F ? 1 : 0;
   }
-  return std::exp2(static_cast<float>(std::round(tune("tap", 0.5) - sum / count)));
+  return std::exp2(static_cast<float>(std::round(std::log2(scale) - sum / count)));
 }
 
 }  // namespace
@@ -53,12 +53,16 @@ PartTraining::PartTraining(const Workshop& shop, const Part& part, const LinearF
       outputScales_(scalesOf(part, firstPrices_)),
       palette_(layout_, part.paletteSize, shop.pool),
       network_(layout_, components_, outputScales_, shop.seed + part.firstOutput),
-      gainSquares_(layout_.mips) {
+      gainSquares_(layout_.mips),
+      emphases_(layout_.mips) {
+  for (int mip = 0; mip < layout_.mips; ++mip) {
+    for (int feature = 0; feature < layout_.outputs; ++feature) emphases_[mip][feature] = emphasisOf(mip, feature);
+  }
   for (int level = 0; level < kLevels; ++level) {
     for (std::size_t i = layout_.firstGroup[level]; i < layout_.firstGroup[level + 1]; ++i)
       bits_ += static_cast<int>(groups_[i].width + 0.5F) * groupCells(level);
     for (int feature = 0; level < 2 && feature < std::min(layout_.features[level], kTapFeatures); ++feature)
-      step_.tapScales[level][feature] = tapScaleOf(layout_, groups_, level, feature);
+      step_.tapScales[level][feature] = tapScaleOf(layout_, groups_, level, feature, shop.schedule.recipe().tapScale);
   }
   step_.clampsPlanes = shop.integer ? 1 : 0;
   step_.bandsPerGradient = shop.schedule.bandsPerGradient();
@@ -73,18 +77,14 @@ PartTraining::PartTraining(const Workshop& shop, const Part& part, const LinearF
   }
 }
 
-double PartTraining::fitPalette(double bits, bool isFinal) {
+double PartTraining::fitPalette(double bits) {
   if (trainer_) groups_ = trainer_->groups();
   const double base = std::accumulate(quantizers_.baseWidths.begin(), quantizers_.baseWidths.end(), 0.0) *
                       static_cast<double>(placeCount(layout_, kBase));
   palette_.fit(groups_, bits - base);
   const std::vector<std::uint8_t> widths = palette_.widths(groups_);
-  if (isFinal) {
-    for (std::size_t i = 0; i < widths.size(); ++i) groups_[i].width = widths[i];
-    if (trainer_) trainer_->setGroups(groups_);
-  } else {
-    trainer_->setAnchors(widths);
-  }
+  for (std::size_t i = 0; i < widths.size(); ++i) groups_[i].width = widths[i];
+  if (trainer_) trainer_->setGroups(groups_);
   std::vector<int> entryBits;
   for (const TileWidths& entry : palette_.entries()) entryBits.push_back(bitsOf(entry));
   return std::accumulate(palette_.modes().begin(), palette_.modes().end(), base,
@@ -156,24 +156,36 @@ void PartTraining::prepareStep(int epoch) {
   }
   for (int i = 0; i < layout_.outputs; ++i) {
     const auto typical = static_cast<float>(1 / std::sqrt(kErrorsPerOutput * step_.mips[0].lossWeights[i]));
-    step_.outputs[i].margin =
-        std::min(tune("margin", 4) * typical + step_.outputs[i].quantum, 0.25F * outputScales_[i]);
+    // Four times the usual error, so that few solid texels need a patch.
+    step_.outputs[i].margin = std::min(4 * typical + step_.outputs[i].quantum, 0.25F * outputScales_[i]);
   }
 }
 
+double PartTraining::emphasisOf(int mip, int feature) const {
+  double sum = 0;
+  for (std::size_t i = 0; i < part_.outputs.size(); ++i)
+    sum += shop_.steering.emphasis(mip, part_.firstOutput + i) *
+           std::pow(part_.outputs[i].range() * components_.toOutput[i][feature], 2);
+  return sum;
+}
+
+/// A gain follows its gradient, and at once the steering: codes lie closer where errors come to cost more.
 void PartTraining::moveGains(const std::vector<MipSums>& sums, float rate) {
   for (int mip = 0; mip < layout_.mips; ++mip) {
-    for (int level = 0; level < kBase; ++level) {
-      for (int feature = 0; feature < layout_.features[level]; ++feature) {
+    for (int feature = 0; feature < layout_.outputs; ++feature) {
+      const double emphasis = emphasisOf(mip, feature);
+      const double steered = rate > 0 ? 0.4 * std::log(std::exchange(emphases_[mip][feature], emphasis) / emphasis) : 0;
+      for (int level = 0; level < kBase; ++level) {
         const double gradient = sums[mip].gainGradients[level][feature];
         double& square = gainSquares_[mip][level][feature];
         square = std::max(0.9 * square + 0.1 * gradient * gradient, 0.5 * gradient * gradient);
-        float& step = quantizers_.steps[mip][level][feature];
         // Latents shrink after they are seen, so the gain follows an epoch later.
+        float& step = quantizers_.steps[mip][level][feature];
         float& shrink = step_.mips[mip].shrinks[level][feature];
         step /= shrink;
-        shrink = step / std::clamp(step * static_cast<float>(std::exp(-rate * gradient / std::sqrt(square + 1e-6))),
-                                   0.01F, 127.0F);
+        shrink =
+            step / std::clamp(step * static_cast<float>(std::exp(steered - rate * gradient / std::sqrt(square + 1e-6))),
+                              0.01F, 127.0F);
       }
     }
   }
@@ -188,11 +200,12 @@ void PartTraining::trainEpoch(int epoch, Outcome& outcome) {
   for (std::size_t step = 0; step < steps; ++step) {
     const double time = epoch + static_cast<double>(step) / static_cast<double>(steps);
     const auto descend = [&] {
-      if (!pendingGradients_.empty()) network_.descend(pendingGradients_, schedule.layerRate(time));
+      if (!pendingGradients_.empty())
+        network_.descend(pendingGradients_, schedule.layerRate(time), schedule.recipe().outputRate);
       if (step_.rounds != 0) network_.round(schedule.roundedWeights(time));
     };
     // A GPU does not wait for the layers, which then learn one step late.
-    const bool ahead = trainer_->runsAhead() || tune("ahead", 0) > 0;
+    const bool ahead = trainer_->runsAhead();
     if (!ahead) descend();
     const std::size_t first = blocks * step / steps;
     trainer_->start(step_, network_.weights(), first, blocks * (step + 1) / steps - first);
@@ -217,15 +230,6 @@ void PartTraining::trainEpoch(int epoch, Outcome& outcome) {
 }
 
 TiledPart PartTraining::finish(std::vector<TextureMap>& maps) {
-  if (tune("v", 0) > 0)
-    for (int l = 0; l < 4; ++l) {
-      for (int f = 0; f < layout_.features[l]; ++f) {
-        double s = 0;
-        for (int m : palette_.modes()) s += l == 3 ? quantizers_.baseWidths[f] : palette_.entries()[m][l][f];
-        printf(" %.2f(%.1f)", s / palette_.modes().size(), quantizers_.steps[0][l][f]);
-      }
-      puts("");
-    }
   TiledPart stored{.liveInputs = layout_.liveInputs,
                    .tapGains = tapGains(),
                    .palette = palette_.entries(),

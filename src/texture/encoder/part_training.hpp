@@ -27,8 +27,8 @@ class PartTraining {
 
   /// What the widths would take, as they are now.
   double bits() const { return bits_; }
-  /// Moves the palette towards the widths. Returns the bits that the part then takes, which are at most `bits`.
-  double fitPalette(double bits, bool isFinal);
+  /// Gives each tile whole widths from a palette. Returns the bits that the part then takes, which are at most `bits`.
+  double fitPalette(double bits);
 
   /// Makes the latents, and hands them to the device.
   void begin();
@@ -39,6 +39,7 @@ class PartTraining {
 
  private:
   void prepareStep(int epoch);
+  double emphasisOf(int mip, int feature) const;
   void moveGains(const std::vector<tiled::MipSums>& sums, float rate);
   Units unitsOf(const std::array<std::array<std::uint8_t, tiled::kTapFeatures>, 2>& tapGains) const;
   std::array<std::array<std::uint8_t, tiled::kTapFeatures>, 2> tapGains() const;
@@ -56,6 +57,7 @@ class PartTraining {
   Network network_;
   tiled::Step step_{};
   std::vector<PerFeature<double>> gainSquares_;
+  std::vector<std::array<double, kPlanes>> emphases_;  ///< Those that the gains suit.
   std::vector<float> pendingGradients_;
   std::array<float, tiled::kMaxHidden> highest_{};
   std::unique_ptr<tiled::Trainer> trainer_;

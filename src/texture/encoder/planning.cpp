@@ -5,8 +5,6 @@
 #include <numeric>
 
 #include "support/rounding.hpp"
-#include "texture/encoder/schedule.hpp"
-#include "texture/encoder/tune.hpp"
 
 namespace minidxnn::encoder {
 namespace {
@@ -14,6 +12,8 @@ namespace {
 using namespace tiled;
 
 constexpr int kLeastBaseBits = 2;
+/// The most of a file that its weights may take.
+constexpr double kLayersShare = 0.1;
 
 /// The largest first. A layer's neurons are a multiple of four.
 constexpr std::array<std::array<int, 2>, 7> kNetworks{
@@ -21,8 +21,9 @@ constexpr std::array<std::array<int, 2>, 7> kNetworks{
 
 class Planner {
  public:
-  Planner(std::span<Part> parts, const Request& request, Steering& steering, cpu::ThreadPool& pool)
-      : parts_(parts), request_(request), steering_(steering), pool_(pool), uses_(parts.size()) {}
+  Planner(std::span<Part> parts, const Request& request, const Recipe& recipe, Steering& steering,
+          cpu::ThreadPool& pool)
+      : parts_(parts), request_(request), recipe_(recipe), steering_(steering), pool_(pool), uses_(parts.size()) {}
 
   Plan run() {
     const bool hasFloors = std::any_of(request_.floors.begin(), request_.floors.end(),
@@ -72,7 +73,7 @@ class Planner {
 
   void fit() {
     plan_.fits.clear();
-    for (const Part& part : parts_) plan_.fits.emplace_back(part, steering_, request_.integer, pool_);
+    for (const Part& part : parts_) plan_.fits.emplace_back(part, recipe_, steering_, request_.integer, pool_);
     plan_.mostBits = INFINITY;
   }
 
@@ -94,7 +95,7 @@ class Planner {
     for (int round = 0; round < 16; ++round) {
       const Steering before = steering_;
       const double bits = outcome_.bits;
-      steering_.update(outcome_, gain, 0, expectedGain(request_.preset));
+      steering_.update(outcome_, gain, 0, recipe_.gainToCome);
       double moved = 0;
       for (int mip = 0; mip < std::ssize(outcome_.errors); ++mip) {
         for (std::size_t i = 0; i < outcome_.errors[mip].size(); ++i)
@@ -117,29 +118,27 @@ class Planner {
     std::array<int, kLevels> features{0, 0, 0, layout.outputs};
     for (int level = 0; level < kBase; ++level) {
       for (int feature = 0; feature < layout.outputs; ++feature) {
-        if (uses[level][feature] > tune("leastUse", 0.001) * total / (1 << 2 * level)) features[level] = feature + 1;
+        if (uses[level][feature] > 0.001 * total / (1 << 2 * level)) features[level] = feature + 1;
       }
-      features[level] = std::min(features[level] + static_cast<int>(tune("spareFeatures", 0)), layout.outputs);
-      features[level] = std::min<int>(features[level], tune(level == 0 ? "F0" : level == 1 ? "F1" : "F2", 16));
     }
     setFeatures(layout, features);
 
     const auto tiles = static_cast<double>(placeCount(layout, 0));
-    const double modeBits =
-        std::min(std::log2(tiles / tune("tilesPerEntry", 10)), tune("modeBits", 0.75) * std::sqrt(8 * bytes / tiles));
+    // An entry should serve several tiles, and naming it should take a small share of a tile's bits.
+    const double modeBits = std::min(std::log2(tiles / 6), 0.75 * std::sqrt(8 * bytes / tiles));
     part.paletteSize = 1 << std::clamp(static_cast<int>(modeBits), 2, 8);
 
     const Shape& profile = request_.small ? kSmallShape : kDefaultShape;
-    const std::array<int, 2> most = mostNeurons(request_.preset);
+    const std::array<int, 2> most = recipe_.mostNeurons;
     for (const auto& [first, second] : kNetworks) {
       layout.hidden[0] = first;
       layout.hidden[1] = second;
       layout.liveInputs = liveInputsOf(layout, profile);
       const bool allowed =
           first <= std::min(most[0], profile.hidden[0]) && second <= std::min(most[1], profile.hidden[1]);
-      if (allowed && weightCount(layout) * (request_.integer ? 1 : 2) <= tune("netShare", 0.06) * bytes) break;
+      if (allowed && weightCount(layout) * (request_.integer ? 1 : 2) <= kLayersShare * bytes) break;
     }
-    if (weightCount(layout) > 0.1 * bytes) layout.liveInputs &= (1ULL << kPlanes) - 1;
+    if (layout.hidden[0] == 0 && weightCount(layout) > kLayersShare * bytes) layout.liveInputs &= (1ULL << kPlanes) - 1;
 
     const Layout least = layoutFor(layout.mip[0].width, layout.mip[0].height, layout.mips, layout.outputs);
     if (static_cast<double>(overheadBytes(layout, part.paletteSize, request_.integer)) >
@@ -152,6 +151,7 @@ class Planner {
 
   std::span<Part> parts_;
   const Request& request_;
+  const Recipe& recipe_;
   Steering& steering_;
   cpu::ThreadPool& pool_;
   Plan plan_;
@@ -171,8 +171,9 @@ std::uint64_t leastPartBytes(int width, int height, int mips, int outputs, bool 
   return bytes;
 }
 
-Plan plan(std::span<Part> parts, const Request& request, Steering& steering, cpu::ThreadPool& pool) {
-  return Planner(parts, request, steering, pool).run();
+Plan plan(std::span<Part> parts, const Request& request, const Recipe& recipe, Steering& steering,
+          cpu::ThreadPool& pool) {
+  return Planner(parts, request, recipe, steering, pool).run();
 }
 
 }  // namespace minidxnn::encoder

@@ -20,6 +20,7 @@ struct Request {
   bool floorsAreExtra = false;
   double cap = INFINITY;
   std::vector<std::optional<double>> floors;
+  std::vector<std::vector<double>> mipRaises;  ///< See Steering::raiseMips.
 };
 
 /// The bytes of the least that is worth coding: a linear network, and a coarse base.
@@ -32,6 +33,7 @@ struct Plan {
 };
 
 /// Sets the parts' layouts, and leaves the steering at the prices to start from.
-Plan plan(std::span<Part> parts, const Request& request, Steering& steering, cpu::ThreadPool& pool);
+Plan plan(std::span<Part> parts, const Request& request, const Recipe& recipe, Steering& steering,
+          cpu::ThreadPool& pool);
 
 }  // namespace minidxnn::encoder

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "texture/encoder/tune.hpp"
-
 namespace minidxnn::encoder {
 
 using namespace tiled;
@@ -21,8 +19,8 @@ Pyramid::Pyramid(const Layout& layout, std::span<const std::uint16_t> targets, c
 
 // The filter is near the least-squares inverse of bilinear blending, whose taps are 2/3, 0, -2/9 and so on.
 void Pyramid::halve(int shift) {
-  const float kFar = -tune("far", 0.1);
-  const float kNear = 0.5F - kFar;
+  constexpr float kFar = -0.09F;
+  constexpr float kNear = 0.5F - kFar;
   const int width = width_ >> shift;
   const int height = height_ >> shift;
   const int rowsPerTask = kBlockHeight >> (shift + 1);

@@ -1,31 +1,23 @@
 #pragma once
 
-// How long each preset trains, and what happens when.
+// What happens when. Widths are learnt first, and then give way to a palette. Next the latents' rounding hardens, the
+// layers are rounded, and last the latents settle.
 
-#include "minidxnn/compress.hpp"
 #include "texture/encoder/layout.hpp"
+#include "texture/encoder/recipe.hpp"
 
 namespace minidxnn::encoder {
 
-/// The most neurons that a preset has time for.
-std::array<int, 2> mostNeurons(Preset preset);
-
-/// How many decibels training usually adds to the linear fit.
-double expectedGain(Preset preset);
-
-/// Times are shares of the whole. Widths are learnt first, then drawn to a palette; then the layers are rounded, and
-/// last the latents.
 class Schedule {
  public:
-  Schedule(Preset preset, const Layout& layout);
+  Schedule(const Recipe& recipe, const Layout& layout);
 
-  int epochs() const { return epochs_; }
+  const Recipe& recipe() const { return recipe_; }
   int stepsPerEpoch() const { return stepsPerEpoch_; }
   int bandsPerGradient() const { return bandsPerGradient_; }
 
-  /// The epochs before which the palette is fitted. After the last, widths are whole.
-  const std::vector<int>& paletteEpochs() const { return paletteEpochs_; }
-  bool learnsWidths(int epoch) const { return epoch < paletteEpochs_.back(); }
+  /// The first with whole widths from a palette.
+  int paletteEpoch() const { return paletteEpoch_; }
   /// The first with rounded planes and activations.
   int roundingEpoch() const { return roundingEpoch_; }
 
@@ -40,11 +32,14 @@ class Schedule {
   double gainToCome(int epoch) const;
 
  private:
-  int epochs_;
+  /// 0 while the layers know too little to judge anything by, and then 1.
+  float readiness(int epoch) const;
+
+  Recipe recipe_;
   int stepsPerEpoch_;
   int bandsPerGradient_;
+  int paletteEpoch_;
   int roundingEpoch_;
-  std::vector<int> paletteEpochs_;
 };
 
 }  // namespace minidxnn::encoder

@@ -2,7 +2,6 @@
 
 #include <bit>
 #include <cmath>
-#include "texture/encoder/tune.hpp"
 
 namespace minidxnn::encoder {
 namespace {
@@ -42,8 +41,8 @@ void Soap::rotateBack(Matrix& matrix) {
 }
 
 void Soap::precondition(Matrix& gradient) {
-  const float kMomentum = tune("soapB1", 0.9);
-  const float kMemory = tune("soapB2", 0.98);
+  constexpr float kMomentum = 0.9F;
+  constexpr float kMemory = 0.98F;
   ++steps_;
   if (steps_ < kStepsPerRefinement || steps_ % kStepsPerObservation == 0) {
     const Matrix transposed = gradient.transposed();

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "texture/encoder/tune.hpp"
-
 namespace minidxnn::encoder {
 namespace {
 
@@ -14,6 +12,8 @@ constexpr double kPerDecibel = 0.2303;
 /// A smaller mip may be this far below mip 0, and need be no better than the ceiling.
 constexpr double kMipAllowance = 3;
 constexpr double kMipCeiling = 37;
+/// Aimed at on top, since the palette and the last epochs may favour mip 0.
+constexpr double kMipMargin = 0.8;
 
 /// The price at which codes lie this far apart.
 double priceOfStep(double step) { return 9 / (step * step); }
@@ -34,14 +34,21 @@ void Steering::aimAtFloors(std::vector<std::optional<double>> floors, bool exact
   exactly_ = exactly;
 }
 
+void Steering::raiseMips(std::vector<std::vector<double>> raises) { raises_ = std::move(raises); }
+
+double Steering::emphasis(int mip, std::size_t index) const {
+  // Left to this, a smaller mip would fall far behind, so it is mostly steered to what it must reach.
+  constexpr double kMipShare = 0.12;
+  const Output& output = outputs_.list[index];
+  return output.weight * std::exp(boosts_[0][output.map]) *
+         (mip > 0 ? kMipShare * std::exp(boosts_[mip][output.map]) : 1);
+}
+
 double Steering::price(int mip, std::size_t index) const {
   const Output& output = outputs_.list[index];
-  const double boost =
-      boosts_[0][output.map] + (mip > 0 ? boosts_[mip][output.map] + std::log(tune("mipShare", 0.35)) : 0);
   // Finer codes than these are lost in the rounding of samples, or of a GPU's halves.
   const double finest = integer_ || output.type == SampleType::Uint8 ? 0.8 / 255 : output.range() / 4000;
-  return std::min(output.weight * (output.isMask ? tune("maskWeight", 1) : 1) * std::exp(level_ + lead_ + boost),
-                  priceOfStep(finest));
+  return std::min(emphasis(mip, index) * std::exp(level_ + lead_), priceOfStep(finest));
 }
 
 double Steering::psnrOf(const Outcome& outcome, int mip, std::size_t map) const {
@@ -50,6 +57,10 @@ double Steering::psnrOf(const Outcome& outcome, int mip, std::size_t map) const 
     if (outputs_.list[i].map == map) sum += outputs_.list[i].copies * outcome.errors[mip][i];
   }
   return decibels(sum / static_cast<double>(outputs_.maps[map].channels.size()));
+}
+
+double Steering::mipShortfall(const Outcome& outcome, int mip, std::size_t map, double gainToCome) const {
+  return std::min(psnrOf(outcome, 0, map) - kMipAllowance, kMipCeiling - gainToCome) - psnrOf(outcome, mip, map);
 }
 
 double Steering::pooledPsnr(const Outcome& outcome) const {
@@ -66,10 +77,13 @@ void Steering::update(const Outcome& outcome, double gain, double lead, double g
   };
   for (std::size_t map = 0; map < floors_.size(); ++map) {
     const double top = psnrOf(outcome, 0, map);
-    if (floors_[map]) steer(boosts_[0][map], *floors_[map] - top - gainToCome, exactly_ ? -8 : 0, 14);
-    const double wanted = std::min(top - kMipAllowance, kMipCeiling) + tune("mipMargin", 1.0);
-    for (int mip = 1; mip < std::ssize(boosts_); ++mip)
-      steer(boosts_[mip][map], wanted - psnrOf(outcome, mip, map), 0, 7);
+    // Where widths lag, a floor is approached with care: nothing else bounds the size.
+    if (floors_[map])
+      steer(boosts_[0][map], (lead > 0 ? 0.5 : 1) * (*floors_[map] - top - gainToCome), exactly_ ? -8 : 0, 14);
+    for (int mip = 1; mip < std::ssize(boosts_); ++mip) {
+      const double margin = kMipMargin + (raises_.empty() ? 0 : raises_[mip][map]);
+      steer(boosts_[mip][map], mipShortfall(outcome, mip, map, gainToCome) + margin, 0, 7);
+    }
   }
   if (!bits_) return;
   // The size grows about as the square root of the price.

@@ -25,25 +25,33 @@ class Steering {
   void aimAtBits(std::optional<double> bits) { bits_ = bits; }
   /// A PSNR for mip 0 of any of the maps. If `exactly`, a map that does better gives up bits.
   void aimAtFloors(std::vector<std::optional<double>> floors, bool exactly);
+  /// Decibels to add to what each smaller mip of each map aims at: [mip][map], or empty.
+  void raiseMips(std::vector<std::vector<double>> raises);
   std::optional<double> bits() const { return bits_; }
 
   /// The bits that a squared error in one texel is worth.
   double price(int mip, std::size_t output) const;
+  /// Its share of that which is not common to all.
+  double emphasis(int mip, std::size_t output) const;
 
   /// Goes `gain` of the way to the goals. `lead` more of the way to the budget is gone only until the next call, which
   /// damps the swing of widths that follow slowly. The final PSNR is expected to be `gainToCome` above this outcome's.
   void update(const Outcome& outcome, double gain, double lead, double gainToCome);
 
-  double psnrOf(const Outcome& outcome, int mip, std::size_t map) const;
+  /// How far a smaller mip is below what it must reach: 3 dB less than mip 0, or 37 dB if that is less.
+  double mipShortfall(const Outcome& outcome, int mip, std::size_t map, double gainToCome = 0) const;
   /// Of mip 0, over all channels.
   double pooledPsnr(const Outcome& outcome) const;
 
  private:
+  double psnrOf(const Outcome& outcome, int mip, std::size_t map) const;
+
   const Outputs& outputs_;
   bool integer_;
   std::optional<double> bits_;
   std::vector<std::optional<double>> floors_;
   bool exactly_ = false;
+  std::vector<std::vector<double>> raises_;
   // Logarithms of factors on the prices.
   double level_;
   double lead_ = 0;

@@ -128,7 +128,9 @@ class BlockLatents {
         if (row >= 0 && row < kDown && column >= 0 && column < kAcross) {
           own(group, first, left, top);
         } else if (job_.groups[group].width > 0) {
-          const GroupView view = viewOf(job_.groups[group], kLevel, job_.step->phase);
+          GroupView view = viewOf(job_.groups[group], kLevel, job_.step->phase);
+          if (comesAfter(block_, column < 0 || column == kAcross, row < 0 || row == kDown))
+            view.growth = 1 / job_.step->mips[block_.mip].shrinks[kLevel][feature];
           for (int y = std::max(top, 0); y < std::min(top + kGroupSide, windowHeight(kLevel)); ++y) {
             for (int x = std::max(left, 0); x < std::min(left + kGroupSide, windowWidth(kLevel)); ++x)
               other(view, first + (y - top) * kGroupSide + x - left, x, y);
@@ -278,7 +280,7 @@ class BlockLatents {
         squares[i] = push * push;
         pressures[i] = -push * leverage.byReach;
       }
-      group = adapt(group, kLevel, job_.anchors[index], sumOf(squares) / kCells, sumOf(pressures) / kCells, phase);
+      group = adapt(group, kLevel, sumOf(squares) / kCells, sumOf(pressures) / kCells, phase);
       sums.gainGradients[kLevel][feature] += sumOf(value);
       sums.bits += group.width * kCells;
     };

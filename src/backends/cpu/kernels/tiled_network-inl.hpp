@@ -190,7 +190,6 @@ class BlockNetwork {
     const int columns = mip.width - block_.x * kBlockWidth;
     const int texels = (mip.height - block_.y * kBlockHeight - band * kBandRows) * kBlockWidth;
     const std::size_t index = mip.blocks.first + block_.y * mip.blocks.across + block_.x;
-    const Phase phase = step_.phase;
     for (int output = 0; output < layout_.outputs; ++output) {
       const std::uint16_t* HWY_RESTRICT targets =
           job_.targets + (index * layout_.outputs + output) * kBlockTexels + band * kBandTexels;
@@ -200,7 +199,7 @@ class BlockNetwork {
       const float weight = step_.mips[block_.mip].lossWeights[output];
       float squares[kBandTexels];
       for (int i = 0; i < kBandTexels; ++i) {
-        const SampleError error = errorOf(values[i], targets[i], scale, phase);
+        const SampleError error = errorOf(values[i], targets[i], scale);
         const float counted = (i % kBlockWidth < columns) & (i < texels) ? weight : 0;
         deltas[i] = counted * error.trained;
         squares[i] = counted * error.shown * error.shown;

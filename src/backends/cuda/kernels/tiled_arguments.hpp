@@ -65,7 +65,6 @@ struct TiledArguments {
   const TiledInput* input;
   const tiled::Block* blocks;
   const unsigned short* targets;
-  const unsigned char* anchors;
   tiled::Latent* latents;
   tiled::Group* groups;
   TiledSums* sums;

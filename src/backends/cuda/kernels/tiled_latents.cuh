@@ -21,6 +21,7 @@ struct Cell {
   int y;
   int slot = -1;  ///< Which of the block's own groups holds it.
   int features;   ///< 0 if it is outside the mip.
+  bool isShrunk;  ///< In this epoch already.
   unsigned group;
   unsigned long long latent;
 
@@ -42,6 +43,7 @@ struct Cell {
       x = side >= 0 ? side % 2 * (width - 1) : index < width ? index : index - width;
       y = side >= 0 ? 1 + side / 2 : index < width ? 0 : windowHeight(level) - 1;
     }
+    isShrunk = comesAfter(block, x == 0 || x == windowWidth(level) - 1, y == 0 || y == windowHeight(level) - 1);
     const Bounds inside = blockMemory().inside[level];
     features = inside.clampX(x) == x && inside.clampY(y) == y ? layout.features[level] : 0;
     const int shift = groupShift(level);
@@ -54,24 +56,32 @@ struct Cell {
     latent = layout.latentAt(level, place) + ((row & mask) << shift) + (column & mask);
   }
 
+  INLINE GroupView view(Group of, int feature, const Phase& phase) const {
+    GroupView result = viewOf(of, level, phase);
+    if (isShrunk) result.growth = 1 / blockMemory().settings.shrinks[level][feature];
+    return result;
+  }
+
   INLINE Half& plane(int feature) const { return blockMemory().sums.planes[feature / 8][y - 1][x - 1].at[feature % 8]; }
 
-  /// Calls visit(feature, group, latent, the latent's index). The next feature's are on their way meanwhile.
+  /// Calls visit(feature, group, latent, the latent's index). A few are loaded at a time, to share the wait.
   template <typename Visit>
   INLINE void forEachFeature(const TiledArguments& arguments, Visit visit) const {
-    if (features == 0) return;
+    constexpr int kAtOnce = 3;
     const float2* groups = reinterpret_cast<const float2*>(arguments.groups + group);
-    unsigned long long index = latent;
-    float2 nextGroup = groups[0];
-    Latent nextLatent = arguments.latents[index];
-    for (int feature = 0; feature < features; ++feature, index += groupCells(level)) {
-      const Group current{nextGroup.x, nextGroup.y};
-      const Latent currentLatent = nextLatent;
-      if (feature + 1 < features) {
-        nextGroup = groups[feature + 1];
-        nextLatent = arguments.latents[index + groupCells(level)];
+    const int stride = groupCells(level);
+    for (int first = 0; first < features; first += kAtOnce) {
+      float2 loadedGroups[kAtOnce];
+      Latent loaded[kAtOnce];
+      UNROLL for (int i = 0; i < kAtOnce; ++i) {
+        const int feature = min(first + i, features - 1);
+        loadedGroups[i] = groups[feature];
+        loaded[i] = arguments.latents[latent + feature * stride];
       }
-      visit(feature, current, currentLatent, index);
+      UNROLL for (int i = 0; i < kAtOnce; ++i) {
+        if (first + i < features)
+          visit(first + i, Group{loadedGroups[i].x, loadedGroups[i].y}, loaded[i], latent + (first + i) * stride);
+      }
     }
   }
 };
@@ -89,7 +99,7 @@ INLINE void readLatents(const TiledArguments& arguments, Block block) {
     cell.forEachFeature(arguments, [&](int feature, Group group, Latent latent, unsigned long long at) {
       if (group.width == 0) return;
       const float value =
-          see(latent, static_cast<unsigned>(at), viewOf(group, cell.level, arguments.phase), arguments.phase).value;
+          see(latent, static_cast<unsigned>(at), cell.view(group, feature, arguments.phase), arguments.phase).value;
       const float scaled = value * memory.settings.gains[cell.level][feature];
       if (cell.level > 0) {
         coarse[feature] = scaled;
@@ -186,7 +196,7 @@ INLINE void moveLatents(const TiledArguments& arguments, Block block) {
       } else if (cell.slot >= 0) {
         gradient = toFloat(cell.plane(feature));
       }
-      const GroupView view = viewOf(group, cell.level, phase);
+      const GroupView view = cell.view(group, feature, phase);
       const Seen seen = see(latent, static_cast<unsigned>(at), view, phase);
       gradient *= memory.settings.gains[cell.level][feature];
       if (cell.level < 2 && feature < kTapFeatures)
@@ -226,7 +236,7 @@ INLINE void adaptGroups(const TiledArguments& arguments) {
     if (group.width == 0 && arguments.phase.relaxed == 0) continue;
     const float perCell = 1 / (kGroupSumScale * groupCells(level));
     const int* sums = memory.sums.groupSums[slot][feature];
-    group = adapt(group, level, arguments.anchors[at], sums[0] * perCell, sums[1] * perCell, arguments.phase);
+    group = adapt(group, level, sums[0] * perCell, sums[1] * perCell, arguments.phase);
     arguments.groups[at] = group;
     bits += __float2int_rn(group.width * groupCells(level) * kBitSumScale);
   }

@@ -1,0 +1,51 @@
+#pragma once
+
+// How long a preset trains, and the settings that suit that length.
+
+#include <array>
+
+#include "minidxnn/compress.hpp"
+
+namespace minidxnn::encoder {
+
+/// recipe.cpp has the values. Times are shares of the whole run, and distances are in codes.
+struct Recipe {
+  int epochs;
+  int layerSteps;  ///< How many the layers should get in all.
+  std::array<int, 2> mostNeurons;
+
+  // The linear fit.
+  float step;        ///< In level 0, as a multiple of the error that costs a bit.
+  float baseStep;    ///< A further factor in the base.
+  float tilt;        ///< The nth plane counts for n to minus this: the layers will predict much of it from the others.
+  float contrast;    ///< How much of its distance from the mean a tile's first width keeps.
+  float gainToCome;  ///< The decibels that training usually adds.
+  float tapScale;
+
+  // While widths are learnt.
+  float relaxedNoise;
+  float relaxedOvershoot;
+  float widthRate;
+  float gainRate;
+
+  // Afterwards.
+  float lastNoise;
+  float firstRamp;  ///< The width of the slope between two codes.
+  float lastRamp;
+  float overshoot;
+  float settling;
+
+  float latentRate;
+  float lastLatentRate;  ///< As a share of that.
+  float forgetting;      ///< 1 less the latents' momentum.
+  float layerRate;
+  float outputRate;  ///< A factor for the last layer, where a small change is a large error.
+
+  /// In few epochs the linear fit's widths are better than what could be learnt.
+  bool learnsWidths() const;
+};
+
+/// `texels` are those of all coded mips.
+Recipe recipeFor(Preset preset, double texels);
+
+}  // namespace minidxnn::encoder

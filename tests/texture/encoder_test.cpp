@@ -1,0 +1,132 @@
+// What the encoder promises on every device that trains.
+
+#include <array>
+
+#include "minidxnn/compress.hpp"
+#include "support/test_images.hpp"
+#include "support/test_support.hpp"
+
+namespace minidxnn::test {
+namespace {
+
+using Maps = std::vector<SourceMap>;
+
+/// Bricks and mortar, with grain in the bricks alone, and a cut-out. Its size is a multiple of nothing.
+Maps wall(int width = 101, int height = 75) {
+  const Image grain = noise(width, height, 1, 1);
+  const auto isBrick = [](int x, int y) { return (x + y / 19 * 13) % 31 > 3 && y % 19 > 2; };
+  const auto colour = [&](int x, int y, int c) {
+    if (c == 3) return std::hypot(x - 50, y - 40) < 23 ? 0.0 : 1.0;
+    return isBrick(x, y) ? 0.5 - 0.1 * c + 0.08 * grain.row(y)[x] : 0.7 + 0.1 * std::sin(0.2 * x + c);
+  };
+  const auto relief = [&](int x, int y, int) { return isBrick(x, y) ? 0.8 - 0.002 * y : 0.3; };
+  return {{"wall_albedo", paint(width, height, 4, SampleType::Uint8, colour)},
+          {"wall_height", paint(width, height, 1, SampleType::Uint8, relief)}};
+}
+
+const Device& host() {
+  static const Device device("cpu", {.threads = 1});
+  return device;
+}
+
+struct Result {
+  Texture texture;
+  std::vector<MipQuality> quality;
+  CompressProgress last;
+};
+
+Result encode(const Maps& maps, CompressOptions options, const Device& device = host()) {
+  CompressProgress last;
+  options.preset = options.preset.value_or(Preset::Draft);
+  options.progress = [&](const CompressProgress& progress) { last = progress; };
+  const Texture texture = compress(device, maps, options);
+  return {texture, measureQuality(host(), texture, maps), last};
+}
+
+class Training : public testing::TestWithParam<std::string> {
+ protected:
+  /// One for each path that trains otherwise.
+  std::vector<Device> devices() const {
+    std::vector<Device> all;
+    for (const DeviceInfo& info : listDevices()) {
+      if (info.name != GetParam() || !info.available) continue;
+      for (const std::string& path : info.paths) all.push_back(Device(info.name, {.threads = 1, .path = path}));
+    }
+    return all;
+  }
+
+  void SetUp() override {
+    if (devices().empty()) GTEST_SKIP() << "there is no " << GetParam() << " device";
+  }
+};
+
+INSTANTIATE_TEST_SUITE_P(Each, Training, testing::Values("cpu", "cuda"), [](const auto& each) { return each.param; });
+
+// A kernel that read a tap, an edge or a rounding otherwise than the format says would train for another decoder.
+TEST_P(Training, SeesWhatTheDecoderGives) {
+  const Maps maps{{"a", waves(203, 139, 3), MapRole::Data}, {"b", noise(203, 139, 2, 4), MapRole::Data}};
+  for (const Device& device : devices()) {
+    for (const NetworkType network : {NetworkType::Integer, NetworkType::Float}) {
+      for (const DecoderSize decoder : {DecoderSize::Default, DecoderSize::Small}) {
+        const Result result = encode(maps, {.bitsPerTexel = 15, .decoder = decoder, .network = network}, device);
+        EXPECT_NEAR(result.last.psnr.value_or(0), result.quality[0].psnr, 0.05) << device.info().paths.front();
+        EXPECT_GT(result.quality[0].psnr, 33);
+      }
+    }
+  }
+}
+
+TEST_P(Training, GivesTheSameBytesEachTimeAndTheQualityOfAnyOtherDevice) {
+  const Maps maps = wall();
+  const CompressOptions options{.bitsPerTexel = 8, .preset = Preset::Fast, .mips = false};
+  const Device device = devices().front();
+  const Result first = encode(maps, options, device);
+  EXPECT_TRUE(std::ranges::equal(first.texture.bytes(), encode(maps, options, device).texture.bytes()));
+  EXPECT_GT(first.quality[0].psnr, encode(maps, {.bitsPerTexel = 8, .mips = false}).quality[0].psnr + 3);
+}
+
+TEST(Encoder, SpendsABudgetAndNeverExceedsIt) {
+  const Maps maps{{"noise", noise(150, 110, 3, 2), MapRole::Data}};
+  double before = 0;
+  for (const double rate : {1.0, 1.7, 3.0, 6.0, 11.0, 19.0}) {
+    const Result result = encode(maps, {.bitsPerTexel = rate});
+    EXPECT_THAT(8.0 * result.texture.fileSize() / (150 * 110),
+                testing::AllOf(testing::Le(rate), testing::Gt(0.93 * rate)));
+    EXPECT_GT(result.quality[0].psnr, std::exchange(before, result.quality[0].psnr) - 0.01) << rate;
+  }
+}
+
+TEST(Encoder, ATinyOrNearlyFlatTextureIsNoLargerThanItsSamplesAndAHeader) {
+  constexpr std::uint64_t kHeader = 600;
+  for (const int side : {2, 9, 17, 30}) {
+    const Maps maps{{"noise", noise(side, side, 3, 5), MapRole::Data}};
+    EXPECT_LE(encode(maps, {.mips = false}).texture.fileSize(), 3 * side * side + kHeader);
+  }
+  const Maps dot{
+      {"dot", paint(512, 512, 1, SampleType::Uint8, [](int x, int y, int) { return x == 99 && y == 7 ? 0.9 : 0.5; })}};
+  const Result result = encode(dot, {});
+  EXPECT_LT(result.texture.fileSize(), 512 * 512 / 16);
+  EXPECT_NEAR(result.texture.texel(99, 7)[0], 0.9, 0.02);
+}
+
+TEST(Encoder, APaletteDoesNotClipTheWideGroupsOfASmoothImage) {
+  EXPECT_GT(encode({{"waves", waves(96, 64, 3)}}, {.bitsPerTexel = 9, .preset = Preset::Fast}).quality[0].psnr, 45.5);
+}
+
+TEST(Encoder, BitsGoToTheTilesThatNeedThem) {
+  const Image grain = noise(256, 128, 1, 6);
+  const auto corner = [&](int x, int y, int) { return x < 64 && y < 64 ? grain.row(y)[x] : 0.5; };
+  const Maps maps{{"corner", paint(256, 128, 1, SampleType::Uint8, corner), MapRole::Data}};
+  // An even rate would leave the noise one bit, and the whole 26 dB.
+  EXPECT_GT(encode(maps, {.bitsPerTexel = 1.2, .mips = false}).quality[0].psnr, 42);
+}
+
+TEST(Encoder, OneRunReachesAPsnrWithLittleToSpare) {
+  const Maps maps{{"noise", noise(96, 80, 2, 7), MapRole::Data}};
+  const Result result = encode(maps, {.psnr = 30, .preset = Preset::Fast, .mips = false});
+  EXPECT_THAT(result.quality[0].psnr, testing::AllOf(testing::Ge(30), testing::Lt(32)));
+  EXPECT_EQ(result.last.attempt, 1);
+}
+
+}  // namespace
+}  // namespace minidxnn::test
