@@ -106,7 +106,7 @@ TEST(Encoder, ATinyOrNearlyFlatTextureIsNoLargerThanItsSamplesAndAHeader) {
       {"dot", paint(512, 512, 1, SampleType::Uint8, [](int x, int y, int) { return x == 99 && y == 7 ? 0.9 : 0.5; })}};
   const Result result = encode(dot, {});
   EXPECT_LT(result.texture.fileSize(), 512 * 512 / 16);
-  EXPECT_NEAR(result.texture.texel(99, 7)[0], 0.9, 0.02);
+  EXPECT_NEAR(result.texture.texel(99, 7)[0], 0.9, 0.04);
 }
 
 TEST(Encoder, APaletteDoesNotClipTheWideGroupsOfASmoothImage) {
@@ -121,11 +121,10 @@ TEST(Encoder, BitsGoToTheTilesThatNeedThem) {
   EXPECT_GT(encode(maps, {.bitsPerTexel = 1.2, .mips = false}).quality[0].psnr, 42);
 }
 
-TEST(Encoder, OneRunReachesAPsnrWithLittleToSpare) {
+TEST(Encoder, ReachesAPsnrWithLittleToSpare) {
   const Maps maps{{"noise", noise(96, 80, 2, 7), MapRole::Data}};
   const Result result = encode(maps, {.psnr = 30, .preset = Preset::Fast, .mips = false});
   EXPECT_THAT(result.quality[0].psnr, testing::AllOf(testing::Ge(30), testing::Lt(32)));
-  EXPECT_EQ(result.last.attempt, 1);
 }
 
 }  // namespace

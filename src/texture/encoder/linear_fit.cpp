@@ -22,7 +22,9 @@ float leastStep(std::span<const float> peaks, int level) {
   float least = INFINITY;
   for (int limit = 1; limit <= kBins; ++limit) {
     const float step = kBinWidth * static_cast<float>(limit) / reach;
-    float error = static_cast<float>(peaks.size() * groupCells(level)) * step * step / 12;
+    // A group that needs no bits has no rounding error.
+    const float coded = std::accumulate(counts.begin() + 1, counts.end(), 0.001F * counts[0]);
+    float error = coded * static_cast<float>(groupCells(level)) * step * step / 12;
     // An edge clips about a quarter of a row of cells.
     for (int bin = limit; bin < kBins; ++bin)
       error += counts[bin] * std::pow(kBinWidth * (static_cast<float>(bin - limit) + 0.5F), 2.0F) *
@@ -175,14 +177,17 @@ void LinearFit::temper(std::span<Group> groups, int mip) const {
   for (int level = 0; level < kBase; ++level) {
     const std::size_t features = layout.features[level];
     const std::span<Group> own = groups.subspan(layout.groupAt(level, tiles.first), countOf(tiles) * features);
-    // It also overrates the finest level, which the layers can partly predict.
-    const float share = level == 0 ? 0.86F : 1;
     for (std::size_t feature = 0; feature < features; ++feature) {
       double sum = 0;
       for (std::size_t i = feature; i < own.size(); i += features) sum += own[i].width;
       const auto mean = static_cast<float>(sum / static_cast<double>(countOf(tiles)));
-      for (std::size_t i = feature; i < own.size(); i += features)
-        own[i].width = share * std::lerp(mean, own[i].width, recipe_.contrast);
+      for (std::size_t i = feature; i < own.size(); i += features) {
+        const float width = own[i].width;
+        // It also overrates the finest level, which the layers can partly predict. No group loses more than it could
+        // soon regain, so that a rare feature on a flat ground stays.
+        const float tempered = (level == 0 ? 0.86F : 1) * std::lerp(mean, width, recipe_.contrast);
+        own[i].width = std::max(tempered, width - (recipe_.learnsWidths() ? 2 : 0.2F));
+      }
     }
   }
 }

@@ -85,13 +85,26 @@ Palette::Palette(const Layout& layout, int size, cpu::ThreadPool& pool)
   for (int level = 0; level < kBase; ++level) {
     for (int feature = 0; feature < layout.features[level]; ++feature) columns_.push_back({level, feature});
   }
+}
+
+/// Tiles from all over, and those that want most, which may be too rare for chance to find.
+void Palette::sample(std::span<const Group> groups) {
   // The small mips count for more than their size, since each has a quality to reach.
-  const auto strideOf = [&](int mip) { return divideUp(countOf(layout.mip[mip].tiles), mip == 0 ? 6144 : 512) | 1; };
-  for (int mip = 0; mip < layout.mips; ++mip) {
-    const Grid& tiles = layout.mip[mip].tiles;
+  const auto strideOf = [&](int mip) { return divideUp(countOf(layout_.mip[mip].tiles), mip == 0 ? 6144 : 512) | 1; };
+  for (int mip = 0; mip < layout_.mips; ++mip) {
+    const Grid& tiles = layout_.mip[mip].tiles;
     const auto weight = static_cast<float>(std::sqrt(strideOf(mip) * strideOf(0)));
     for (std::size_t i = 0; i < countOf(tiles); i += strideOf(mip))
       samples_.push_back({tiles.first + static_cast<unsigned>(i), weight});
+  }
+  if (strideOf(0) == 1) return;
+  std::vector<std::pair<float, unsigned>> wants(modes_.size());
+  for (const auto [level, feature] : columns_) {
+    for (unsigned tile = 0; tile < wants.size(); ++tile)
+      wants[tile] = {-groups[layout_.groupAt(level, tile) + feature].width, tile};
+    constexpr int kMost = 12;
+    std::partial_sort(wants.begin(), wants.begin() + kMost, wants.end());
+    for (int i = 0; i < kMost; ++i) samples_.push_back({wants[i].second, 1});
   }
 }
 
@@ -229,6 +242,7 @@ std::optional<double> Palette::assign(std::span<const Group> groups, double budg
 
 void Palette::fit(std::span<const Group> groups, double bits) {
   if (columns_.empty() || size_ == 1) return;
+  sample(groups);
   bits = std::max(bits, 0.0);
   for (int attempt = 0;; ++attempt) {
     const int rounds = (attempt == 0 ? static_cast<int>(std::bit_width(size_)) : 0) + 8;

@@ -17,7 +17,7 @@ class Palette {
  public:
   Palette(const Layout& layout, int size, cpu::ThreadPool& pool);
 
-  /// Improves the palette, and gives each tile an entry so that their codes take at most `bits`, and nearly that.
+  /// Finds the palette, and gives each tile an entry so that their codes take at most `bits`, and nearly that.
   void fit(std::span<const tiled::Group> groups, double bits);
 
   const std::vector<TileWidths>& entries() const { return entries_; }
@@ -39,6 +39,7 @@ class Palette {
   template <typename TileAt, typename Visit>
   void forEachTile(std::span<const tiled::Group> groups, std::size_t count, const TileAt& tileAt,
                    const Visit& visit) const;
+  void sample(std::span<const tiled::Group> groups);
   void improve(std::span<const tiled::Group> groups, std::size_t replaced);
   std::optional<double> assign(std::span<const tiled::Group> groups, double bits);
 

@@ -124,8 +124,9 @@ class Planner {
     setFeatures(layout, features);
 
     const auto tiles = static_cast<double>(placeCount(layout, 0));
-    // An entry should serve several tiles, and naming it should take a small share of a tile's bits.
-    const double modeBits = std::min(std::log2(tiles / 6), 0.75 * std::sqrt(8 * bytes / tiles));
+    // The entries should take a small share of the file, and naming one a small share of a tile's bits.
+    const double entries = std::min(2 * tiles, 0.05 * bytes / (1 + (features[0] + features[1] + features[2]) / 2.0));
+    const double modeBits = std::min(std::log2(entries), 0.75 * std::sqrt(8 * bytes / tiles));
     part.paletteSize = 1 << std::clamp(static_cast<int>(modeBits), 2, 8);
 
     const Shape& profile = request_.small ? kSmallShape : kDefaultShape;
