@@ -52,9 +52,9 @@ using LatentColor = float[4];
 void expandBc1Palette(const std::uint8_t* block, LatentColor* palette) {
   const std::uint32_t codes[2] = {load<std::uint16_t>(block, 0), load<std::uint16_t>(block, 1)};
   for (int end = 0; end < 2; ++end) {
-    palette[end][0] = static_cast<float>((codes[end] >> 11) * 33 / 4);
-    palette[end][1] = static_cast<float>((codes[end] >> 5 & 63) * 65 / 16);
-    palette[end][2] = static_cast<float>((codes[end] & 31) * 33 / 4);
+    palette[end][0] = static_cast<float>((codes[end] >> 11) * 33 >> 2);
+    palette[end][1] = static_cast<float>((codes[end] >> 5 & 63) * 65 >> 4);
+    palette[end][2] = static_cast<float>((codes[end] & 31) * 33 >> 2);
     palette[end][3] = 0;
   }
   for (int c = 0; c < 4; ++c) {

@@ -1,8 +1,8 @@
 // BC1 blocks with continuous parameters: fitting, stepping, expanding and packing them. See samples-inl.hpp for how to
 // include this file.
 
-constexpr int kFirstEndpoint = kBlockTexels;
-constexpr int kSecondEndpoint = kBlockTexels + 4;
+inline constexpr int kFirstEndpoint = kBlockTexels;
+inline constexpr int kSecondEndpoint = kBlockTexels + 4;
 
 /// The largest code of a block's parameter.
 FILTERED_INLINE float topCode(int parameter) {
@@ -189,7 +189,7 @@ FILTERED_INLINE void updateBlock(const Problem& problem, const Arrays& arrays, c
 
 /// Always in the mode of four colours, unless both endpoints are the same.
 FILTERED_INLINE unsigned long long packBlock(const Block& block) {
-  const auto code = [&](int i) { return static_cast<unsigned>(block.values[i] * topCode(i) + 0.5F); };
+  const auto code = [&](int i) { return static_cast<unsigned>(floor(block.values[i] * topCode(i) + 0.5F)); };
   const auto color = [&](int first) { return code(first) << 11 | code(first + 1) << 5 | code(first + 2); };
   const unsigned first = color(kFirstEndpoint);
   const unsigned second = color(kSecondEndpoint);

@@ -4,8 +4,8 @@
 // min, max, abs, floor and sqrt, and for a Quad: multiplyAdd(float, Quad, Quad), loadCodes and addRounded.
 
 /// Gradients are summed in these units, each limited so that no sum can overflow.
-constexpr float kGradientUnits = 1 << 19;
-constexpr float kLargestGradient = 8;
+inline constexpr float kGradientUnits = 1 << 19;
+inline constexpr float kLargestGradient = 8;
 
 /// One trilinear sample.
 struct Probe {

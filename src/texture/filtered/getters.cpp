@@ -179,7 +179,7 @@ void writeGetters(Code& code, std::string_view name, std::span<const TextureMap>
   const Slots slots(maps);
   const Parameter index{Type::Int, "index"};
   code.function(fmt::format("channel_{}", name), Type::Float, {texelParameter(), index}, [&] {
-    const Expression value = code.variable("value", literalSlot(slots.sources[kFirstChannel]));
+    Expression value = code.variable("value", literalSlot(slots.sources[kFirstChannel]));
     for (int channel = 1; kFirstChannel + channel < std::ssize(slots.sources); ++channel) {
       code.assign(value,
                   select(index.value() < integer(channel), value, literalSlot(slots.sources[kFirstChannel + channel])));

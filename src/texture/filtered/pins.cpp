@@ -22,7 +22,7 @@ Pin pinOf(const std::array<float, kBlockTexels>& values, float cutoff) {
   if (highest == 1 && lowest >= std::max(1 - kNoise, cutoff)) return {Pin::kGreens, {63, 63}};
 
   // The ends are rounded outwards, which keeps each on its side of the cut-off.
-  const auto greenOf = [](int code) { return static_cast<float>(code * 65 / 16) / 255; };  // NOLINT(*-integer-division)
+  const auto greenOf = [](int code) { return static_cast<float>(code * 65 >> 4) / 255; };
   int first = 63;
   int second = 0;
   while (greenOf(first) > lowest) --first;
@@ -34,7 +34,7 @@ Pin pinOf(const std::array<float, kBlockTexels>& values, float cutoff) {
   const float length = greenOf(second) - start;
   const float slack = kLargestSkew * length + 1.0F / 255;
   for (int i = 0; i < kBlockTexels && first != second; ++i) {
-    int place = static_cast<int>(3 * (values[i] - start) / length + 0.5F);
+    int place = static_cast<int>(std::lround(3 * (values[i] - start) / length));
     const auto placed = [&] { return start + length * static_cast<float>(place) / 3; };
     while (values[i] >= cutoff && place < 3 && placed() - (place > 0 ? slack : 0) < cutoff) ++place;
     while (values[i] < cutoff && place > 0 && placed() + (place < 3 ? slack : 0) >= cutoff) --place;

@@ -4,7 +4,7 @@
 #define FILTERED_INLINE HWY_INLINE
 #define FILTERED_UNROLL
 
-constexpr int kBackwardCopy = 0;
+inline constexpr int kBackwardCopy = 0;
 
 // clang-format off
 HWY_INLINE float min(float a, float b) { return b < a ? b : a; }
@@ -15,9 +15,9 @@ HWY_INLINE float sqrt(float a) { return std::sqrt(a); }
 HWY_INLINE float select(bool condition, float ifTrue, float ifFalse) { return condition ? ifTrue : ifFalse; }
 // clang-format on
 
-constexpr hn::CappedTag<float, 4> kQuad;
-constexpr hn::Rebind<std::int32_t, decltype(kQuad)> kQuadSum;
-constexpr int kQuadLanes = static_cast<int>(hn::MaxLanes(kQuad));
+inline constexpr hn::CappedTag<float, 4> kQuad;
+inline constexpr hn::Rebind<std::int32_t, decltype(kQuad)> kQuadSum;
+inline constexpr int kQuadLanes = static_cast<int>(hn::MaxLanes(kQuad));
 
 HWY_INLINE Quad multiplyAdd(float factor, const Quad& quad, const Quad& addend) {
   Quad result;
@@ -55,9 +55,9 @@ HWY_INLINE void addRounded(QuadSum& sum, float factor, const Quad& quad) {
   }
 }
 
-constexpr hn::ScalableTag<float> kWide;
-constexpr int kHalf = static_cast<int>(hn::MaxLanes(kWide));
-constexpr int kTogether = 2 * kHalf;
+inline constexpr hn::ScalableTag<float> kWide;
+inline constexpr int kHalf = static_cast<int>(hn::MaxLanes(kWide));
+inline constexpr int kTogether = 2 * kHalf;
 
 /// One value of kTogether samples. With two vectors, four rows of a product keep eight sums in flight.
 struct Lanes {
@@ -138,7 +138,7 @@ HWY_FLATTEN void sumGradientsOfRows(const Problem& problem, const Arrays& arrays
   }
 }
 
-constexpr auto kRowPairs = [] {
+inline constexpr auto kRowPairs = [] {
   std::array<RowPair, kSums> pairs{};
   for (int sum = 0; sum < kSums; ++sum) pairs[sum] = rowsOfSum(sum);
   return pairs;
@@ -161,6 +161,7 @@ HWY_FLATTEN void sumChunk(const Problem& problem, const Arrays& arrays, const Dr
   }
 }
 
-HWY_FLATTEN void updateRange(const Problem& problem, const Arrays& arrays, const BlockStep& step, int first, int end) {
+HWY_FLATTEN inline void updateRange(const Problem& problem, const Arrays& arrays, const BlockStep& step, int first,
+                                    int end) {
   for (int index = first; index < end; ++index) updateBlock(problem, arrays, step, index);
 }
