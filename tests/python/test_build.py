@@ -109,7 +109,7 @@ def busy_workers(holder):
 @pytest.mark.skipif(os.name != "posix", reason="it kills a worker by a signal")
 def test_a_cluster_that_loses_a_worker_gives_the_same_bytes(cluster):
     holder, address = cluster
-    paint(6, 96)
+    paint(8, 160)
     Path("art/bad_albedo.png").write_bytes(Path("art/m0x_albedo.png").read_bytes()[:-30])
     killed = False
     with subprocess.Popen([sys.executable, "-c", DRIVER, address], stdout=subprocess.PIPE, text=True) as driver:
@@ -122,5 +122,5 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_bytes(cluster):
     assert killed and driver.returncode == 0
     with pytest.raises(minidxnn.BuildError, match="truncated") as raised:
         minidxnn.build("art", "local", **DRAFT)
-    assert str(raised.value) in said and len(outputs("local")) == 9
+    assert str(raised.value) in said and len(outputs("local")) == 11
     assert outputs("remote") == outputs("local")
