@@ -1,4 +1,4 @@
-#include <Imath/half.h>
+#include <half.h>
 #include <tiffio.h>
 
 #include <algorithm>
