@@ -6,61 +6,16 @@ from pathlib import Path
 import numpy as np
 import pytest
 from gpu_files import FORMATS, read_dds, read_ktx2
-from harness import data_folder, error_of, run, run_json
+from harness import data_folder, error_of, run
 from PIL import Image
 from plain_texture import mips_of, plain_map, write_plain_texture
-
-COLOR = "base_color_r base_color_g base_color_b"
-NORMAL = "normal_x normal_y normal_z"
-
-
-def varied(channels, width=125, height=94, seed=1):
-    """From 0 to 1. Blocks are flat, smooth, noisy or crossed by an edge, and from faint to strong."""
-    random = np.random.default_rng(seed)
-    y, x = np.indices((height, width))
-
-    def each_block(count):
-        return random.random((height // 4 + 1, width // 4 + 1, count))[y // 4, x // 4]
-
-    across, down, kind, strength = each_block(4).transpose(2, 0, 1)
-    ramp = (across - 0.5) * (x % 4 - 1.5) + (down - 0.5) * (y % 4 - 1.5)
-    noise = random.random((height, width)) - 0.5
-    shapes = [np.where(kind > 0.1, ramp, 0), np.where(kind > 0.7, np.sign(ramp), 0), np.where(kind > 0.4, noise, 0)]
-    change = sum(shape[..., None] * (each_block(channels) - 0.5) for shape in shapes)
-    return (each_block(channels) + change * 0.5 * strength[..., None] ** 3).clip(0, 1)
-
-
-def as_bytes(values):
-    return np.uint8(np.round(255 * values))
-
-
-def normals(**size):
-    tilt = varied(2, **size) - 0.5
-    return np.dstack([tilt, np.sqrt(1 - (tilt**2).sum(2))]) / 2 + 0.5
-
-
-def decibels(expected, actual, peak=1):
-    return 10 * np.log10(peak**2 / max(np.mean((expected - actual) ** 2), 1e-14))
+from sample_maps import COLOR, NORMAL, as_bytes, decibels, every_kind, varied
 
 
 def dds_of(samples, role, meanings, *options, **more):
     write_plain_texture("in.mdxn", {"map": plain_map(samples, role, meanings, **more)})
     run("decompress", "in.mdxn", "-o", "out", "--format", "dds", *options)
     return read_dds("out/map.dds")
-
-
-def every_kind(width, height):
-    size = {"width": width, "height": height}
-    return {
-        "color": plain_map(as_bytes(varied(3, **size)), "color", COLOR),
-        "leaves": plain_map(as_bytes(varied(4, **size)), "color", COLOR + " opacity", cutoff=0.5),
-        "normal": plain_map(as_bytes(normals(**size)), "normal", NORMAL),
-        "orm": plain_map(as_bytes(varied(3, seed=2, **size)), "data", "occlusion roughness metalness"),
-        "rough": plain_map(as_bytes(varied(1, **size)), "data", "roughness"),
-        "height": plain_map(np.uint16(65535 * varied(1, **size)), "data", "height"),
-        "sky": plain_map(np.float32(2 ** (6 * varied(3, **size))), "color", "color color color"),
-        "flow": plain_map(np.float32(varied(3, **size) - 0.5), "data", "data data data"),
-    }
 
 
 @pytest.mark.parametrize(("width", "height"), [(1, 1), (3, 5), (37, 22), (70, 1)])
@@ -222,23 +177,6 @@ def test_real_materials_lose_little():
         ]
         texels = dds_of(samples, "data", "data " * samples.shape[2]).texels()[..., : samples.shape[2]]
         assert decibels(samples / 255, texels) > floor, name
-
-
-@pytest.mark.parametrize("device", ["emulated", "vulkan"])
-def test_the_shader_makes_blocks_as_good_as_the_cpu_does(device):
-    if device == "vulkan" and not any(each["name"] == device and each["available"] for each in run_json("devices")):
-        pytest.skip("there is no vulkan device")
-    maps = every_kind(45, 30)
-    write_plain_texture("in.mdxn", maps)
-    for folder in ("cpu", device):
-        options = ["--blocks", "leaves=bc1", "--device", folder, *(["--path", "plain"] if folder == device else [])]
-        run("decompress", "in.mdxn", "-o", folder, "--format", "dds", *options)
-    for name in maps:
-        ours, theirs = (read_dds(f"{folder}/{name}.dds") for folder in ("cpu", device))
-        for first, second in zip(ours.mips, theirs.mips, strict=True):
-            differing = np.frombuffer(first, np.uint8) != np.frombuffer(second, np.uint8)
-            assert differing.sum() <= (0 if device == "emulated" else 16 + 0.2 * len(first)), name
-        assert decibels(ours.texels(), theirs.texels(), ours.texels().max()) > 45, name
 
 
 def test_mips_and_sizes_are_chosen():

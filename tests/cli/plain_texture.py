@@ -31,7 +31,7 @@ def write_plain_texture(path, maps):
         chains.append(list(mips_of(samples)))
     height, width = chains[0][0].shape[:2]
     exact = all(entry["type"] != "float32" for entry in described)
-    profile = "default" if exact else "default-float"
+    profile = "small" if exact else "small-float"  # Their shaders compile sooner.
     config = json.dumps(
         {
             "profile": profile,

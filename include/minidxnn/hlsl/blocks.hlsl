@@ -42,13 +42,19 @@ inline uint2 blocksOf(int2 size) { return uint2((uint)(size.x + 3) / 4, (uint)(s
 template <int CHANNELS>
 struct DecodedBlock {
   float m_values[CHANNELS][16];
+  int2 m_last;  // The last column and row that lie within the mip.
 
   // The decoder gives CHANNELS channels, kAsStored. A block that passes the mip's edge repeats the last texels.
   template <typename Decoder>
   void load(MININN_IN(Decoder) decoder, uint2 block, int mip) {
-    MININN_LOOP for (uint i = 0; i < 16; ++i) {
-      LongVector<float, CHANNELS> texel = decoder.load(int2(4 * block.x + i % 4, 4 * block.y + i / 4), mip);
-      MININN_EACH(c, CHANNELS) m_values[c][i] = texel.get(c);
+    const int2 corner = 4 * (int2)block;
+    m_last = clamp(decoder.size(mip) - 1 - corner, int2(0, 0), int2(3, 3));
+    MININN_LOOP for (int index = 0; index < 4; ++index) {
+      const int2 place = int2(2 * (index & 1), index & 2);
+      const LongVector<LongVector<float, CHANNELS>, 4> quad = decoder.loadQuad(corner + place, mip);
+      MININN_EACH(n, 4) MININN_EACH(c, CHANNELS) {
+        m_values[c][4 * (place.y + (n >> 1)) + place.x + (n & 1)] = quad.m_elements[n].m_elements[c];
+      }
     }
   }
 
@@ -72,7 +78,7 @@ struct DecodedBlock {
   // The rest is internal.
 
   float valueOf(int channel, int i) MININN_CONST {
-    if ((uint)channel < (uint)CHANNELS) return m_values[channel][i];
+    if ((uint)channel < (uint)CHANNELS) return m_values[channel][4 * min(i >> 2, m_last.y) + min(i & 3, m_last.x)];
     return channel == kOne ? 1.0f : 0.0f;
   }
 

@@ -34,9 +34,11 @@
 #define BCN_STEP inline
 #endif
 
+// NOLINTBEGIN(bugprone-macro-parentheses): `i` is declared here.
 #define BCN_EACH(i, first, end) BCN_UNROLLED for (int i = first; i < end; ++i)
 #define BCN_LOOP(i, first, end) BCN_ROLLED for (int i = first; i < end; ++i)
 #define BCN_EACH_TEXEL(i) BCN_LOOP(i, 0, 16)
+// NOLINTEND(bugprone-macro-parentheses)
 
 #include "lines.hlsli"
 #include "partitions.hlsli"
