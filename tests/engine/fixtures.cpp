@@ -34,7 +34,6 @@ bool isChosenFor(const Target& target, const std::string& caseName) {
       {"emulated_thread", {"Small", "Hash2dWrap"}},
       {"emulated_wave", {"NoHiddenLayer"}},
       {"emulated_plain", {"Positional3d", "Hash1dClamp"}},
-      {"vulkan_wave", {"Small"}},
       {"vulkan_plain", {"OneWeight", "Dense1dWrap"}}};
   // clang-format on
   const Cases& cases = target.software ? kInSoftware : kOnGpus;
@@ -94,7 +93,10 @@ const std::vector<Target>& allTargets() {
     std::vector<Target> found;
     for (const DeviceInfo& info : listDevices()) {
       if (!info.available) continue;
-      for (const std::string& path : info.paths) found.push_back({info.name, path, info.software});
+      for (const std::string& path : info.paths) {
+        const bool slow = info.software && info.name != "emulated" && path == "wave";  // For lavapipe to compile.
+        if (!slow || runsAllShaders()) found.push_back({info.name, path, info.software});
+      }
     }
     return found;
   }();

@@ -148,6 +148,7 @@ TEST(ShaderKernels, CompileForEveryPathOfEveryTarget) {
       shader::Context context(compute::emulatedApi().open(0), path);
       const shader::ModelPlan plan(context, layout);
       for (const shader::Pass pass : {shader::Pass::Inference, shader::Pass::Backward}) {
+        if (pass == shader::Pass::Backward && std::getenv("MINIDXNN_TEST_ALL_SHADERS") == nullptr) continue;
         EXPECT_THAT(
             compute::compile(shader::passShader(context, plan, pass, floats, halves), target, context.features()),
             testing::StartsWith(magic));

@@ -49,6 +49,9 @@ TEST(TextureDecoder, EveryPathOfEveryDeviceAgreesWithinOne8BitLevel) {
   const Texture texture = randomTexture(37, 22, Edge::Clamp);
   for (const DeviceInfo& info : listDevices()) {
     for (const std::string& path : info.available ? info.paths : std::vector<std::string>{}) {
+      // lavapipe takes a minute over a kernel with matrices.
+      if (info.software && info.name != "emulated" && path == "wave" && !std::getenv("MINIDXNN_TEST_ALL_SHADERS"))
+        continue;
       SCOPED_TRACE(info.name + " " + path);
       TextureDecoder decoder(Device(info.name, {.path = path}), texture);
       EXPECT_EQ(texelOf(decoder.decode(1, {5, 3, 9, 2}), 7, 1), texelOf(decoder.decode(1), 12, 4));

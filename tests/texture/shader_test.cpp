@@ -129,6 +129,9 @@ TEST(TextureShader, FiltersOnTheShaderDevices) {
     for (const std::string& path : info.available ? info.paths : std::vector<std::string>{}) {
       // Emulating takes a C++ compilation, and only the wave path has rules for control flow.
       if (info.name == "emulated" && path != "wave") continue;
+      // lavapipe takes a minute over a kernel with matrices.
+      if (info.software && info.name != "emulated" && path == "wave" && !std::getenv("MINIDXNN_TEST_ALL_SHADERS"))
+        continue;
       const Device device(info.name, {.path = path});
       shader::Context* const context = detail::Access::backend(device)->shaderContext();
       if (context == nullptr) break;

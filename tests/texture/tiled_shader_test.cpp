@@ -299,7 +299,8 @@ void onShaderDevices(int count, const Check& check) {
   const bool everything = std::getenv("MINIDXNN_TEST_ALL_SHADERS") != nullptr;
   int turn = 0;
   for (const DeviceInfo& info : listDevices()) {
-    for (const std::string& path : info.available&& info.runsShaders ? info.paths : std::vector<std::string>{}) {
+    if (!info.available || !info.runsShaders) continue;
+    for (const std::string& path : info.paths) {
       // lavapipe takes a minute over a kernel with matrices.
       if (!everything && info.name != "emulated" && !info.gpu && path != "plain") continue;
       SCOPED_TRACE(info.name + " " + path);

@@ -1,0 +1,25 @@
+"""A DXC built without optimisation takes up to minutes over a shader, so by default only a few cases are compiled."""
+
+import os
+from fnmatch import fnmatchcase
+
+# Between them: each target, each matrix path of DXIL but the wave's, inference, training, and each kind of texture.
+CHOSEN = [
+    "test_a_mistake_is_a_compile_error*",
+    "test_each_shader_in_the_docs_compiles?hlsl.md-0-*",
+    "test_the_examples_kernels_are_real_hlsl*-trainingF16Kernel-*",
+    "test_the_examples_kernels_are_real_hlsl*-inferenceF32Kernel-*",
+    "test_the_examples_kernels_are_real_hlsl*-sgdStepF16Kernel-*",
+    "test_the_pixel_shader_for_many_materials_compiles*",
+    "test_the_shader_in_the_manual_of_the_first_release_compiles",
+    "test_trilinear_filtering_holds_the_network_once*",
+    "test_each_profile_compiles_from_the_single_file?SmallFloat*",
+]
+
+
+def pytest_collection_modifyitems(config, items):
+    if os.environ.get("MINIDXNN_TEST_ALL_SHADERS") or config.option.keyword:
+        return
+    chosen = [item for item in items if any(fnmatchcase(item.name, pattern) for pattern in CHOSEN)]
+    config.hook.pytest_deselected(items=[item for item in items if item not in chosen])
+    items[:] = chosen
