@@ -1,4 +1,7 @@
-"""A DXC built without optimisation takes up to minutes over a shader, so by default only a few cases are compiled."""
+"""A DXC built without optimisation takes up to minutes over a shader, so by default only a few cases are compiled.
+
+MINIDXNN_TEST_ALL_SHADERS runs every case, and pytest's -k chooses among them all.
+"""
 
 import os
 from fnmatch import fnmatchcase
