@@ -70,6 +70,10 @@ class TiledReader {
       return false;
     }
     if (!readCurves(texture_, config, MDXN_MAX_CHANNELS, report_) || !readOutputs()) return false;
+    // Before the size, or a reader that did as mdxn_bytes_needed said would be told to read on for ever.
+    if (!report_.require(data->bytes.empty() || data->bytes[0] <= info_.mip_count, "it codes more mips than it has")) {
+      return false;
+    }
     const std::uint64_t size = data->end - data->begin;
     const std::uint64_t unread = bytesOfLargerMips(data->bytes, info_.first_mip);
     if (!report_.require(unread <= size, "its mips are larger than its data")) return false;
@@ -124,7 +128,6 @@ class TiledReader {
 
   bool readData(FieldReader& fields) {
     const std::uint32_t coded = fields.number<std::uint8_t>("its index");
-    report_.require(coded <= info_.mip_count, "it codes more mips than it has");
     const Bytes sizes = fields.take(coded * sizeof(std::uint64_t), "its index");
     if (!report_.ok()) return false;
     tiled_.codedMips = coded;

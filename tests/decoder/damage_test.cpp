@@ -70,6 +70,15 @@ TEST(Streaming, EveryShorterStartIsTruncated) {
   }
 }
 
+TEST(Streaming, AnIndexOfTooManyMipsIsDamageAndNoTruncation) {
+  const TiledData data = RandomTiled{.mips = 1, .codedMips = 1}.make();
+  const Texture texture = makeTiledTexture(data);
+  std::vector<std::byte> file(texture.bytes().begin(), texture.bytes().end());
+  file[file.size() - packTiled(data).size()] = std::byte{2};
+  file.resize(bytesNeeded(file, 1));
+  EXPECT_THAT(Opened(file, {.first_mip = 1}).message, testing::HasSubstr("codes more mips than it has"));
+}
+
 TEST(Streaming, ATextureLoadsWithoutItsLargestMipsAndIsThenNotSaved) {
   const ScratchFolder folder;
   const Texture whole = makeTiledTexture(RandomTiled{.width = 200, .height = 150, .codedMips = 3}.make());
