@@ -86,7 +86,7 @@ inline constexpr int kSolidHigh = 65535;
 inline constexpr float kTargetSteps = 65533;
 
 /// In the units of the network's output.
-struct alignas(16) OutputScale {
+struct OutputScale {
   float low;
   float high;
   float quantum;  ///< From one sample to the next.

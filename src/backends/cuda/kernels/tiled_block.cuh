@@ -17,7 +17,7 @@ constexpr int kOwnGroups = 3 * 8 + 2;
 constexpr int kStagedStride = 160 / kCoreSide * kCoreBytes;
 constexpr float kTapSumScale = 4096;
 
-struct alignas(16) Bounds {
+struct Bounds {
   int left, top, right, bottom;  ///< The last is inside.
 
   INLINE int clampX(int x) const { return min(max(x, left), right); }
@@ -55,12 +55,6 @@ static_assert(sizeof(BlockMemory) <= kTiledSharedBytes, "every GPU since Ampere 
 INLINE BlockMemory& blockMemory() { return sharedAt<BlockMemory>(0); }
 
 INLINE int offsetOf(const void* place) { return static_cast<const unsigned char*>(place) - sharedMemory; }
-
-INLINE const unsigned short* targetsOf(const TiledArguments& arguments, Block block) {
-  const Grid& blocks = arguments.layout.mip[block.mip].blocks;
-  return arguments.targets +
-         1ULL * (blocks.first + block.y * blocks.across + block.x) * arguments.layout.outputs * kBlockTexels;
-}
 
 INLINE int tapIndex(int level, int x, int y) { return level * windowCells(0) + y * windowWidth(level) + x; }
 

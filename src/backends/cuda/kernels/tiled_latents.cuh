@@ -64,24 +64,22 @@ struct Cell {
 
   INLINE Half& plane(int feature) const { return blockMemory().sums.planes[feature / 8][y - 1][x - 1].at[feature % 8]; }
 
-  /// Calls visit(feature, group, latent, the latent's index). A few are loaded at a time, to share the wait.
+  /// Calls visit(feature, group, latent, the latent's index). The next feature's are on their way meanwhile.
   template <typename Visit>
   INLINE void forEachFeature(const TiledArguments& arguments, Visit visit) const {
-    constexpr int kAtOnce = 3;
+    if (features == 0) return;
     const float2* groups = reinterpret_cast<const float2*>(arguments.groups + group);
-    const int stride = groupCells(level);
-    for (int first = 0; first < features; first += kAtOnce) {
-      float2 loadedGroups[kAtOnce];
-      Latent loaded[kAtOnce];
-      UNROLL for (int i = 0; i < kAtOnce; ++i) {
-        const int feature = min(first + i, features - 1);
-        loadedGroups[i] = groups[feature];
-        loaded[i] = arguments.latents[latent + feature * stride];
+    unsigned long long index = latent;
+    float2 nextGroup = groups[0];
+    Latent nextLatent = arguments.latents[index];
+    for (int feature = 0; feature < features; ++feature, index += groupCells(level)) {
+      const Group current{nextGroup.x, nextGroup.y};
+      const Latent currentLatent = nextLatent;
+      if (feature + 1 < features) {
+        nextGroup = groups[feature + 1];
+        nextLatent = arguments.latents[index + groupCells(level)];
       }
-      UNROLL for (int i = 0; i < kAtOnce; ++i) {
-        if (first + i < features)
-          visit(first + i, Group{loadedGroups[i].x, loadedGroups[i].y}, loaded[i], latent + (first + i) * stride);
-      }
+      visit(feature, current, currentLatent, index);
     }
   }
 };

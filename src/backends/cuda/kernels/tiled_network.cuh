@@ -55,9 +55,6 @@ class BandNetwork {
 
   /// Adds to this lane's share of the errors.
   INLINE void train(bool teaches, float (&errors)[4]) const {
-    if (const int output = laneIndex(); output < arguments_.layout.outputs)
-      asm volatile("prefetch.global.L1 [%0];" ::"l"(targetsOf(arguments_, block_) + output * kBlockTexels +
-                                                    y_ * kBlockWidth + warpIndex() % 2 * kStripSamples));
     Rows<Half2, kInputs> inputs = gather();
     Rows<Half2, kFirstNeurons> first = activations<0>(inputs);
     Rows<Half2, kSecondNeurons> second = activations<1>(first);
@@ -98,10 +95,10 @@ class BandNetwork {
   static INLINE int firstFeature() { return laneColumn() % kTapFeatures; }
   static INLINE int tapOf(int core) { return 2 * (core - (core < 4 ? 2 : 4)) + laneColumn() / kTapFeatures; }
 
-  INLINE int cellOfTap(const Bounds (&bounds)[2], int core, int x) const {
+  INLINE int cellOfTap(int core, int x) const {
     const int level = core < 4 ? 1 : 0;
     const int tap = tapOf(core);
-    const Bounds& inside = bounds[level];
+    const Bounds inside = memory_.inside[level];
     if (level == 1) return tapIndex(1, inside.clampX((x + 1) / 2 + tap % 2), inside.clampY((y_ + 1) / 2 + tap / 2));
     const bool isSecond = laneColumn() >= kTapFeatures;
     const int across = isSecond ? neighbourX(2 * core - 7) : neighbourX(2 * core - 8);
@@ -114,13 +111,12 @@ class BandNetwork {
   }
 
   INLINE Rows<Half2, kInputs> gather() const {
-    const Bounds bounds[2]{memory_.inside[0], memory_.inside[1]};
     Rows<Half2, kInputs> inputs;
     forEachPair<kInputs>([&](int, int core, int lower) {
       const int x = left_ + lower * kCoreSide;
-      Half2 pair =
-          core < 2 ? planePair(core, x)
-                   : *reinterpret_cast<const Half2*>(memory_.sums.taps[cellOfTap(bounds, core, x)].at + firstFeature());
+      Half2 pair = core < 2
+                       ? planePair(core, x)
+                       : *reinterpret_cast<const Half2*>(memory_.sums.taps[cellOfTap(core, x)].at + firstFeature());
       if (core >= 4) {
         const Half extra = core < 6 ? memory_.sums.taps[tapIndex(0, x + 1, y_ + 1)].at[tapOf(core)]
                                     : toHalf(positionInput(tapOf(core), x, y_, block_.mip));
@@ -132,7 +128,6 @@ class BandNetwork {
   }
 
   INLINE void scatter(const Rows<float2, kInputs>& deltas) const {
-    const Bounds bounds[2]{memory_.inside[0], memory_.inside[1]};
     const bool clamps = step_.clampsPlanes != 0;
     const auto add = [&](int level, int feature, int cell, float gradient) {
       if (feature < arguments_.layout.features[level])
@@ -148,7 +143,7 @@ class BandNetwork {
         return;
       }
       const int level = core < 4 ? 1 : 0;
-      const int cell = cellOfTap(bounds, core, x);
+      const int cell = cellOfTap(core, x);
       add(level, firstFeature(), cell, delta.x);
       const bool isExtra = level == 0 && firstFeature() != 0;
       add(level, isExtra ? (core < 6 ? tapOf(core) : kPlanes) : firstFeature() + 1,
@@ -188,7 +183,10 @@ class BandNetwork {
 
   INLINE Rows<Half2, kPlanes> compare(const Rows<float2, kPlanes>& outputs, float (&errors)[4]) const {
     const Layout& layout = arguments_.layout;
-    const unsigned short* targets = targetsOf(arguments_, block_) + y_ * kBlockWidth;
+    const Grid& blocks = layout.mip[block_.mip].blocks;
+    const unsigned short* targets =
+        arguments_.targets +
+        1ULL * (blocks.first + block_.y * blocks.across + block_.x) * layout.outputs * kBlockTexels + y_ * kBlockWidth;
     Rows<Half2, kPlanes> deltas{};
     forEachPair<kPlanes>([&](int, int core, int lower) {
       if (core * kCoreSide >= layout.outputs) return;

@@ -12,27 +12,6 @@ INLINE void copyWords(T& to, const T& from) {
     reinterpret_cast<int*>(&to)[i] = reinterpret_cast<const int*>(&from)[i];
 }
 
-/// Starts what the block will read of its own on the way from memory, all at once.
-INLINE void prefetch(const TiledArguments& arguments, Block block) {
-  constexpr int kLineBytes = 128;
-  const auto fetch = [](const void* first, int bytes, int thread, int threads) {
-    for (int offset = thread * kLineBytes; offset < bytes; offset += threads * kLineBytes)
-      asm volatile("prefetch.global.L2 [%0];" ::"l"(static_cast<const char*>(first) + offset));
-  };
-  const Layout& layout = arguments.layout;
-  const Grid& tiles = layout.mip[block.mip].tiles;
-  const int level = warpIndex() / 2;
-  const int row = min(2 * block.y + warpIndex() % 2, tiles.down - 1);
-  const unsigned place = tiles.first + row * tiles.across + 4 * block.x;
-  if (level < kBase) {
-    const int groups = min(4, tiles.across - 4 * block.x) * layout.features[level];
-    fetch(arguments.groups + layout.groupAt(level, place), groups * sizeof(Group), laneIndex(), kWarpSize);
-    fetch(arguments.latents + layout.latentAt(level, place), groups * groupCells(level) * sizeof(Latent), laneIndex(),
-          kWarpSize);
-  }
-  fetch(targetsOf(arguments, block), layout.outputs * kBlockTexels * 2, threadIdx.x, kTiledThreads);
-}
-
 INLINE void prepare(const TiledArguments& arguments, Block block) {
   BlockMemory& memory = blockMemory();
   const Step& step = arguments.input->step;
@@ -73,7 +52,6 @@ extern "C" __global__ void __launch_bounds__(kTiledThreads, 2)
   const Block block = arguments.blocks[blockIdx.x];
   const Step& step = arguments.input->step;
   const int* features = arguments.layout.features;
-  prefetch(arguments, block);
   prepare(arguments, block);
   __syncthreads();
   readLatents(arguments, block);
