@@ -69,11 +69,11 @@ class ShaderDecoder final : public BandDecoder {
     const DriverConverter converter(context);
     PackingOptions options;
     const bool integer = mdxn_describe(texture.handle())->exact != 0;
-    square_ = integer ? 2 : 1;
     // Dot products of bytes are faster than wave matrices, which take them as halves.
     const bool skipsWave = integer && context.path() == compute::MatrixPath::Wave && !context.pathWasChosen();
     context.onFirstWorkingPath(skipsWave ? compute::MatrixPath::Plain : context.path(), [&](compute::MatrixPath path) {
       options = fastestPacking(path, texture, converter);
+      square_ = integer && path == compute::MatrixPath::Plain ? 2 : 1;
       compute::Shader kernel = textureKernel(context, texture, path, kGroupThreads, "decode_texture.hlsl", options);
       kernel.source.insert(0, fmt::format("#define SAMPLE_BITS {}\n#define SQUARE {}\n", sampleBits_, square_));
       pipeline_ = &context.pipeline(kernel);

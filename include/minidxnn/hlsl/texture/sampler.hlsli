@@ -121,7 +121,7 @@ struct Sampler {
   // One evaluation. A texel or a mip that does not exist gives the nearest that does.
   Texel load(int2 texel, int mip = 0) MININN_CONST { return decode(heldTexel(texel, mip), heldMip(mip)); }
 
-  // The 2 x 2 texels at even coordinates that include that one, row by row, in much less time than four loads. Any past
+  // The 2 x 2 texels at even coordinates that include that one, row by row. They share most of the work. Any past
   // the mip's edge have no particular values.
   LongVector<Texel, 4> loadQuad(int2 texel, int mip = 0) MININN_CONST {
     return decodeSquare<2>(heldTexel(texel, mip) & ~1, heldMip(mip));
