@@ -195,6 +195,13 @@ def test_mips_and_sizes_are_chosen():
     assert len(list(Path("images").iterdir())) == 12
 
 
+def test_a_smaller_map_keeps_whole_blocks():
+    rough = every_kind(40, 48)["rough"]
+    write_plain_texture("in.mdxn", {"large": rough, "small": {**rough, "width": 4, "height": 4}})
+    assert run("decompress", "in.mdxn", "-o", "out", "--format", "dds").stderr == ""
+    assert read_dds("out/small.dds").size(0) == (20, 24)
+
+
 def test_mistakes_are_named_and_lose_nothing():
     rough = every_kind(4, 4)["rough"]
     write_plain_texture("in.mdxn", {"a": rough, "a_mip1": rough})

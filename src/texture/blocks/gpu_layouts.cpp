@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "image/gpu_formats.hpp"
 #include "minidxnn/blocks.hpp"
 #include "support/require.hpp"
 
@@ -63,7 +64,12 @@ GpuLayout gpuLayoutOf(const Texture& texture, std::size_t map, Blocks blocks) {
   const auto holdsOriginal = [&](int mip) {
     return mip < texture.mips() && texture.width(mip) >= described.width && texture.height(mip) >= described.height;
   };
-  while (described.width > 0 && holdsOriginal(layout.firstMip + 1)) ++layout.firstMip;
+  // Some APIs take only a first mip of whole blocks.
+  const auto isWhole = [&](int mip) { return texture.width(mip) % 4 == 0 && texture.height(mip) % 4 == 0; };
+  const bool staysWhole = factsOf(layout.format).side > 1 && isWhole(0);
+  for (int mip = 1; described.width > 0 && holdsOriginal(mip) && (!staysWhole || isWhole(mip)); ++mip) {
+    layout.firstMip = mip;
+  }
   return layout;
 }
 
