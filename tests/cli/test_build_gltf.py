@@ -129,6 +129,13 @@ def test_an_image_that_is_compressed_already_stays_and_an_alternative_goes():
     assert built.file(built.json["images"][1]["uri"]) == ktx and built.json["extensionsUsed"] == [EXTENSION]
 
 
+def test_a_scene_without_textures_comes_back_too():
+    write("s.gltf", scene([], [{"name": "plain"}]))
+    build("s.gltf")
+    run("decompress", "out/s.gltf", "-o", "back")
+    assert Scene("back/s.gltf").view(0) == GEOMETRY
+
+
 def test_a_missing_image_fails_its_material_and_its_scene_alone():
     write("in/s.gltf", scene([png(0), "gone.png"], [based("good"), based("bad", 1)]))
     write("in/t.gltf", scene([png(0)]))

@@ -51,6 +51,7 @@ def test_every_way_of_saving_gives_the_same_files(saved):
         ('"seed": 3', '"seed": 3, "seed": 4', '"seed" is given twice'),
         ('"seed": 3', '"seed": 3, "Seed": 4', "given twice, in different spellings"),
         ('"height"', '"depth"', 'in "overrides", item 2: "depth" is not one of'),
+        ('"seed"', "\u201cseed\u201d", "line 2 has a curly quote"),
         ("false", "False", "line 3"),
         ('"materials"', '"material"', '"material" is not one of inputs'),
         ("walls/new", "../new", "must be a path within the output folder"),

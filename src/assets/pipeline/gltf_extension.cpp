@@ -128,7 +128,9 @@ void restoreImages(const Device& device, const fs::path& file, std::span<const s
 }
 
 std::vector<NamedBytes> standardScene(const Device& device, const GltfFile& scene, const std::string& stem) {
-  require(usesExtension(scene), "it does not use {}, so there is nothing to decompress", kExtension);
+  // The copy of a scene that has no texture is standard already, and is copied again.
+  const bool isCopy = optionalMember(optionalMember(scene.json(), "asset"), "extras").contains("minidxnn");
+  require(usesExtension(scene) || isCopy, "it does not use {}, so there is nothing to decompress", kExtension);
   std::map<fs::path, std::vector<std::size_t>> files;
   for (std::size_t image = 0; image < scene.list("images").size(); ++image) {
     if (extensionIn(scene.list("images")[image]).is_null()) continue;

@@ -50,6 +50,10 @@ std::string strictJson(std::string_view text) {
       comma = 0;
     } else {
       const char c = text.front();
+      if (text.starts_with("\xE2\x80\x9C") || text.starts_with("\xE2\x80\x9D")) {
+        throw ArgumentError(
+            fmt::format("line {} has a curly quote; use straight ones", std::ranges::count(json, '\n') + 1));
+      }
       if (comma > 0 && (c == ']' || c == '}')) json[comma] = ' ';
       if (kSpaces.find(c) == kSpaces.npos) comma = c == ',' ? json.size() : 0;
       json += c;
