@@ -84,6 +84,10 @@ class Search {
               "{} bits per texel do not bring {} to {} dB: it reached {:.2f}; allow more bits, ask for less, or use a "
               "slower preset",
               options_.bitsPerTexel.value_or(0), maps_[worst->map].name, *floors_[worst->map], worst->psnr);
+      note(
+          fmt::format("no network brings {} to {:.1f} dB, so every sample is stored exactly; a size or a lower PSNR "
+                      "makes the file smaller",
+                      maps_[worst->map].name, *floors_[worst->map]));
       return plain(request.integer);
     }
   }
@@ -138,7 +142,9 @@ class Search {
     reached_ = compareMips(device_, texture, maps_, 1).front().mapPsnr;
     std::optional<Shortfall> worst;
     for (std::size_t map = 0; map < maps_.size(); ++map) {
-      if (!floors_[map] || reached_[map] >= *floors_[map]) continue;
+      // A draft only aims at the precision that nobody asked for.
+      const bool isBinding = material_.psnrFloor(map) || (floors_[map] && request.preset != Preset::Draft);
+      if (!isBinding || reached_[map] >= *floors_[map]) continue;
       *request.floors[map] += 1.3 * (*floors_[map] - reached_[map]) + 0.2;
       if (!worst || *floors_[map] - reached_[map] > *floors_[worst->map] - worst->psnr) worst = {map, reached_[map]};
     }
@@ -191,12 +197,12 @@ class Search {
   Texture noted(Texture texture, const Request& request) const {
     if (leavesBudget(texture)) {
       note(
-          fmt::format("only {:.3g} bits per texel are spent, since the network can get no closer; {:.3g} would hold "
+          fmt::format("only {:.3g} bits per texel are spent, since more would gain little; {:.3g} would hold "
                       "every sample exactly",
                       rateOf(texture), 8 * encoder_.plainSize(request.integer) / texels_ * 1.005));
     }
     for (std::size_t map = 0; map < maps_.size(); ++map) {
-      if (floors_[map] && !material_.psnrFloor(map))
+      if (floors_[map] && !material_.psnrFloor(map) && reached_[map] >= *floors_[map])
         note(fmt::format(
             "{} keeps more than 8 bits of precision; a size or a PSNR of your own can make the file smaller",
             maps_[map].name));

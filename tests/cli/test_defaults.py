@@ -183,3 +183,23 @@ def test_colour_with_another_gamma_looks_as_it_did_and_data_keeps_its_numbers():
     assert samples("out/albedo.png") == pytest.approx(np.full((4, 4, 3), 128), abs=1)
     assert (samples("out/roughness.png") == 55).all()
     run("compare", "out.mdxn", "m", "--min-psnr", 100)
+
+
+def test_a_precise_map_costs_the_maps_beside_it_nothing():
+    random = np.random.RandomState(3)
+    y, x = np.indices((80, 80))
+    height = 0.5 + 0.3 * np.sin(0.11 * x) * np.cos(0.07 * y) + 0.004 * random.randn(80, 80)
+    albedo = 128 + 50 * np.sin(0.3 * x[..., None] + [0, 1, 2]) * np.cos(0.2 * y[..., None]) + random.randn(80, 80, 3)
+    Image.fromarray(albedo.astype(np.uint8)).save("rock_albedo.png")
+    figures = {}
+    for dtype in np.uint8, np.uint16:
+        Image.fromarray((height * np.iinfo(dtype).max).astype(dtype)).save("rock_height.png")
+        figures[dtype] = compress("rock_albedo.png", "rock_height.png", "--no-mips")["maps"][0]["psnr"]
+    assert figures[np.uint16] > figures[np.uint8] - 1.5
+
+
+def test_a_sky_of_the_largest_float_does_not_spoil_the_depths_beside_it():
+    depth = np.where(Y < 25, 3.4e38, 6 + clouds(SIDE, 1, 2))[..., None]
+    save_exr("depth.exr", depth)
+    compress("depth.exr")
+    assert rms((decoded()["depth"] - depth)[25:]) < 0.05

@@ -12,6 +12,7 @@ double defaultBudget(const Material& material) {
 }
 
 std::optional<double> precisionFloor(const Material& material, std::size_t index) {
+  constexpr double kWideRangeFloor = 45;
   const TextureMap& map = material.maps()[index];
   if (map.type == SampleType::Uint8) return {};
   const Image& image = material.image(index, 0);
@@ -19,7 +20,7 @@ std::optional<double> precisionFloor(const Material& material, std::size_t index
   double sum = 0;
   for (int i = 0; i < image.channels(); ++i) {
     const TextureChannel& channel = map.channels[i];
-    if (channel.knee > 0) return {};
+    if (channel.knee > 0) return map.role == MapRole::Color ? std::nullopt : std::optional(kWideRangeFloor);
     if (channel.output < 0) continue;
     const double low = map.type == SampleType::Float32 ? channel.lowest : 0;
     for (const auto [x, y] : texels) {

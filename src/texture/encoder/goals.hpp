@@ -9,8 +9,8 @@ namespace minidxnn::encoder {
 /// In bytes, on top of the least: ASTC 8x8's rate for each three channels, and room for the layers of a small texture.
 double defaultBudget(const Material& material);
 
-/// The PSNR at which a map of more than 8 bits beats a copy of it in 8. HDR colour, which no such copy could hold, has
-/// none, and nor has a map that 8 bits hold exactly.
+/// The PSNR at which a map of more than 8 bits beats a copy of it in 8. Data whose range no such copy could hold gets a
+/// fixed one. HDR colour has none, and nor has a map that 8 bits hold exactly.
 std::optional<double> precisionFloor(const Material& material, std::size_t map);
 
 }  // namespace minidxnn::encoder

@@ -83,7 +83,7 @@ double LinearFit::importance(const Steering& steering, int mip, int feature) con
 
 Quantizers LinearFit::quantizersFor(const Steering& steering, double mostBaseBits) const {
   constexpr float kLargestStep = 127;
-  Quantizers quantizers{std::vector<PerFeature<float>>(whole_.mips)};
+  Quantizers quantizers{std::vector<PerFeature<float>>(whole_.mips), leastSteps_};
   const auto stepOf = [&](int mip, int level, int feature) {
     return static_cast<float>(recipe_.step * std::exp2(-0.5 * cellShift(level)) /
                               std::sqrt(importance(steering, mip, feature)));
@@ -214,7 +214,20 @@ std::vector<Group> LinearFit::groups(const Steering& steering, const Quantizers&
   for (std::size_t i = layout.firstGroup[kBase]; i < groups.size(); ++i)
     groups[i].width =
         static_cast<float>(quantizers.baseWidths[(i - layout.firstGroup[kBase]) % layout.features[kBase]]);
-  for (int mip = 0; mip < layout.mips; ++mip) temper(groups, mip);
+  for (int mip = 0; mip < layout.mips; ++mip) {
+    temper(groups, mip);
+    // Where a step is coarser than its price calls for, it is its own rounding that makes the gradients.
+    for (int level = 0; level < kLevels; ++level) {
+      const Grid& places = layout.mip[mip].places(level);
+      for (int feature = 0; feature < layout.features[level]; ++feature) {
+        const double curvature = importance(steering, mip, feature) *
+                                 std::pow(quantizers.steps[mip][level][feature], 2) * (1 << 2 * cellShift(level));
+        const auto square = static_cast<float>(std::max<double>(curvature * curvature / 100, kFirstSquare));
+        for (unsigned place = places.first; place < places.first + countOf(places); ++place)
+          groups[layout.groupAt(level, place) + feature].meanSquare = square;
+      }
+    }
+  }
   return groups;
 }
 

@@ -21,7 +21,8 @@ struct Part {
 
 /// The quantisers that some prices call for.
 struct Quantizers {
-  std::vector<PerFeature<float>> steps;  ///< For each mip, in a plane's units.
+  std::vector<PerFeature<float>> steps;       ///< For each mip, in a plane's units.
+  std::vector<PerFeature<float>> leastSteps;  ///< Any finer would clip too much.
   std::array<int, kPlanes> baseWidths{};
 };
 

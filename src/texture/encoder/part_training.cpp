@@ -185,7 +185,7 @@ void PartTraining::moveGains(const std::vector<MipSums>& sums, float rate) {
         step /= shrink;
         shrink =
             step / std::clamp(step * static_cast<float>(std::exp(steered - rate * gradient / std::sqrt(square + 1e-6))),
-                              0.01F, 127.0F);
+                              std::min(0.7F * quantizers_.leastSteps[mip][level][feature], step), 127.0F);
       }
     }
   }

@@ -15,6 +15,9 @@ constexpr double kMipCeiling = 37;
 /// Aimed at on top, since the palette and the last epochs may favour mip 0.
 constexpr double kMipMargin = 0.8;
 
+/// A price of 0.72 over a mean squared error gives that error in theory. No floor gets more than this over it.
+constexpr double kMostForFloor = 4;
+
 /// The price at which codes lie this far apart.
 double priceOfStep(double step) { return 9 / (step * step); }
 
@@ -36,6 +39,11 @@ void Steering::aimAtFloors(std::vector<std::optional<double>> floors, bool exact
 
 void Steering::raiseMips(std::vector<std::vector<double>> raises) { raises_ = std::move(raises); }
 
+double Steering::highestPrice(const Output& output) const {
+  // Finer codes than these are lost in the rounding of samples, or of a GPU's halves.
+  return priceOfStep(integer_ || output.type == SampleType::Uint8 ? 0.8 / 255 : output.range() / 4000);
+}
+
 double Steering::emphasis(int mip, std::size_t index) const {
   // Left to this, a smaller mip would fall far behind, so it is mostly steered to what it must reach.
   constexpr double kMipShare = 0.12;
@@ -45,10 +53,7 @@ double Steering::emphasis(int mip, std::size_t index) const {
 }
 
 double Steering::price(int mip, std::size_t index) const {
-  const Output& output = outputs_.list[index];
-  // Finer codes than these are lost in the rounding of samples, or of a GPU's halves.
-  const double finest = integer_ || output.type == SampleType::Uint8 ? 0.8 / 255 : output.range() / 4000;
-  return std::min(emphasis(mip, index) * std::exp(level_ + lead_), priceOfStep(finest));
+  return std::min(emphasis(mip, index) * std::exp(level_ + lead_), highestPrice(outputs_.list[index]));
 }
 
 double Steering::psnrOf(const Outcome& outcome, int mip, std::size_t map) const {
@@ -77,9 +82,18 @@ void Steering::update(const Outcome& outcome, double gain, double lead, double g
   };
   for (std::size_t map = 0; map < floors_.size(); ++map) {
     const double top = psnrOf(outcome, 0, map);
+    // A floor that is out of reach must not drive its map's emphasis up for ever, and the others' quality down.
+    const double enough = kMostForFloor * std::pow(10, floors_[map].value_or(0) / 10);
+    double most = 0;
+    for (const Output& output : outputs_.list) {
+      if (output.map == map)
+        most = std::max(most, std::log(std::min(highestPrice(output), enough) / output.weight) - level_);
+    }
+    // Within a budget, the common level must be able to make up for it.
+    if (!exactly_ && bits_) most = std::min(most, 5.0);
     // Where widths lag, a floor is approached with care: nothing else bounds the size.
     if (floors_[map])
-      steer(boosts_[0][map], (lead > 0 ? 0.5 : 1) * (*floors_[map] - top - gainToCome), exactly_ ? -8 : 0, 14);
+      steer(boosts_[0][map], (lead > 0 ? 0.5 : 1) * (*floors_[map] - top - gainToCome), exactly_ ? -8 : 0, most);
     for (int mip = 1; mip < std::ssize(boosts_); ++mip) {
       const double margin = kMipMargin + (raises_.empty() ? 0 : raises_[mip][map]);
       steer(boosts_[mip][map], mipShortfall(outcome, mip, map, gainToCome) + margin, 0, 7);

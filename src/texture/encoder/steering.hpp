@@ -44,6 +44,7 @@ class Steering {
   double pooledPsnr(const Outcome& outcome) const;
 
  private:
+  double highestPrice(const Output& output) const;
   double psnrOf(const Outcome& outcome, int mip, std::size_t map) const;
 
   const Outputs& outputs_;
