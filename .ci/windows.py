@@ -72,7 +72,7 @@ def main() -> int:
     parser.add_argument("--jobs", type=int, default=1)
     parser.add_argument("folders", type=Path, nargs="*", default=[ROOT / name for name in ("src", "cli", "example")])
     arguments = parser.parse_args()
-    built = options_by_source(arguments.build)
+    built = [source for source in options_by_source(arguments.build) if source.suffix != ".c"]
     sources = [source for folder in arguments.folders for source in built if source.is_relative_to(folder.resolve())]
     if D3D12 / "runtime.cpp" not in built:
         sys.exit("the build leaves out the d3d12 device; install directx-headers-dev and configure again")

@@ -65,7 +65,7 @@ class Search {
         continue;
       }
       const std::optional<Shortfall> worst = raiseAims(texture, request);
-      const bool mendsMips = attempt < kAttempts && request.preset != Preset::Draft && raiseMips(request);
+      const bool mendsMips = attempt < kAttempts && request.preset != Preset::Draft && raiseMips(texture, request);
       if (!worst && mendsMips) continue;
       if (!worst && attempt == 1 && lowerAims(request)) {
         generous = std::move(texture);
@@ -163,8 +163,17 @@ class Search {
   }
 
   /// Aims higher for each smaller mip that fell short, and returns whether any did.
-  bool raiseMips(Request& request) const {
-    const std::vector<std::vector<double>>& shortfalls = encoder_.mipShortfalls();
+  bool raiseMips(const Texture& texture, Request& request) const {
+    std::vector<std::vector<double>> shortfalls = encoder_.mipShortfalls();
+    // A smaller map is judged at its own size, which training does not see.
+    if (shortfalls.size() > 1 && std::any_of(texture.maps().begin(), texture.maps().end(),
+                                             [](const TextureMap& map) { return map.width > 0; })) {
+      const std::vector<MipQuality> quality = compareMips(device_, texture, maps_, static_cast<int>(shortfalls.size()));
+      for (std::size_t mip = 1; mip < shortfalls.size(); ++mip) {
+        for (std::size_t map = 0; map < maps_.size(); ++map)
+          shortfalls[mip][map] = encoder::mipFloor(quality[0].mapPsnr[map]) - quality[mip].mapPsnr[map];
+      }
+    }
     request.mipRaises.resize(shortfalls.size(), std::vector<double>(maps_.size()));
     bool any = false;
     for (std::size_t mip = 1; mip < shortfalls.size(); ++mip) {

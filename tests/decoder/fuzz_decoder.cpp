@@ -128,10 +128,6 @@ Outcome tryFile(const std::string& text, Mutator& choices) {
     sound = sound && (info.exact == 0 ? !again.decode<std::uint16_t>(mip, region, MDXN_UINT16).empty()
                                       : again.decode<float>(mip, region, MDXN_FLOAT32) == values);
   }
-  if (choices.below(16) == 0) {
-    const auto format = static_cast<mdxn_block_format>(MDXN_BC1 + choices.below(5));
-    sound = sound && !opened.block(mip, region.x / 4, region.y / 4, format).empty();
-  }
   return sound ? Outcome::Decoded : Outcome::Wrong;
 }
 

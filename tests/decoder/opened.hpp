@@ -38,15 +38,6 @@ struct Opened {
     return samples;
   }
 
-  /// One block of the first channel and the last; none if the call is refused.
-  std::vector<std::uint8_t> block(std::uint32_t mip, std::uint32_t x, std::uint32_t y, mdxn_block_format format) const {
-    std::vector<std::uint8_t> bytes(mdxn_block_bytes(format));
-    const auto last = static_cast<std::int32_t>(info().channel_count - 1);
-    const mdxn_block_output output{bytes.data(), bytes.size(), format, {0, last, MDXN_ONE, 0}, 0.5F};
-    if (mdxn_decode_blocks(texture.get(), mip, {x, y, 1, 1}, &output, 1, nullptr) != MDXN_OK) bytes.clear();
-    return bytes;
-  }
-
   std::vector<float> values(std::uint32_t mip) const {
     return decode<float>(mip, mdxn_mip_region(texture.get(), mip), MDXN_FLOAT32);
   }

@@ -42,7 +42,7 @@ class ErrorTable {
     }
   }
 
-  const Errors& at(int level, float wanted) const { return errors_[level][static_cast<int>(wanted * kSteps + 0.5F)]; }
+  const Errors& at(int level, float wanted) const { return errors_[level][std::lround(wanted * kSteps)]; }
 
  private:
   static constexpr int kSteps = 32;

@@ -60,7 +60,7 @@ PartTraining::PartTraining(const Workshop& shop, const Part& part, const LinearF
   }
   for (int level = 0; level < kLevels; ++level) {
     for (std::size_t i = layout_.firstGroup[level]; i < layout_.firstGroup[level + 1]; ++i)
-      bits_ += static_cast<int>(groups_[i].width + 0.5F) * groupCells(level);
+      bits_ += std::round(groups_[i].width) * static_cast<float>(groupCells(level));
     for (int feature = 0; level < 2 && feature < std::min(layout_.features[level], kTapFeatures); ++feature)
       step_.tapScales[level][feature] = tapScaleOf(layout_, groups_, level, feature, shop.schedule.recipe().tapScale);
   }

@@ -9,10 +9,7 @@ namespace {
 /// An error falls about as its price rises.
 constexpr double kPerDecibel = 0.2303;
 
-/// A smaller mip may be this far below mip 0, and need be no better than the ceiling.
-constexpr double kMipAllowance = 3;
-constexpr double kMipCeiling = 37;
-/// Aimed at on top, since the palette and the last epochs may favour mip 0.
+/// Aimed at on top of a mip's floor, since the palette and the last epochs may favour mip 0.
 constexpr double kMipMargin = 0.8;
 
 /// A price of 0.72 over a mean squared error gives that error in theory. No floor gets more than this over it.
@@ -65,7 +62,7 @@ double Steering::psnrOf(const Outcome& outcome, int mip, std::size_t map) const 
 }
 
 double Steering::mipShortfall(const Outcome& outcome, int mip, std::size_t map, double gainToCome) const {
-  return std::min(psnrOf(outcome, 0, map) - kMipAllowance, kMipCeiling - gainToCome) - psnrOf(outcome, mip, map);
+  return mipFloor(psnrOf(outcome, 0, map) + gainToCome) - gainToCome - psnrOf(outcome, mip, map);
 }
 
 double Steering::pooledPsnr(const Outcome& outcome) const {

@@ -3,6 +3,7 @@
 // What an error costs in bits, in each output and mip. One set of prices decides the size of the file, each map's
 // quality and each mip's, so reaching a goal is a matter of steering them while the work goes on.
 
+#include <algorithm>
 #include <optional>
 #include <vector>
 
@@ -15,6 +16,9 @@ struct Outcome {
   double bits = 0;
   std::vector<std::vector<double>> errors;  ///< Mean squares: [mip][output].
 };
+
+/// The PSNR that a map's smaller mips must reach, if its mip 0 has this.
+constexpr double mipFloor(double psnr) { return std::min(psnr - 3, 37.0); }
 
 class Steering {
  public:
@@ -38,7 +42,7 @@ class Steering {
   /// damps the swing of widths that follow slowly. The final PSNR is expected to be `gainToCome` above this outcome's.
   void update(const Outcome& outcome, double gain, double lead, double gainToCome);
 
-  /// How far a smaller mip is below what it must reach: 3 dB less than mip 0, or 37 dB if that is less.
+  /// How far a smaller mip is below its floor.
   double mipShortfall(const Outcome& outcome, int mip, std::size_t map, double gainToCome = 0) const;
   /// Of mip 0, over all channels.
   double pooledPsnr(const Outcome& outcome) const;
