@@ -4,15 +4,20 @@
 Each ITEM is an 8-bit image, or a folder of 8-bit PNG maps. Only mip 0 is coded, and PSNR is pooled over all
 channels. The block codecs get each RGB map as a texture of its own, and the other channels three to a texture.
 
+--known adds points that were measured elsewhere, from a CSV file with the columns item, codec, setting, bits_per_texel
+and psnr. A codec that it has for an item is not measured again.
+
 Needs, from Debian or Ubuntu: astcenc python3-matplotlib python3-numpy python3-pil.
 """
 
 import argparse
+import csv
 import subprocess
 import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from itertools import cycle
 from pathlib import Path
 
 import numpy as np
@@ -106,34 +111,46 @@ def neural_point(files: list[Path], rate: float, command: Path, preset: str) -> 
         subprocess.run([command, "compress", *files, "-o", texture, *flags], check=True, stdout=subprocess.DEVNULL)
         subprocess.run([command, "decompress", texture, "-o", folder], check=True, stdout=subprocess.DEVNULL)
         decoded = [load(Path(folder, f"{file.stem}.png")) for file in files]
-        return point("minidxnn", preset, texture.stat().st_size, [load(file) for file in files], decoded)
+        return point(f"minidxnn {preset}", "", texture.stat().st_size, [load(file) for file in files], decoded)
 
 
-def measure(item: Path, command: Path, preset: str, rates: list[float]) -> list[Point]:
+def known_points(table: Path, item: str) -> list[Point]:
+    with table.open(encoding="utf-8-sig", newline="") as file:
+        rows = [row for row in csv.DictReader(file) if row["item"] == item]
+    return [Point(row["codec"], row["setting"], float(row["bits_per_texel"]), float(row["psnr"])) for row in rows]
+
+
+def measure(item: Path, command: Path, preset: str, rates: list[float], known: list[Point]) -> list[Point]:
     files = sorted(item.glob("*.png")) if item.is_dir() else [item]
     textures = as_textures([load(file) for file in files])
-    return [
-        *(neural_point(files, rate * len(textures), command, preset) for rate in rates),
-        *(block_point("ASTC", f"{block}x{block}", partial(astc, block), textures) for block in ASTC_BLOCKS),
-        block_point("BC1", "", bc1, textures),
-    ]
+    codecs = {each.codec for each in known}
+    points = []
+    if f"minidxnn {preset}" not in codecs:
+        points += [neural_point(files, rate * len(textures), command, preset) for rate in rates]
+    points += known
+    if "ASTC" not in codecs:
+        points += [block_point("ASTC", f"{block}x{block}", partial(astc, block), textures) for block in ASTC_BLOCKS]
+    if "BC1" not in codecs:
+        points.append(block_point("BC1", "", bc1, textures))
+    return points
 
 
 def plot(results: dict[str, list[Point]], output: Path) -> None:
     columns = min(len(results), 3)
     rows = -(-len(results) // columns)
-    figure = Figure(figsize=(4.2 * columns, 3.4 * rows), layout="constrained")
+    figure = Figure(figsize=(4.2 * columns, 3.8 * rows), layout="constrained")
+    codecs = dict.fromkeys(each.codec for points in results.values() for each in points)
     for index, (name, points) in enumerate(results.items()):
         axes = figure.add_subplot(rows, columns, index + 1, title=name, xlabel="bits per texel", ylabel="PSNR (dB)")
-        for codec, style in (("minidxnn", "o-"), ("ASTC", "s--"), ("BC1", "D")):
-            own = [each for each in points if each.codec == codec]
-            label = f"{codec} {own[0].setting}" if codec == "minidxnn" else codec
-            axes.plot([each.bits_per_texel for each in own], [each.psnr for each in own], style, label=label)
+        for codec, marker in zip(codecs, cycle("o*sD^vPX")):
+            own = sorted((each.bits_per_texel, each.psnr) for each in points if each.codec == codec)
+            line = "-" if codec.startswith("minidxnn") else "--"
+            axes.plot([rate for rate, _ in own], [psnr for _, psnr in own], marker + line, label=codec)
         axes.set_xscale("log", base=2)
         axes.xaxis.set_major_formatter(ScalarFormatter())
         axes.xaxis.set_minor_formatter(NullFormatter())
         axes.grid(alpha=0.3)
-    figure.legend(*axes.get_legend_handles_labels(), loc="upper center", bbox_to_anchor=(0.5, 0), ncol=3)
+    figure.legend(*axes.get_legend_handles_labels(), loc="upper center", bbox_to_anchor=(0.5, 0), ncol=4)
     figure.savefig(output, dpi=90, bbox_inches="tight")
 
 
@@ -143,11 +160,15 @@ def main() -> None:
     parser.add_argument("-o", "--output", type=Path, required=True, help="the picture to write")
     parser.add_argument("--preset", default="balanced")
     parser.add_argument("--rates", type=float, nargs="+", default=[0.9, 2, 4], help="bits for each RGB texture's texel")
+    parser.add_argument("--known", type=Path, help="a CSV file of points that were measured elsewhere")
     parser.add_argument("--minidxnn", type=Path, default=Path(__file__).parent / "run", help="the command to measure")
     arguments = parser.parse_args()
 
     command = arguments.minidxnn.resolve()
-    results = {item.stem: measure(item, command, arguments.preset, arguments.rates) for item in arguments.items}
+    results = {}
+    for item in arguments.items:
+        known = known_points(arguments.known, item.stem) if arguments.known else []
+        results[item.stem] = measure(item, command, arguments.preset, arguments.rates, known)
     print("| Item | Codec | Bits per texel | PSNR (dB) |\n|---|---|---:|---:|")
     for name, points in results.items():
         for each in points:
