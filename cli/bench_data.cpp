@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <numeric>
+#include <random>
 
 namespace minidxnn::cli::bench {
 namespace {
@@ -71,25 +73,20 @@ Buffer rasterBuffer(const Device& device, std::size_t texels) {
   return {device, coordinates};
 }
 
-TexelData wavyImage(int side, int channels) {
-  TexelData image{.width = side, .height = side, .channels = channels};
-  image.scale.assign(channels, 1.0F / 65535);
-  image.offset.assign(channels, 0);
-  std::vector<float> wave(static_cast<std::size_t>(side) * channels);
-  for (int i = 0; i < side; ++i) {
-    for (int c = 0; c < channels; ++c) wave[i * channels + c] = std::sin(0.01F * static_cast<float>(i * (c + 1)));
+Buffer shuffledCopies(const Device& device, std::span<const float> samples, int width, std::size_t count,
+                      DataType type) {
+  std::vector<std::size_t> order(count);
+  std::iota(order.begin(), order.end(), 0);
+  std::shuffle(order.begin(), order.end(), std::minstd_rand());
+  std::vector<float> values;
+  values.reserve(count * width);
+  for (const std::size_t index : order) {
+    const std::span sample = samples.subspan(index * width % samples.size(), width);
+    values.insert(values.end(), sample.begin(), sample.end());
   }
-  Random random(3);
-  image.codes.reserve(wave.size() * side);
-  for (int y = 0; y < side; ++y) {
-    for (int x = 0; x < side; ++x) {
-      for (int c = 0; c < channels; ++c) {
-        const float value = 0.4F * wave[x * channels + c] * wave[y * channels + c] + random.between(0.45F, 0.55F);
-        image.codes.push_back(static_cast<std::uint16_t>(65535 * value));
-      }
-    }
-  }
-  return image;
+  Buffer buffer(device, values.size(), type);
+  fillWithPattern(device, values, buffer);
+  return buffer;
 }
 
 void poison(const Device& device, Array array) {

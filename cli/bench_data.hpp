@@ -20,8 +20,10 @@ Buffer randomBuffer(const Device& device, std::size_t size, DataType type, float
 /// The (u, v) of the centres of a square's texels, row by row. `texels` is a square number.
 Buffer rasterBuffer(const Device& device, std::size_t texels);
 
-/// Smooth waves with some noise.
-TexelData wavyImage(int side, int channels);
+/// `count` samples, among which each of `samples`, of `width` numbers, appears equally often. Their order is random,
+/// and depends only on the two numbers of samples.
+Buffer shuffledCopies(const Device& device, std::span<const float> samples, int width, std::size_t count,
+                      DataType type);
 
 /// Fills an array with NaN, so that a number which a call fails to write cannot pass for right.
 void poison(const Device& device, Array array);

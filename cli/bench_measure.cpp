@@ -6,6 +6,7 @@
 #include <chrono>
 #include <cmath>
 #include <functional>
+#include <numeric>
 
 #include "bench_data.hpp"
 
@@ -13,7 +14,7 @@ namespace minidxnn::cli::bench {
 namespace {
 
 /// Calls are queued back to back for a few milliseconds at a time, so that waiting for the device adds next to nothing.
-double medianSeconds(const Device& device, const std::function<void()>& call) {
+Measurement timeCalls(const Device& device, const std::function<void()>& call) {
   constexpr double kRepeatSeconds = 0.004;
   constexpr double kBudgetSeconds = 1;
   constexpr std::size_t kFewestRepeats = 5;
@@ -34,7 +35,8 @@ double medianSeconds(const Device& device, const std::function<void()>& call) {
     spent += times.emplace_back(repeat());
   }
   std::sort(times.begin(), times.end());
-  return times[times.size() / 2] / calls;
+  const auto quartile = [&](std::size_t which) { return times[(times.size() - 1) * which / 4]; };
+  return {.seconds = quartile(2) / calls, .spread = (quartile(3) - quartile(1)) / quartile(2)};
 }
 
 double relativeError(const std::vector<float>& actual, const std::vector<float>& expected) {
@@ -60,7 +62,7 @@ ConstArray samplesOf(const Buffer& buffer, int width, std::size_t first, std::si
 }
 
 Buffer randomInputs(const Device& device, const Workload& workload, std::size_t samples) {
-  const bool coordinates = workload.model.inputs == 2;
+  const bool coordinates = workload.model.inputs <= 3;
   return randomBuffer(device, samples * workload.model.inputs, workload.inputType, coordinates ? 0.0F : -1.0F, 1);
 }
 
@@ -69,7 +71,7 @@ Measurement measureInference(const Device& device, const Workload& workload, con
                                                            : randomInputs(device, workload, workload.batch);
   const Buffer outputs(device, workload.batch * workload.model.outputs, workload.outputType);
   Network network(device, model);
-  const double seconds = medianSeconds(device, [&] { network.infer(inputs, outputs); });
+  Measurement result = timeCalls(device, [&] { network.infer(inputs, outputs); });
 
   poison(device, outputs);
   network.infer(inputs, outputs);
@@ -84,16 +86,16 @@ Measurement measureInference(const Device& device, const Workload& workload, con
   }
   std::vector<float> expected(actual.size());
   Network(Device("reference"), model).infer(checkedInputs, expected);
-  return {.seconds = seconds, .relativeError = relativeError(actual, expected)};
+  result.relativeError = relativeError(actual, expected);
+  return result;
 }
-
-using Step = std::function<void(Trainer&)>;
 
 /// The change that one step makes. A large epsilon makes Adam's follow the size of the gradient and not only its sign,
 /// and a large rate lifts it far above the rounding of the parameters.
-std::vector<float> changeAfter(const Step& step, const Device& device, const Workload& workload, const Model& model) {
+std::vector<float> changeAfterStep(const Device& device, const Workload& workload, const Model& model,
+                                   ConstArray inputs, ConstArray targets) {
   Trainer trainer(device, model, {.loss = {workload.loss}, .optimizer = {.learningRate = 1e4F, .epsilon = 100}});
-  step(trainer);
+  trainer.step(inputs, targets);
   const Model after = trainer.model();
   std::vector<float> change(model.parameters().size());
   std::transform(after.parameters().begin(), after.parameters().end(), model.parameters().begin(), change.begin(),
@@ -101,26 +103,22 @@ std::vector<float> changeAfter(const Step& step, const Device& device, const Wor
   return change;
 }
 
-struct TrainingSteps {
-  Step timed;
-  Step checked;
-  Step reference;  ///< The same as `checked`, for the reference device.
-};
-
-Measurement measureSteps(const Device& device, const Device& reference, const Workload& workload, const Model& model,
-                         const TrainingSteps& steps) {
-  Trainer trainer(device, model, {.loss = {workload.loss}});
-  Measurement result{.seconds = medianSeconds(device, [&] { steps.timed(trainer); })};
-  // A few skipped steps are how fp16 finds its scale. Many would flatter the time.
-  if (const TrainingStatus status = trainer.status(); status.skippedSteps * 50 > status.steps) {
-    result.fault = fmt::format("{} of {} steps were skipped", status.skippedSteps, status.steps);
-  }
-  result.relativeError = relativeError(changeAfter(steps.checked, device, workload, model),
-                                       changeAfter(steps.reference, reference, workload, model));
-  return result;
+/// A step of the size that is timed, on shuffled copies of a few samples, has the mean gradient of those few. So the
+/// reference, which is slow, needs only them.
+double errorOfStep(const Device& device, const Workload& workload, const Model& model, const Buffer& inputs,
+                   const Buffer& targets) {
+  const std::size_t few = std::gcd(workload.batch, std::size_t{4096});
+  const int inputWidth = workload.model.inputs;
+  const int outputWidth = workload.model.outputs;
+  std::vector<float> fewInputs;
+  std::vector<float> fewTargets;
+  download(device, samplesOf(inputs, inputWidth, 0, few), fewInputs);
+  download(device, samplesOf(targets, outputWidth, 0, few), fewTargets);
+  const Buffer allInputs = shuffledCopies(device, fewInputs, inputWidth, workload.batch, workload.inputType);
+  const Buffer allTargets = shuffledCopies(device, fewTargets, outputWidth, workload.batch, workload.outputType);
+  return relativeError(changeAfterStep(device, workload, model, allInputs, allTargets),
+                       changeAfterStep(Device("reference"), workload, model, fewInputs, fewTargets));
 }
-
-constexpr std::size_t kCheckedBatch = 4096;
 
 Measurement measureTraining(const Device& device, const Workload& workload, const Model& model) {
   // Steps take turns among enough batches that none is still in a cache when it comes round again.
@@ -131,40 +129,27 @@ Measurement measureTraining(const Device& device, const Workload& workload, cons
   const std::size_t samples = (kRotatedBytes / sampleBytes / workload.batch + 1) * workload.batch;
   const Buffer inputs = randomInputs(device, workload, samples);
   const Buffer targets = randomBuffer(device, samples * outputWidth, workload.outputType, 0, 1);
-  const auto stepOn = [&](Trainer& trainer, std::size_t first, std::size_t count) {
-    trainer.step(samplesOf(inputs, inputWidth, first, count), samplesOf(targets, outputWidth, first, count));
-  };
 
-  const std::size_t checked = std::min(workload.batch, kCheckedBatch);
-  std::vector<float> hostInputs;
-  std::vector<float> hostTargets;
-  download(device, samplesOf(inputs, inputWidth, 0, checked), hostInputs);
-  download(device, samplesOf(targets, outputWidth, 0, checked), hostTargets);
+  Trainer trainer(device, model, {.loss = {workload.loss}});
   std::size_t turn = 0;
-  return measureSteps(device, Device("reference"), workload, model,
-                      {[&](Trainer& trainer) { stepOn(trainer, turn++ * workload.batch % samples, workload.batch); },
-                       [&](Trainer& trainer) { stepOn(trainer, 0, checked); },
-                       [&](Trainer& trainer) { trainer.step(hostInputs, hostTargets); }});
-}
-
-Measurement measureImageTraining(const Device& device, const Workload& workload, const Model& model) {
-  const Device reference("reference");
-  const TexelData texels = wavyImage(2048, workload.model.outputs);
-  const TrainingImage image(device, texels);
-  const TrainingImage referenceImage(reference, texels);
-  return measureSteps(device, reference, workload, model,
-                      {[&](Trainer& trainer) { trainer.step(image, workload.batch); },
-                       [&](Trainer& trainer) { trainer.step(image, kCheckedBatch); },
-                       [&](Trainer& trainer) { trainer.step(referenceImage, kCheckedBatch); }});
+  Measurement result = timeCalls(device, [&] {
+    const std::size_t first = turn++ * workload.batch % samples;
+    trainer.step(samplesOf(inputs, inputWidth, first, workload.batch),
+                 samplesOf(targets, outputWidth, first, workload.batch));
+  });
+  // A few skipped steps are how fp16 finds its scale. Many would flatter the time.
+  if (const TrainingStatus status = trainer.status(); status.skippedSteps * 50 > status.steps) {
+    result.fault = fmt::format("{} of {} steps were skipped", status.skippedSteps, status.steps);
+  }
+  result.relativeError = errorOfStep(device, workload, model, inputs, targets);
+  return result;
 }
 
 }  // namespace
 
 Measurement measure(const Device& device, const Workload& workload, const Ceilings& ceilings) {
   const Model model = randomModel(workload.model);
-  Measurement result = workload.work == Work::Train          ? measureTraining(device, workload, model)
-                       : workload.work == Work::TrainOnImage ? measureImageTraining(device, workload, model)
-                                                             : measureInference(device, workload, model);
+  Measurement result = (workload.trains() ? measureTraining : measureInference)(device, workload, model);
   result.workload = workload.name;
   result.floorSeconds = floorSeconds(workload, ceilings);
   if (const double allowed = allowedError(device, workload); !(result.relativeError <= allowed)) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "bench_workloads.hpp"
@@ -9,9 +10,11 @@ namespace minidxnn::cli::bench {
 struct Measurement {
   std::string workload;
   double seconds = 0;  ///< Of one call: the median.
+  /// From the first quartile of the times to the third, as a share of the median.
+  std::optional<double> spread;
   double floorSeconds = 0;
   /// The L2 norm of the difference from the reference device, over that of the reference: of a spread of outputs, or
-  /// of the change that a step on a small batch makes to the parameters.
+  /// of the change that a step makes to the parameters.
   double relativeError = 0;
   std::string fault;  ///< Why the time does not count; empty if it does.
 };

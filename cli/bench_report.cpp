@@ -13,14 +13,16 @@ void printTableHead(const Device& device, const Ceilings& ceilings) {
   const DeviceInfo& info = device.info();
   fmt::print("{} ({}): {}\n", info.name, info.paths.front(), info.description);
   fmt::print("ceilings: {:.0f} GFLOP/s, {:.0f} GB/s\n\n", ceilings.flopsPerSecond / 1e9, ceilings.bytesPerSecond / 1e9);
-  fmt::print("{:<18} {:>12} {:>12} {:>10} {:>15}\n", "workload", "microseconds", "floor", "of ceiling",
+  fmt::print("{:<18} {:>12} {:>7} {:>12} {:>10} {:>15}\n", "workload", "microseconds", "spread", "floor", "of ceiling",
              "relative error");
 }
 
 void printTableRow(const Measurement& measurement) {
-  fmt::print("{:<18} {:>12.1f} {:>12.1f} {:>9.0f}% {:>15.1e}\n", measurement.workload,
-             measurement.seconds * kMicrosecondsPerSecond, measurement.floorSeconds * kMicrosecondsPerSecond,
-             100 * measurement.floorSeconds / measurement.seconds, measurement.relativeError);
+  fmt::print("{:<18} {:>12.1f} {:>7} {:>12.1f} {:>9.0f}% {:>15.1e}\n", measurement.workload,
+             measurement.seconds * kMicrosecondsPerSecond,
+             measurement.spread ? fmt::format("{:.1f}%", 100 * *measurement.spread) : "",
+             measurement.floorSeconds * kMicrosecondsPerSecond, 100 * measurement.floorSeconds / measurement.seconds,
+             measurement.relativeError);
   std::fflush(stdout);
 }
 
@@ -33,6 +35,7 @@ void printJson(const Device& device, const std::vector<Measurement>& measurement
                     {"microseconds", measurement.seconds * kMicrosecondsPerSecond},
                     {"floor_microseconds", measurement.floorSeconds * kMicrosecondsPerSecond},
                     {"relative_error", measurement.relativeError}});
+    if (measurement.spread) rows.back()["spread"] = *measurement.spread;
   }
   fmt::print("{}\n", rows.dump(2));
 }

@@ -5,16 +5,22 @@
 namespace minidxnn::cli::bench {
 
 std::vector<Workload> workloads(bool forCpu, bool bias) {
-  const auto ofWidth = [](int width) {
-    return ModelConfig{.inputs = 32, .hidden = {width, width, width}, .outputs = 16};
+  const auto ofWidth = [&](int width) {
+    return ModelConfig{.inputs = 32, .hidden = {width, width, width}, .outputs = 16, .bias = bias};
   };
   const ModelConfig uv{.inputs = 2,
                        .hidden = {64, 64, 64, 64},
                        .outputs = 2,
                        .hiddenActivation = Activation::LeakyRelu,
-                       .outputActivation = Activation::Sigmoid};
+                       .outputActivation = Activation::Sigmoid,
+                       .bias = bias};
   const HashGridEncoding grid{.levels = 16, .features = 2, .log2Entries = 15, .baseResolution = 16, .levelScale = 1.5};
-  const ModelConfig hash{.inputs = 2, .encoding = grid, .hidden = {64, 64}, .outputs = 3};
+  const ModelConfig hash{.inputs = 2, .encoding = grid, .hidden = {64, 64}, .outputs = 3, .bias = bias};
+  const HashGridEncoding volume{
+      .levels = 16, .features = 2, .log2Entries = 19, .baseResolution = 16, .levelScale = 1.38};
+  const ModelConfig nerf{.inputs = 3, .encoding = volume, .hidden = {64}, .outputs = 16, .bias = bias};
+  const ModelConfig wide{.inputs = 32, .hidden = std::vector(4, 256), .outputs = 16};
+  const ModelConfig deep{.inputs = 32, .hidden = std::vector(8, 128), .outputs = 16};
   constexpr DataType kHalf = DataType::Float16;
 
   std::vector<Workload> all{
@@ -27,13 +33,18 @@ std::vector<Workload> workloads(bool forCpu, bool bias) {
       {"train-128", Work::Train, ofWidth(128), 1 << 18, kHalf},
       {"train-64-small", Work::Train, ofWidth(64), 1 << 14, kHalf},
       {"train-uv", Work::Train, uv, 2048},
-      {.name = "hash-train", .work = Work::TrainOnImage, .model = hash, .batch = 1 << 18, .loss = LossKind::RelativeL2},
+      {.name = "hash-train", .work = Work::Train, .model = hash, .batch = 1 << 18, .loss = LossKind::RelativeL2},
       {"hash-infer-random", Work::Infer, hash, 1 << 22},
       {"hash-infer-raster", Work::InferRaster, hash, 1 << 22},
+      {"nerf-train", Work::Train, nerf, 1 << 18},
+      {"nerf-infer", Work::Infer, nerf, 1 << 22},
+      {"train-256", Work::Train, wide, 1 << 18},
+      {"infer-256", Work::Infer, wide, 1 << 22},
+      {"train-deep", Work::Train, deep, 1 << 18},
+      {"infer-deep", Work::Infer, deep, 1 << 22},
   };
+  if (!forCpu) return all;
   for (Workload& workload : all) {
-    workload.model.bias = bias;
-    if (!forCpu) continue;
     workload.batch = std::min<std::size_t>(workload.batch, workload.trains() ? 1 << 14 : 1 << 18);
     workload.inputType = workload.outputType = DataType::Float32;
   }
@@ -49,9 +60,7 @@ double floorSeconds(const Workload& workload, const Ceilings& ceilings) {
     multiplyAdds += model.weights(layer).size() * (!workload.trains() ? 1 : (learnsBelow ? 3 : 2));
   }
   const std::size_t bytes =
-      workload.work == Work::TrainOnImage
-          ? workload.model.outputs * sizeof(std::uint16_t)
-          : workload.model.inputs * sizeOf(workload.inputType) + workload.model.outputs * sizeOf(workload.outputType);
+      workload.model.inputs * sizeOf(workload.inputType) + workload.model.outputs * sizeOf(workload.outputType);
   return static_cast<double>(workload.batch) * std::max(2 * static_cast<double>(multiplyAdds) / ceilings.flopsPerSecond,
                                                         static_cast<double>(bytes) / ceilings.bytesPerSecond);
 }

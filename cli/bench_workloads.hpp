@@ -11,10 +11,9 @@
 namespace minidxnn::cli::bench {
 
 enum class Work {
-  Infer,         ///< On random inputs.
-  InferRaster,   ///< On the centres of a square's texels, row by row.
-  Train,         ///< One Adam step on random inputs and targets.
-  TrainOnImage,  ///< One Adam step, which includes drawing its batch.
+  Infer,        ///< On random inputs.
+  InferRaster,  ///< On the centres of a square's texels, row by row.
+  Train,        ///< One Adam step on random inputs and targets.
 };
 
 struct Workload {
@@ -26,10 +25,10 @@ struct Workload {
   DataType outputType = DataType::Float32;  ///< In training, that of the targets.
   LossKind loss = LossKind::L2;
 
-  bool trains() const { return work == Work::Train || work == Work::TrainOnImage; }
+  bool trains() const { return work == Work::Train; }
 };
 
-/// A CPU gets fp32 arrays and smaller batches.
+/// A CPU gets fp32 arrays and smaller batches. `bias` gives biases to the networks that have none.
 std::vector<Workload> workloads(bool forCpu, bool bias);
 
 /// The time that a call needs for the layers' arithmetic alone, or for moving its batch alone, whichever is longer.
