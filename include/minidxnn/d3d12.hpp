@@ -33,6 +33,10 @@ struct Support {
   std::uint32_t waveSize = 0;      ///< For MINIDXNN_WAVE_SIZE and [WaveSize]; 0 if there is no wave path.
   std::uint32_t waveTileSize = 0;  ///< For MINIDXNN_WAVE_TILE_SIZE.
   std::string whyNoWavePath;
+
+  /// The same two for a shader compiled with MINIDXNN_WAVE_FLOAT_SUMS_ONLY=1, which needs no fp16 sums of the driver.
+  std::uint32_t floatSumsWaveSize = 0;
+  std::uint32_t floatSumsWaveTileSize = 0;
 };
 
 /// Asks for the shader model, the tier and each operation. Throws DeviceError if the device has been removed.

@@ -1,6 +1,8 @@
 // Which paths a Vulkan device gets from what its driver reports, and how work is cut.
 
 #include "backends/shader/pace.hpp"
+#include "backends/shader/paths.hpp"
+#include "backends/shader/shader_compiler.hpp"
 #include "backends/shader/vulkan/selection.hpp"
 #include "support/test_support.hpp"
 
@@ -45,23 +47,76 @@ std::vector<MatrixProduct> productsOf(const std::vector<Shape>& shapes, bool hal
   return products;
 }
 
-// Arc's shapes are those of Mesa's driver. The others are assumed: none of these cards has been seen.
-TEST(VulkanSelection, EachVendorsMatricesGiveAWavePath) {
+// VkComponentTypeKHR's other values.
+constexpr Component kInt8{3}, kInt32{5}, kUint8{7}, kUint32{9}, kBrainFloat{1000141000}, kFloat8{1000491002};
+
+/// What a driver reports. Only the shapes and types of the two Arc series have a source, which is Mesa's ANV driver.
+/// All else is assumed from the vendors' descriptions of their matrix units: none of these cards has been run.
+struct Card {
+  const char* name;
+  std::vector<Shape> halfShapes;
+  bool halfSums;
+  Shape byteShape;
+  std::vector<Component> otherFloats;
+  std::uint32_t fewestLanes, mostLanes;
+  bool nvidia;  ///< It has cooperative vectors, conversions, and matrices that a whole group shares.
+
+  /// What is of no use comes first.
+  std::vector<MatrixProduct> products() const {
+    std::vector<MatrixProduct> all;
+    const auto add = [&](Shape shape, Component operands, Component sums) -> MatrixProduct& {
+      const auto [m, n, k] = shape;
+      return all.emplace_back(
+          MatrixProduct{.m = m, .n = n, .k = k, .left = operands, .right = operands, .addend = sums, .result = sums});
+    };
+    add(byteShape, kInt8, kInt32);
+    add(byteShape, kInt8, kInt32).saturates = VK_TRUE;
+    add(byteShape, kUint8, kUint32);
+    for (const Component type : otherFloats) add({16, 16, 16}, type, Component::Float32);
+    if (nvidia) add({32, 32, 16}, Component::Float16, Component::Float32).scope = 2;
+    for (const MatrixProduct& product : productsOf(halfShapes, halfSums)) all.push_back(product);
+    return all;
+  }
+
+  compute::Features features() const {
+    const VectorFeatures vectors{.vectors = nvidia, .training = nvidia};
+    const VectorLimits limits{.stages = VK_SHADER_STAGE_ALL, .halfGradients = VK_TRUE, .mostComponents = 1024};
+    const VectorProduct types[] = {{.interpretation = kFloat8, .matrix = kFloat8},
+                                   {.input = kInt8, .interpretation = kInt8, .matrix = kInt8, .result = kInt32},
+                                   {.transposes = VK_TRUE}};
+    return {.thread = chooseThreadPath(vectors, limits, types),
+            .wave = chooseWavePath(products(), fewestLanes, mostLanes, nvidia)};
+  }
+};
+
+TEST(VulkanSelection, EachCardGetsItsFastestPathAndTheMacrosForItsMatrices) {
+  using enum compute::MatrixPath;
+  const std::vector<Shape> geForce{{16, 8, 8}, {16, 16, 16}, {16, 8, 16}};
   const struct {
-    const char* gpu;
-    std::vector<Shape> shapes;
-    bool halfSums;
-    std::uint32_t fewestLanes, mostLanes;
+    Card card;
+    compute::MatrixPath training;
     Shape chosen;
-  } cases[] = {{"RDNA 3 and 4", {{16, 16, 16}}, true, 32, 64, {16, 16, 16}},
-               {"Arc A", {{8, 8, 16}}, false, 8, 32, {8, 8, 16}},
-               {"Arc B", {{8, 16, 16}}, true, 16, 32, {8, 16, 16}},
-               {"RTX 20 and 50", {{16, 8, 8}, {16, 16, 16}, {16, 8, 16}}, true, 32, 32, {16, 16, 16}}};
-  for (const auto& each : cases) {
-    const auto wave = chooseWavePath(productsOf(each.shapes, each.halfSums), each.fewestLanes, each.mostLanes, true);
-    EXPECT_EQ(std::tuple(wave.lanes, wave.tile, wave.matrix), std::tuple(32U, 16U, each.chosen)) << each.gpu;
-    EXPECT_EQ(wave.floatSumsOnly, !each.halfSums) << each.gpu;
-    EXPECT_EQ(wave.conversions, each.chosen == Shape({16, 16, 16})) << each.gpu;
+    const char* macro;
+  } cases[] = {
+      {{"RDNA 3", {{16, 16, 16}}, true, {16, 16, 16}, {kBrainFloat}, 32, 64, false}, Wave, {16, 16, 16}, "K=16"},
+      {{"RDNA 4", {{16, 16, 16}}, true, {16, 16, 16}, {kBrainFloat, kFloat8}, 32, 64, false},
+       Wave,
+       {16, 16, 16},
+       "K=16"},
+      {{"Arc A", {{8, 8, 16}}, false, {8, 8, 32}, {}, 8, 32, false}, Wave, {8, 8, 16}, "FLOAT_SUMS_ONLY=1"},
+      {{"Arc B", {{8, 16, 16}}, true, {8, 16, 32}, {}, 16, 32, false}, Wave, {8, 16, 16}, "K=16"},
+      {{"RTX 20", geForce, true, {8, 8, 32}, {}, 32, 32, true}, Thread, {16, 16, 16}, "CONVERSIONS=1"},
+      {{"RTX 50", geForce, true, {16, 16, 32}, {kBrainFloat, kFloat8}, 32, 32, true},
+       Thread,
+       {16, 16, 16},
+       "CONVERSIONS=1"}};
+  for (const auto& [card, training, chosen, macro] : cases) {
+    SCOPED_TRACE(card.name);
+    const compute::Features features = card.features();
+    EXPECT_EQ(shader::hasPath(features, Thread), card.nvidia);
+    EXPECT_EQ(shader::trainingPath(features, Thread), training);
+    EXPECT_EQ(std::tuple(features.wave.lanes, features.wave.tile, features.wave.matrix), std::tuple(32U, 16U, chosen));
+    EXPECT_THAT(compute::pathOptions(Wave, compute::Target::SpirV, features).back(), testing::EndsWith(macro));
   }
 }
 

@@ -1,5 +1,6 @@
 // From the experimental features to the paths that a device offers, and what a user is told when a step fails.
 
+#include "backends/shader/d3d12/support.hpp"
 #include "fixtures.hpp"
 #include "support/process.hpp"
 
@@ -122,7 +123,7 @@ TEST(D3d12Setup, ChoosesAWaveAndATileThatTheDriverHas) {
       {{.waveShapes = {{32, 16, 8}}}, 32, 32},
       {{.waveShapes = {{64, 16, 16}}}, 0, 0},
       {{.waveAccumulators = {kF16}}, 0, 0},  // All that tier 1 promises.
-      {{.waveAccumulators = {kF32}}, 0, 0},
+      {{.constructions = {kF32}}, 0, 0},
       {{.constructions = {kF16}}, 0, 0},
   };
   for (const Case& expected : cases) {
@@ -130,6 +131,28 @@ TEST(D3d12Setup, ChoosesAWaveAndATileThatTheDriverHas) {
     EXPECT_EQ(std::pair(wave.lanes, wave.tile), std::pair(expected.size, expected.tile)) << &expected - cases;
     EXPECT_EQ(wave.whyNot.empty(), expected.size != 0) << &expected - cases;
   }
+}
+
+// As Arc's A series reports through Vulkan. Its Direct3D 12 driver is assumed to be alike.
+TEST(D3d12Setup, TakesTheWavePathWithFloatSumsAlone) {
+  const Machine arc{.minWave = 8, .waveAccumulators = {kF32}, .matrixWaveSizes = {16}, .waveShapes = {{8, 16, 8}}};
+  const compute::Features::Wave wave = adapterOf(arc).features.wave;
+  EXPECT_EQ(std::tuple(wave.lanes, wave.tile, wave.floatSumsOnly, wave.whyNot), std::tuple(16U, 16U, true, ""));
+  EXPECT_FALSE(adapterOf({}).features.wave.floatSumsOnly);
+
+  // An engine's shader has fp16 sums unless it says otherwise.
+  const d3d12::Support support = supportOf(arc);
+  EXPECT_EQ(std::tuple(support.waveSize, support.floatSumsWaveSize, support.floatSumsWaveTileSize),
+            std::tuple(0U, 16U, 16U));
+  EXPECT_TRUE(says(support.whyNoWavePath, "MINIDXNN_WAVE_FLOAT_SUMS_ONLY=1"));
+}
+
+TEST(D3d12Setup, AsksAnEnginesDeviceNothingUnderALaterSdk) {
+  Recorder recorder;
+  const d3d12::Support support = d3d12::querySupport(*Engine(recorder.runtime()).device, 722);
+  EXPECT_FALSE(support.inference || support.floatSumsWaveSize != 0);
+  EXPECT_TRUE(says(support.whyNoThreadPath, "asks for 1.722"));
+  EXPECT_EQ(recorder.callsTo({"Tier", "Product"}), Strings{});
 }
 
 TEST(D3d12Setup, FindsTheHeadersThatCameWithAPreviewDxc) {

@@ -25,11 +25,6 @@ namespace {
 constexpr const char* kLibrary = "d3d12.dll";
 constexpr const char* kNoLibrary = "d3d12.dll is missing; Direct3D 12 needs Windows 10 or later";
 
-std::uint32_t exportedSdkVersion() {
-  const void* version = reinterpret_cast<const void*>(GetProcAddress(GetModuleHandleW(nullptr), "D3D12SDKVersion"));
-  return version != nullptr ? *static_cast<const std::uint32_t*>(version) : 0;
-}
-
 Gpu describeGpu(const Ref<IDXGIAdapter1>& adapter) {
   DXGI_ADAPTER_DESC1 description{};
   adapter->GetDesc1(&description);
@@ -67,14 +62,20 @@ constexpr const char* kLibrary = "libvkd3d-proton-d3d12.so";
 constexpr const char* kNoLibrary =
     "Direct3D 12 needs Windows, or a native vkd3d-proton; set MINIDXNN_D3D12 to its libvkd3d-proton-d3d12.so";
 
-std::uint32_t exportedSdkVersion() { return 0; }
-
 // There is no DXGI, so the library chooses the GPU and does not name it.
 std::vector<Gpu> listGpus() { return {{.description = "Direct3D 12 over Vulkan"}}; }
 
 #endif
 
 }  // namespace
+
+std::uint32_t exportedSdkVersion() {
+#ifdef _WIN32
+  const void* version = reinterpret_cast<const void*>(GetProcAddress(GetModuleHandleW(nullptr), "D3D12SDKVersion"));
+  if (version != nullptr) return *static_cast<const std::uint32_t*>(version);
+#endif
+  return 0;
+}
 
 Runtime loadRuntime() {
   const char* chosen = std::getenv("MINIDXNN_D3D12");

@@ -30,6 +30,9 @@ struct Runtime {
   std::string (*compile)(const compute::Shader&, const compute::Features&) = nullptr;
 };
 
+/// This program's own D3D12SDKVersion; 0 if it has none.
+std::uint32_t exportedSdkVersion();
+
 /// Windows' d3d12.dll; elsewhere, a native vkd3d-proton. MINIDXNN_D3D12 names another. Throws DeviceError.
 Runtime loadRuntime();
 

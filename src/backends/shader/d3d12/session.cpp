@@ -22,19 +22,20 @@ std::string enableShaderModels(const Runtime& runtime) {
         "MINIDXNN_AGILITY_SDK, or export D3D12SDKVersion and D3D12SDKPath",
         runtime.sdkVersion == 0 ? "no SDK" : fmt::format("1.{}", runtime.sdkVersion));
   }
-  // Draft 0.9 of the runtime's specification changes the structures under the same feature numbers.
-  if (runtime.sdkVersion > preview::kSdkVersion) {
-    return fmt::format(
-        "this build knows LinAlg as the Agility SDK's 1.721 preview has it, but the program asks for 1.{}; "
-        "build it with that preview, or update minidxnn",
-        runtime.sdkVersion);
-  }
+  if (std::string reason = whyUnknownSdk(runtime.sdkVersion); !reason.empty()) return reason;
   const HRESULT result = runtime.enableExperimentalFeatures(1, &preview::kExperimentalShaderModels, nullptr, nullptr);
   if (SUCCEEDED(result)) return {};
   if (result == E_NOINTERFACE) {
     return "LinAlg needs Developer Mode, which is off; turn it on in Windows' settings, and start the program again";
   }
   return fmt::format("Direct3D 12 could not enable experimental shader models: {}", describe(result));
+}
+
+compute::Features::Wave wavePathOf(const Support& support) {
+  // Whatever can be constructed can be cast.
+  if (support.waveSize != 0) return {.lanes = support.waveSize, .tile = support.waveTileSize, .conversions = true};
+  if (support.floatSumsWaveSize == 0) return {.whyNot = support.whyNoWavePath};
+  return {.lanes = support.floatSumsWaveSize, .tile = support.floatSumsWaveTileSize, .floatSumsOnly = true};
 }
 
 }  // namespace
@@ -72,10 +73,9 @@ Ref<ID3D12Device> Session::createDevice(const Gpu& gpu) const {
 }
 
 compute::Features Session::featuresOf(const Gpu& gpu, ID3D12Device& device) const {
-  const bool unknownSdk = runtime_.sdkVersion > preview::kSdkVersion;
-  Support support = unknownSdk ? Support{} : querySupport(device);
+  Support support = querySupport(device, runtime_.sdkVersion);
   // The device cannot tell a step of the set-up that failed from an old driver.
-  if (unknownSdk || (!whyNoPreview_.empty() && !whyNoLinAlg(device).empty())) {
+  if (!whyNoPreview_.empty() && !whyNoLinAlg(device, runtime_.sdkVersion).empty()) {
     support.whyNoThreadPath = support.whyNoWavePath = whyNoPreview_;
   }
   compute::Features features{
@@ -83,8 +83,7 @@ compute::Features Session::featuresOf(const Gpu& gpu, ID3D12Device& device) cons
       .software = gpu.software,
       .byteDotProducts = shaderModelUpTo(device, preview::kShaderModel64) == preview::kShaderModel64,
       .thread = {support.inference, support.training, support.floatGradients, support.whyNoThreadPath},
-      // Whatever can be constructed can be cast.
-      .wave = {support.waveSize, support.waveTileSize, support.waveSize != 0, support.whyNoWavePath},
+      .wave = wavePathOf(support),
       .groupsharedBytes = kGroupsharedBytes,
       .maxBufferBytes = kMaxBufferBytes};
   runtime_.keepCompilablePaths(features);

@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
+#include <tuple>
 #include <vector>
 
 #include "minidxnn/d3d12.hpp"
@@ -55,17 +57,20 @@ std::vector<preview::Shape> waveShapes(ID3D12Device& device, std::uint32_t waveS
   return shapes;
 }
 
+bool divides(const preview::Shape& shape, std::uint32_t tile) {
+  return std::ranges::all_of(std::array{shape.m, shape.k, shape.n},
+                             [&](std::uint32_t side) { return side != 0 && tile % side == 0; });
+}
+
 bool hasWaveTile(ID3D12Device& device, std::uint32_t waveSize, std::uint32_t tile, Type accumulator) {
-  const auto dividesTile = [&](const preview::Shape& shape) {
-    const auto divides = [&](std::uint32_t side) { return side != 0 && tile % side == 0; };
-    return divides(shape.m) && divides(shape.k) && divides(shape.n);
-  };
   // A product does not imply that its matrices can be loaded and stored.
-  const preview::ConstructionQuery construction =
-      ask(device, Operation::Construction, &OperationQuery::construction, {accumulator, waveSize});
-  if (!dividesTile(construction.least)) return false;
-  const std::vector<preview::Shape> shapes = waveShapes(device, waveSize, accumulator);
-  return std::any_of(shapes.begin(), shapes.end(), dividesTile);
+  for (const Type type : {Type::Float16, accumulator}) {
+    const preview::ConstructionQuery construction =
+        ask(device, Operation::Construction, &OperationQuery::construction, {type, waveSize});
+    if (!divides(construction.least, tile)) return false;
+  }
+  return std::ranges::any_of(waveShapes(device, waveSize, accumulator),
+                             [&](const preview::Shape& shape) { return divides(shape, tile); });
 }
 
 void findThreadPath(ID3D12Device& device, Support& support) {
@@ -95,22 +100,29 @@ void findThreadPath(ID3D12Device& device, Support& support) {
                            hasAccumulation(device, Type::Float32) && multiplies(device, Type::Float32);
 }
 
-void findWavePath(ID3D12Device& device, Support& support) {
+/// The sizes of a wave and of a tile with fp32 sums, and if asked fp16 ones too; zeros if there are none.
+std::pair<std::uint32_t, std::uint32_t> findWaveSizes(ID3D12Device& device, bool halfSums) {
   D3D12_FEATURE_DATA_D3D12_OPTIONS1 waves{};
   queryFeature(device, D3D12_FEATURE_D3D12_OPTIONS1, waves);
   // What mlp.hlsl can take, the sizes that it is tuned for first.
   for (const std::uint32_t tile : {16U, 8U, 32U}) {
     for (const std::uint32_t size : {32U, 64U, 16U, 8U, 128U}) {
       if (size < waves.WaveLaneCountMin || size > waves.WaveLaneCountMax || size % tile != 0) continue;
-      if (!hasWaveTile(device, size, tile, Type::Float16) || !hasWaveTile(device, size, tile, Type::Float32)) continue;
-      support.waveSize = size;
-      support.waveTileSize = tile;
-      return;
+      if (halfSums && !hasWaveTile(device, size, tile, Type::Float16)) continue;
+      if (hasWaveTile(device, size, tile, Type::Float32)) return {size, tile};
     }
   }
+  return {0, 0};
+}
+
+void findWavePath(ID3D12Device& device, Support& support) {
+  std::tie(support.waveSize, support.waveTileSize) = findWaveSizes(device, true);
+  std::tie(support.floatSumsWaveSize, support.floatSumsWaveTileSize) = findWaveSizes(device, false);
+  if (support.waveSize != 0) return;
   support.whyNoWavePath =
-      "the driver has no square fp16 wave matrices with both fp16 and fp32 sums; use another path, or try a newer "
-      "driver";
+      support.floatSumsWaveSize != 0
+          ? "the driver's wave matrices have no fp16 sums; compile with MINIDXNN_WAVE_FLOAT_SUMS_ONLY=1"
+          : "the driver has no square fp16 wave matrices with fp32 sums; use another path, or try a newer driver";
 }
 
 }  // namespace
@@ -120,8 +132,18 @@ std::uint32_t shaderModelUpTo(ID3D12Device& device, std::uint32_t wanted) {
   return queryFeature(device, D3D12_FEATURE_SHADER_MODEL, wanted) ? wanted : 0;
 }
 
-std::string whyNoLinAlg(ID3D12Device& device) {
+std::string whyUnknownSdk(std::uint32_t sdkVersion) {
+  // Draft 0.9 of the runtime's specification changes the structures under the same feature numbers.
+  if (sdkVersion <= preview::kSdkVersion) return {};
+  return fmt::format(
+      "this build knows LinAlg as the Agility SDK's 1.721 preview has it, but the program asks for 1.{}; "
+      "build it with that preview, or update minidxnn",
+      sdkVersion);
+}
+
+std::string whyNoLinAlg(ID3D12Device& device, std::uint32_t sdkVersion) {
   requireAlive(device);
+  if (std::string reason = whyUnknownSdk(sdkVersion); !reason.empty()) return reason;
   const std::uint32_t model = shaderModelUpTo(device, preview::kShaderModel610);
   std::uint32_t tier = 0;
   if (model == 0 || !queryFeature(device, preview::kTierFeature, tier)) return std::string(kInstallSdk);
@@ -141,9 +163,11 @@ bool multiplies(ID3D12Device& device, Type type) {
          hasThreadProduct(device, Type::Float16, Type::None, type) || !waveShapes(device, 0, type).empty();
 }
 
-Support querySupport(ID3D12Device& device) {
+Support querySupport(ID3D12Device& device) { return querySupport(device, exportedSdkVersion()); }
+
+Support querySupport(ID3D12Device& device, std::uint32_t sdkVersion) {
   Support support;
-  support.whyNoThreadPath = support.whyNoWavePath = whyNoLinAlg(device);
+  support.whyNoThreadPath = support.whyNoWavePath = whyNoLinAlg(device, sdkVersion);
   if (!support.whyNoThreadPath.empty()) return support;
   findThreadPath(device, support);
   findWavePath(device, support);
