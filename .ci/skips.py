@@ -44,6 +44,7 @@ EXPLANATIONS: list[tuple[str, Callable[[], bool]]] = [
     (r"^no test runs on d3d12|^d3d12: |^Direct3D 12 has no GPU|no d3d12 device", unset("MINIDXNN_D3D12")),
     (r"DXC is neither named|need DXC", lambda: not has_dxc()),
     (r"^no test runs on vulkan|^vulkan: |no vulkan device", lambda: lacks_conda_forge() or not has_dxc()),
+    (r"^a retail DXC has no Shader Model 6.10", has_dxc),
     (r"no spirv-val", lacks_conda_forge),
     (r"^no test runs on cuda|no CUDA device|no cuda device|NVIDIA('s)? driver", lambda: not has_nvidia_gpu()),
     (r"^this machine has a GPU", has_nvidia_gpu),

@@ -45,7 +45,7 @@ jobs:
       - run: python -m pip install . pytest
       - run: python -m pytest -rs tests/python
 
-  # This job has never been run. vcpkg's DXC is a retail release, which has no LinAlg, so it compiles the plain path.
+  # This job has not been run. Its compilers are two of DXC's releases: a preview with LinAlg, and a retail one.
   windows:
     runs-on: windows-2022
     timeout-minutes: 90
@@ -55,10 +55,21 @@ jobs:
     steps:
       - uses: actions/checkout@v4
       - run: echo "VCPKG_ROOT=$VCPKG_INSTALLATION_ROOT" >>"$GITHUB_ENV"
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.12"
+      - run: python -m pip install numpy pillow pytest
+      - name: Download DXC
+        env:
+          GH_TOKEN: ${{ github.token }}
+        run: |
+          for tag in v1.10.2605.37 v1.9.2607; do
+            gh release download "$tag" --repo microsoft/DirectXShaderCompiler --pattern 'dxc_*.zip' --dir "$RUNNER_TEMP/$tag"
+            7z x "$RUNNER_TEMP/$tag"/dxc_*.zip "-o$RUNNER_TEMP/$tag"
+          done
+          preview=$RUNNER_TEMP/v1.10.2605.37/bin/x64/dxc.exe
+          echo "DXC=$preview" >>"$GITHUB_ENV"
+          echo "MINIDXNN_TEST_COMPILERS=$preview;$RUNNER_TEMP/v1.9.2607/bin/x64/dxc.exe" >>"$GITHUB_ENV"
       - run: cmake --preset vcpkg
       - run: cmake --build --preset vcpkg --parallel
       - run: ctest --preset vcpkg
-      - run: cd "$RUNNER_TEMP" && vcpkg install directx-dxc:x64-windows
-      - run: >
-          "$VCPKG_ROOT/installed/x64-windows/tools/directx-dxc/dxc.exe" -T ps_6_4 -enable-16bit-types -WX -I include
-          -Fo "$RUNNER_TEMP/pixel.dxil" example/pixel-shader/many_materials.hlsl

@@ -6,18 +6,30 @@ MINIDXNN_TEST_ALL_SHADERS runs every case, and pytest's -k chooses among them al
 import os
 from fnmatch import fnmatchcase
 
+import compilers
+import pytest
+
 # Between them: each target, each matrix path of DXIL but the wave's, inference, training, and each kind of texture.
 CHOSEN = [
     "test_a_mistake_is_a_compile_error*",
-    "test_each_shader_in_the_docs_compiles?hlsl.md-0-*",
+    "test_each_shader_in_the_docs_compiles*hlsl.md-0-*",
     "test_the_examples_kernels_are_real_hlsl*-trainingF16Kernel-*",
     "test_the_examples_kernels_are_real_hlsl*-inferenceF32Kernel-*",
     "test_the_examples_kernels_are_real_hlsl*-sgdStepF16Kernel-*",
     "test_the_pixel_shader_for_many_materials_compiles*",
     "test_the_shader_in_the_manual_of_the_first_release_compiles",
     "test_trilinear_filtering_holds_the_network_once*",
-    "test_each_profile_compiles_from_the_single_file?SmallFloat*",
+    "test_each_profile_compiles_from_the_single_file*SmallFloat*",
 ]
+
+
+@pytest.fixture(autouse=True, params=compilers.COMPILERS or [None], ids=lambda each: each.program if each else "none")
+def compiler(request, tmp_path, monkeypatch):
+    if not request.param:
+        pytest.skip("DXC is neither named by the DXC variable nor on the PATH")
+    monkeypatch.setattr(compilers, "current", request.param)
+    monkeypatch.chdir(tmp_path)
+    return request.param
 
 
 def pytest_collection_modifyitems(config, items):

@@ -1,67 +1,14 @@
 """The real DXC compiles and validates the shader library, and `minidxnn validate` finds no fault in the result."""
 
-import functools
-import hashlib
-import os
 import re
-import shutil
 import subprocess
 from pathlib import Path
 
 import pytest
+from compilers import BUILD, EVERYTHING, ROOT, TARGETS, compiled, run_dxc, targets
 
-ROOT = Path(__file__).resolve().parents[2]
 SHADERS = ROOT / "tests" / "shader" / "hlsl"
-BUILD = Path(os.environ["MINIDXNN_BUILD"])
-CLI = os.environ["MINIDXNN_CLI"]
-DXC = os.environ.get("DXC") or shutil.which("dxc")
-TARGETS = {"linalg": ["-T", "cs_6_10"], "retail": ["-T", "cs_6_2"], "spirv": ["-T", "cs_6_2", "-spirv"]}
 ROWS = re.findall(r"^SHAPE\((.*)\)$", (SHADERS / "shapes.hlsli").read_text().replace(" ", ""), re.MULTILINE)
-EVERYTHING = bool(os.environ.get("MINIDXNN_TEST_ALL_SHADERS"))
-
-pytestmark = pytest.mark.skipif(not DXC, reason="DXC is neither named by the DXC variable nor on the PATH")
-
-
-@pytest.fixture(autouse=True)
-def in_a_new_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
-@functools.cache
-def dxc_version():
-    return subprocess.run([DXC, "--version"], capture_output=True, text=True, check=True).stdout
-
-
-def run_dxc(source, *options, include=ROOT / "include"):
-    """Leaves the listing in out.ll. The build folder keeps each, by its preprocessed source and options."""
-    if isinstance(source, str):
-        Path("shader.hlsl").write_text(source)
-        source = "shader.hlsl"
-    command = [DXC, "-HV", "2021", "-enable-16bit-types", "-WX", "-I", include, *options, source]
-    result = subprocess.run([*command, "-P", "-Fi", "out.i"], capture_output=True, text=True)
-    if result.returncode != 0:
-        return result
-    text = re.sub(r"(?m)^#line .*", "", Path("out.i").read_text("utf-8")).split()
-    cached = BUILD / "dxc-cache" / hashlib.sha256(repr((dxc_version(), command[1:-1], text)).encode()).hexdigest()
-    if cached.exists():
-        shutil.copy(cached, "out.ll")
-        return result
-    result = subprocess.run([*command, "-Fc", "out.ll"], capture_output=True, text=True)
-    if result.returncode == 0:
-        cached.parent.mkdir(exist_ok=True)
-        Path(shutil.copy("out.ll", cached.with_suffix(".part"))).replace(cached)
-    return result
-
-
-def compiled(source, *options, **include):
-    """The listing of a shader that passes validation."""
-    result = run_dxc(source, *options, **include)
-    assert result.returncode == 0, result.stderr
-    listing = Path("out.ll").read_text()
-    if "dx.op.linAlg" in listing:
-        verdict = subprocess.run([CLI, "validate", "out.ll"], capture_output=True, text=True)
-        assert verdict.returncode == 0, verdict.stdout + verdict.stderr
-    return listing
 
 
 def shape_cases():
@@ -74,10 +21,6 @@ def shape_cases():
                 yield row, target, "SEPARATE" if (index + number) % 2 else "FUSED"
             elif row.startswith(inferred[target]):
                 yield row, target, "FORWARD"
-
-
-def targets(default):
-    return list(TARGETS) if EVERYTHING else [default]
 
 
 @pytest.mark.parametrize(("row", "target", "call"), list(shape_cases()))

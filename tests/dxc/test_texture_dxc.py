@@ -3,18 +3,12 @@
 import re
 
 import pytest
-from test_dxc import BUILD, DXC, EVERYTHING, ROOT, TARGETS, compiled, targets
+from compilers import BUILD, EVERYTHING, ROOT, TARGETS, compiled, targets
 
 WAVE = [*TARGETS["linalg"], "-DMINIDXNN_WAVE_SIZE=32"]
 LIT = BUILD / "example" / "lit-material"
 
-pytestmark = pytest.mark.skipif(not DXC, reason="DXC is neither named by the DXC variable nor on the PATH")
 needs_example = pytest.mark.skipif(not LIT.exists(), reason="the examples are not built")
-
-
-@pytest.fixture(autouse=True)
-def in_its_own_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
 
 
 def sampling(decoder, call, options):
