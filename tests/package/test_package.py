@@ -6,6 +6,7 @@ import os
 import re
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -162,6 +163,21 @@ def test_the_tarball_holds_the_installation(prefix, packages, tmp_path):
     run("tar", "xf", tarball, "--strip-components=1", cwd=tmp_path)
     assert files_in(tmp_path) == files_in(prefix)
     compress_and_decompress(tmp_path / "bin" / "minidxnn", tmp_path)
+
+
+@pytest.mark.skipif(not shutil.which("dpkg-query") or not shutil.which("patchelf"), reason="it needs dpkg and patchelf")
+def test_a_releases_tarball_carries_its_libraries_and_their_licences(tmp_path):
+    run(sys.executable, "-B", CHECKOUT / "release" / "release.py", "--build", BUILD, "-o", tmp_path)
+    (tarball,) = tmp_path.glob("minidxnn-*.tar.gz")
+    run("tar", "xf", tarball, "--strip-components=1", cwd=tmp_path)
+    command = tmp_path / "bin" / "minidxnn"
+    found = dict(re.findall(r"(\S+)\.so\S* => (\S+)", run("ldd", command).stdout))
+    outside = {name for name, path in found.items() if not path.startswith(str(tmp_path))}
+    assert outside <= {"libc", "libm", "libdl", "libpthread", "libstdc++", "libgcc_s"}
+    assert b"Markus Kuhn" not in Path(found.get("libjbig", command)).read_bytes(), "the real one is under the GPL"
+    notices = "".join(file.name for file in (tmp_path / "share/doc/minidxnn/third-party").iterdir())
+    assert all(name in notices for name in ("libtiff", "openexr", "libhwy", "cli11", "Apache-2.0"))
+    compress_and_decompress(command, tmp_path)
 
 
 @pytest.mark.skipif(not shutil.which("dpkg-shlibdeps"), reason="making a .deb needs dpkg-dev")
