@@ -6,15 +6,6 @@ minidxnn_add_test(fallback
 target_link_libraries(test-fallback PRIVATE Threads::Threads)
 target_include_directories(test-fallback SYSTEM PRIVATE ${doc_examples})
 
-add_executable(doc-square ${doc_examples}/square_main.cpp)
-minidxnn_compiler_options(doc-square)
-if(NOT MSVC)
-  target_compile_options(doc-square PRIVATE -O0)
-endif()
-target_link_libraries(doc-square PRIVATE minidxnn-core Threads::Threads)
-add_test(NAME fallback-first-run COMMAND doc-square)
-set_tests_properties(fallback-first-run PROPERTIES PASS_REGULAR_EXPRESSION "^10\n")
-
 # The rules about types must be named by both compilers that the fallback supports.
 foreach(compiler g++ clang++)
   find_program(MINIDXNN_COMPILER_${compiler} ${compiler})

@@ -1,4 +1,4 @@
-# Turns the examples of docs/linalg-rules.md and docs/cpp-fallback.md into source files in the folder ${doc_examples}.
+# Turns the examples of docs/linalg-rules.md into source files in the folder ${doc_examples}.
 
 set(doc_examples ${PROJECT_BINARY_DIR}/tests/doc-examples)
 
@@ -53,11 +53,3 @@ take_until(values "## Rules about DXIL")
 append_rule_examples(TYPE "${types}")
 append_rule_examples(VALUE "${values}")
 write_example(rule_examples.hlsli "${code}")
-
-read_doc(cpp-fallback.md)
-take_until(skipped "```hlsl\n")
-take_until(shader "```")
-take_until(skipped "```cpp\n")
-take_until(program "```")
-write_example(square.hlsl "${shader}")
-write_example(square_main.cpp "${program}")

@@ -1,0 +1,16 @@
+if(NOT MINIDXNN_INSTALL OR NOT PROJECT_IS_TOP_LEVEL OR WIN32)
+  minidxnn_skip_test(walkthroughs "it needs the rules of MINIDXNN_INSTALL, a top-level build and a POSIX shell")
+  return()
+endif()
+
+if(MINIDXNN_BUILD_PYTHON)
+  find_package(Python REQUIRED)
+  set(test_python ${Python_EXECUTABLE})
+endif()
+minidxnn_add_python_test(walkthroughs)
+set_property(TEST walkthroughs APPEND PROPERTY ENVIRONMENT MINIDXNN_BUILD=${PROJECT_BINARY_DIR} CXX=${CMAKE_CXX_COMPILER})
+if(MINIDXNN_BUILD_PYTHON)
+  set_tests_properties(walkthroughs PROPERTIES FIXTURES_REQUIRED wheel)
+  set_property(TEST walkthroughs APPEND PROPERTY ENVIRONMENT MINIDXNN_HAS_PYTHON=1 OMP_NUM_THREADS=1
+    PYTHONPATH=${PROJECT_BINARY_DIR}/tests/python/site)
+endif()
