@@ -4,16 +4,16 @@
 
 #include "commands.hpp"
 #include "map_files.hpp"
+#include "minidxnn/config_json.hpp"
 #include "texture_text.hpp"
 
 namespace minidxnn::cli {
 namespace {
 
-// In the order of the enums and of the variant.
+// In the order of the enums.
 const std::vector<std::string> kTapsNames{"nearest", "bilinear", "2x2", "3x3"};
 const std::vector<std::string> kSampleTypeNames{"uint8", "uint16", "float32"};
 const std::vector<std::string> kConventionNames{"unknown", "opengl", "directx"};
-const std::vector<std::string> kEncodingNames{"none", "positional", "dense_grid", "hash_grid", "quantized_grid"};
 
 struct Layers {
   explicit Layers(const Model& model) : widths{model.layerShape(0).columns} {
@@ -105,15 +105,28 @@ void printTexture(const Texture& texture) {
   fmt::print("layers   {}\n", fmt::join(Layers(texture.network()).widths, "-"));
 }
 
+/// Its kind, and the settings that are not lists.
+std::string describeEncoding(const nlohmann::ordered_json& encoding) {
+  std::vector<std::string> settings;
+  for (const auto& [name, value] : encoding.items()) {
+    if (name == "kind" || value.is_array()) continue;
+    const std::string text = value.is_number_float() ? fmt::format("{:g}", value.get<double>()) : value.dump();
+    settings.push_back(fmt::format("{} {}", name, value.is_string() ? value.get<std::string>() : text));
+  }
+  const std::string kind = encoding.at("kind");
+  return settings.empty() ? kind : fmt::format("{} ({})", kind, fmt::join(settings, ", "));
+}
+
 void printModel(const Model& model, bool asJson) {
   const ModelConfig& config = model.config();
   const Layers layers(model);
-  const std::string& encoding = nameIn(kEncodingNames, config.encoding.index());
+  const auto encoding = nlohmann::ordered_json::parse(formatModelConfig(config)).at("encoding");
   if (asJson) {
     const nlohmann::ordered_json json{{"kind", "model"},
                                       {"inputs", config.inputs},
                                       {"outputs", config.outputs},
-                                      {"encoding", encoding},
+                                      {"encoding", encoding.at("kind")},
+                                      {"encoding_config", encoding},
                                       {"layers", layers.widths},
                                       {"bias", config.bias},
                                       {"multiply_adds", layers.multiplyAdds},
@@ -122,7 +135,13 @@ void printModel(const Model& model, bool asJson) {
     return;
   }
   fmt::print("model     {} inputs, {} outputs, {} parameters\nencoding  {}\n", config.inputs, config.outputs,
-             model.parameters().size(), encoding);
+             model.parameters().size(), describeEncoding(encoding));
+  for (const auto& part : encoding.value("parts", nlohmann::ordered_json::array())) {
+    const int first = part.at("first_input");
+    const int inputs = part.at("inputs");
+    fmt::print("part      {}{}\n", describeEncoding(part.at("encoding")),
+               inputs == 0 ? "" : fmt::format(", of inputs {} to {}", first, first + inputs - 1));
+  }
   fmt::print("layers    {}, {} biases: {} multiply-adds for a sample\n", fmt::join(layers.widths, "-"),
              config.bias ? "with" : "without", layers.multiplyAdds);
 }

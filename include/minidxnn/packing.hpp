@@ -71,8 +71,10 @@ struct BufferLayout {
   std::uint32_t weightBytes = 0;
   std::uint32_t vectorStride = 0;  ///< From one layer's biases to the next one's.
   std::uint32_t vectorBytes = 0;   ///< Of all the biases; also of one sample's logits, if those are of their type.
-  std::vector<std::uint32_t> gridResolutions;  ///< Of each level of a grid encoding.
-  std::uint32_t encodingBytes = 0;             ///< Its table is fp32.
+  std::vector<std::uint32_t> gridResolutions;  ///< Of each level, grid after grid.
+  std::uint32_t encodingBytes = 0;             ///< The tables are fp32.
+  std::vector<float> gridCells;                ///< Likewise for each level, how many cells cover [0, 1].
+  std::vector<std::uint32_t> gridOffsets;      ///< Where each grid's table starts in the encoding's buffer.
 };
 
 /// What to upload. All padding is zero.
@@ -80,7 +82,7 @@ struct PackedModel {
   BufferLayout layout;
   std::vector<std::byte> weights;
   std::vector<std::byte> biases;    ///< Empty in a model without biases.
-  std::vector<std::byte> encoding;  ///< Empty unless the encoding is a grid.
+  std::vector<std::byte> encoding;  ///< Empty unless the encoding has a grid.
 };
 
 /// Throws ArgumentError as BufferLayout does, and if a parameter is not finite in its type.

@@ -20,7 +20,7 @@ inline constexpr std::uint64_t kMaxHeaderBytes = 1 << 20;
 
 /// Each kind of file counts its versions apart.
 inline constexpr std::uint32_t kTextureVersion = 2;
-inline constexpr std::uint32_t kModelVersion = 1;
+inline constexpr std::uint32_t kModelVersion = 2;
 
 /// An element takes 2^value bytes.
 enum class ElementType { U8, F16, F32 };

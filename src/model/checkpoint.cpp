@@ -46,7 +46,7 @@ void writeCheckpoint(const std::filesystem::path& path, const Checkpoint& checkp
   std::vector<Tensor> tensors = modelTensors(ModelLayout(checkpoint.model), state.parameters);
   tensors.push_back({"moment1", TensorType::F32, {state.moment1.size()}, std::as_bytes(std::span(state.moment1))});
   tensors.push_back({"moment2", TensorType::F32, {state.moment2.size()}, std::as_bytes(std::span(state.moment2))});
-  writeTensorFile(path, {"checkpoint", config.dump(), std::move(tensors)}, output);
+  writeTensorFile(path, {"checkpoint", config.dump(), std::move(tensors), formatVersion(checkpoint.model)}, output);
 }
 
 Checkpoint readCheckpoint(const std::filesystem::path& path) {

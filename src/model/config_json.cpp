@@ -1,6 +1,7 @@
 #include "model/config_json.hpp"
 
 #include <array>
+#include <optional>
 #include <ranges>
 
 #include "minidxnn/config_json.hpp"
@@ -24,18 +25,58 @@ constexpr auto namesOf(Taps /*value*/) { return names("nearest", "bilinear", "2x
 constexpr auto namesOf(LossKind /*value*/) { return names("l2", "l1", "relative_l2", "huber"); }
 constexpr auto namesOf(OptimizerKind /*value*/) { return names("sgd", "adam", "lion"); }
 constexpr auto namesOf(ScheduleKind /*value*/) { return names("constant", "linear", "cosine", "exponential"); }
-constexpr auto kEncodingNames = names("none", "positional", "dense_grid", "hash_grid", "quantized_grid");
+constexpr auto namesOf(Interpolation /*value*/) { return names("linear", "smoothstep", "nearest"); }
+constexpr auto namesOf(WaveOrder /*value*/) { return names("by_frequency", "by_input"); }
+constexpr auto namesOf(GridStorage /*value*/) { return names("hashed", "dense", "tiled"); }
+constexpr auto kEncodingNames =
+    names("none", "positional", "dense_grid", "hash_grid", "quantized_grid", "composite", "staggered_grid", "identity",
+          "constant", "triangle_wave", "one_blob", "spherical_harmonics");
+static_assert(kEncodingNames.size() == std::variant_size_v<Encoding>, "every encoding has its name");
+
+// The last of each that version 1 of the format has.
+constexpr std::size_t kLastEncodingOfVersion1 = 4;
+constexpr Activation kLastActivationOfVersion1 = Activation::CubicGelu;
+
+/// A field that version 1 lacks. It is stored only if it differs from T{}, and then the file is of version 2, because a
+/// reader of version 1 would pass over it.
+template <typename T>
+struct Later {
+  T& value;
+};
+
+template <typename T>
+Later<T> later(T& value) {
+  return {value};
+}
 
 // Each struct's stored fields, listed once for both reading and writing.
 
 void forEachField(NoEncoding& /*value*/, auto /*visit*/) {}
 
-void forEachField(PositionalEncoding& value, auto visit) { visit("frequencies", value.frequencies); }
+void forEachField(IdentityEncoding& value, auto visit) {
+  visit("scale", value.scale);
+  visit("offset", value.offset);
+}
+
+void forEachField(ConstantEncoding& value, auto visit) {
+  visit("columns", value.columns);
+  visit("value", value.value);
+}
+
+void forEachField(PositionalEncoding& value, auto visit) {
+  visit("frequencies", value.frequencies);
+  visit("order", later(value.order));
+}
+
+void forEachField(TriangleWaveEncoding& value, auto visit) { visit("frequencies", value.frequencies); }
+void forEachField(OneBlobEncoding& value, auto visit) { visit("bins", value.bins); }
+void forEachField(SphericalHarmonicsEncoding& value, auto visit) { visit("degree", value.degree); }
 
 void forEachField(DenseGridEncoding& value, auto visit) {
   visit("resolution", value.resolution);
   visit("features", value.features);
   visit("edge", value.edge);
+  visit("interpolation", later(value.interpolation));
 }
 
 void forEachField(HashGridEncoding& value, auto visit) {
@@ -45,7 +86,26 @@ void forEachField(HashGridEncoding& value, auto visit) {
   visit("base_resolution", value.baseResolution);
   visit("level_scale", value.levelScale);
   visit("edge", value.edge);
+  visit("interpolation", later(value.interpolation));
 }
+
+void forEachField(StaggeredGridEncoding& value, auto visit) {
+  visit("levels", value.levels);
+  visit("features", value.features);
+  visit("log2_entries", value.log2Entries);
+  visit("base_resolution", value.baseResolution);
+  visit("level_scale", value.levelScale);
+  visit("storage", value.storage);
+  visit("interpolation", value.interpolation);
+}
+
+void forEachField(EncodingPart& value, auto visit) {
+  visit("encoding", value.encoding);
+  visit("first_input", value.firstInput);
+  visit("inputs", value.inputs);
+}
+
+void forEachField(CompositeEncoding& value, auto visit) { visit("parts", value.parts); }
 
 void forEachField(LatentGrid& value, auto visit) {
   visit("cell_size", value.cellSize);
@@ -115,24 +175,61 @@ void forEachField(TrainingConfig& value, auto visit) {
 }
 
 template <typename T>
-Json write(T value) {
-  if constexpr (std::is_arithmetic_v<T>) {
-    return value;
-  } else if constexpr (std::is_enum_v<T>) {
-    return namesOf(value).at(static_cast<std::size_t>(value));
-  } else if constexpr (std::is_same_v<T, Encoding>) {
-    Json object = std::visit([](const auto& chosen) { return write(chosen); }, value);
-    object["kind"] = kEncodingNames.at(value.index());
-    return object;
-  } else if constexpr (std::ranges::range<T>) {
-    Json list = Json::array();
-    for (const auto& element : value) list.push_back(write(element));
-    return list;
-  } else {
-    Json object = Json::object();
-    forEachField(value, [&](const char* name, const auto& each) { object[name] = write(each); });
-    return object;
+constexpr bool kIsOptional = false;
+template <typename T>
+constexpr bool kIsOptional<std::optional<T>> = true;
+
+class Writer {
+ public:
+  /// The earliest version of the format that holds all that was written.
+  std::uint32_t version() const { return version_; }
+
+  template <typename T>
+  Json write(T value) {
+    if constexpr (std::is_arithmetic_v<T>) {
+      return value;
+    } else if constexpr (std::is_enum_v<T>) {
+      if constexpr (std::is_same_v<T, Activation>) needsVersion2If(value > kLastActivationOfVersion1);
+      return namesOf(value).at(static_cast<std::size_t>(value));
+    } else if constexpr (kIsOptional<T>) {
+      return value ? write(*value) : Json();
+    } else if constexpr (std::is_same_v<T, Encoding>) {
+      needsVersion2If(value.index() > kLastEncodingOfVersion1);
+      Json object = std::visit([this](const auto& chosen) -> Json { return this->write(chosen); }, value);
+      object["kind"] = kEncodingNames.at(value.index());
+      return object;
+    } else if constexpr (std::ranges::range<T>) {
+      Json list = Json::array();
+      for (const auto& element : value) list.push_back(write(element));
+      return list;
+    } else {
+      Json object = Json::object();
+      forEachField(value, [&](const char* name, const auto& each) -> void { this->writeField(object, name, each); });
+      return object;
+    }
   }
+
+ private:
+  void needsVersion2If(bool condition) { version_ = condition ? 2 : version_; }
+
+  template <typename T>
+  void writeField(Json& object, const char* name, const T& value) {
+    object[name] = write(value);
+  }
+
+  template <typename T>
+  void writeField(Json& object, const char* name, const Later<T>& each) {
+    if (each.value == T{}) return;
+    needsVersion2If(true);
+    object[name] = write(each.value);
+  }
+
+  std::uint32_t version_ = 1;
+};
+
+template <std::size_t... kKinds>
+Encoding encodingOfKind(std::size_t kind, std::index_sequence<kKinds...> /*kinds*/) {
+  return std::array{Encoding(std::in_place_index<kKinds>)...}.at(kind);
 }
 
 template <typename T>
@@ -142,12 +239,13 @@ template <typename T>
 void readField(const Json& object, const char* name, T& value) {
   if constexpr (std::is_enum_v<T>) {
     value = enumField<T>(object, name, namesOf(value));
+  } else if constexpr (kIsOptional<T>) {
+    if (!member(object, name).is_null()) readField(object, name, value.emplace());
   } else if constexpr (std::is_same_v<T, Encoding>) {
-    const std::array<Encoding, kEncodingNames.size()> kinds{NoEncoding{}, PositionalEncoding{}, DenseGridEncoding{},
-                                                            HashGridEncoding{}, QuantizedGridEncoding{}};
-    value = kinds.at(enumField<std::size_t>(member(object, name), "kind", kEncodingNames));
-    std::visit([&](auto& chosen) { readFields(member(object, name), chosen); }, value);
-  } else if constexpr (std::is_same_v<T, std::vector<LatentGrid>>) {
+    value = encodingOfKind(enumField<std::size_t>(member(object, name), "kind", kEncodingNames),
+                           std::make_index_sequence<kEncodingNames.size()>());
+    std::visit([&](auto& chosen) -> void { readFields(member(object, name), chosen); }, value);
+  } else if constexpr (std::is_same_v<T, std::vector<LatentGrid>> || std::is_same_v<T, std::vector<EncodingPart>>) {
     for (const Json& element : field<std::vector<Json>>(object, name)) readFields(element, value.emplace_back());
   } else if constexpr (std::is_arithmetic_v<T> || std::ranges::range<T>) {
     value = field<T>(object, name);
@@ -157,14 +255,25 @@ void readField(const Json& object, const char* name, T& value) {
 }
 
 template <typename T>
+void readField(const Json& object, const char* name, Later<T>& each) {
+  if (object.contains(name)) readField(object, name, each.value);
+}
+
+template <typename T>
 void readFields(const Json& object, T& value) {
-  forEachField(value, [&](const char* name, auto& each) { readField(object, name, each); });
+  forEachField(value, [&](const char* name, auto&& each) -> void { readField(object, name, each); });
 }
 
 }  // namespace
 
-Json toJson(const ModelConfig& config) { return write(config); }
-Json toJson(const TrainingConfig& config) { return write(config); }
+Json toJson(const ModelConfig& config) { return Writer().write(config); }
+Json toJson(const TrainingConfig& config) { return Writer().write(config); }
+
+std::uint32_t formatVersion(const ModelConfig& config) {
+  Writer writer;
+  writer.write(config);
+  return writer.version();
+}
 
 ModelConfig modelConfigFromJson(const Json& json) {
   ModelConfig config;

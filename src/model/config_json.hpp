@@ -13,6 +13,9 @@ namespace minidxnn {
 nlohmann::json toJson(const ModelConfig& config);
 nlohmann::json toJson(const TrainingConfig& config);
 
+/// The earliest version of the model and checkpoint formats that can hold it.
+std::uint32_t formatVersion(const ModelConfig& config);
+
 ModelConfig modelConfigFromJson(const nlohmann::json& json);
 TrainingConfig trainingConfigFromJson(const nlohmann::json& json);
 

@@ -21,7 +21,7 @@ T select(bool condition, T ifTrue, T ifFalse) {
 
 #define MININN_FORMULA inline
 #include "minidxnn/hlsl/formulas/activation.hlsli"
-#include "minidxnn/hlsl/formulas/grid.hlsli"
+#include "minidxnn/hlsl/formulas/encodings.hlsli"
 #include "minidxnn/hlsl/formulas/latent.hlsli"
 #include "minidxnn/hlsl/formulas/loss.hlsli"
 #include "minidxnn/hlsl/formulas/optimizer.hlsli"
@@ -30,14 +30,15 @@ T select(bool condition, T ifTrue, T ifFalse) {
 #include "minidxnn/hlsl/formulas/texel_draw.hlsli"
 #undef MININN_FORMULA
 
-/// The `kind` that the formulas take for an Activation, LossKind, OptimizerKind or Taps.
+/// The `kind` that the formulas take for an Activation, LossKind, OptimizerKind, Interpolation or Taps.
 template <typename Enum>
 constexpr int kindOf(Enum value) {
   return static_cast<int>(value);
 }
 
 static_assert(kindOf(Activation::CubicGelu) == kCubicGelu && kindOf(LossKind::Huber) == kHuber &&
-                  kindOf(OptimizerKind::Lion) == kLion && kindOf(Taps::Block3x3) == kBlock3x3,
+                  kindOf(OptimizerKind::Lion) == kLion && kindOf(Taps::Block3x3) == kBlock3x3 &&
+                  kindOf(Interpolation::Nearest) == kNearestVertex,
               "the formulas number their kinds as the public enums do");
 
 }  // namespace minidxnn::formulas

@@ -29,11 +29,6 @@ float weightBound(const ModelLayout& layout, std::size_t index) {
   }
 }
 
-/// Hash entries start near zero, because those that training never reaches keep their value.
-float encodingBound(const Encoding& encoding) {
-  return std::holds_alternative<HashGridEncoding>(encoding) ? 1e-4F : 1e-2F;
-}
-
 void fillUniform(std::span<float> values, float bound, std::uint32_t key) {
   for (std::uint32_t i = 0; i < values.size(); ++i) {
     values[i] = 2 * bound * formulas::centredUniform(formulas::randomBits(key, i));
@@ -65,7 +60,11 @@ Model::Model(ModelConfig config, std::uint64_t seed) : config_(std::move(config)
   for (int layer = 0; layer < layerCount(); ++layer) {
     fillUniform(weights(layer), weightBound(layout, layer), randomKey(seed, RandomUse::Weights, layer));
   }
-  fillUniform(encodingParameters(), encodingBound(config_.encoding), randomKey(seed, RandomUse::Tables, 0));
+  for (int index = 0; const GridComponent& grid : layout.encoding.grids) {
+    fillUniform(encodingParameters().subspan(grid.offset(), grid.parameterCount()), grid.startBound,
+                randomKey(seed, RandomUse::Tables, index++));
+  }
+  if (layout.encoding.latents) fillUniform(encodingParameters(), 1e-2F, randomKey(seed, RandomUse::Tables, 0));
 }
 
 Model::Model(ModelConfig config, std::vector<float> parameters)

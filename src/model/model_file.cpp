@@ -78,7 +78,8 @@ Model Model::load(const std::filesystem::path& path) {
 void Model::save(const std::filesystem::path& path, const OutputOptions& output) const {
   if (hasBinExtension(path)) return writeBinModel(path, *this, output);
   const Json config{{"model", toJson(config_)}};
-  writeTensorFile(path, {"model", config.dump(), modelTensors(ModelLayout(config_), parameters_)}, output);
+  writeTensorFile(
+      path, {"model", config.dump(), modelTensors(ModelLayout(config_), parameters_), formatVersion(config_)}, output);
 }
 
 }  // namespace minidxnn

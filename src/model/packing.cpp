@@ -140,10 +140,8 @@ void unpackMatrix(const PackedMatrix& matrix, LayerShape shape, std::span<const 
 
 BufferLayout::BufferLayout(const ModelConfig& config, const PackingOptions& options) {
   const ModelLayout model(config);
-  require(
-      model.encoding.kind != EncodingKind::Latent,
-      "the model's encoding is the texture codec's quantised grid, but mlp.hlsl has only the positional, dense-grid "
-      "and hash-grid encodings");
+  require(!model.encoding.latents,
+          "the model's encoding is the texture codec's quantised grid, which mlp.hlsl does not have");
   requireAlignment("vector", options.vectorAlignment, 64);
 
   for (const int width : config.hidden) hiddenWidth = std::max(hiddenWidth, width);
@@ -162,7 +160,13 @@ BufferLayout::BufferLayout(const ModelConfig& config, const PackingOptions& opti
   vectorStride = slot(hiddenWidth);
   vectorBytes = static_cast<std::uint32_t>(config.hidden.size()) * vectorStride + slot(config.outputs);
 
-  for (const GridLevel& level : model.encoding.levels) gridResolutions.push_back(level.resolution);
+  for (const GridComponent& grid : model.encoding.grids) {
+    gridOffsets.push_back(shaderBytes("the grid", std::uint64_t{sizeof(float)} * grid.offset()));
+    for (const GridLevel& level : grid.levels) {
+      gridResolutions.push_back(level.resolution);
+      gridCells.push_back(level.cells);
+    }
+  }
   encodingBytes = shaderBytes("the grid", std::uint64_t{sizeof(float)} * model.encoding.parameterCount);
 }
 

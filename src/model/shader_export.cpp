@@ -6,6 +6,7 @@
 #include <array>
 #include <cctype>
 
+#include "model/hlsl_encoding.hpp"
 #include "model/layout.hpp"
 #include "support/files.hpp"
 #include "support/require.hpp"
@@ -69,7 +70,7 @@ std::string floatVector(int size) {
 std::string componentType(DataType type) { return fmt::format("dx::linalg::ComponentType::F{}", 8 * sizeOf(type)); }
 
 /// The statements between setting the weights and running the network.
-std::string setUpStatements(const ModelLayout& model, const BufferLayout& layout) {
+std::string setUpStatements(const ModelLayout& model) {
   const ModelConfig& config = model.config;
   std::string text;
   if (config.bias) text += "  network.setBiasData(biases);\n";
@@ -79,11 +80,12 @@ std::string setUpStatements(const ModelLayout& model, const BufferLayout& layout
   if (config.outputActivation == Activation::Sine) {
     text += fmt::format("  network.m_activationLast.frequency = {:.8e}f;\n", config.outputFrequency);
   }
-  if (model.encoding.kind != EncodingKind::None) text += "  Encoding encoder;\n";
-  if (model.encoding.kind == EncodingKind::Grid) text += "  encoder.setTable(encoding);\n";
-  for (std::size_t level = 0; level < layout.gridResolutions.size(); ++level) {
-    text += fmt::format("  encoder.setResolution({}, {});\n", layout.gridResolutions[level], level);
-  }
+  if (model.encoding.isIdentity()) return text;
+  const HlslEncoding encoding(model.encoding);
+  text += "  Encoding encoder;\n";
+  for (const std::string& statement : encoding.forEachTable("setTable", "encoding", 0))
+    text += fmt::format("  {}\n", statement);
+  for (const std::string& statement : encoding.setUp) text += fmt::format("  {}\n", statement);
   return text;
 }
 
@@ -98,18 +100,18 @@ std::string shaderSource(const ModelLayout& model, const PackedModel& packed, st
   for (const ExportedFile& buffer : buffers.subspan(1)) {
     parameters += fmt::format(", ByteAddressBuffer {}", buffer.extension);
   }
-  const std::string encoding = encodingStruct(model);
+  const std::string encoding = model.encoding.isIdentity() ? "" : HlslEncoding(model.encoding).type;
   using fmt::arg;
-  return fmt::format(
-      fmt::runtime(kShaderTemplate), arg("name", name), arg("files", files), arg("inputs", config.inputs),
-      arg("outputs", config.outputs), arg("weightBytes", packed.weights.size()), arg("biasBytes", packed.biases.size()),
-      arg("encodingBytes", packed.encoding.size()), arg("input", floatVector(config.inputs)),
-      arg("output", floatVector(config.outputs)),
-      arg("network", hlslDescriptor(config, options, hlslLayout(options.layout))),
-      arg("encodingType", encoding.empty() ? "" : fmt::format("using Encoding = mininn::encodings::{};\n", encoding)),
-      arg("buffers", parameters), arg("firstSize", packed.layout.matrixSize[0]),
-      arg("hiddenSize", packed.layout.matrixSize[1]), arg("setUp", setUpStatements(model, packed.layout)),
-      arg("encoded", encoding.empty() ? "input" : "encoder.forward(input)"));
+  return fmt::format(fmt::runtime(kShaderTemplate), arg("name", name), arg("files", files),
+                     arg("inputs", config.inputs), arg("outputs", config.outputs),
+                     arg("weightBytes", packed.weights.size()), arg("biasBytes", packed.biases.size()),
+                     arg("encodingBytes", packed.encoding.size()), arg("input", floatVector(config.inputs)),
+                     arg("output", floatVector(config.outputs)),
+                     arg("network", hlslDescriptor(config, options, hlslLayout(options.layout))),
+                     arg("encodingType", encoding.empty() ? "" : fmt::format("using Encoding = {};\n", encoding)),
+                     arg("buffers", parameters), arg("firstSize", packed.layout.matrixSize[0]),
+                     arg("hiddenSize", packed.layout.matrixSize[1]), arg("setUp", setUpStatements(model)),
+                     arg("encoded", encoding.empty() ? "input" : "encoder.forward(input)"));
 }
 
 /// Languages in which // starts a comment.
@@ -120,18 +122,6 @@ constexpr std::array<std::string_view, 11> kCodeExtensions{"hlsl",        "hlsli
 
 const char* activationStruct(Activation activation) {
   return kActivationStructs.at(static_cast<std::size_t>(activation));
-}
-
-std::string encodingStruct(const ModelLayout& model) {
-  const EncodingLayout& encoding = model.encoding;
-  const int inputs = model.config.inputs;
-  if (encoding.kind == EncodingKind::Positional) return fmt::format("Positional<{}, {}>", inputs, encoding.frequencies);
-  if (const auto* hash = std::get_if<HashGridEncoding>(&model.config.encoding)) {
-    return fmt::format("HashGrid<{}, {}, {}, {}, {}>", inputs, hash->levels, hash->features, hash->log2Entries,
-                       encoding.wrap);
-  }
-  if (encoding.kind != EncodingKind::Grid) return {};
-  return fmt::format("DenseGrid<{}, {}, {}>", inputs, encoding.features, encoding.wrap);
 }
 
 std::string hlslLayout(MatrixLayout layout) {

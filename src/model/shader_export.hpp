@@ -8,12 +8,8 @@
 
 namespace minidxnn {
 
-struct ModelLayout;
-
 /// Its name in mininn::activations.
 const char* activationStruct(Activation activation);
-/// Its name in mininn::encodings, with the template arguments. Empty if the model has no encoding.
-std::string encodingStruct(const ModelLayout& model);
 
 struct ExportedFile {
   std::string_view extension;

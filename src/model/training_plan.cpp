@@ -101,7 +101,7 @@ StepRates ratesAt(const TrainingConfig& config, const ModelLayout& layout, std::
                   .correction2 = correction(optimizer.beta2)};
   rates.encoding = rates.layers;
   rates.encoding.learningRate *= optimizer.encodingRateFactor;
-  if (layout.encoding.kind == EncodingKind::Latent) rates.encoding.weightDecay = 0;
+  if (layout.encoding.latents) rates.encoding.weightDecay = 0;
   return rates;
 }
 

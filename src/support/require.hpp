@@ -21,4 +21,10 @@ void requireRange(std::string_view what, Number value, std::type_identity_t<Numb
   require(value >= lowest && value <= highest, "{} is {}, but must be from {} to {}", what, value, lowest, highest);
 }
 
+/// Requires one of an enum's values, which run from 0 to `last`.
+template <typename Enum>
+void requireEnum(std::string_view what, Enum value, Enum last) {
+  requireRange(what, static_cast<int>(value), 0, static_cast<int>(last));
+}
+
 }  // namespace minidxnn

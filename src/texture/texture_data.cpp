@@ -43,8 +43,8 @@ TensorFileContents version1Contents(const ModelLayout& layout, std::span<const T
 template <typename Visit>
 void forEachLatentRow(const EncodingLayout& encoding, const Visit& visit) {
   const LatentPacking packing(encoding);
-  for (std::size_t index = 0; index < encoding.grids.size(); ++index) {
-    const LatentGridLayout& grid = encoding.grids[index];
+  for (std::size_t index = 0; index < encoding.latentGrids().size(); ++index) {
+    const LatentGridLayout& grid = encoding.latentGrids()[index];
     std::size_t firstLatent = grid.offset;
     for (const PackedLatentTable& table : packing.tables[index]) {
       const std::size_t count = static_cast<std::size_t>(table.cellsX) * grid.grid.features;
@@ -58,7 +58,7 @@ void forEachLatentRow(const EncodingLayout& encoding, const Visit& visit) {
 }  // namespace
 
 LatentPacking::LatentPacking(const EncodingLayout& encoding) {
-  for (const LatentGridLayout& grid : encoding.grids) {
+  for (const LatentGridLayout& grid : encoding.latentGrids()) {
     tables.emplace_back();
     for (const LatentTable& table : grid.tables) {
       const auto wordsPerRow =

@@ -41,7 +41,7 @@ struct Version1Texture {
 
   /// The table of that grid which this mip reads.
   const PackedLatentTable& table(std::size_t grid, int mip) const {
-    return packing.tables[grid][mip / layout.encoding.grids[grid].grid.mipsPerTable];
+    return packing.tables[grid][mip / layout.encoding.latentGrids()[grid].grid.mipsPerTable];
   }
 
   ModelLayout layout;

@@ -85,6 +85,17 @@ TEST_P(Compiling, EachEncoding) {
   EXPECT_THAT(compile({3, PositionalEncoding{}, {17}, 1, Activation::Sine}, kBackward), HasSubstr("'runPass'"));
 }
 
+// A column or an input whose number is not folded to a constant would send the sample through local memory.
+TEST_P(Compiling, ACompositeKeepsItsSamplesInRegisters) {
+  const CompositeEncoding parts{{{StaggeredGridEncoding{4, 2, 12}, 0, 3},
+                                 {SphericalHarmonicsEncoding{4}, 3, 3},
+                                 {OneBlobEncoding{4}, 6, 1},
+                                 {TriangleWaveEncoding{3}, 6, 1},
+                                 {ConstantEncoding{}}}};
+  EXPECT_THAT(compile({7, parts, {32}, 3}, forHopper() ? kInfer : kBackward),
+              Not(testing::ContainsRegex("[1-9][0-9]* bytes stack frame")));
+}
+
 TEST_P(Compiling, TheFilteredProfilesTrainer) {
   EXPECT_THAT(compile(cuda::filteredSource(forHopper() ? 16 : 4)), HasSubstr("'sumTexels'"));
 }

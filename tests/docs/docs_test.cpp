@@ -20,6 +20,11 @@ TEST_F(Docs, TheApiPageLearnsExclusiveOr) {
   EXPECT_EQ(resumed.status().steps, 301);
 }
 
+TEST_F(Docs, TheEncodingsPageJoinsAGridAndHarmonics) {
+#include "encodings.inc"
+  EXPECT_EQ(radiance.layerShape(0).columns, 8 * 2 + 4 * 4);
+}
+
 TEST_F(Docs, TheTexturePagesCompressDecodeAndPack) {
   waves(96, 96, 3).save("basecolor.png");
   paint(96, 96, 3, SampleType::Uint8, [](int, int, int axis) { return axis == 2 ? 1 : 0.5; }).save("normal.png");

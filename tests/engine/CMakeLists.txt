@@ -2,6 +2,7 @@ minidxnn_add_test(engine
   agreement_test.cpp
   arguments_test.cpp
   cpu_test.cpp
+  encoding_test.cpp
   error_model.cpp
   fixtures.cpp
   known_values_test.cpp

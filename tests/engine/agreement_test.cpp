@@ -13,7 +13,7 @@ namespace {
 
 /// The parameters as the forward pass of a training step reads them.
 Floats seenInStep(const ModelLayout& layout, const LatentPhase& phase, Floats parameters) {
-  for (const LatentGridLayout& grid : layout.encoding.grids) {
+  for (const LatentGridLayout& grid : layout.encoding.latentGrids()) {
     for (std::size_t i = grid.offset; i < grid.offset + grid.count; ++i) {
       const float noise =
           phase.noise * formulas::centredUniform(formulas::randomBits(phase.key, static_cast<unsigned>(i)));
@@ -51,7 +51,7 @@ class StepBounds {
         ends.push_back(next(i, start, turn));
       }
       // A latent's level is worked out as a distance from -1.
-      const bool latent = i >= layout.layerParameterCount && layout.encoding.kind == EncodingKind::Latent;
+      const bool latent = i >= layout.layerParameterCount && layout.encoding.latents;
       values.push_back(rangeOf(ends, &State::value, latent ? 1 : std::abs(start.value) + optimizer_.learningRate));
       moment1.push_back(rangeOf(ends, &State::moment1, std::abs(start.moment1)));
       moment2.push_back(rangeOf(ends, &State::moment2, 0));
@@ -81,7 +81,7 @@ class StepBounds {
           formulas::kindOf(optimizer_.kind),
           {r.learningRate, r.beta1, r.beta2, r.epsilon, r.weightDecay, r.correction1, r.correction2}, start, gradient);
     }
-    for (const LatentGridLayout& grid : layout_.encoding.grids) {
+    for (const LatentGridLayout& grid : layout_.encoding.latentGrids()) {
       if (!inTables || index - layout_.layerParameterCount - grid.offset >= grid.count) continue;
       end.value = formulas::latentAfterStep<double>(start.value, end.value, grid.topCode(), reach_);
     }

@@ -1,6 +1,7 @@
 #include "engine/error_model.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <stdexcept>
 
@@ -30,6 +31,44 @@ double evaluationError(Activation activation, double z, double y, double frequen
   if (activation == Activation::Identity || isRectifier(activation)) return std::abs(y);
   if (activation == Activation::Exp) return (2 + std::abs(z)) * y;
   return 1 + std::abs(y) + std::abs(activation == Activation::Sine ? frequency * z : z);
+}
+
+/// The component that yields a column, or null if it is not among these.
+template <typename Family>
+const Family* ownerOf(const std::vector<Family>& components, int column) {
+  for (const Family& each : components) {
+    if (column >= each.firstColumn && column < each.firstColumn + each.columns) return &each;
+  }
+  return nullptr;
+}
+
+/// Of the grid level behind a column, or 0.
+double resolutionAt(const EncodingLayout& encoding, int column) {
+  const GridComponent* grid = ownerOf(encoding.grids, column);
+  return grid == nullptr ? 0 : grid->levels[(column - grid->firstColumn) / grid->features].resolution;
+}
+
+/// The error of evaluating a formula's column, or its slope by one of the model's inputs, beyond the last rounding. Its
+/// terms are near 1 in size, and it may misplace each input by a rounding or two.
+double formulaError(const FormulaComponent& component, int column, std::span<const float> input, int by, bool halves) {
+  const formulas::Formula& formula = component.formula;
+  const int own = column - component.firstColumn;
+  const formulas::FormulaReads reads = formulas::formulaReads(formula, own);
+  const int first = component.firstInput + reads.first;
+  if (component.copiesInputs() || reads.count == 0 || (by >= 0 && (by < first || by >= first + reads.count))) return 0;
+  if (formula.kind == formulas::kPositionalFormula) {
+    // Whole turns are dropped exactly. What is left is the error of the angle, or of a hardware sine.
+    if (by < 0) return std::sqrt(3.0) * (halves ? 0x1p-19 : 0x1p-22);
+    return ((halves ? kHalfUnit : 2 * kFloatUnit) + 0x1p-22) *
+           formulas::positionalAngleSlope<double>(formulas::positionalOctave(formula, own));
+  }
+  std::array<double, formulas::kMostReads> x{};
+  std::copy_n(input.begin() + first, reads.count, x.begin());
+  const int i = by < 0 ? -1 : by - first;
+  const auto size = [&](int j) { return std::abs(formulas::formulaDerivative(formula, own, x[0], x[1], x[2], i, j)); };
+  double sizes = (by < 0 ? 1 : formula.size) + size(-1);
+  for (int j = 0; j < reads.count && formula.kind != formulas::kTriangleWaveFormula; ++j) sizes += size(j);
+  return 4 * kFloatUnit * sizes;
 }
 
 std::span<const float> rowOf(const Floats& values, std::size_t sample, std::size_t width) {
@@ -63,6 +102,7 @@ struct ErrorModel::Forward {
   reference::Trace trace;
   std::vector<std::vector<double>> sumVariances;
   std::vector<std::vector<double>> valueVariances;
+  Floats input;
 };
 
 /// An fp32 sum over samples.
@@ -94,20 +134,17 @@ ErrorModel::ErrorModel(const ModelConfig& config, std::span<const float> paramet
 }
 
 /// How far fp32 may misplace a coordinate, in cells of the grid level behind an encoded column.
-double ErrorModel::cellError(int column) const {
-  const EncodingLayout& encoding = layout_.encoding;
-  if (encoding.kind != EncodingKind::Grid) return 0;
-  const GridLevel& level = encoding.levels[column / encoding.features];
-  return 2 * kFloatUnit * level.resolution;
-}
+double ErrorModel::cellError(int column) const { return 2 * kFloatUnit * resolutionAt(layout_.encoding, column); }
 
 std::vector<double> ErrorModel::encodedVariances(const reference::Encoded& encoded,
                                                  std::span<const float> input) const {
   std::vector<double> variances;
-  for (const double value : encoded.values) {
-    variances.push_back(varianceWithin(unit_ * value) + (halves_ ? varianceWithin(kHalfUnderflow) : 0));
-    // The error of the angle, or of a hardware sine.
-    if (layout_.encoding.kind == EncodingKind::Positional) variances.back() += square(halves_ ? 0x1p-19 : 0x1p-22);
+  for (int column = 0; column < layout_.encoding.width; ++column) {
+    variances.push_back(varianceWithin(unit_ * encoded.values[column]) +
+                        (halves_ ? varianceWithin(kHalfUnderflow) : 0));
+    if (const FormulaComponent* component = ownerOf(layout_.encoding.formulas, column)) {
+      variances.back() += varianceWithin(formulaError(*component, column, input, -1, halves_));
+    }
   }
   for (const reference::Encoded::Term& term : encoded.terms) {
     const double entry = parameters_[layout_.layerParameterCount + term.parameter];
@@ -127,6 +164,7 @@ double ErrorModel::sumVariance(double total, double sumOfSquares, int terms) con
 
 ErrorModel::Forward ErrorModel::forward(std::span<const float> input) const {
   Forward pass{reference::forward(layout_, parameters_, std::vector<double>(input.begin(), input.end()))};
+  pass.input.assign(input.begin(), input.end());
   pass.valueVariances.push_back(encodedVariances(pass.trace.encoded, input));
   for (std::size_t index = 0; index < layout_.layers.size(); ++index) {
     const LayerLayout& layer = layout_.layers[index];
@@ -183,21 +221,38 @@ bool ErrorModel::nearKink(std::span<const float> input, std::span<const float> g
   for (std::size_t i = 0; i < given.size() && loss_ && loss_->kind == LossKind::L1; ++i) {
     if (nearZero(pass.trace.output()[i] - given[i], pass.valueVariances.back()[i])) return true;
   }
-  // A corner with next to no weight means that the sample lies at the edge of a cell, or is clamped exactly there.
-  return std::any_of(pass.trace.encoded.terms.begin(), pass.trace.encoded.terms.end(),
-                     [&](const auto& term) { return term.weight > 0 && term.weight < cellError(term.column); });
+  // At the edge of a cell, the least move changes the entries that are read. On the edge itself fp32 is exact.
+  for (const GridComponent& grid : layout_.encoding.grids) {
+    for (const GridLevel& level : grid.levels) {
+      for (const float u : input.subspan(grid.firstInput, grid.inputs)) {
+        const double fraction = formulas::gridSpan(formulas::gridCoordinate<double>(u, grid.placement), level,
+                                                   grid.placement, grid.interpolation)
+                                    .fraction;
+        const double distance = std::min(
+            {fraction, 1 - fraction, grid.interpolation == formulas::kNearestVertex ? std::abs(fraction - 0.5) : 1});
+        if (distance > 0 && distance < 4 * kFloatUnit * level.resolution) return true;
+      }
+    }
+  }
+  return false;
 }
 
 TestBatch ErrorModel::draw(Random& random, std::size_t size, DataType inputType) const {
   const EncodingLayout& encoding = layout_.encoding;
-  const bool coordinates = encoding.kind == EncodingKind::Grid || encoding.kind == EncodingKind::Latent;
-  const float low = coordinates && !encoding.wrap ? -0.1F : -1.0F;
-  const float high = coordinates && encoding.wrap ? 2.0F : 1.1F;
+  const auto wraps = [](const GridComponent& grid) { return grid.placement == formulas::kWrapped; };
+  const bool wrap =
+      encoding.latents ? encoding.latents->wrap : std::any_of(encoding.grids.begin(), encoding.grids.end(), wraps);
+  const bool inUnitCube =
+      encoding.latents || !encoding.grids.empty() || encoding.formulas[0].formula.kind == formulas::kHarmonicsFormula;
+  const float low = inUnitCube && !wrap ? -0.1F : -1.0F;
+  const float high = wrap ? 2.0F : 1.1F;
   TestBatch batch{.size = size};
   for (std::size_t tries = 0; batch.inputs.size() < size * layout_.config.inputs; ++tries) {
     if (tries > 100 * (size + 10)) throw std::logic_error("nearly every sample is near a kink; use fewer rectifiers");
     Floats input = random.floats(layout_.config.inputs, low, high);
-    if (encoding.mips > 1) input[2] = random.between(-1, static_cast<float>(encoding.mips));
+    if (encoding.latents && encoding.latents->mips > 1) {
+      input[2] = random.between(-1, static_cast<float>(encoding.latents->mips));
+    }
     if (inputType == DataType::Float16) std::transform(input.begin(), input.end(), input.begin(), roundedToHalf);
     const Floats given = random.halves(layout_.config.outputs, -1, 1);
     if (nearKink(input, given)) continue;
@@ -273,13 +328,15 @@ Bounded ErrorModel::inputGradient(const Forward& pass, const std::vector<Uncerta
   double variance = 0;
   for (std::size_t column = 0; column < encoded.size(); ++column) {
     const double slope = pass.trace.encoded.inputSlopes[column * inputs + input];
-    // A slope is a difference of entries, or a sine, of size at most 1; times the resolution or the frequency.
+    const auto number = static_cast<int>(column);
     double slopeError = 0;
-    if (encoding.kind == EncodingKind::Grid) {
-      const GridLevel& level = encoding.levels[column / encoding.features];
-      slopeError = (unit_ + cellError(static_cast<int>(column))) * level.resolution;
-    } else if (encoding.kind == EncodingKind::Positional && column / 2 % inputs == input) {
-      slopeError = (unit_ + 0x1p-22) * formulas::positionalAngleSlope<double>(static_cast<int>(column / 2 / inputs));
+    if (const GridComponent* grid = ownerOf(encoding.grids, number)) {
+      // A slope is a difference of entries of size at most 1, times the resolution. Smoothstep bends up to 6 times as
+      // fast.
+      const double bend = grid->interpolation == formulas::kSmoothstep ? 6 : 1;
+      slopeError = (unit_ + bend * cellError(number)) * resolutionAt(encoding, number);
+    } else if (const FormulaComponent* component = ownerOf(encoding.formulas, number)) {
+      slopeError = formulaError(*component, number, pass.input, static_cast<int>(input), halves_);
     }
     value += encoded[column].value * slope;
     variance += encoded[column].variance * square(slope) + varianceWithin(encoded[column].value * slopeError);

@@ -26,15 +26,16 @@ bool isChosenFor(const Target& target, const std::string& caseName) {
   // clang-format off
   static const Cases kOnGpus{
       {"thread", {"Small", "Width32", "Hash2dWrap", "OneWeight", "NoHiddenLayer", "Width64", "Uv", "Positional3d",
-                  "Hash2dClamp"}},
+                  "Hash2dClamp", "Radiance"}},
       {"wave", {"Small", "Width32", "Hash2dWrap", "NoHiddenLayer", "Width64", "Uv", "Positional1d", "Dense2dClamp",
-                "Hash1dClamp"}},
-      {"plain", {"Small", "Width32", "Hash2dWrap", "OneWeight", "Dense1dWrap", "Dense3dWrap", "Hash3dWrap"}}};
+                "Hash1dClamp", "Waves", "PaddedInputs"}},
+      {"plain", {"Small", "Width32", "Hash2dWrap", "OneWeight", "Dense1dWrap", "Dense3dWrap", "Hash3dWrap",
+                 "GridsSideBySide", "Smooth4dWrap"}}};
   static const Cases kInSoftware{
       {"emulated_thread", {"Small", "Hash2dWrap"}},
       {"emulated_wave", {"NoHiddenLayer"}},
-      {"emulated_plain", {"Positional3d", "Hash1dClamp"}},
-      {"vulkan_plain", {"OneWeight", "Dense1dWrap"}}};
+      {"emulated_plain", {"Positional3d", "Hash1dClamp", "GridsSideBySide"}},
+      {"vulkan_plain", {"OneWeight", "Dense1dWrap", "Waves", "Radiance"}}};
   // clang-format on
   const Cases& cases = target.software ? kInSoftware : kOnGpus;
   const auto found = cases.find(target.software ? target.name() : target.path);

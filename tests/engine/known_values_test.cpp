@@ -103,6 +103,85 @@ TEST(KnownValues, OfThePositionalEncoding) {
   EXPECT_THAT(encodedBy(PositionalEncoding{2}, {0.25F, -0.5F}), near({kRoot, kRoot, -1, 0, 1, 0, 0, -1}));
 }
 
+TEST(KnownValues, OfThePositionalEncodingInputByInput) {
+  constexpr float kRoot = std::numbers::sqrt2_v<float> / 2;
+  EXPECT_THAT(encodedBy(PositionalEncoding{2, WaveOrder::ByInput}, {0.25F, -0.5F}),
+              near({kRoot, kRoot, 1, 0, -1, 0, 0, -1}));
+}
+
+TEST(KnownValues, OfTriangleWaves) {
+  // The fractions of the periods are 0.15, 0.55 and 0.1; and then 0.9, 0.05 and 0.1.
+  EXPECT_THAT(encodedBy(TriangleWaveEncoding{3}, {0.3F, -0.2F}), near({0.4F, -0.8F, 0.6F, 0.6F, 0.8F, 0.6F}));
+}
+
+TEST(KnownValues, OfOneBlob) {
+  // Beyond half its radius the bump has 53/512 of its weight on each side. The first and the last bin are neighbours.
+  constexpr float kTail = 53.0F / 512;
+  EXPECT_THAT(encodedBy(OneBlobEncoding{4}, {0.5F, 0.125F}), near({0, 0.5F, 0.5F, 0, 1 - 2 * kTail, kTail, 0, kTail}));
+}
+
+TEST(KnownValues, OfSphericalHarmonics) {
+  // The usual polynomials, at a vector that is not of unit length.
+  const float x = 0.5F;
+  const float y = -0.25F;
+  const float z = 0.75F;
+  EXPECT_THAT(
+      encodedBy(SphericalHarmonicsEncoding{3}, {(x + 1) / 2, (y + 1) / 2, (z + 1) / 2}),
+      near({0.2820948F, -0.4886025F * y, 0.4886025F * z, -0.4886025F * x, 1.0925484F * x * y, -1.0925484F * y * z,
+            0.3153916F * (3 * z * z - 1), -1.0925484F * x * z, 0.5462742F * (x * x - y * y)}));
+
+  // All 64, from the standard library's associated Legendre functions, which have the Condon-Shortley sign too.
+  const double polar = 1.1;
+  const double azimuth = 2.3;
+  Floats expected;
+  for (int l = 0; l < 8; ++l) {
+    for (int m = -l; m <= l; ++m) {
+      const double around = m == 0 ? 1 : std::numbers::sqrt2 * (m > 0 ? std::cos(m * azimuth) : std::sin(-m * azimuth));
+      expected.push_back(static_cast<float>(std::sph_legendre(l, std::abs(m), polar) * around));
+    }
+  }
+  const auto input = [](double component) { return static_cast<float>((component + 1) / 2); };
+  EXPECT_THAT(
+      encodedBy(SphericalHarmonicsEncoding{8}, {input(std::sin(polar) * std::cos(azimuth)),
+                                                input(std::sin(polar) * std::sin(azimuth)), input(std::cos(polar))}),
+      near(expected));
+}
+
+TEST(KnownValues, OfAComposite) {
+  const CompositeEncoding composite{{{DenseGridEncoding{3, 1}, 2, 1},
+                                     {IdentityEncoding{2, -1}, 1, 2},
+                                     {ConstantEncoding{2, 7}},
+                                     {DenseGridEncoding{2, 1}, 1, 1}}};
+  EXPECT_THAT(encodedBy(composite, {9, 0.25F, 0.75F}), near({1.5F, -0.5F, 0.5F, 7, 7, 3.25F}));
+}
+
+TEST(KnownValues, OfInterpolations) {
+  // At vertex 1.25 and 1.625 of 0 to 2. Smoothstep makes 5/32 of a quarter.
+  EXPECT_THAT(encodedBy(DenseGridEncoding{3, 1, Edge::Clamp, Interpolation::Smoothstep}, {0.625F}),
+              near({1 + 5.0F / 32}));
+  EXPECT_THAT(encodedBy(DenseGridEncoding{3, 1, Edge::Clamp, Interpolation::Nearest}, {0.625F, 0.8125F}),
+              near({1 + 3 * 2}));
+  EXPECT_THAT(encodedBy(DenseGridEncoding{4, 1, Edge::Wrap, Interpolation::Nearest}, {0.9F}), near({0}));
+}
+
+TEST(KnownValues, OfStaggeredGrids) {
+  const auto grid = [](int levels, int log2Entries, GridStorage storage,
+                       Interpolation interpolation = Interpolation::Nearest) {
+    return StaggeredGridEncoding{levels, 1, log2Entries, 3, 2, storage, interpolation};
+  };
+  // Level 0 has 2 cells and 9 vertices, padded to 16 entries. Level 1 has 5 cells and 6 x 6 vertices.
+  EXPECT_THAT(encodedBy(grid(2, 9, GridStorage::Hashed, Interpolation::Linear), {0.125F, 0.5F}),
+              near({0.75F + 3 * 1.5F, 16 + 1.125F + 6 * 3}));
+  // Vertex (1, 3) hashes to 1 xor (3 * 2654435761 mod 16) = 2. Tiled, it is number 19, in a table of 9.
+  EXPECT_THAT(encodedBy(grid(2, 4, GridStorage::Hashed), {0.125F, 0.5F}), near({3, 16 + 2}));
+  EXPECT_THAT(encodedBy(grid(2, 4, GridStorage::Tiled), {0.125F, 0.5F}), near({3, 9 + 1}));
+  // Vertex (-1, 0) is number 2^32 - 1, which leaves 15 of 16 and 3 of 9.
+  EXPECT_THAT(encodedBy(grid(1, 4, GridStorage::Dense), {-0.5F, 0}), near({15}));
+  EXPECT_THAT(encodedBy(grid(1, 4, GridStorage::Tiled), {-0.5F, 0}), near({3}));
+  // The fourth axis has the factor 3674653429, which leaves 5 of 16.
+  EXPECT_THAT(encodedBy(grid(1, 4, GridStorage::Hashed), {0, 0, 0, 0.5F}), near({5}));
+}
+
 TEST(KnownValues, OfDenseGrids) {
   // Entries are linear in the vertex, so blending gives 2 (x + 3 y) and one more, at x = 0.5 and y = 1.5.
   EXPECT_THAT(encodedBy(DenseGridEncoding{3, 2}, {0.25F, 0.75F}), near({10, 11}));

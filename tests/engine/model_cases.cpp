@@ -71,6 +71,32 @@ std::vector<ModelCase> encodingCases() {
   };
 }
 
+std::vector<ModelCase> componentCases() {
+  using enum Interpolation;
+  // Runs overlap, and input 5 is not read.
+  const CompositeEncoding waves{{{PositionalEncoding{3, WaveOrder::ByInput}, 1, 2}, {TriangleWaveEncoding{7}, 0, 3},
+                                 {OneBlobEncoding{5}, 3, 2}, {IdentityEncoding{-1.5F, 0.25F}, 4, 1},
+                                 {ConstantEncoding{1, 0.5F}}, {NoEncoding{}, 0, 3}}};
+  const CompositeEncoding radiance{{{StaggeredGridEncoding{4, 2, 9, 4, 1.6F}, 0, 3}, {ConstantEncoding{7}},
+                                    {SphericalHarmonicsEncoding{4}, 3, 3}}};
+  // Columns and tables start at odd places.
+  const CompositeEncoding grids{{{OneBlobEncoding{1}, 0, 1}, {DenseGridEncoding{5, 3, Edge::Clamp, Nearest}, 1, 2},
+                                 {StaggeredGridEncoding{3, 2, 1, 3, 2, GridStorage::Tiled, Smoothstep}, 0, 2},
+                                 {StaggeredGridEncoding{2, 4, 1, 3, 1.5F, GridStorage::Dense, Nearest}, 1, 2},
+                                 {DenseGridEncoding{4, 2, Edge::Clamp, Smoothstep}, 0, 3}}};
+  const CompositeEncoding gridLast{{{TriangleWaveEncoding{3}, 0, 1}, {StaggeredGridEncoding{2, 3, 7, 3, 2}, 1, 4}}};
+  return {
+      {"Waves", {6, waves, {24}, 2, Tanh}, {{}, kPlainAdam}},
+      {"Harmonics", {3, SphericalHarmonicsEncoding{8}, {}, 3}, {{}, {.kind = OptimizerKind::Sgd}}},
+      {"Radiance", unbiased({6, radiance, {32}, 4}), {{}, kSparseAdam}, kF32, kF32, kOnDevice},
+      {"GridsSideBySide", {3, grids, {16}, 2, Softplus}, {{}, kPlainSgd}},
+      {"Staggered4d", {5, gridLast, {16}, 1, Silu}, {{}, kPlainAdam}, kF32, kF32, kUnaligned},
+      {"Smooth4dWrap", {4, HashGridEncoding{2, 2, 8, 3, 2, Edge::Wrap, Smoothstep}, {16}, 2, Tanh}, {{}, kSparseLion}},
+      {"PaddedInputs", unbiased({19, CompositeEncoding{{{NoEncoding{}, 0, 19}, {ConstantEncoding{12, 0.75F}}}}, {16}, 3}),
+       {{}, kPlainAdam}, kF16},
+  };
+}
+
 std::vector<ModelCase> latentCases() {
   using enum Taps;
   const QuantizedGridEncoding photo{37, 22, 1, {{2, 2, 3, Block3x3}, {8, 5, 4, Bilinear}}};
@@ -96,7 +122,7 @@ std::ostream& operator<<(std::ostream& stream, const ModelCase& modelCase) { ret
 const std::vector<ModelCase>& modelCases() {
   static const std::vector<ModelCase> cases = [] {
     std::vector<ModelCase> all;
-    for (const auto& group : {shapeCases(), encodingCases(), latentCases()}) {
+    for (const auto& group : {shapeCases(), encodingCases(), componentCases(), latentCases()}) {
       all.insert(all.end(), group.begin(), group.end());
     }
     return all;

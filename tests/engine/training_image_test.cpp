@@ -97,7 +97,7 @@ TEST_P(LongImageTraining, LowersTheLossAndLeavesEveryLatentOnALevel) {
 
   const Model model = trainer.model();
   const ModelLayout layout(config);
-  for (const LatentGridLayout& grid : layout.encoding.grids) {
+  for (const LatentGridLayout& grid : layout.encoding.latentGrids()) {
     for (const float latent : model.encodingParameters().subspan(grid.offset, grid.count)) {
       const double code = (latent + 1) / 2.0 * grid.topCode();
       ASSERT_NEAR(code, std::round(code), 1e-5);

@@ -86,8 +86,8 @@ TEST_P(UserReports, ABatchWithAnInfinityOrNanIsSkippedAndCounted) {
         return values;
       };
       trainer.step(inputs, spoil(targets));
-      // A grid takes any coordinate.
-      if (std::holds_alternative<NoEncoding>(trained.model.encoding)) trainer.step(spoil(inputs), targets);
+      // A clamped grid takes infinity.
+      if (std::isnan(bad) || name != std::string("Hash2dClamp")) trainer.step(spoil(inputs), targets);
     }
     const TrainerState after = stateOf(trainer);
     EXPECT_EQ(after.status.steps, 1 + spoiled) << name;
@@ -109,7 +109,9 @@ TEST_P(UserReports, AnyCoordinateStaysInBounds) {
     if (!GetParam().whyNot(name).empty()) continue;
     const ModelCase& tested = modelCase(name);
     const Model model = randomModel(tested.model);
-    const Floats wild{-1, -1e-6F, 1, 2, NAN, INFINITY, -INFINITY, 3e38F, -1e-30F, 0, 0.5F};
+    Floats wild{-1, -1e-6F, 1, 2, -3e38F, 1e9F, -77, 3e38F, -1e-30F, 0, 0.5F};
+    // Latents are read as a texture is. Other grids make NaN of these, which encoding_test.cpp checks.
+    if (ModelLayout(tested.model).encoding.latents) wild.insert(wild.end(), {NAN, INFINITY});
     // Their number is a prime, so each of them comes up on each axis.
     const Floats inputs = repeated(wild, wild.size() * tested.model.inputs);
     EXPECT_THAT(infer(device(), model, inputs),

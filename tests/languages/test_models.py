@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 from harness import CLI, error_of, run
 
-TOO_LARGE_FOR_THE_SOURCE = ["wide", "hashed", "tiling", "latents", "clamped"]
+TOO_LARGE_FOR_THE_SOURCE = ["wide", "hashed", "tiling", "latents", "clamped", "staggered"]
 CASES = [
-    *((name, "auto") for name in ["linear", "siren", "line", "dense", *TOO_LARGE_FOR_THE_SOURCE]),
+    *((name, "auto") for name in ["linear", "siren", "line", "dense", "formulas", *TOO_LARGE_FOR_THE_SOURCE]),
     *((f"activation{i}", "auto") for i in range(11)),
     *((name, "file") for name in ["linear", "siren"]),
 ]

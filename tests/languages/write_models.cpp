@@ -16,7 +16,20 @@ namespace {
 std::map<std::string, ModelConfig> configs() {
   const std::vector<LatentGrid> grids{
       {2, 1, 4, Taps::Block2x2}, {4, 5, 4, Taps::Bilinear, 2}, {1, 2, 4, Taps::Nearest, 4}, {8, 1, 4, Taps::Block3x3}};
+  using enum Interpolation;
+  const CompositeEncoding formulas{{{SphericalHarmonicsEncoding{5}, 1, 3},
+                                    {PositionalEncoding{2, WaveOrder::ByInput}, 0, 2},
+                                    {TriangleWaveEncoding{5}, 0, 1},
+                                    {OneBlobEncoding{3}, 2, 2},
+                                    {IdentityEncoding{-2, 0.5F}, 3, 1},
+                                    {ConstantEncoding{2}}}};
+  const CompositeEncoding staggered{{{StaggeredGridEncoding{2, 2, 7, 3, 1.7F}, 0, 4},
+                                     {StaggeredGridEncoding{3, 1, 1, 3, 30, GridStorage::Tiled, Nearest}, 1, 3},
+                                     {StaggeredGridEncoding{2, 3, 1, 3, 2, GridStorage::Dense, Smoothstep}, 0, 2},
+                                     {DenseGridEncoding{5, 2, Edge::Wrap, Nearest}, 2, 2}}};
   std::map<std::string, ModelConfig> all{
+      {"formulas", {4, formulas, {8}, 3, Activation::Tanh}},
+      {"staggered", {4, staggered, {8}, 3}},
       {"linear", {.inputs = 5, .outputs = 6, .bias = false}},
       {"wide", {.inputs = 7, .hidden = {130, 67}, .outputs = 9}},
       {"siren", {2, PositionalEncoding{5}, {9}, 1, Activation::Sine, Activation::Sine, 3, 0.5F}},

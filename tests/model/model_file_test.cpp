@@ -23,6 +23,17 @@ Model frozenModel() {
       {2, HashGridEncoding{2, 1, 3, 2, 1.75, Edge::Wrap}, {3}, 2, Activation::Sine, Activation::Sigmoid, 30, 0.1F});
 }
 
+Encoding everyLaterEncoding() {
+  return CompositeEncoding{{{StaggeredGridEncoding{2, 1, 3, 2, 1.3F, GridStorage::Tiled, Interpolation::Nearest}, 1, 2},
+                            {DenseGridEncoding{2, 1, Edge::Wrap, Interpolation::Smoothstep}, 2, 1},
+                            {PositionalEncoding{1, WaveOrder::ByInput}, 0, 2},
+                            {IdentityEncoding{0.1F, -3}, 1, 1},
+                            {ConstantEncoding{2, 0.3F}},
+                            {TriangleWaveEncoding{2}, 0, 1},
+                            {OneBlobEncoding{3}, 2, 1},
+                            {SphericalHarmonicsEncoding{2}, 0, 3}}};
+}
+
 Checkpoint frozenCheckpoint() {
   const Model model = frozenModel();
   const TrainingConfig training{{LossKind::Huber, 0.5F, 0.25F, {1, 2}},
@@ -81,6 +92,30 @@ TEST_F(ModelFile, KeepsEveryEncoding) {
     model.save(path_);
     EXPECT_EQ(Model::load(path_), model);
   }
+}
+
+// A reader of version 1 passes over fields that it does not know, so it has to be stopped by the version.
+TEST_F(ModelFile, IsOfVersion2OnlyIfVersion1CannotHoldIt) {
+  const std::pair<Encoding, std::uint32_t> versions[]{
+      {PositionalEncoding{2}, 1},
+      {HashGridEncoding{2, 1, 4}, 1},
+      {PositionalEncoding{2, WaveOrder::ByInput}, 2},
+      {DenseGridEncoding{3, 1, Edge::Clamp, Interpolation::Nearest}, 2},
+      {HashGridEncoding{2, 1, 4, 2, 2, Edge::Wrap, Interpolation::Smoothstep}, 2},
+      {everyLaterEncoding(), 2}};
+  for (const auto& [encoding, version] : versions) {
+    const Model model({.inputs = 3, .encoding = encoding, .outputs = 1});
+    model.save(path_, {.force = true});
+    EXPECT_EQ(TensorFile(path_).contents().version, version);
+    EXPECT_EQ(Model::load(path_), model);
+    writeCheckpoint(path_, {.model = model.config(), .state = initialState(model)}, {.force = true});
+    EXPECT_EQ(TensorFile(path_).contents().version, version);
+  }
+}
+
+TEST_F(ModelFile, OfFormatVersion2StillOpens) {
+  const Model model = countingModel({.inputs = 3, .encoding = everyLaterEncoding(), .outputs = 1});
+  EXPECT_EQ(Model::load(std::filesystem::path(MINIDXNN_FROZEN_MODELS) / "v2-model.mdxn"), model);
 }
 
 TEST_F(ModelFile, OfFormatVersion1StillOpens) {

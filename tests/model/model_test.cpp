@@ -49,7 +49,20 @@ TEST(Model, RefusesWhatBreaksALimitAndNamesIt) {
   expectRefused({.inputs = 1, .hidden = {8, -1}, .outputs = 1}, "width is -1");
   expectRefused({.inputs = 1, .outputs = 1, .hiddenFrequency = NAN}, "the hidden frequency is nan");
   expectRefused({40, PositionalEncoding{4}, {}, 1}, "the encoding yields is 320");
-  expectRefused({4, HashGridEncoding{}, {}, 1}, "inputs to a grid is 4");
+  expectRefused({5, HashGridEncoding{}, {}, 1}, "inputs to a grid is 5");
+  expectRefused({2, SphericalHarmonicsEncoding{}, {}, 1}, "are given 2 inputs, but need 3");
+  expectRefused({3, SphericalHarmonicsEncoding{9}, {}, 1}, "harmonics is 9, but must be from 1 to 8");
+  expectRefused({1, OneBlobEncoding{0}, {}, 1}, "the number of bins is 0");
+  expectRefused({1, IdentityEncoding{INFINITY}, {}, 1}, "scale is inf, but must be finite");
+  expectRefused({3, StaggeredGridEncoding{.storage = GridStorage::Dense}, {}, 1}, "parameters, but the limit");
+  expectRefused({2, StaggeredGridEncoding{.levels = 40}, {}, 1}, "a grid's resolution");
+  expectRefused({2, CompositeEncoding{}, {}, 1}, "the number of parts in a composite encoding is 0");
+  const auto composite = [](const EncodingPart& part) { return ModelConfig{3, CompositeEncoding{{part}}, {}, 1}; };
+  expectRefused(composite({NoEncoding{}, 2, 2}), "part 0 of a composite encoding reads 2 inputs from number 2 on");
+  expectRefused(composite({NoEncoding{}, -1, 2}), "from number -1 on");
+  expectRefused(composite({NoEncoding{}}), "must read at least 1");
+  expectRefused(composite({CompositeEncoding{}, 0, 3}), "is itself a composite");
+  expectRefused(composite({QuantizedGridEncoding{8, 8}, 0, 2}), "must be a model's only encoding");
   expectRefused({2, HashGridEncoding{.levels = 32, .levelScale = 2}, {}, 1}, "a grid's resolution");
   expectRefused({3, DenseGridEncoding{1 << 22, 256}, {}, 1}, "parameters, but the limit is 2147483647");
   expectRefused({2, QuantizedGridEncoding{8, 8, 2}, {}, 1}, "with mips need 3");
@@ -62,8 +75,8 @@ TEST(Model, RefusesWhatBreaksALimitAndNamesIt) {
 TEST(HashGrid, HashesOnlyTheLevelsThatOutgrowTheTable) {
   const ModelLayout layout({2, HashGridEncoding{5, 2, 10, 16, std::sqrt(2.0)}, {}, 1});
   std::vector<std::tuple<int, int, bool>> levels;
-  for (const GridLevel& level : layout.encoding.levels)
-    levels.emplace_back(level.resolution, level.entries, level.hashed);
+  for (const GridLevel& level : layout.encoding.grids[0].levels)
+    levels.emplace_back(level.resolution, level.entries, level.indexing == formulas::kHashed);
   const decltype(levels) expected{
       {16, 256, false}, {23, 529, false}, {32, 1024, false}, {46, 1024, true}, {64, 1024, true}};
   EXPECT_EQ(levels, expected);

@@ -5,6 +5,7 @@
 #include "minidxnn/network.hpp"
 
 // Written by export_models.cpp.
+#include "exported/composite.hlsl"
 #include "exported/hashed.hlsl"
 #include "exported/plain.hlsl"
 #include "exported/siren.hlsl"
@@ -45,6 +46,10 @@ TEST(Export, AgreesWithADenseGridAndMixedWidths) {
 }
 
 TEST(Export, AgreesWithAHashGrid) { expectExportAgrees(3, hashed_model::evaluate, ".weights", ".biases", ".encoding"); }
+
+TEST(Export, AgreesWithACompositeEncoding) {
+  expectExportAgrees(4, composite_model::evaluate, ".weights", ".biases", ".encoding");
+}
 
 TEST_F(Docs, TheIntegrationPagePacksAModelAndChecksIt) {
   exportedModels().at(2).model().save("texture.mdxn");

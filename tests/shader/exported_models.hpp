@@ -21,13 +21,22 @@ struct ExportedModel {
   }
 };
 
-inline std::array<ExportedModel, 4> exportedModels() {
+inline std::array<ExportedModel, 5> exportedModels() {
   constexpr PackingOptions kFloats{DataType::Float32, DataType::Float32, MatrixLayout::ColumnMajor, 256, 32, 64};
+  const CompositeEncoding parts{
+      {{StaggeredGridEncoding{3, 2, 6, 3, 1.7F}, 0, 3},
+       {SphericalHarmonicsEncoding{3}, 3, 3},
+       {ConstantEncoding{2, 0.5F}},
+       {StaggeredGridEncoding{2, 1, 1, 3, 2, GridStorage::Tiled, Interpolation::Smoothstep}, 1, 2},
+       {OneBlobEncoding{3}, 5, 1},
+       {TriangleWaveEncoding{2}, 4, 2},
+       {IdentityEncoding{2, -1}, 0, 6}}};
   return {{
       {"plain", {.inputs = 5, .outputs = 6, .outputActivation = Activation::Gelu, .bias = false}, {}},
       {"siren", {2, PositionalEncoding{3}, {9}, 1, Activation::Sine, Activation::Sine, 3, 0.5F}, kFloats},
       {"texture", {2, DenseGridEncoding{5, 3, Edge::Wrap}, {12, 5, 7}, 3, Activation::Sigmoid}, {}},
       {"hashed", {3, HashGridEncoding{3, 2, 6, 3, 1.7}, {8}, 4, Activation::Tanh}, kFloats},
+      {"composite", {6, parts, {8}, 2, Activation::Tanh}, kFloats},
   }};
 }
 

@@ -17,7 +17,7 @@ inline namespace MININN_PATH_NAMESPACE {
 
 namespace formulas {
 #include "formulas/activation.hlsli"
-#include "formulas/grid.hlsli"
+#include "formulas/encodings.hlsli"
 #include "formulas/loss.hlsli"
 #include "formulas/optimizer.hlsli"
 }  // namespace formulas

@@ -105,7 +105,7 @@ BatchRunner::ChunkTotals BatchRunner::backwardChunk(const BackwardPass& pass, st
     layers_.backward(workspace, samples.count, encodedColumns, sums, tile > firstTile);
     if (sums != nullptr) totals.tableGradientBound += encoder_.keepGradients(pass.batch, tile, workspace.gradients(0));
     if (pass.inputGradients != nullptr) {
-      encoder_.inputGradients(samples, pass.tables, workspace.values(0), workspace.gradients(0),
+      encoder_.inputGradients(samples, pass.tables, workspace.gradients(0),
                               pass.inputGradients + tile * kTile * samples.width);
     }
   }

@@ -34,6 +34,7 @@ class BatchRunner {
 
   const ModelLayout& layout() const { return layout_; }
   Layers& layers() { return layers_; }
+  const TileEncoder& encoder() const { return encoder_; }
   const std::vector<TableSegment>& segments() const { return encoder_.segments(); }
 
   /// Takes the weights and biases from the model's parameters.

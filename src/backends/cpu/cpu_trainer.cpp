@@ -9,6 +9,17 @@ namespace {
 /// each time that one is read.
 constexpr std::size_t kLatentsPerSampleForOnePass = 48;
 
+/// Whether a table's parameter whose gradient is zero stays as it is, with its moments.
+bool leavesUnreadEntries(const Optimizer& optimizer) {
+  return optimizer.sparseEncoding || (optimizer.kind == OptimizerKind::Sgd && optimizer.weightDecay == 0);
+}
+
+/// A thread's copies of the entries that a batch read.
+struct ReadEntries {
+  SparseGradients sparse;
+  std::array<std::vector<float>, 3> state;  ///< Their values and both moments.
+};
+
 class Trainer final : public detail::BackendTrainer {
  public:
   Trainer(ThreadPool& pool, const Kernels& kernels, const ModelLayout& layout, TrainingConfig config,
@@ -20,7 +31,8 @@ class Trainer final : public detail::BackendTrainer {
         state_(std::move(state)),
         lossWeights_(lossWeights(config_.loss, layout.config.outputs)),
         lossShares_(layout.config.outputs),
-        layerGradients_(layout.layerParameterCount) {
+        layerGradients_(layout.layerParameterCount),
+        readEntries_(pool.threads()) {
     state_.parameters.reserve(layout.parameterCount() + kLine);
     state_.parameters.resize(layout.parameterCount() + kLine);
     runner_.loadLayers(state_.parameters.data());
@@ -66,12 +78,12 @@ class Trainer final : public detail::BackendTrainer {
   Tables tablesInTraining(const LatentPhase& phase, std::size_t batch) {
     const EncodingLayout& encoding = layout().encoding;
     const float* tables = state_.parameters.data() + layout().layerParameterCount;
-    if (encoding.kind != EncodingKind::Latent) return {tables};
+    if (!encoding.latents) return {tables};
     if (encoding.parameterCount > kLatentsPerSampleForOnePass * batch) return {tables, &phase};
 
     noisyLatents_.reserve(encoding.parameterCount);
     pool_.forEach(runner_.segments().size(), [&](std::size_t segment, int /*thread*/) {
-      kernels_.perturbLatents(encoding, runner_.segments()[segment], tables, phase, noisyLatents_.data());
+      kernels_.perturbLatents(*encoding.latents, runner_.segments()[segment], tables, phase, noisyLatents_.data());
     });
     return {noisyLatents_.data()};
   }
@@ -81,10 +93,12 @@ class Trainer final : public detail::BackendTrainer {
     const std::vector<TableSegment>& segments = runner_.segments();
     const std::vector<Strip>& strips = runner_.layers().strips();
     pool_.forEach(segments.size() + strips.size(), [&](std::size_t task, int thread) {
-      if (task < segments.size()) {
-        updateSegment(segments[task], runner_.tableGradients(batch, segments[task], thread), rates, phase);
-      } else {
+      if (task >= segments.size()) {
         updateStrip(strips[task - segments.size()], rates);
+      } else if (leavesUnreadEntries(config_.optimizer) && runner_.encoder().readsLittle(batch, segments[task])) {
+        updateReadEntries(batch, segments[task], rates, readEntries_[thread]);
+      } else {
+        updateSegment(segments[task], runner_.tableGradients(batch, segments[task], thread), rates, phase);
       }
     });
   }
@@ -100,11 +114,37 @@ class Trainer final : public detail::BackendTrainer {
                      const LatentPhase& phase) {
     Update update = updateOf({layout().layerParameterCount + segment.first, segment.count}, gradients, rates.encoding);
     update.sparse = config_.optimizer.sparseEncoding;
-    if (layout().encoding.kind == EncodingKind::Latent) {
-      update.topCode = layout().encoding.grids[segment.part].topCode();
+    if (layout().encoding.latents) {
+      update.topCode = layout().encoding.latentGrids()[segment.part].topCode();
       update.reach = phase.reach;
     }
     kernels_.update(update);
+  }
+
+  /// Gives the same bits as updateSegment, without a pass over the segment.
+  void updateReadEntries(const Batch& batch, const TableSegment& segment, const StepRates& rates, ReadEntries& read) {
+    runner_.encoder().scatterSparsely(batch, segment, read.sparse);
+    const std::vector<float>& gradients = read.sparse.gradients;
+    Update update =
+        updateOf({layout().layerParameterCount + segment.first, gradients.size()}, gradients.data(), rates.encoding);
+    update.sparse = true;
+    const std::array homes{update.values, update.moment1, update.moment2};
+    const auto forEachNumber = [&, features = layout().encoding.grids[segment.part].features](auto visit) {
+      for (std::size_t array = 0; array < homes.size(); ++array) {
+        float* copy = read.state.at(array).data();
+        float* const home = homes.at(array);
+        for (const unsigned place : read.sparse.places) {
+          for (int feature = 0; feature < features; ++feature) visit(home[place + feature], *copy++);
+        }
+      }
+    };
+    for (std::vector<float>& copies : read.state) copies.resize(gradients.size());
+    forEachNumber([](const float& home, float& copy) { copy = home; });
+    update.values = read.state[0].data();
+    update.moment1 = read.state[1].data();
+    update.moment2 = read.state[2].data();
+    kernels_.update(update);
+    forEachNumber([](float& home, const float& copy) { home = copy; });
   }
 
   Update updateOf(ParameterRun run, const float* gradients, const formulas::OptimizerRates<float>& rates) {
@@ -126,6 +166,7 @@ class Trainer final : public detail::BackendTrainer {
   PaddedFloats lossShares_;
   PaddedFloats layerGradients_;
   PaddedFloats noisyLatents_;
+  std::vector<ReadEntries> readEntries_;
 };
 
 }  // namespace

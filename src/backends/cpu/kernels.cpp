@@ -4,6 +4,7 @@
 #include "backends/cpu/kernels.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <cstring>
 #include <type_traits>
@@ -25,10 +26,10 @@ namespace {
 #include "backends/cpu/kernels/vectors-inl.hpp"
 // These need the first, and not each other.
 #include "backends/cpu/kernels/elementwise-inl.hpp"
+#include "backends/cpu/kernels/formula-inl.hpp"
 #include "backends/cpu/kernels/grid-inl.hpp"
 #include "backends/cpu/kernels/latent-inl.hpp"
 #include "backends/cpu/kernels/optimizer-inl.hpp"
-#include "backends/cpu/kernels/positional-inl.hpp"
 #include "backends/cpu/kernels/product-inl.hpp"
 
 constexpr Kernels kKernels{.multiply = multiply,
@@ -39,9 +40,10 @@ constexpr Kernels kKernels{.multiply = multiply,
                            .copyRows = copyRows,
                            .magnitude = magnitude,
                            .update = updateParameters,
-                           .encodePositions = encodePositions,
+                           .encodeFormula = encodeFormula,
+                           .addFormulaInputGradients = addFormulaInputGradients,
                            .encodeGrid = encodeGrid,
-                           .gridInputGradients = gridInputGradients,
+                           .addGridInputGradients = addGridInputGradients,
                            .scatterGrid = scatterGrid,
                            .encodeLatents = encodeLatents,
                            .perturbLatents = perturbLatents,

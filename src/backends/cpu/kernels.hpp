@@ -81,13 +81,22 @@ struct Samples {
   const float* inputs = nullptr;
   int count = 0;
   int width = 0;
+  /// Null, or laid out as the inputs. An encoding's kernel then works on its derivative along them.
+  const float* directions = nullptr;
+
+  Samples undirected() const { return {inputs, count, width}; }
+  /// Copies one number of each sample from the inputs or the directions.
+  void gather(const float* from, int input, float* to) const {
+    for (int s = 0; s < count; ++s) to[s] = from[s * width + input];
+  }
 };
 
 /// A run of the encoding's parameters: whole entries of one grid level, or whole rows of cells of one latent grid.
 struct TableSegment {
-  std::size_t part = 0;  ///< The level or the latent grid.
+  std::size_t part = 0;  ///< The grid or the latent grid.
   std::size_t first = 0;
   std::size_t count = 0;
+  std::size_t level = 0;
 };
 
 /// Where the first and the last row of cells that a tile read from a latent grid start, among the encoding's
@@ -112,23 +121,27 @@ struct Kernels {
   float (*magnitude)(const float* values, std::size_t count);
   void (*update)(const Update& update);
 
-  // `tables` are the encoding's parameters, and `sums` a segment's gradients. Both have a line to spare at the end.
-  void (*encodePositions)(const EncodingLayout& layout, Samples samples, Rows encoded);
-  void (*encodeGrid)(const EncodingLayout& layout, const float* tables, Samples samples, Rows encoded);
-  void (*gridInputGradients)(const EncodingLayout& layout, const float* tables, Samples samples, ConstRows gradients,
-                             float* inputGradients);
-  /// `gradients` are those of the segment's level alone, without padding.
-  void (*scatterGrid)(const EncodingLayout& layout, const TableSegment& segment, Samples samples,
-                      const float* gradients, float* sums);
+  // `tables` are the encoding's parameters, and `sums` a segment's gradients. With latents both have a line to spare at
+  // the end. A component reads and writes only its own columns of `encoded` and `gradients`.
+  void (*encodeFormula)(const FormulaComponent& component, Samples samples, Rows encoded);
+  void (*addFormulaInputGradients)(const FormulaComponent& component, Samples samples, ConstRows gradients,
+                                   float* inputGradients);
+  void (*encodeGrid)(const GridComponent& grid, const float* tables, Samples samples, Rows encoded);
+  void (*addGridInputGradients)(const GridComponent& grid, const float* tables, Samples samples, ConstRows gradients,
+                                float* inputGradients);
+  /// `gradients` are those of the segment's level alone, without padding. Unless `touched` is null, it gets the place
+  /// in `sums` of each corner of each sample; one outside the segment lies past its end.
+  void (*scatterGrid)(const GridComponent& grid, const TableSegment& segment, Samples samples, const float* gradients,
+                      float* sums, unsigned* touched);
   /// With a `phase`, it reads the latents as training sees them. Sets a RowsRead for each grid, unless that is null.
   /// The tile needs a line to spare in each row.
-  void (*encodeLatents)(const EncodingLayout& layout, const float* tables, const LatentPhase* phase, Samples samples,
+  void (*encodeLatents)(const LatentComponent& layout, const float* tables, const LatentPhase* phase, Samples samples,
                         Rows encoded, RowsRead* rowsRead);
   /// Stores a segment's latents as training sees them, at the same place in `seen`.
-  void (*perturbLatents)(const EncodingLayout& layout, const TableSegment& segment, const float* tables,
+  void (*perturbLatents)(const LatentComponent& layout, const TableSegment& segment, const float* tables,
                          const LatentPhase& phase, float* seen);
   /// `gradients` need no alignment, and only a line to spare at the end.
-  void (*scatterLatents)(const EncodingLayout& layout, const TableSegment& segment, Samples samples,
+  void (*scatterLatents)(const LatentComponent& layout, const TableSegment& segment, Samples samples,
                          ConstRows gradients, float* sums);
 
   /// Runs independent multiply-adds on registers, and returns the number of operations.

@@ -18,13 +18,15 @@ struct Batch {
   const float* inputs = nullptr;
   std::size_t size = 0;
   int width = 0;
+  const float* directions = nullptr;  ///< For second derivatives: one for each input.
 
   std::size_t tiles() const { return divideUp(size, kTile); }
   /// Empty past the end.
   Samples tile(std::size_t index) const {
     if (index >= tiles()) return {};
     const std::size_t first = index * kTile;
-    return {inputs + first * width, static_cast<int>(std::min<std::size_t>(kTile, size - first)), width};
+    return {inputs + first * width, static_cast<int>(std::min<std::size_t>(kTile, size - first)), width,
+            directions != nullptr ? directions + first * width : nullptr};
   }
 };
 
@@ -34,6 +36,13 @@ struct Tables {
   const LatentPhase* phase = nullptr;  ///< Set if latents have yet to get their noise.
 };
 
+/// The gradients of those entries of a grid's segment that a batch read, each entry once.
+struct SparseGradients {
+  std::vector<unsigned> places;  ///< Of each entry's first feature, within the segment.
+  std::vector<float> gradients;  ///< Entry after entry.
+  PaddedFloats sums;             ///< Room for a segment, all zero between calls.
+};
+
 class TileEncoder {
  public:
   /// Both arguments must outlive it.
@@ -41,8 +50,8 @@ class TileEncoder {
 
   /// Parts of the tables that together hold every parameter once.
   const std::vector<TableSegment>& segments() const { return segments_; }
-  /// How many of the encoded values, from the first on, depend on the tables.
-  int trainedColumns() const;
+  /// How many of the encoded values, from the first on, hold all that depend on the tables.
+  int trainedColumns() const { return trainedColumns_; }
 
   /// Prepares for the two passes over a batch.
   void reserve(const Batch& batch);
@@ -51,20 +60,40 @@ class TileEncoder {
   void encode(const Batch& batch, std::size_t tile, Tables tables, Rows encoded, bool forScatter);
   /// The first pass. Returns a bound on what the tile adds to the gradient of any one parameter.
   float keepGradients(const Batch& batch, std::size_t tile, ConstRows gradients);
-  /// The second pass. `sums` has room for the segment, and a line to spare.
+  /// The second pass. `sums` has room for the segment, and with latents a line to spare.
   void scatter(const Batch& batch, const TableSegment& segment, float* sums) const;
+  /// Whether the batch reads so little of the segment that scatterSparsely is quicker.
+  bool readsLittle(const Batch& batch, const TableSegment& segment) const;
+  /// The same sums, in a time that follows the batch and not the segment. Entries whose gradients are zero are left
+  /// out.
+  void scatterSparsely(const Batch& batch, const TableSegment& segment, SparseGradients& result) const;
 
   /// Stores dL/d(inputs) of a tile.
-  void inputGradients(Samples samples, Tables tables, ConstRows encoded, ConstRows gradients, float* result) const;
+  void inputGradients(Samples samples, Tables tables, ConstRows gradients, float* result) const;
+
+  // Only these look at the directions. The tangents are the derivatives of the encoded values along them.
+  void encodeTangents(Samples samples, Tables tables, Rows tangents) const;
+  /// As keepGradients, beside which every tile of a batch with directions needs it. The second pass adds up both.
+  float keepTangentGradients(const Batch& batch, std::size_t tile, ConstRows tangentGradients);
+  /// Adds what the tangents' gradients give to dL/d(inputs).
+  void addCurvatures(Samples samples, Tables tables, ConstRows tangentGradients, float* inputGradients) const;
 
  private:
-  float* keptGradients(std::size_t tile) const { return kept_.data() + tile * kTile * trainedColumns(); }
+  float* keptOf(const PaddedFloats& kept, std::size_t tile) const {
+    return kept.data() + tile * kTile * trainedColumns_;
+  }
+  void encodeComponents(Samples samples, Tables tables, Rows encoded) const;
+  void addInputGradients(Samples samples, Tables tables, ConstRows gradients, float* result) const;
+  float keepLevels(int samples, ConstRows gradients, float* kept) const;
+  void addGridGradients(const Batch& batch, const TableSegment& segment, float* sums, unsigned* touched) const;
 
   const Kernels& kernels_;
   const EncodingLayout& layout_;
   std::vector<TableSegment> segments_;
+  int trainedColumns_ = 0;
   /// Tile by tile. Within a tile, latents go sample by sample; grids go level by level and then sample by sample.
   PaddedFloats kept_;
+  PaddedFloats keptOfTangents_;
   std::vector<RowsRead> rowsRead_;  ///< [tile][latent grid]
 };
 

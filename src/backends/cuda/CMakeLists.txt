@@ -15,11 +15,11 @@ target_sources(minidxnn PRIVATE
 )
 
 file(GLOB kernels CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/kernels kernels/*.cu kernels/*.cuh kernels/*.hpp)
-set(hlsl ${PROJECT_SOURCE_DIR}/include/minidxnn/hlsl)
-file(GLOB formulas CONFIGURE_DEPENDS RELATIVE ${hlsl} ${hlsl}/formulas/*.hlsli)
+set(formula_folder ${PROJECT_SOURCE_DIR}/include/minidxnn/hlsl/formulas)
+file(GLOB formulas CONFIGURE_DEPENDS RELATIVE ${formula_folder} ${formula_folder}/*.hlsli)
 minidxnn_embed_sources(minidxnn cudaKernelSources
   BASE ${CMAKE_CURRENT_SOURCE_DIR}/kernels FILES ${kernels}
   BASE ${PROJECT_SOURCE_DIR}/src FILES backends/tiled/problem.hpp backends/tiled/rules.hpp decoder/tiled_format.hpp
   BASE ${CMAKE_CURRENT_SOURCE_DIR}/.. FILES
     filtered/blocks-inl.hpp filtered/network-inl.hpp filtered/problem.hpp filtered/samples-inl.hpp
-  BASE ${hlsl} FILES ${formulas})
+  BASE ${formula_folder} FILES ${formulas})

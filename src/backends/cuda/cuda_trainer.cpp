@@ -80,7 +80,7 @@ class CudaTrainer final : public detail::BackendTrainer {
   LatentView latentView(std::int64_t step) const {
     const LatentPhase phase = latentPhaseAt(config_, step);
     LatentView view{.key = phase.key, .noise = phase.noise, .reach = phase.reach};
-    for (const LatentGridLayout& latents : model_.layout().encoding.grids) {
+    for (const LatentGridLayout& latents : model_.layout().encoding.latentGrids()) {
       view.ends[view.grids] = static_cast<unsigned>(latents.offset + latents.count);
       view.topCodes[view.grids++] = static_cast<float>(latents.topCode());
     }

@@ -10,8 +10,8 @@ namespace {
 
 std::vector<MipTable> mipTablesOf(const EncodingLayout& encoding) {
   std::vector<MipTable> tables;
-  for (int mip = 0; mip < encoding.mips; ++mip) {
-    for (const LatentGridLayout& latents : encoding.grids) {
+  for (int mip = 0; encoding.latents && mip < encoding.latents->mips; ++mip) {
+    for (const LatentGridLayout& latents : encoding.latents->grids) {
       const LatentTable& table = latents.tables[mip / latents.grid.mipsPerTable];
       tables.push_back({table.cellsX, table.cellsY, static_cast<unsigned>(table.offset)});
     }
@@ -84,9 +84,11 @@ GradientArguments DeviceModel::run(Purpose purpose, LossKind loss, const Batch& 
   arguments.weights = weights_.data();
   arguments.tables = tables_.data();
   arguments.mipTables = mipTables_.data();
-  arguments.imageWidth = layout_.encoding.imageWidth;
-  arguments.imageHeight = layout_.encoding.imageHeight;
-  arguments.mips = layout_.encoding.mips;
+  if (const auto& latents = layout_.encoding.latents) {
+    arguments.imageWidth = latents->imageWidth;
+    arguments.imageHeight = latents->imageHeight;
+    arguments.mips = latents->mips;
+  }
   const Pass& pass = passes_.try_emplace(kind, gpu_, layout_, packed_, kind).first->second;
   return pass.run(arguments, workspace_, stream);
 }

@@ -28,7 +28,7 @@ class Planner {
         weightBytes_(packed.slots * 2),
         kind_(kind),
         limits_(limits),
-        encoded_(model.encoding.kind != EncodingKind::None),
+        encoded_(!readsInputsDirectly(model.encoding)),
         piecewiseLinear_(isPiecewiseLinear(model.config.hiddenActivation)),
         backpropagatesToInput_(kind.trains() && (kind.inputGradients || model.encoding.parameterCount > 0)) {}
 
@@ -95,8 +95,9 @@ class Planner {
         plan.slots = {addSlot(plan, stagedColumns())};
         plan.sharedBytes = weightBytes_ + plan.teamBytes;
         const EncodingLayout& encoding = model_.encoding;
-        if (encoding.features % 2 == 0 && encoding.parameterCount * 2 > kCachedTableBytes) {
-          plan.levelGatherBytes = levelBytes(encoding.features * 2);
+        if (encoding.formulas.empty() && encoding.grids.size() == 1 && encoding.grids[0].features % 2 == 0 &&
+            encoding.parameterCount * 2 > kCachedTableBytes) {
+          plan.levelGatherBytes = levelBytes(encoding.grids[0].features * 2);
         }
         if (plan.blocksPerMultiprocessor * (plan.sharedBytes + kReservedSharedBytes) <=
             limits_.sharedBytesPerMultiprocessor) {
@@ -175,10 +176,12 @@ class Planner {
     return teamsOf(kWarpgroup, 1, 1);
   }
 
-  /// What the largest level of a grid takes, or 0 if that is more than a block's shared memory.
+  /// What the largest level of the model's one grid takes; or 0 if that is more than a block's shared memory, or
+  /// there is not exactly one.
   int levelBytes(std::size_t entryBytes) const {
+    if (model_.encoding.grids.size() != 1) return 0;
     std::size_t bytes = 0;
-    for (const GridLevel& level : model_.encoding.levels) bytes = std::max(bytes, level.entries * entryBytes);
+    for (const GridLevel& level : model_.encoding.grids[0].levels) bytes = std::max(bytes, level.entries * entryBytes);
     const auto room = static_cast<std::size_t>(limits_.sharedBytesPerBlock - kReservedSharedBytes);
     return bytes <= room ? static_cast<int>(bytes) : 0;
   }

@@ -112,18 +112,36 @@ int entryAlignment(int features, std::size_t offset) {
   return 2 * static_cast<int>(std::gcd(std::gcd(features, 8), offset));
 }
 
-void describeGrid(Header& header, const EncodingLayout& encoding) {
-  header.constant("kFeatures", encoding.features);
-  header.constant("kFeatureAlignment", entryAlignment(encoding.features, 0));
-  header.constant("kLevelCount", static_cast<int>(encoding.levels.size()));
-  std::vector<std::string> levels;
-  for (const GridLevel& level : encoding.levels) {
-    levels.push_back(fmt::format("{}, {}, {}, {}", level.resolution, level.entries, level.hashed, level.offset));
+void describeComponents(Header& header, const EncodingLayout& encoding) {
+  std::vector<std::string> described;
+  for (const FormulaComponent& each : encoding.formulas) {
+    const formulas::Formula& formula = each.formula;
+    described.push_back(fmt::format("{}, {}, {}, {{{}, {}, {}, {}, {:a}F, {:a}F}}", each.firstInput, each.firstColumn,
+                                    each.columns, formula.kind, formula.inputs, formula.size, formula.byInput,
+                                    formula.scale, formula.offset));
   }
+  header.constant("kFormulaCount", static_cast<int>(described.size()));
+  header.array("FormulaComponent", "kFormulas", described);
+
+  std::vector<std::string> grids;
+  std::vector<std::string> levels;
+  for (const GridComponent& grid : encoding.grids) {
+    grids.push_back(fmt::format("{}, {}, {}, {}, {}, {}, {}, {}, {}", grid.firstInput, grid.inputs, grid.firstColumn,
+                                grid.features, grid.placement, grid.interpolation, levels.size(), grid.levels.size(),
+                                entryAlignment(grid.features, grid.offset())));
+    for (const GridLevel& level : grid.levels) {
+      levels.push_back(fmt::format("{{{}, {}, {}, {:a}F}}, {}", level.resolution, level.entries, level.indexing,
+                                   level.cells, level.offset));
+    }
+  }
+  header.constant("kGridCount", static_cast<int>(grids.size()));
+  header.array("GridComponent", "kGrids", grids);
   header.array("Level", "kLevels", levels);
 }
 
-void describeLatents(Header& header, const EncodingLayout& encoding) {
+void describeLatents(Header& header, const LatentComponent& encoding) {
+  header.line("#define MINIDXNN_LATENT_ENCODING 1");
+  header.constant("kWrap", encoding.wrap);
   header.constant("kFirstPhaseColumn", encoding.firstPhaseColumn);
   header.constant("kLatentGridCount", static_cast<int>(encoding.grids.size()));
   std::vector<std::string> grids;
@@ -136,22 +154,14 @@ void describeLatents(Header& header, const EncodingLayout& encoding) {
 }
 
 void describeEncoding(Header& header, const EncodingLayout& encoding) {
-  header.constant("kWrap", encoding.wrap);
-  switch (encoding.kind) {
-    case EncodingKind::None: header.line("#define MINIDXNN_NO_ENCODING 1"); break;
-    case EncodingKind::Positional:
-      header.line("#define MINIDXNN_POSITIONAL_ENCODING 1");
-      header.constant("kFrequencies", encoding.frequencies);
-      break;
-    case EncodingKind::Grid:
-      header.line("#define MINIDXNN_GRID_ENCODING 1");
-      describeGrid(header, encoding);
-      break;
-    case EncodingKind::Latent:
-      header.line("#define MINIDXNN_LATENT_ENCODING 1");
-      describeLatents(header, encoding);
-      break;
+  header.constant("kEncodedColumns", encoding.width);
+  if (readsInputsDirectly(encoding)) {
+    header.line("#define MINIDXNN_NO_ENCODING 1");
+    header.constant("kPadding", encoding.formulas.back().formula.offset);
+    return;
   }
+  describeComponents(header, encoding);
+  if (encoding.latents) describeLatents(header, *encoding.latents);
 }
 
 void describeLayers(Header& header, const ModelConfig& config, const PackedLayout& packed, const KernelPlan& plan) {

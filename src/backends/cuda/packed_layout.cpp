@@ -4,9 +4,13 @@
 
 namespace minidxnn::cuda {
 
+bool readsInputsDirectly(const EncodingLayout& encoding) {
+  return encoding.passesInputs() && encoding.width <= roundUp(encoding.inputs, 16);
+}
+
 // A lane then moves 16 bytes at once of fp16 inputs, and of fp32 targets.
 PackedLayout::PackedLayout(const ModelLayout& model)
-    : inputGroup(model.encoding.kind == EncodingKind::None ? columnGroup(model.config.inputs, 32) : kCoreSide),
+    : inputGroup(readsInputsDirectly(model.encoding) ? columnGroup(model.config.inputs, 32) : kCoreSide),
       outputGroup(columnGroup(model.config.outputs, 16)) {
   for (const LayerLayout& layer : model.layers) {
     layers.push_back({roundUp(layer.rows, 16), roundUp(layer.columns, 16), slots, 0});

@@ -10,6 +10,9 @@
 
 namespace minidxnn::cuda {
 
+/// Whether the inputs go straight from the caller's array to the first layer, and not through shared memory.
+bool readsInputsDirectly(const EncodingLayout& encoding);
+
 struct PackedLayer {
   int rows = 0;  ///< Padded to a multiple of 16, as are the columns.
   int columns = 0;

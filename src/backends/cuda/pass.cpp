@@ -73,7 +73,7 @@ void Pass::runInference(PassArguments arguments, Workspace& workspace, Stream st
     return;
   }
 
-  const std::size_t levels = model_.encoding.levels.size();
+  const std::size_t levels = model_.encoding.grids[0].levels.size();
   const std::size_t sampleBytes = std::size_t{2} * model_.encoding.width;
   const std::size_t chunk = roundUp(std::min(batch, kScratchBudget / sampleBytes), kWarpSize);
   arguments.scratch = workspace.reserveScratch(gpu_, chunk * sampleBytes);
@@ -101,14 +101,14 @@ GradientArguments Pass::runFusedTraining(PassArguments arguments, Workspace& wor
   const bool scattersByLevel = plan_.levelScatterBytes > 0 && arguments.tableGradients != nullptr;
   if (scattersByLevel) {
     arguments.planeLength = roundUp(arguments.batch, plan_.teamSamples());
-    const std::size_t planes = model_.config.inputs + packed_.layers[0].columns / 2;
+    const std::size_t planes = model_.encoding.grids[0].inputs + packed_.layers[0].columns / 2;
     arguments.scratch = workspace.reserveScratch(gpu_, planes * arguments.planeLength * 4);
   }
   gpu_.launch(main_, {blocks, 1}, stream, arguments);
 
   if (scattersByLevel) {
     // A block's sums have 32 bits, so its share of a huge batch is capped.
-    const std::size_t columns = model_.encoding.width;
+    const std::size_t columns = model_.encoding.grids[0].columns;
     const std::size_t rounds = divideUp(arguments.planeLength, kLevelThreads * kScatterRun);
     const std::size_t shares = std::clamp<std::size_t>(blocksPerJob(columns), divideUp(rounds, 16), rounds);
     gpu_.launch(second_, {shares, columns}, stream, arguments);

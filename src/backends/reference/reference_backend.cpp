@@ -86,7 +86,7 @@ class Trainer final : public detail::BackendTrainer {
   std::vector<double> parametersSeenIn(std::int64_t step) const {
     std::vector<double> seen(state_.parameters.begin(), state_.parameters.end());
     const LatentPhase phase = latentPhaseAt(config_, step);
-    for (const LatentGridLayout& grid : layout_.encoding.grids) {
+    for (const LatentGridLayout& grid : layout_.encoding.latentGrids()) {
       for (std::size_t latent = grid.offset; latent < grid.offset + grid.count; ++latent) {
         const double noise = phase.noise * centredUniform(randomBits(phase.key, static_cast<unsigned>(latent)));
         double& value = seen[layout_.layerParameterCount + latent];
@@ -134,7 +134,7 @@ class Trainer final : public detail::BackendTrainer {
     }
 
     const double reach = latentPhaseAt(config_, step).reach;
-    for (const LatentGridLayout& grid : layout_.encoding.grids) {
+    for (const LatentGridLayout& grid : layout_.encoding.latentGrids()) {
       const std::size_t first = layout_.layerParameterCount + grid.offset;
       for (std::size_t i = first; i < first + grid.count; ++i) {
         state_.parameters[i] =

@@ -8,7 +8,7 @@
 
 namespace minidxnn::reference {
 
-/// The encoding of one sample, with all its derivatives.
+/// The encoding of one sample, with its first derivatives.
 struct Encoded {
   /// One parameter's share of a value: values[column] includes weight * parameters[parameter].
   struct Term {
@@ -23,5 +23,10 @@ struct Encoded {
 };
 
 Encoded encode(const EncodingLayout& layout, std::span<const double> parameters, std::span<const double> input);
+
+/// The same for the encoding's derivative along `direction`, which has the input's shape. So its `inputSlopes` are
+/// second derivatives of the encoding.
+Encoded encodeTangent(const EncodingLayout& layout, std::span<const double> parameters, std::span<const double> input,
+                      std::span<const double> direction);
 
 }  // namespace minidxnn::reference

@@ -5,6 +5,7 @@
 
 #include <numeric>
 
+#include "model/hlsl_encoding.hpp"
 #include "model/shader_export.hpp"
 #include "support/data_type.hpp"
 
@@ -70,13 +71,19 @@ void defineModel(Macros& macros, const ModelPlan& plan) {
   }
   macros.define("OUTPUT_ACTIVATION", static_cast<int>(config.outputActivation));
   macros.define("OUTPUT_FREQUENCY", fmt::format("{:.8e}f", config.outputFrequency));
+}
 
-  const std::string encoding = encodingStruct(plan.layout);
-  macros.define("ENCODING", encoding.empty() ? "NoEncoding" : "mininn::encodings::" + encoding);
-  if (plan.buffers.gridResolutions.empty()) return;
-  macros.define("GRID_LEVELS", plan.buffers.gridResolutions.size());
-  macros.define("GRID_RESOLUTIONS", fmt::format("{}", fmt::join(plan.buffers.gridResolutions, ", ")));
-  macros.define("TABLE_OFFSET", plan.tableOffset());
+void defineEncoding(Macros& macros, const ModelPlan& plan) {
+  if (plan.layout.encoding.isIdentity()) return;
+  const HlslEncoding encoding(plan.layout.encoding);
+  const auto define = [&](std::string_view name, const std::vector<std::string>& statements) {
+    macros.define(name, fmt::format("{}", fmt::join(statements, " ")));
+  };
+  macros.define("ENCODING", encoding.type);
+  define("SET_UP_ENCODER", encoding.setUp);
+  if (encoding.tables.empty()) return;
+  define("SET_TABLES", encoding.forEachTable("setTable", "g_packed", plan.tableOffset()));
+  define("SET_TABLE_GRADIENTS", encoding.forEachTable("setGradientCache", "g_gradients", plan.tableGradientOffset()));
 }
 
 void defineGradients(Macros& macros, const ModelPlan& plan) {
@@ -87,7 +94,6 @@ void defineGradients(Macros& macros, const ModelPlan& plan) {
   macros.define("REPLICA_BYTES", plan.replicaBytes());
   macros.define("REPLICA_BIAS_OFFSET", plan.gradients.bytes);
   macros.define("REPLICA_LOSS_OFFSET", plan.replicaLossOffset);
-  macros.define("TABLE_GRADIENT_OFFSET", plan.tableGradientOffset());
 }
 
 }  // namespace
@@ -119,6 +125,7 @@ compute::Shader passShader(const Context& context, const ModelPlan& plan, Pass p
   macros.define("SUM_TYPE", sums);
   macros.define("VALUE_TYPE", sums);
   defineModel(macros, plan);
+  defineEncoding(macros, plan);
   defineArray(macros, "INPUT", plan.layout.config.inputs, inputs);
   defineArray(macros, "OUTPUT", plan.layout.config.outputs, outputs);
   if (backward) defineGradients(macros, plan);

@@ -3,8 +3,8 @@
 #include "model/formulas.hpp"
 #include "support/rounding.hpp"
 
-// The positional encoding is traced from hlsl/formulas. The grids' formulas there branch and cast, which tracing cannot
-// follow, so the steps of grid.hlsli and latent.hlsli are restated here under the same names.
+// Formulas and a grid's weights are traced from hlsl/formulas. The search for a cell there branches and casts, which
+// tracing cannot follow, so those steps of grid.hlsli and latent.hlsli are restated here under the same names.
 
 namespace minidxnn::portable {
 namespace {
@@ -70,46 +70,155 @@ Expression unitCoordinate(Code& code, const Expression& u, bool wrap) {
   return code.let("unit", select(zero < inside, min(inside, Expression(1.0)), zero));
 }
 
-Expressions encodePositions(Code& code, const EncodingLayout& layout, const Expressions& inputs) {
-  Expressions values;
-  for (int octave = 0; octave < layout.frequencies; ++octave) {
-    for (const Expression& input : inputs) {
-      const Expression angle = code.let("angle", formulas::positionalAngle(input, octave));
-      values.insert(values.end(), {sin(angle), cos(angle)});
+/// Of a column by its read number i, or by none for -1.
+Expression formulaDerivative(const FormulaComponent& component, int column, const Expressions& inputs, int i) {
+  const formulas::FormulaReads reads = formulas::formulaReads(component.formula, column);
+  const auto read = [&](int number) {
+    return number < reads.count ? inputs[component.firstInput + reads.first + number] : Expression(0.0);
+  };
+  return formulas::formulaDerivative(component.formula, column, read(0), read(1), read(2), i, -1);
+}
+
+void addFormulaGradients(Code& code, const FormulaComponent& component, const Expressions& inputs,
+                         const Expressions& gradients, Expressions& sums) {
+  for (int column = 0; column < component.columns; ++column) {
+    const formulas::FormulaReads reads = formulas::formulaReads(component.formula, column);
+    for (int i = 0; i < reads.count; ++i) {
+      Expression& sum = sums[component.firstInput + reads.first + i];
+      sum = code.let("slope",
+                     sum + gradients[component.firstColumn + column] * formulaDerivative(component, column, inputs, i));
     }
+  }
+}
+
+/// 0, or NaN unless formulas::hasPlace. It looks at bits, because compilers assume that no float is NaN or infinite.
+Expression nanUnlessPlaced(const Expression& u, int placement) {
+  const Expression bits = compose(Type::Uint, {"floatBitsToUint({0})", "bitcast<u32>({0})", "asuint({0})"}, {u});
+  const Expression highest = unsignedInteger(placement == formulas::kClamped ? 0x7F800000 : 0x7F7FFFFF);
+  const Expression chosen =
+      select(highest < (bits & unsignedInteger(0x7FFFFFFF)), unsignedInteger(0x7FC00000), unsignedInteger(0));
+  return compose(Type::Float, {"uintBitsToFloat({0})", "bitcast<f32>({0})", "asfloat({0})"}, {chosen});
+}
+
+struct GridSpan {
+  Expression lower;
+  Expression upper;
+  Expression fraction;
+};
+
+GridSpan gridSpan(Code& code, const Expression& coordinate, const GridComponent& grid, const GridLevel& level) {
+  const bool staggered = grid.placement == formulas::kStaggered;
+  const Expression scaled = coordinate * Expression(level.cells);
+  constexpr double kFarthest = 2147483520;
+  const Expression position =
+      code.let("position",
+               staggered ? max(min(scaled + Expression(0.5), Expression(kFarthest)), Expression(-kFarthest)) : scaled);
+  const Expression cell =
+      code.let("cell", staggered ? floor(position) : min(floor(position), Expression(level.cells - 1)));
+  const Expression fraction = code.let("fraction", position - cell);
+  const Expression lower = code.let("lower", construct(Type::Uint, {staggered ? construct(Type::Int, {cell}) : cell}));
+  Expression upper = lower + unsignedInteger(1);
+  if (grid.placement == formulas::kWrapped) {
+    upper = select(upper < unsignedInteger(level.resolution), upper, unsignedInteger(0));
+  }
+  if (grid.interpolation != formulas::kNearestVertex || staggered) return {lower, upper, fraction};
+  return {select(fraction < Expression(0.5), lower, upper), upper, fraction};
+}
+
+/// The cell of one level that holds the point.
+struct Cell {
+  const GridComponent* grid;
+  float cells;
+  int firstColumn;
+  Expressions fractions;             ///< Empty if only the nearest vertex is read.
+  std::vector<Expressions> corners;  ///< As Table::read gives them.
+};
+
+Cell readCell(Code& code, const GridComponent& grid, int index, const Expressions& coordinates, const Table& table,
+              const Fetch& fetch) {
+  const GridLevel& level = grid.levels[index];
+  const bool hashed = level.indexing == formulas::kHashed;
+  Cell cell{&grid, level.cells, grid.firstColumn + index * grid.features};
+  std::vector<Expressions> terms;  // What the lower and the upper vertex add to an entry's number, for each axis.
+  for (int axis = 0; axis < grid.inputs; ++axis) {
+    const GridSpan span = gridSpan(code, coordinates[axis], grid, level);
+    // The axis's stride, or its factor in the hash.
+    const Expression factor =
+        unsignedInteger(formulas::gridIndex(axis == 0, axis == 1, axis == 2, axis == 3, level.resolution, hashed));
+    terms.push_back({code.let("term", span.lower * factor)});
+    if (grid.interpolation == formulas::kNearestVertex) continue;
+    terms.back().push_back(code.let("term", span.upper * factor));
+    cell.fractions.push_back(span.fraction);
+  }
+
+  for (unsigned corner = 0; corner < 1U << cell.fractions.size(); ++corner) {
+    Expression entry = terms[0][corner & 1];
+    for (int axis = 1; axis < grid.inputs; ++axis) {
+      const Expression& term = terms[axis][corner >> axis & 1];
+      entry = hashed ? entry ^ term : entry + term;
+    }
+    if (hashed) entry = entry & unsignedInteger(level.entries - 1);
+    if (level.indexing == formulas::kCyclic) entry = entry % unsignedInteger(level.entries);
+    if (level.indexing == formulas::kCollapsed) entry = entry & unsignedInteger(0);
+    cell.corners.push_back(table.read(code, fetch, construct(Type::Int, {entry})));
+  }
+  return cell;
+}
+
+Expressions encodeGrid(Code& code, const GridComponent& grid, std::span<const float> tables, const Expressions& inputs,
+                       std::vector<float>& parameters, const Fetch& fetch, std::vector<Cell>& cells) {
+  Expressions coordinates;
+  Expression start(0.0);
+  for (int axis = 0; axis < grid.inputs; ++axis) {
+    const Expression& u = inputs[grid.firstInput + axis];
+    // A staggered level's entries are bounded, whatever becomes of NaN on the way.
+    coordinates.push_back(
+        grid.placement == formulas::kStaggered ? u : unitCoordinate(code, u, grid.placement == formulas::kWrapped));
+    start = code.let("start", start + nanUnlessPlaced(u, grid.placement));
+  }
+  Expressions values;
+  for (int index = 0; const GridLevel& level : grid.levels) {
+    const Table table(tables.subspan(level.offset, std::size_t{level.entries} * grid.features), grid.features,
+                      parameters);
+    const Cell& cell = cells.emplace_back(readCell(code, grid, index++, coordinates, table, fetch));
+    Expressions shares;
+    for (const Expression& fraction : cell.fractions)
+      shares.push_back(formulas::gridBlend(fraction, grid.interpolation, 0));
+    Expressions features = blend(code, cell.corners, shares);
+    for (Expression& vector : features) vector = code.let("level", vector + start);
+    table.append(features, values);
   }
   return values;
 }
 
-Expressions encodeLevel(Code& code, const GridLevel& level, bool wrap, const Expressions& units, const Table& table,
-                        const Fetch& fetch) {
-  const double cells = formulas::gridCells(level.resolution, wrap);
-  Expressions fractions;
-  std::vector<Expressions> terms;  // What the lower and the upper vertex add to an entry's number, for each axis.
-  for (std::size_t axis = 0; axis < units.size(); ++axis) {
-    const Expression position = code.let("position", units[axis] * Expression(cells));
-    const Expression cell = code.let("cell", min(floor(position), Expression(cells - 1)));
-    fractions.push_back(code.let("fraction", position - cell));
-    const Expression lower = code.let("lower", construct(Type::Uint, {cell}));
-    Expression upper = lower + unsignedInteger(1);
-    if (wrap) upper = select(upper < unsignedInteger(level.resolution), upper, unsignedInteger(0));
-    // A table of 0 entries masks nothing, so this is the axis's stride, or its factor in the hash.
-    const Expression factor =
-        unsignedInteger(formulas::gridEntry(axis == 0, axis == 1, axis == 2, level.resolution, 0, level.hashed));
-    terms.push_back({code.let("term", lower * factor), code.let("term", upper * factor)});
+void addCellGradients(Code& code, const Cell& cell, const Expressions& inputs, const Expressions& gradients,
+                      Expressions& sums) {
+  const GridComponent& grid = *cell.grid;
+  if (cell.fractions.empty()) return;
+  Expressions rates;
+  for (int axis = 0; axis < grid.inputs; ++axis) {
+    const Expression& u = inputs[grid.firstInput + axis];
+    const Expression rate(cell.cells);
+    const Expression zero(0.0);
+    rates.push_back(grid.placement != formulas::kClamped
+                        ? rate
+                        : code.let("rate", select(u < zero, zero, select(Expression(1.0) < u, zero, rate))));
   }
-
-  std::vector<Expressions> corners;
-  for (unsigned corner = 0; corner < 1U << units.size(); ++corner) {
-    Expression entry = terms[0][corner & 1];
-    for (std::size_t axis = 1; axis < units.size(); ++axis) {
-      const Expression& term = terms[axis][corner >> axis & 1];
-      entry = level.hashed ? entry ^ term : entry + term;
+  for (unsigned corner = 0; corner < cell.corners.size(); ++corner) {
+    const Expressions features =
+        grid.features == 1 ? cell.corners[corner] : scalarsOf(cell.corners[corner], grid.features);
+    Expression pull = features[0] * gradients[cell.firstColumn];
+    for (int i = 1; i < grid.features; ++i) pull = pull + features[i] * gradients[cell.firstColumn + i];
+    pull = code.let("pull", pull);
+    for (int input = 0; input < grid.inputs; ++input) {
+      Expression slope = pull;
+      for (int axis = 0; axis < grid.inputs; ++axis) {
+        slope = slope * formulas::gridFactor(cell.fractions[axis], rates[axis], grid.interpolation,
+                                             (corner >> axis & 1) != 0, axis == input ? 1 : 0);
+      }
+      sums[grid.firstInput + input] = code.let("slope", sums[grid.firstInput + input] + slope);
     }
-    if (level.hashed) entry = entry & unsignedInteger(level.entries - 1);
-    corners.push_back(table.read(code, fetch, construct(Type::Int, {entry})));
   }
-  return blend(code, std::move(corners), fractions);
 }
 
 /// Where a texel lies, as the quantised grids see it.
@@ -122,7 +231,7 @@ Expression mipSize(int size, const Expression& mip) {
   return max(integer(size) >> construct(Type::Uint, {mip}), integer(1));
 }
 
-Texel texelAt(Code& code, const EncodingLayout& layout, const Expressions& inputs) {
+Texel texelAt(Code& code, const LatentComponent& layout, const Expressions& inputs) {
   const Expression zero(0.0);
   const Expression nearest =
       layout.mips == 1 ? zero
@@ -137,7 +246,7 @@ Texel texelAt(Code& code, const EncodingLayout& layout, const Expressions& input
   return texel;
 }
 
-void encodeLatentGrid(Code& code, const EncodingLayout& layout, const LatentGridLayout& latents, const Texel& texel,
+void encodeLatentGrid(Code& code, const LatentComponent& layout, const LatentGridLayout& latents, const Texel& texel,
                       const Table& table, const Fetch& fetch, Expressions& values) {
   const LatentGrid& grid = latents.grid;
   const auto ofTable = [&](const auto& number) {
@@ -190,36 +299,44 @@ void appendPhase(const Expression& number, Expressions& values) {
   }
 }
 
+Expressions encodeLatents(Code& code, const LatentComponent& layout, std::span<const float> tables,
+                          const Expressions& inputs, std::vector<float>& parameters, const Fetch& fetch) {
+  Expressions values;
+  const Texel texel = texelAt(code, layout, inputs);
+  for (const LatentGridLayout& latents : layout.grids) {
+    const Table table(tables.subspan(latents.offset, latents.count), latents.grid.features, parameters);
+    encodeLatentGrid(code, layout, latents, texel, table, fetch, values);
+  }
+  for (const Expression& coordinate : texel.position) appendPhase(coordinate, values);
+  if (layout.mips > 1) appendPhase(texel.mip, values);
+  return values;
+}
+
 }  // namespace
 
-Expressions encode(Code& code, const EncodingLayout& layout, std::span<const float> tables, const Expressions& inputs,
-                   std::vector<float>& parameters, const Fetch& fetch) {
-  Expressions values;
-  switch (layout.kind) {
-    case EncodingKind::None: return inputs;
-    case EncodingKind::Positional: return encodePositions(code, layout, inputs);
-    case EncodingKind::Grid: {
-      Expressions units;
-      for (const Expression& input : inputs) units.push_back(unitCoordinate(code, input, layout.wrap));
-      for (const GridLevel& level : layout.levels) {
-        const Table table(tables.subspan(level.offset, std::size_t{level.entries} * layout.features), layout.features,
-                          parameters);
-        table.append(encodeLevel(code, level, layout.wrap, units, table, fetch), values);
-      }
-      break;
-    }
-    case EncodingKind::Latent: {
-      const Texel texel = texelAt(code, layout, inputs);
-      for (const LatentGridLayout& latents : layout.grids) {
-        const Table table(tables.subspan(latents.offset, latents.count), latents.grid.features, parameters);
-        encodeLatentGrid(code, layout, latents, texel, table, fetch, values);
-      }
-      for (const Expression& coordinate : texel.position) appendPhase(coordinate, values);
-      if (layout.mips > 1) appendPhase(texel.mip, values);
-      break;
+Encoded encode(Code& code, const EncodingLayout& layout, std::span<const float> tables, const Expressions& inputs,
+               std::vector<float>& parameters, const Fetch& fetch) {
+  if (layout.isIdentity()) return {inputs, [](const Expressions& gradients) { return gradients; }};
+  Expressions values(layout.width, Expression(0.0));
+  for (const FormulaComponent& formula : layout.formulas) {
+    for (int column = 0; column < formula.columns; ++column) {
+      values[formula.firstColumn + column] = code.let("column", formulaDerivative(formula, column, inputs, -1));
     }
   }
-  return values;
+  std::vector<Cell> cells;
+  for (const GridComponent& grid : layout.grids) {
+    const Expressions own = encodeGrid(code, grid, tables, inputs, parameters, fetch, cells);
+    std::copy(own.begin(), own.end(), values.begin() + grid.firstColumn);
+  }
+  if (layout.latents) values = encodeLatents(code, *layout.latents, tables, inputs, parameters, fetch);
+
+  return {values, [&code, &layout, inputs, cells](const Expressions& gradients) {
+            Expressions sums(inputs.size(), Expression(0.0));
+            for (const FormulaComponent& formula : layout.formulas)
+              addFormulaGradients(code, formula, inputs, gradients, sums);
+            for (const Cell& cell : cells) addCellGradients(code, cell, inputs, gradients, sums);
+            return sums;
+          }};
 }
 
 }  // namespace minidxnn::portable

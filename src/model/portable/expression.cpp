@@ -143,6 +143,7 @@ Expression operator*(const Expression& a, const Expression& b) {
 Expression operator/(const Expression& a, const Expression& b) {
   return arithmetic(a, "{0} / {1}", b, Binding::Product);
 }
+Expression operator%(const Expression& a, const Expression& b) { return bracketed(a.type, a, "{0} % {1}", b); }
 Expression operator&(const Expression& a, const Expression& b) { return bracketed(a.type, a, "{0} & {1}", b); }
 Expression operator^(const Expression& a, const Expression& b) { return bracketed(a.type, a, "{0} ^ {1}", b); }
 Expression operator<<(const Expression& a, const Expression& count) {

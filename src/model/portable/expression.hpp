@@ -66,6 +66,8 @@ Expression operator+(const Expression& a, const Expression& b);
 Expression operator-(const Expression& a, const Expression& b);
 Expression operator*(const Expression& a, const Expression& b);
 Expression operator/(const Expression& a, const Expression& b);
+/// Of Uints.
+Expression operator%(const Expression& a, const Expression& b);
 Expression operator&(const Expression& a, const Expression& b);
 Expression operator^(const Expression& a, const Expression& b);
 /// The count is a Uint, as WGSL demands.

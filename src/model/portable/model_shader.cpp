@@ -96,7 +96,8 @@ std::vector<float> writeEvaluation(Code& code, const Model& model, std::string_v
   const std::optional<Type> result = outputs.output ? std::nullopt : std::optional(outputs.type);
   code.function(fmt::format("evaluate_{}", name), result, signature, [&]() -> std::optional<Expression> {
     const Expressions encoded = inFours(encode(code, layout.encoding, model.encodingParameters(),
-                                               elementsOf(inputs, layout.config.inputs), parameters, fetch));
+                                               elementsOf(inputs, layout.config.inputs), parameters, fetch)
+                                            .values);
     const Expressions fours = inSource ? literalLayers(code, model, layout, encoded)
                                        : fetchedLayers(code, model, layout, encoded, parameters, fetch);
     if (result) return fours[0][std::string_view("xyzw").substr(0, outputCount)];

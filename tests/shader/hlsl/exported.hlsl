@@ -1,5 +1,6 @@
 // The models of exported_models.hpp, for DXC.
 
+#include "exported/composite.hlsl"
 #include "exported/hashed.hlsl"
 #include "exported/plain.hlsl"
 #include "exported/siren.hlsl"
@@ -14,4 +15,6 @@ void main() {
   const float3 colour = texture_model::evaluate(g_data.Load<float2>(32), g_weights, g_biases, g_encoding);
   const float4 hashed = hashed_model::evaluate(colour, g_weights, g_biases, g_encoding);
   g_data.Store<float4>(32, hashed * siren_model::evaluate(hashed.xy, g_weights, g_biases).x);
+  g_data.Store<float2>(48, composite_model::evaluate(mininn::loadVector<float, 6>(g_data, 48), g_weights, g_biases,
+                                                     g_encoding));
 }

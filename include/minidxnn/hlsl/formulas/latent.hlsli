@@ -1,5 +1,5 @@
-// Where a texel finds its latents in a quantised grid. See README.md for how to include this file, after grid.hlsli.
-// Past the choice of the texel all is integer arithmetic, so every decoder reads the same cells.
+// Where a texel finds its latents in a quantised grid. See README.md for how to include this file, after
+// encodings.hlsli. Past the choice of the texel all is integer arithmetic, so every decoder reads the same cells.
 
 static const int kNearest = 0;
 static const int kBilinear = 1;
@@ -51,6 +51,27 @@ MININN_FORMULA int latentCell(int cell, int cells, bool wrap) {
   if (cell < 0) return wrap ? cells - 1 : 0;
   if (cell >= cells) return wrap ? 0 : cells - 1;
   return cell;
+}
+
+// The weight of tap 0 or 1 along one axis, for kBilinear.
+MININN_FORMULA float latentShare(float fraction, int tap) { return tap == 1 ? fraction : 1.0f - fraction; }
+
+// One of the cells that a texel reads.
+struct LatentTap {
+  int x;
+  int y;
+  int slot;  // Its features go to the grid's columns from slot * features on.
+  float weight;
+};
+
+MININN_FORMULA LatentTap latentTap(LatentSpan across, LatentSpan down, int tapX, int tapY, int cellsX, int cellsY,
+                                   int taps, bool wrap) {
+  LatentTap tap;
+  tap.x = latentCell(across.first + tapX, cellsX, wrap);
+  tap.y = latentCell(down.first + tapY, cellsY, wrap);
+  tap.slot = taps == kBilinear ? 0 : tapY * tapsPerAxis(taps) + tapX;
+  tap.weight = taps == kBilinear ? latentShare(across.fraction, tapX) * latentShare(down.fraction, tapY) : 1.0f;
+  return tap;
 }
 
 // The value of a stored code, 0 to `topCode` = 2^bits - 1.

@@ -1,138 +1,76 @@
-// The host's encodings, which minidxnn/encoding.hpp defines. Each has
+// The host's encodings, which minidxnn/encoding.hpp defines. Each reads INPUT_SIZE inputs, and has
 //
-//   forward(input)              the SIZE values that the first layer reads;
-//   backward(gradient, input)   dLoss/d(input) from dLoss/d(those values). A grid also adds to its gradient buffer.
+//   forward(input)                   the SIZE values that the first layer reads;
+//   inputGradient(gradient, input)   dLoss/d(input) from dLoss/d(those values);
+//   backward(gradient, input)        the same, but a grid also adds to its gradient buffer.
 //
 // Arguments are vectors or LongVectors, and results are LongVectors of float. Tables and their gradients are fp32, in
 // the order of Model::encodingParameters().
 
+#include "grids.hlsli"
+
 namespace impl {
 
-// One level of a grid. Offsets are in bytes.
-template <int INPUTS, int FEATURES, bool WRAP>
-struct GridLevel {
-  MININN_REQUIRE(INPUTS >= 1 && INPUTS <= 3, "mlp.hlsl: a grid has 1 to 3 inputs");
-  static const int CORNERS = (int)(1u << INPUTS);
+// An encoding whose columns are a formulas::Formula.
+template <int KIND, int INPUTS, int COLUMNS, int FORMULA_SIZE, int BY_INPUT>
+struct FormulaColumns {
+  static const int INPUT_SIZE = INPUTS;
+  static const int SIZE = COLUMNS;
 
-  uint resolution;
-  uint entries;
-  bool hashed;
+  float m_scale;
+  float m_offset;
 
-  // One of the vertices around a point.
-  struct Corner {
-    uint offset;
-    float weight;
-    LongVector<float, INPUTS> weightSlopes;  // d weight / d input.
-  };
+  // For encodings::Identity.
+  void setScaleAndOffset(float scale, float offset) {
+    m_scale = scale;
+    m_offset = offset;
+  }
 
-  // Bit `axis` of `index` chooses the upper vertex along that axis.
-  Corner corner(MININN_IN(LongVector<float, INPUTS>) input, int index) MININN_CONST {
-    uint vertex[3] = {0, 0, 0};
-    Corner result;
-    result.weight = 1.0f;
-    MININN_EACH(each, INPUTS) result.weightSlopes.m_elements[each] = 1.0f;
-    MININN_EACH(axis, INPUTS) {
-      const float u = input.get(axis);
-      const formulas::GridSpan<float> span = formulas::gridSpan(formulas::unitCoordinate(u, WRAP), resolution, WRAP);
-      const bool upper = ((index >> axis) & 1) != 0;
-      const float factor = upper ? span.fraction : 1.0f - span.fraction;
-      const float slope = formulas::unitCoordinateSlope(u, WRAP) * (float)formulas::gridCells(resolution, WRAP);
-      vertex[axis] = upper ? span.upper : span.lower;
-      result.weight *= factor;
-      MININN_EACH(i, INPUTS) result.weightSlopes.m_elements[i] *= i != axis ? factor : (upper ? slope : -slope);
-    }
-    result.offset = formulas::gridEntry(vertex[0], vertex[1], vertex[2], resolution, entries, hashed) * FEATURES * 4;
+  // For encodings::Constant.
+  void setValue(float value) {
+    m_offset = value;
+  }
+
+  formulas::Formula formula() MININN_CONST {
+    formulas::Formula result = {KIND, INPUTS, FORMULA_SIZE, BY_INPUT, 0.0f, 0.0f};
+    if (KIND == formulas::kIdentityFormula) result.scale = m_scale;
+    if (KIND == formulas::kIdentityFormula || KIND == formulas::kConstantFormula) result.offset = m_offset;
     return result;
   }
 
-  LongVector<float, FEATURES> forward(ByteAddressBuffer table, uint offset,
-                                      MININN_IN(LongVector<float, INPUTS>) input) MININN_CONST {
-    LongVector<float, FEATURES> result = zero<float, FEATURES>();
-    MININN_EACH(index, CORNERS) {
-      const Corner at = corner(input, index);
-      addScaled(result, loadVector<float, FEATURES>(table, offset + at.offset), at.weight);
-    }
-    return result;
-  }
-
-  LongVector<float, INPUTS> backward(ByteAddressBuffer table, uint offset, RWByteAddressBuffer gradients,
-                                     uint gradientOffset, MININN_IN(LongVector<float, FEATURES>) gradient,
-                                     MININN_IN(LongVector<float, INPUTS>) input) MININN_CONST {
-    LongVector<float, INPUTS> result = zero<float, INPUTS>();
-    MININN_LOOP for (int index = 0; index < CORNERS; ++index) {
-      const Corner at = corner(input, index);
-      atomicAddVector(gradients, gradientOffset + at.offset, scaled(gradient, at.weight));
-      addScaled(result, at.weightSlopes, dotProduct(gradient, loadVector<float, FEATURES>(table, offset + at.offset)));
-    }
-    return result;
-  }
-};
-
-// Grids side by side, coarsest first. A level with more than MAX_ENTRIES vertices is hashed.
-template <int INPUTS, int LEVELS, int FEATURES, uint MAX_ENTRIES, bool WRAP>
-struct Grids {
-  static const int SIZE = LEVELS * FEATURES;
-  using Level = GridLevel<INPUTS, FEATURES, WRAP>;
-
-  uint m_resolutions[LEVELS];
-  ByteAddressBuffer m_table;
-  uint m_tableOffset;
-  RWByteAddressBuffer m_gradients;
-  uint m_gradientOffset;
-
-  // The vertices along each axis. Every level needs this; the host's BufferLayout::gridResolutions has the values.
-  void setResolution(uint resolution, int level = 0) { m_resolutions[level] = resolution; }
-
-  void setTable(ByteAddressBuffer buffer, uint startOffset = 0) {
-    m_table = buffer;
-    m_tableOffset = startOffset;
-  }
-
-  // For `backward` alone.
-  void setGradientCache(RWByteAddressBuffer buffer, uint startOffset = 0) {
-    m_gradients = buffer;
-    m_gradientOffset = startOffset;
+  // Of a column by its read number i, or by none for -1.
+  float derivative(MININN_IN(LongVector<float, INPUTS>) x, int column, int i) MININN_CONST {
+    const int first = formulas::formulaReads(formula(), column).first;
+    return formulas::formulaDerivative<float>(formula(), column, x.get(first), x.get((first + 1) % INPUTS),
+                                              x.get((first + 2) % INPUTS), i, -1);
   }
 
   template <typename Input>
   LongVector<float, SIZE> forward(MININN_IN(Input) input) MININN_CONST {
+    LongVector<float, INPUTS> x = fromCaller<float>(input);
     LongVector<float, SIZE> result = zero<float, SIZE>();
-    uint offset = 0;
-    MININN_EACH(index, LEVELS) {
-      Level level = levelAt(index);
-      setSlice(result, index * FEATURES, level.forward(m_table, m_tableOffset + offset, fromCaller<float>(input)));
-      offset += level.entries * FEATURES * 4;
+    MININN_EACH(column, SIZE) result.set(column, derivative(x, column, -1));
+    return result;
+  }
+
+  template <typename Gradient, typename Input>
+  LongVector<float, INPUTS> inputGradient(MININN_IN(Gradient) gradient, MININN_IN(Input) input) MININN_CONST {
+    LongVector<float, SIZE> g = fromCaller<float>(gradient);
+    LongVector<float, INPUTS> x = fromCaller<float>(input);
+    LongVector<float, INPUTS> result = zero<float, INPUTS>();
+    MININN_EACH(column, SIZE) {
+      const formulas::FormulaReads reads = formulas::formulaReads(formula(), column);
+      MININN_EACH(i, formulas::kMostReads) {
+        const int axis = (reads.first + i) % INPUTS;
+        if (i < reads.count) result.set(axis, result.get(axis) + g.get(column) * derivative(x, column, i));
+      }
     }
     return result;
   }
 
   template <typename Gradient, typename Input>
   LongVector<float, INPUTS> backward(MININN_IN(Gradient) gradient, MININN_IN(Input) input) MININN_CONST {
-    LongVector<float, SIZE> all = fromCaller<float>(gradient);
-    LongVector<float, INPUTS> result = zero<float, INPUTS>();
-    uint offset = 0;
-    MININN_EACH(index, LEVELS) {
-      Level level = levelAt(index);
-      addScaled(result,
-                level.backward(m_table, m_tableOffset + offset, m_gradients, m_gradientOffset + offset,
-                               slice<FEATURES>(all, index * FEATURES), fromCaller<float>(input)),
-                1.0f);
-      offset += level.entries * FEATURES * 4;
-    }
-    return result;
-  }
-
-  Level levelAt(int index) MININN_CONST {
-    Level level;
-    level.resolution = m_resolutions[index];
-    level.entries = 1;
-    level.hashed = false;
-    MININN_EACH(axis, INPUTS) {
-      // Dividing, because the number of vertices may not fit 32 bits.
-      if (level.entries > MAX_ENTRIES / level.resolution) level.hashed = true;
-      level.entries = level.hashed ? MAX_ENTRIES : level.entries * level.resolution;
-    }
-    return level;
+    return inputGradient(gradient, input);
   }
 };
 
@@ -140,40 +78,95 @@ struct Grids {
 
 namespace encodings {
 
+template <int INPUTS>
+using Identity = impl::FormulaColumns<formulas::kIdentityFormula, INPUTS, INPUTS, 1, 0>;
+
+template <int INPUTS, int COLUMNS>
+using Constant = impl::FormulaColumns<formulas::kConstantFormula, INPUTS, COLUMNS, 1, 0>;
+
 template <int INPUTS, int FREQUENCIES>
-struct Positional {
-  static const int SIZE = 2 * INPUTS * FREQUENCIES;
+using Positional = impl::FormulaColumns<formulas::kPositionalFormula, INPUTS, 2 * INPUTS * FREQUENCIES, FREQUENCIES, 0>;
+
+template <int INPUTS, int FREQUENCIES>
+using PositionalByInput =
+    impl::FormulaColumns<formulas::kPositionalFormula, INPUTS, 2 * INPUTS * FREQUENCIES, FREQUENCIES, 1>;
+
+template <int INPUTS, int FREQUENCIES>
+using TriangleWave = impl::FormulaColumns<formulas::kTriangleWaveFormula, INPUTS, INPUTS * FREQUENCIES, FREQUENCIES, 0>;
+
+template <int INPUTS, int BINS>
+using OneBlob = impl::FormulaColumns<formulas::kOneBlobFormula, INPUTS, INPUTS * BINS, BINS, 0>;
+
+template <int DEGREE>
+using SphericalHarmonics = impl::FormulaColumns<formulas::kHarmonicsFormula, 3, DEGREE * DEGREE, DEGREE, 0>;
+
+// Of INPUTS inputs, `encoding` reads those from FIRST_INPUT on.
+template <int INPUTS, int FIRST_INPUT, typename Encoding>
+struct Part {
+  static const int INPUT_SIZE = INPUTS;
+  static const int SIZE = Encoding::SIZE;
+  static const int READS = Encoding::INPUT_SIZE;
+  MININN_REQUIRE(FIRST_INPUT >= 0 && FIRST_INPUT + READS <= INPUTS, "mlp.hlsl: a Part reads past its inputs");
+
+  Encoding encoding;
 
   template <typename Input>
   LongVector<float, SIZE> forward(MININN_IN(Input) input) MININN_CONST {
-    LongVector<float, INPUTS> x = impl::fromCaller<float>(input);
-    LongVector<float, SIZE> result = impl::zero<float, SIZE>();
-    MININN_EACH(pair, SIZE / 2) {
-      const float angle = formulas::positionalAngle(x.get(pair % INPUTS), pair / INPUTS);
-      result.set(2 * pair, sin(angle));
-      result.set(2 * pair + 1, cos(angle));
-    }
+    return encoding.forward(impl::slice<READS>(impl::fromCaller<float>(input), FIRST_INPUT));
+  }
+
+  template <typename Gradient, typename Input>
+  LongVector<float, INPUTS> inputGradient(MININN_IN(Gradient) gradient, MININN_IN(Input) input) MININN_CONST {
+    LongVector<float, INPUTS> result = impl::zero<float, INPUTS>();
+    impl::setSlice(result, FIRST_INPUT,
+                   encoding.inputGradient(gradient, impl::slice<READS>(impl::fromCaller<float>(input), FIRST_INPUT)));
     return result;
   }
 
   template <typename Gradient, typename Input>
   LongVector<float, INPUTS> backward(MININN_IN(Gradient) gradient, MININN_IN(Input) input) MININN_CONST {
-    LongVector<float, SIZE> g = impl::fromCaller<float>(gradient);
-    LongVector<float, SIZE> waves = forward(input);
     LongVector<float, INPUTS> result = impl::zero<float, INPUTS>();
-    MININN_EACH(pair, SIZE / 2) {
-      const float byAngle = g.get(2 * pair) * waves.get(2 * pair + 1) - g.get(2 * pair + 1) * waves.get(2 * pair);
-      const int axis = pair % INPUTS;
-      result.set(axis, result.get(axis) + byAngle * formulas::positionalAngleSlope<float>(pair / INPUTS));
-    }
+    impl::setSlice(result, FIRST_INPUT,
+                   encoding.backward(gradient, impl::slice<READS>(impl::fromCaller<float>(input), FIRST_INPUT)));
     return result;
   }
 };
 
-template <int INPUTS, int FEATURES, bool WRAP = false>
-using DenseGrid = impl::Grids<INPUTS, 1, FEATURES, 0xFFFFFFFFu, WRAP>;
+// Two encodings of the same inputs, side by side. Either may be a Part, or a Composite itself.
+template <typename First, typename Second>
+struct Composite {
+  static const int INPUT_SIZE = First::INPUT_SIZE;
+  static const int FIRST_SIZE = First::SIZE;
+  static const int SECOND_SIZE = Second::SIZE;
+  static const int SIZE = FIRST_SIZE + SECOND_SIZE;
+  MININN_REQUIRE(INPUT_SIZE == Second::INPUT_SIZE, "mlp.hlsl: both halves of a Composite read all its inputs; use Part");
 
-template <int INPUTS, int LEVELS, int FEATURES, int LOG2_ENTRIES, bool WRAP = false>
-using HashGrid = impl::Grids<INPUTS, LEVELS, FEATURES, (1u << LOG2_ENTRIES), WRAP>;
+  First first;
+  Second second;
+
+  template <typename Input>
+  LongVector<float, SIZE> forward(MININN_IN(Input) input) MININN_CONST {
+    LongVector<float, SIZE> result = impl::zero<float, SIZE>();
+    impl::setSlice(result, 0, first.forward(input));
+    impl::setSlice(result, FIRST_SIZE, second.forward(input));
+    return result;
+  }
+
+  template <typename Gradient, typename Input>
+  LongVector<float, INPUT_SIZE> inputGradient(MININN_IN(Gradient) gradient, MININN_IN(Input) input) MININN_CONST {
+    LongVector<float, SIZE> all = impl::fromCaller<float>(gradient);
+    LongVector<float, INPUT_SIZE> result = first.inputGradient(impl::slice<FIRST_SIZE>(all, 0), input);
+    impl::addScaled(result, second.inputGradient(impl::slice<SECOND_SIZE>(all, FIRST_SIZE), input), 1.0f);
+    return result;
+  }
+
+  template <typename Gradient, typename Input>
+  LongVector<float, INPUT_SIZE> backward(MININN_IN(Gradient) gradient, MININN_IN(Input) input) MININN_CONST {
+    LongVector<float, SIZE> all = impl::fromCaller<float>(gradient);
+    LongVector<float, INPUT_SIZE> result = first.backward(impl::slice<FIRST_SIZE>(all, 0), input);
+    impl::addScaled(result, second.backward(impl::slice<SECOND_SIZE>(all, FIRST_SIZE), input), 1.0f);
+    return result;
+  }
+};
 
 }  // namespace encodings

@@ -74,15 +74,13 @@ struct Grid {
     // A value is linear in its code, so the codes can be blended first.
     float codes[VALUES];
     MININN_EACH(tap, SIDE * SIDE) {
-      const int x = formulas::latentCell(across.first + tap % SIDE, (int)table.x, wrap);
-      const int y = formulas::latentCell(down.first + tap / SIDE, (int)table.y, wrap);
+      const formulas::LatentTap at =
+          formulas::latentTap(across, down, tap % SIDE, tap / SIDE, (int)table.x, (int)table.y, TAPS, wrap);
       GridCell<FEATURES, BITS> cell;
-      cell.read(header.buffer, header.start + table.z + (uint)y * table.w, x);
-      const float share = (tap % SIDE == 0 ? 1 - across.fraction : across.fraction) *
-                          (tap / SIDE == 0 ? 1 - down.fraction : down.fraction);
+      cell.read(header.buffer, header.start + table.z + (uint)at.y * table.w, at.x);
       MININN_EACH(feature, FEATURES) {
         const int index = (tap * FEATURES + feature) % VALUES;
-        const float code = BLENDED ? share * cell.code(feature) : cell.code(feature);
+        const float code = at.weight * cell.code(feature);
         if (BLENDED && tap > 0) {
           codes[index] += code;
         } else {

@@ -1,53 +1,103 @@
-// Dense grids and hash grids. Included by kernels.cpp.
+// Grids of trained features. Included by kernels.cpp.
 //
 // Entries and weights are worked out for a whole tile, with a lane for each sample. The table is then read sample by
 // sample, with a lane for each feature: that takes one load for an entry, where a gather takes one for each feature.
 
+/// A tile's samples along one axis of a grid, one level at a time.
+struct GridAxis {
+  float inputs[kTile]{};
+  float coordinates[kTile];
+  unsigned vertices[2][kTile];  ///< The lower and the upper one.
+  float fractions[kTile];
+  float factors[3][2][kTile];  ///< gridFactor, by order and then by vertex.
+
+  HWY_NOINLINE void load(const GridComponent& grid, Samples samples, int axis) {
+    samples.gather(samples.inputs, grid.firstInput + axis, inputs);
+    withConstant<kClamped, kStaggered>(grid.placement, [&](auto placement) HWY_ATTR {
+      for (int s = 0; s < kTile; ++s) coordinates[s] = gridCoordinate(inputs[s], placement);
+    });
+  }
+
+  /// Sets the factors of order 0.
+  HWY_NOINLINE void locate(const GridComponent& grid, const LevelShape level) {
+    withConstant<0, 8>(3 * grid.placement + grid.interpolation, [&](auto mode) HWY_ATTR {
+      constexpr int kInterpolation = decltype(mode)::value % 3;
+      for (int s = 0; s < kTile; ++s) {
+        const GridSpan<float> span = gridSpan(coordinates[s], level, decltype(mode)::value / 3, kInterpolation);
+        vertices[0][s] = span.lower;
+        vertices[1][s] = span.upper;
+        fractions[s] = span.fraction;
+        factors[0][0][s] = gridFactor(span.fraction, 0.0F, kInterpolation, false, 0);
+        factors[0][1][s] = gridFactor(span.fraction, 0.0F, kInterpolation, true, 0);
+      }
+    });
+  }
+
+  /// Sets the others.
+  HWY_NOINLINE void differentiate(const GridComponent& grid, float cells) {
+    float rates[kTile];
+    const int placement = grid.placement;
+    for (int s = 0; s < kTile; ++s) rates[s] = cells * gridCoordinateSlope(inputs[s], placement);
+    for (int s = 0; s < kTile; s += kLanes) {
+      for (int order = 1; order <= 2; ++order) {
+        const Floats upper =
+            gridFactor(Floats::load(fractions + s), Floats::load(rates + s), grid.interpolation, true, order);
+        (-upper).store(factors[order][0] + s);
+        upper.store(factors[order][1] + s);
+      }
+    }
+  }
+};
+
 /// The corners of the cells that hold a tile's samples, one level at a time.
 template <int kAxes>
-struct Corners {
+class Corners {
+ public:
   static constexpr int kCount = 1 << kAxes;
 
-  float units[kAxes][kTile]{};
-  float fractions[kAxes][kTile];
   unsigned offsets[kCount][kTile];  ///< Of the entry's first feature, among the encoding's parameters.
-  float weights[kCount][kTile];
+  float weights[kCount][kTile];     ///< Or their derivatives along the directions, if the samples have any.
 
-  Corners(const EncodingLayout& layout, Samples samples) {
-    const bool wrap = layout.wrap;
-    for (int s = 0; s < samples.count; ++s) {
-      for (int axis = 0; axis < kAxes; ++axis) units[axis][s] = unitCoordinate(samples.inputs[s * kAxes + axis], wrap);
+  Corners(const GridComponent& grid, Samples samples) : grid_(grid), directed_(samples.directions != nullptr) {
+    for (int axis = 0; axis < kAxes; ++axis) {
+      axes_[axis].load(grid, samples, axis);
+      if (!directed_) continue;
+      std::fill_n(directions_[axis], kTile, 0.0F);
+      samples.gather(samples.directions, grid.firstInput + axis, directions_[axis]);
     }
   }
 
-  HWY_NOINLINE void locate(const EncodingLayout& layout, const GridLevel level) {
-    const auto features = static_cast<unsigned>(layout.features);
-    const auto first = static_cast<unsigned>(level.offset);
-    withConstant<0, 3>(2 * layout.wrap + level.hashed, [&](auto mode) HWY_ATTR {
-      constexpr bool kWrap = decltype(mode)::value / 2 != 0;
-      constexpr bool kHashed = decltype(mode)::value % 2 != 0;
-      for (int s = 0; s < kTile; ++s) {
-        GridSpan<float> spans[kAxes];
-        HWY_UNROLL(3)
-        for (int axis = 0; axis < kAxes; ++axis) {
-          spans[axis] = gridSpan(units[axis][s], level.resolution, kWrap);
-          fractions[axis][s] = spans[axis].fraction;
+  /// `withSlopes` prepares for weightSlopes.
+  HWY_NOINLINE void locate(const GridLevel& level, bool withSlopes = false) {
+    const auto shape = std::bit_cast<LevelShape>(static_cast<const formulas::LevelShape&>(level));
+    for (GridAxis& axis : axes_) {
+      axis.locate(grid_, shape);
+      if (withSlopes || directed_) axis.differentiate(grid_, shape.cells);
+    }
+    findEntries(shape, static_cast<unsigned>(level.offset));
+    for (int corner = 0; corner < kCount && directed_ && !withSlopes; ++corner) {
+      weightSlopes(corner, -1, weights[corner]);
+    }
+  }
+
+  /// The derivative of a corner's weight by an input, or by none for -1; and then along the directions, if there are
+  /// any.
+  HWY_NOINLINE void weightSlopes(int corner, int input, float* HWY_RESTRICT result) const {
+    for (int s = 0; s < kTile; s += kLanes) {
+      // By the product rule, one axis at a time.
+      Floats product(1);
+      Floats tangent(0);
+      for (int axis = 0; axis < kAxes; ++axis) {
+        const int order = axis == input ? 1 : 0;
+        const Floats factor = Floats::load(axes_[axis].factors[order][side(corner, axis)] + s);
+        if (directed_) {
+          const Floats slope = Floats::load(axes_[axis].factors[order + 1][side(corner, axis)] + s);
+          tangent = multiplyAdd(product * slope, Floats::load(directions_[axis] + s), tangent * factor);
         }
-        HWY_UNROLL(8)
-        for (int corner = 0; corner < kCount; ++corner) {
-          unsigned vertex[3]{};
-          float weight = 1;
-          HWY_UNROLL(3)
-          for (int axis = 0; axis < kAxes; ++axis) {
-            vertex[axis] = isUpper(corner, axis) ? spans[axis].upper : spans[axis].lower;
-            weight *= isUpper(corner, axis) ? spans[axis].fraction : 1 - spans[axis].fraction;
-          }
-          const unsigned entry = gridEntry(vertex[0], vertex[1], vertex[2], level.resolution, level.entries, kHashed);
-          offsets[corner][s] = first + entry * features;
-          weights[corner][s] = weight;
-        }
+        product = product * factor;
       }
-    });
+      (directed_ ? tangent : product).store(result + s);
+    }
   }
 
   /// Corners that differ only in x mostly share a cache line.
@@ -57,29 +107,70 @@ struct Corners {
     }
   }
 
-  static constexpr bool isUpper(int corner, int axis) { return (corner >> axis & 1) != 0; }
+ private:
+  static constexpr int side(int corner, int axis) { return corner >> axis & 1; }
+
+  HWY_INLINE void findEntries(const LevelShape level, unsigned first) {
+    const auto features = static_cast<unsigned>(grid_.features);
+    // A division has no vector form, so a cyclic level starts as a direct one, which most of its indices are.
+    unsigned highest = 0;
+    const auto find = [&](auto indexing) HWY_ATTR {
+      for (int s = 0; s < kTile; ++s) {
+        HWY_UNROLL(16)
+        for (int corner = 0; corner < kCount; ++corner) {
+          unsigned vertex[kMostAxes]{};
+          float weight = 1;
+          HWY_UNROLL(4)
+          for (int axis = 0; axis < kAxes; ++axis) {
+            vertex[axis] = axes_[axis].vertices[side(corner, axis)][s];
+            weight *= axes_[axis].factors[0][side(corner, axis)][s];
+          }
+          const unsigned index =
+              gridIndex(vertex[0], vertex[1], vertex[2], vertex[3], level.resolution, indexing == kHashed);
+          offsets[corner][s] =
+              indexing == kHashed ? first + entryOfIndex(index, level.entries, kHashed) * features : index;
+          weights[corner][s] = weight;
+        }
+      }
+    };
+    if (level.indexing == kHashed) return find(std::integral_constant<int, kHashed>());
+    find(std::integral_constant<int, kDirect>());
+    for (auto& corner : offsets) {
+      for (int s = 0; s < kTile && level.indexing == kCyclic; ++s) highest = std::max(highest, corner[s]);
+      if (level.indexing == kCollapsed || highest >= level.entries) {
+        for (unsigned& index : corner) index = entryOfIndex(index, level.entries, level.indexing);
+      }
+      for (unsigned& entry : corner) entry = first + entry * features;
+      highest = 0;
+    }
+  }
+
+  const GridComponent& grid_;
+  bool directed_;
+  GridAxis axes_[kAxes];
+  float directions_[kAxes][kTile];
 };
 
 /// Calls function(corners, vector), where `vector` has the widest type whose lanes divide the features.
 template <typename Function>
-HWY_INLINE void withGridShape(const EncodingLayout& layout, Samples samples, const Function& function) {
-  withConstant<1, 3>(samples.width, [&](auto axes) HWY_ATTR {
-    Corners<axes> corners(layout, samples);
-    if (layout.features % 4 == 0) return function(corners, Vector<hn::CappedTag<float, 4>>(0));
-    if (layout.features % 2 == 0) return function(corners, Vector<hn::CappedTag<float, 2>>(0));
+HWY_INLINE void withGridShape(const GridComponent& grid, Samples samples, const Function& function) {
+  withConstant<1, kMostAxes>(grid.inputs, [&](auto axes) HWY_ATTR {
+    Corners<axes> corners(grid, samples);
+    if (grid.features % 4 == 0) return function(corners, Vector<hn::CappedTag<float, 4>>(0));
+    if (grid.features % 2 == 0) return function(corners, Vector<hn::CappedTag<float, 2>>(0));
     return function(corners, Vector<hn::CappedTag<float, 1>>(0));
   });
 }
 
-inline void encodeGrid(const EncodingLayout& layout, const float* tables, Samples samples, Rows encoded) {
-  withGridShape(layout, samples, [&layout, tables, samples, encoded](auto& corners, auto zero) HWY_ATTR {
+inline void encodeGrid(const GridComponent& grid, const float* tables, Samples samples, Rows encoded) {
+  withGridShape(grid, samples, [&grid, tables, samples, encoded](auto& corners, auto zero) HWY_ATTR {
     using Features = decltype(zero);
-    for (std::size_t level = 0; level < layout.levels.size(); ++level) {
-      corners.locate(layout, layout.levels[level]);
-      if (layout.levels[level].hashed) corners.prefetch(tables);
-      for (int feature = 0; feature < layout.features; feature += Features::kLanes) {
+    for (std::size_t level = 0; level < grid.levels.size(); ++level) {
+      corners.locate(grid.levels[level]);
+      if (grid.levels[level].indexing == kHashed) corners.prefetch(tables);
+      for (int feature = 0; feature < grid.features; feature += Features::kLanes) {
         const float* table = tables + feature;
-        const Rows column = encoded.from(0, level * layout.features + feature);
+        const Rows column = encoded.from(0, grid.firstColumn + level * grid.features + feature);
         for (int s = 0, count = samples.count; s < count; ++s) {
           Features sum = zero;
           for (int corner = 0; corner < corners.kCount; ++corner) {
@@ -91,17 +182,29 @@ inline void encodeGrid(const EncodingLayout& layout, const float* tables, Sample
       }
     }
   });
+  for (int s = 0; s < samples.count; ++s) {
+    for (int axis = 0; axis < grid.inputs; ++axis) {
+      if (hasPlace(samples.inputs[s * samples.width + grid.firstInput + axis], grid.placement)) continue;
+      std::fill_n(encoded[s] + grid.firstColumn, grid.columns, NAN);
+    }
+  }
 }
 
-inline void scatterGrid(const EncodingLayout& layout, const TableSegment& segment, Samples samples,
-                        const float* gradients, float* sums) {
-  withGridShape(layout, samples, [&](auto& corners, auto zero) HWY_ATTR {
+inline void scatterGrid(const GridComponent& grid, const TableSegment& segment, Samples samples, const float* gradients,
+                        float* sums, unsigned* touched) {
+  withGridShape(grid, samples, [&](auto& corners, auto zero) HWY_ATTR {
     using Features = decltype(zero);
-    corners.locate(layout, layout.levels[segment.part]);
+    corners.locate(grid.levels[segment.level]);
     const auto first = static_cast<unsigned>(segment.first);
     const auto owned = static_cast<unsigned>(segment.count);
-    for (int feature = 0; feature < layout.features; feature += Features::kLanes) {
-      const ConstRows column{gradients + feature, static_cast<std::size_t>(layout.features)};
+    for (int s = 0; touched != nullptr && s < samples.count; ++s) {
+      for (int corner = 0; corner < corners.kCount; ++corner) {
+        const unsigned at = *touched++ = corners.offsets[corner][s] - first;
+        if (at < owned) hwy::Prefetch(sums + at);
+      }
+    }
+    for (int feature = 0; feature < grid.features; feature += Features::kLanes) {
+      const ConstRows column{gradients + feature, static_cast<std::size_t>(grid.features)};
       float* const table = sums + feature;
       for (int s = 0, count = samples.count; s < count; ++s) {
         const Features gradient = Features::load(column[s]);
@@ -115,41 +218,40 @@ inline void scatterGrid(const EncodingLayout& layout, const TableSegment& segmen
   });
 }
 
-/// Adds one level's part of dL/d(unit coordinates). `gradients` start at the level's first column.
+/// Adds one level's part of dL/d(inputs). `gradients` start at the level's first column.
 template <int kAxes>
 void addLevelSlopes(const Corners<kAxes>& corners, const float* tables, ConstRows gradients, int count, int features,
-                    float cells, float (&slopes)[kAxes][kTile]) {
+                    float (&sums)[kAxes][kTile]) {
   for (int corner = 0; corner < corners.kCount; ++corner) {
     float pulls[kTile]{};  // dL/d(the corner's weight)
     for (int feature = 0; feature < features; ++feature) {
       for (int s = 0; s < count; ++s) pulls[s] += gradients[s][feature] * tables[corners.offsets[corner][s] + feature];
     }
     for (int axis = 0; axis < kAxes; ++axis) {
+      float slopes[kTile];
+      corners.weightSlopes(corner, axis, slopes);
       for (int s = 0; s < kTile; s += kLanes) {
-        Floats slope(corners.isUpper(corner, axis) ? cells : -cells);
-        for (int other = 0; other < kAxes; ++other) {
-          const Floats fraction = Floats::load(corners.fractions[other] + s);
-          if (other != axis) slope = slope * (corners.isUpper(corner, other) ? fraction : Floats(1) - fraction);
-        }
-        multiplyAdd(slope, Floats::load(pulls + s), Floats::load(slopes[axis] + s)).store(slopes[axis] + s);
+        multiplyAdd(Floats::load(slopes + s), Floats::load(pulls + s), Floats::load(sums[axis] + s))
+            .store(sums[axis] + s);
       }
     }
   }
 }
 
-inline void gridInputGradients(const EncodingLayout& layout, const float* tables, Samples samples, ConstRows gradients,
-                               float* inputGradients) {
-  withConstant<1, 3>(samples.width, [&](auto axes) HWY_ATTR {
+inline void addGridInputGradients(const GridComponent& grid, const float* tables, Samples samples, ConstRows gradients,
+                                  float* inputGradients) {
+  withConstant<1, kMostAxes>(grid.inputs, [&](auto axes) HWY_ATTR {
     constexpr int kAxes = axes;
-    Corners<kAxes> corners(layout, samples);
-    float slopes[kAxes][kTile]{};
-    for (std::size_t level = 0; level < layout.levels.size(); ++level) {
-      corners.locate(layout, layout.levels[level]);
-      addLevelSlopes(corners, tables, gradients.from(0, level * layout.features), samples.count, layout.features,
-                     static_cast<float>(gridCells(layout.levels[level].resolution, layout.wrap)), slopes);
+    Corners<kAxes> corners(grid, samples);
+    float sums[kAxes][kTile]{};
+    for (std::size_t level = 0; level < grid.levels.size(); ++level) {
+      corners.locate(grid.levels[level], /*withSlopes=*/true);
+      addLevelSlopes(corners, tables, gradients.from(0, grid.firstColumn + level * grid.features), samples.count,
+                     grid.features, sums);
     }
-    for (int i = 0; i < samples.count * kAxes; ++i) {
-      inputGradients[i] = slopes[i % kAxes][i / kAxes] * unitCoordinateSlope(samples.inputs[i], layout.wrap);
+    for (int s = 0; s < samples.count; ++s) {
+      for (int axis = 0; axis < kAxes; ++axis)
+        inputGradients[s * samples.width + grid.firstInput + axis] += sums[axis][s];
     }
   });
 }

@@ -14,7 +14,7 @@ struct Texels {
   int count;
   bool oneMip;
 
-  Texels(const EncodingLayout& layout, Samples samples) : count(samples.count) {
+  Texels(const LatentComponent& layout, Samples samples) : count(samples.count) {
     const int width = layout.imageWidth;
     const int height = layout.imageHeight;
     const int mips = layout.mips;
@@ -75,12 +75,12 @@ struct Footprints {
       });
     }
 
-    HWY_INLINE float share(int tap, int s) const { return tap == 0 ? 1 - fraction[s] : fraction[s]; }
+    HWY_INLINE float share(int tap, int s) const { return latentShare(fraction[s], tap); }
   };
   Axis columns;
   Axis rows;
 
-  Footprints(const EncodingLayout& layout, const LatentGridLayout& latents, const Texels& texels) {
+  Footprints(const LatentComponent& layout, const LatentGridLayout& latents, const Texels& texels) {
     const auto features = static_cast<unsigned>(latents.grid.features);
     for (int first = 0, end = 0; first < texels.count; first = end) {
       end = texels.endOfRun(first);
@@ -196,7 +196,7 @@ inline void encodePhases(const Texels& texels, int inputs, Rows encoded) {
   }
 }
 
-inline void encodeLatents(const EncodingLayout& layout, const float* tables, const LatentPhase* phase, Samples samples,
+inline void encodeLatents(const LatentComponent& layout, const float* tables, const LatentPhase* phase, Samples samples,
                           Rows encoded, RowsRead* rowsRead) {
   const Texels texels(layout, samples);
   for (const LatentGridLayout& latents : layout.grids) {
@@ -216,7 +216,7 @@ inline void encodeLatents(const EncodingLayout& layout, const float* tables, con
   encodePhases(texels, samples.width, encoded.from(0, layout.firstPhaseColumn));
 }
 
-inline void perturbLatents(const EncodingLayout& layout, const TableSegment& segment, const float* tables,
+inline void perturbLatents(const LatentComponent& layout, const TableSegment& segment, const float* tables,
                            const LatentPhase& phase, float* seen) {
   const NoisyLatents<Floats> latents{tables, phase, layout.grids[segment.part].topCode()};
   const auto end = static_cast<unsigned>(segment.first + segment.count);
@@ -257,7 +257,7 @@ HWY_NOINLINE void scatterTaps(const Footprints<kTaps>& taps, const TableSegment 
   }
 }
 
-inline void scatterLatents(const EncodingLayout& layout, const TableSegment& segment, Samples samples,
+inline void scatterLatents(const LatentComponent& layout, const TableSegment& segment, Samples samples,
                            ConstRows gradients, float* sums) {
   const Texels texels(layout, samples);
   const LatentGridLayout& latents = layout.grids[segment.part];

@@ -91,11 +91,14 @@ HWY_INLINE Floats cos(Floats x) { return keepNan(x, hn::Cos(Floats::Tag(), bound
 
 // The coordinate formulas take scalars. They are called in loops that the compiler vectorises.
 HWY_INLINE float min(float a, float b) { return b < a ? b : a; }
+HWY_INLINE float max(float a, float b) { return a < b ? b : a; }
+HWY_INLINE float abs(float a) { return std::abs(a); }
 HWY_INLINE float floor(float a) { return std::floor(a); }
+HWY_INLINE float sqrt(float a) { return std::sqrt(a); }
 
 #define MININN_FORMULA [[maybe_unused]] HWY_INLINE
 #include "minidxnn/hlsl/formulas/activation.hlsli"
-#include "minidxnn/hlsl/formulas/grid.hlsli"
+#include "minidxnn/hlsl/formulas/encodings.hlsli"
 #include "minidxnn/hlsl/formulas/latent.hlsli"
 #include "minidxnn/hlsl/formulas/loss.hlsli"
 #include "minidxnn/hlsl/formulas/optimizer.hlsli"

@@ -17,6 +17,13 @@ struct Coordinates {
   float at[kInputs];
 };
 
+/// Stands where a direction could, for the encoded values themselves.
+struct Undirected {};
+template <typename Direction>
+constexpr bool kDirected = true;
+template <>
+constexpr bool kDirected<Undirected> = false;
+
 INLINE Coordinates loadCoordinates(const PassArguments& pass, unsigned sample) {
   const InputNumber* const first =
       static_cast<const InputNumber*>(pass.inputs) + readableSample(sample, pass.batch) * kInputs;
@@ -83,16 +90,16 @@ class StagedSample {
     }
   }
 
-  /// Fills the row from its start, eight values at a time, and pads the last eight with zeros.
+  /// Fills the row from a multiple of eight on, eight values at a time, and pads the last eight with zeros.
   template <int kCount, int kGroups>
-  INLINE void storeAll(const Features<kCount> (&groups)[kGroups]) const {
+  INLINE void storeAll(int firstColumn, const Features<kCount> (&groups)[kGroups]) const {
     const auto value = [&](int column) {
       return column < kCount * kGroups ? groups[column / kCount][column % kCount] : Half{};
     };
     UNROLL for (int first = 0; first < kCount * kGroups; first += kCoreSide) {
       Run<Half2, 4> run;
       UNROLL for (int i = 0; i < 4; ++i) run.at[i] = join(value(first + 2 * i), value(first + 2 * i + 1));
-      sharedAt<Run<Half2, 4>>(offsetOf(first)) = run;
+      sharedAt<Run<Half2, 4>>(offsetOf(firstColumn + first)) = run;
     }
   }
 

@@ -6,14 +6,10 @@
 #include "batch.cuh"
 #include "output.cuh"
 
-#if MINIDXNN_POSITIONAL_ENCODING
-#include "positional_encoding.cuh"
-#elif MINIDXNN_GRID_ENCODING
-#include "grid_encoding.cuh"
+#if !MINIDXNN_NO_ENCODING
+#include "encoding.cuh"
 #include "level_gather.cuh"
 #include "level_scatter.cuh"
-#elif MINIDXNN_LATENT_ENCODING
-#include "latent_encoding.cuh"
 #endif
 
 namespace minidxnn::cuda {
@@ -23,6 +19,20 @@ using FirstOperand = Rows<Half2, kInputColumns>;
 using FirstGradients = Rows<float2, kInputColumns>;
 
 #if MINIDXNN_NO_ENCODING
+
+/// The inputs may be followed by constant columns, within their last 16. Their order is then that of memory.
+INLINE FirstOperand padded(FirstOperand inputs) {
+  forEachPair<kInputColumns>([&](int strip, int core, int lower) {
+    if (kEncodedColumns == kInputs || (core + 1) * kCoreSide <= kInputs) return;
+    Half2& pair = inputs.at[strip][core][lower];
+    const auto valueAt = [&](int i) {
+      const int column = core * kCoreSide + laneColumn() + i;
+      return column >= kInputs && column < kEncodedColumns ? toHalf(kPadding) : part(pair, i);
+    };
+    pair = join(valueAt(0), valueAt(1));
+  });
+  return inputs;
+}
 
 class Input {
  public:
@@ -36,7 +46,9 @@ class Input {
     Inputs::prefetch(pass.inputs, firstSample, pass.batch);
   }
 
-  INLINE FirstOperand operand(const PassArguments& /*pass*/, SharedRows /*stage*/) const { return toHalves(values_); }
+  INLINE FirstOperand operand(const PassArguments& /*pass*/, SharedRows /*stage*/) const {
+    return padded(toHalves(values_));
+  }
 
   INLINE void backpropagate(const PassArguments& pass, unsigned firstSample, FirstGradients gradients,
                             SharedRows /*stage*/, Objective& objective) const {
@@ -54,14 +66,6 @@ class Input {
 };
 
 #else
-
-#if MINIDXNN_POSITIONAL_ENCODING
-using Encoding = PositionalEncoding;
-#elif MINIDXNN_GRID_ENCODING
-using Encoding = GridEncoding;
-#else
-using Encoding = LatentEncoding;
-#endif
 
 class Input {
  public:
@@ -97,8 +101,8 @@ class Input {
     });
     objective.check(toFloat2(nanIfInfinite));
 
-#if MINIDXNN_GRID_ENCODING
-    if (kScatterByLevel && pass.tableGradients != nullptr) writePlanes(pass, firstSample, samples_, halves);
+#if MINIDXNN_SCATTER_BY_LEVEL
+    if (pass.tableGradients != nullptr) writePlanes(pass, firstSample, samples_, halves);
 #endif
     if (kScatterByLevel && !kInputGradients) return;
 

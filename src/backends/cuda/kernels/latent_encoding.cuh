@@ -7,7 +7,8 @@
 namespace minidxnn::cuda {
 
 struct LatentEncoding {
-  static INLINE void encode(const PassArguments& pass, const Coordinates& input, const StagedSample& encoded) {
+  static INLINE void encode(const PassArguments& pass, const Coordinates& input, Undirected /*direction*/,
+                            const StagedSample& encoded) {
     const Texel texel = texelAt(pass, input);
     encodeFrom<0>(pass, texel, encoded);
 
@@ -21,14 +22,24 @@ struct LatentEncoding {
     }
   }
 
-  static INLINE Coordinates inputGradient(const PassArguments& /*pass*/, const Coordinates& /*input*/,
-                                          const StagedSample& /*gradients*/) {
-    return {};
-  }
-
-  static INLINE void scatter(const PassArguments& pass, const Coordinates& input, const StagedSample& gradients) {
+  static INLINE void scatter(const PassArguments& pass, const Coordinates& input, Undirected /*direction*/,
+                             const StagedSample& gradients) {
     scatterFrom<0>(pass, texelAt(pass, input), gradients);
   }
+
+  // The inputs only choose a texel, so every derivative by them is zero.
+  static INLINE void encode(const PassArguments& /*pass*/, const Coordinates& /*input*/,
+                            const Coordinates& /*direction*/, const StagedSample& encoded) {
+    UNROLL for (int column = 0; column < kEncodedColumns; ++column) {
+      if (!isSecondLane()) encoded[column] = Half{};
+    }
+  }
+  static INLINE void scatter(const PassArguments& /*pass*/, const Coordinates& /*input*/,
+                             const Coordinates& /*direction*/, const StagedSample& /*gradients*/) {}
+  template <typename Direction>
+  static INLINE void addInputGradient(const PassArguments& /*pass*/, const Coordinates& /*input*/,
+                                      const Direction& /*direction*/, const StagedSample& /*gradients*/,
+                                      Coordinates& /*share*/) {}
 
  private:
   struct Texel {
@@ -66,18 +77,13 @@ struct LatentEncoding {
     UNROLL for (int even = 0; even < side * side; even += 2) {
       // With an odd number of taps, the second lane ends by repeating the first one's, with no weight.
       const int odd = even + 1 < side * side ? even + 1 : even;
-      const int tap = isSecondLane() ? odd : even;
       const int tapX = isSecondLane() ? odd % side : even % side;
       const int tapY = isSecondLane() ? odd / side : even / side;
-      const unsigned cell = formulas::latentCell(spanY.first + tapY, table.cellsY, kWrap) * table.cellsX +
-                            formulas::latentCell(spanX.first + tapX, table.cellsX, kWrap);
-      const unsigned latent = table.offset + cell * kShape.features;
-      if (kShape.taps == formulas::kBilinear) {
-        const float weightX = tapX == 1 ? spanX.fraction : 1 - spanX.fraction;
-        visit(Tap{latent, kShape.firstColumn, weightX * (tapY == 1 ? spanY.fraction : 1 - spanY.fraction)});
-      } else {
-        visit(Tap{latent, kShape.firstColumn + tap * kShape.features, isSecondLane() && odd == even ? 0.0F : 1.0F});
-      }
+      const formulas::LatentTap tap =
+          formulas::latentTap(spanX, spanY, tapX, tapY, table.cellsX, table.cellsY, kShape.taps, kWrap);
+      const unsigned cell = static_cast<unsigned>(tap.y) * table.cellsX + tap.x;
+      visit(Tap{table.offset + cell * kShape.features, kShape.firstColumn + tap.slot * kShape.features,
+                isSecondLane() && odd == even ? 0.0F : tap.weight});
     }
   }
 

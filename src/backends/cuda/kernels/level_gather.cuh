@@ -12,6 +12,8 @@
 
 namespace minidxnn::cuda {
 
+using Grid = GridEncoding<0>;  // It is the only component.
+
 /// Whether, at 32 places in the batch, one sample's cells are mostly far from the next one's. Every lane must call it.
 INLINE bool gathersByLevel(const PassArguments& pass) {
   if (pass.scratch == nullptr) return false;
@@ -19,15 +21,17 @@ INLINE bool gathersByLevel(const PassArguments& pass) {
   const Coordinates one = loadCoordinates(pass, sample);
   const Coordinates next = loadCoordinates(pass, sample + 1);
   float distance = 0;
-  UNROLL for (int axis = 0; axis < kInputs; ++axis) distance = fmaxf(distance, fabsf(one.at[axis] - next.at[axis]));
+  UNROLL for (int axis = Grid::kFirstInput; axis < Grid::kFirstInput + Grid::kAxes; ++axis) {
+    distance = fmaxf(distance, fabsf(one.at[axis] - next.at[axis]));
+  }
 
   int misses = 0;
-  UNROLL for (int level = 0; level < kLevelCount; ++level) {
+  UNROLL for (int level = 0; level < Grid::kLevelCount; ++level) {
     constexpr int kStaysCached = 32 << 10;
-    misses +=
-        kLevels[level].entries * kFeatures * sizeof(Half) > kStaysCached && distance * kLevels[level].resolution > 4;
+    misses += kLevels[level].shape.entries * Grid::kFeatures * sizeof(Half) > kStaysCached &&
+              distance * kLevels[level].shape.resolution > 4;
   }
-  return reduceWarp(misses, Sum{}) > kWarpSize * kLevelCount / 2;
+  return reduceWarp(misses, Sum{}) > kWarpSize * Grid::kLevelCount / 2;
 }
 
 template <int kColumns>
@@ -36,8 +40,7 @@ INLINE Rows<Half2, kColumns> readPlanes(const PassArguments& pass, unsigned firs
   forEachPair<kColumns>([&](int strip, int core, int lower) {
     const int column = core * kCoreSide + laneColumn();
     const auto sample = readableSample(firstSample + sampleOf(strip, lower), pass.batch);
-    values.at[strip][core][lower] =
-        column < kLevelCount * kFeatures ? plane<Half2>(pass, column / 2)[sample] : Half2{0};
+    values.at[strip][core][lower] = column < kEncodedColumns ? plane<Half2>(pass, column / 2)[sample] : Half2{0};
   });
   return values;
 }
@@ -47,10 +50,11 @@ extern "C" __global__ void __launch_bounds__(kLevelThreads) gatherLevel(const __
   awaitEarlierKernels();
   if (!gathersByLevel(pass)) return;
 
-  using Entry = Features<kFeatures>;
+  using Entry = Grid::Entry;
   const Level level = kLevels[blockIdx.y];
   Half2* const table = &sharedAt<Half2>(0);
-  _Pragma("unroll 8") for (unsigned pair = threadIdx.x; pair < level.entries * Entry::kPairs; pair += kLevelThreads) {
+  _Pragma("unroll 8") for (unsigned pair = threadIdx.x; pair < level.shape.entries * Entry::kPairs;
+                           pair += kLevelThreads) {
     table[pair] = reinterpret_cast<const Half2*>(pass.tables + level.offset)[pair];
   }
   __syncthreads();
@@ -62,10 +66,11 @@ extern "C" __global__ void __launch_bounds__(kLevelThreads) gatherLevel(const __
     Coordinates inputs[kAtOnce];
     UNROLL for (int i = 0; i < kAtOnce; ++i) inputs[i] = loadCoordinates(pass, first + i * kLevelThreads);
     UNROLL for (int i = 0; i < kAtOnce; ++i) {
-      Entry sides[2]{};  // As a sample's two lanes have them in GridEncoding.
+      Entry sides[2]{Grid::startOf(inputs[i]),
+                     Grid::startOf(inputs[i])};  // As a sample's two lanes have them in GridEncoding.
       UNROLL for (int side = 0; side < 2; ++side) {
-        forEachCorner(level, unitCoordinates(inputs[i]), side == 1, [&](const Corner& corner, int /*others*/) {
-          sides[side].addWeighted(Entry::load<kFeatureAlignment>(&sharedAt<Half>(0) + corner.entry * kFeatures),
+        Grid::forEachCorner(level, Grid::coordinatesOf(inputs[i]), side == 1, [&](const Grid::Corner& corner) {
+          sides[side].addWeighted(Entry::load<Grid::kAlignment>(&sharedAt<Half>(0) + corner.entry * Grid::kFeatures),
                                   corner.weight());
         });
       }

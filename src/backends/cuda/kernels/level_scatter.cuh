@@ -4,36 +4,39 @@
 // faster than in global memory. The backward pass leaves its samples as planes, and a second kernel gives each feature
 // of each level to a few blocks.
 //
-// There is first a plane of unit coordinates for each axis, then one of Half2 gradients for each
+// There is first a plane of coordinates for each of the grid's axes, then one of Half2 gradients for each
 // pair of encoded values.
 
 #include "grid_encoding.cuh"
 
+#if MINIDXNN_SCATTER_BY_LEVEL
+
 namespace minidxnn::cuda {
+
+using Grid = GridEncoding<0>;  // It is the only grid.
 
 template <int kColumns>
 INLINE void writePlanes(const PassArguments& pass, unsigned firstSample, const Coordinates (&inputs)[kStrips],
                         const Rows<Half2, kColumns>& gradients) {
   UNROLL for (int strip = 0; strip < kStrips; ++strip) {
-    const Coordinates unit = unitCoordinates(inputs[strip]);
-    UNROLL for (int axis = 0; axis < kInputs; ++axis) {
-      if (!isSecondLane()) plane<float>(pass, axis)[firstSample + strip * kStripSamples + laneSample()] = unit.at[axis];
+    const Grid::Point point = Grid::coordinatesOf(inputs[strip]);
+    UNROLL for (int axis = 0; axis < Grid::kAxes; ++axis) {
+      if (!isSecondLane())
+        plane<float>(pass, axis)[firstSample + strip * kStripSamples + laneSample()] = point.at[axis];
     }
   }
   forEachPair<kColumns>([&](int strip, int core, int lower) {
     const int pair = (core * kCoreSide + laneColumn()) / 2;
-    plane<Half2>(pass, kInputs + pair)[firstSample + sampleOf(strip, lower)] = gradients.at[strip][core][lower];
+    plane<Half2>(pass, Grid::kAxes + pair)[firstSample + sampleOf(strip, lower)] = gradients.at[strip][core][lower];
   });
 }
 
-#if MINIDXNN_SCATTER_BY_LEVEL
-
-/// Block (x, y) takes a share x of the samples, for encoded value y.
+/// Block (x, y) takes a share x of the samples, for the grid's column y.
 extern "C" __global__ void __launch_bounds__(kLevelThreads) scatterLevel(const __grid_constant__ PassArguments pass) {
-  const int column = blockIdx.y;
-  const Level level = kLevels[column / kFeatures];
+  const int column = Grid::kFirstColumn + blockIdx.y;
+  const Level level = kLevels[blockIdx.y / Grid::kFeatures];
   int* const sums = &sharedAt<int>(0);
-  for (unsigned entry = threadIdx.x; entry < level.entries; entry += kLevelThreads) sums[entry] = 0;
+  for (unsigned entry = threadIdx.x; entry < level.shape.entries; entry += kLevelThreads) sums[entry] = 0;
   awaitEarlierKernels();
 
   // Samples often come in the image's order. Giving each thread a run of them keeps a warp's lanes in different cells.
@@ -41,7 +44,7 @@ extern "C" __global__ void __launch_bounds__(kLevelThreads) scatterLevel(const _
     for (unsigned run = blockIdx.x * kLevelThreads + threadIdx.x; run < pass.planeLength / kScatterRun;
          run += gridDim.x * kLevelThreads) {
       const auto pairs =
-          reinterpret_cast<const Run<Half2, kScatterRun>*>(plane<Half2>(pass, kInputs + column / 2))[run];
+          reinterpret_cast<const Run<Half2, kScatterRun>*>(plane<Half2>(pass, Grid::kAxes + column / 2))[run];
       float gradients[kScatterRun];
       UNROLL for (int i = 0; i < kScatterRun; ++i) gradients[i] = toFloat(part(pairs.at[i], column % 2));
       visit(run, gradients);
@@ -60,30 +63,30 @@ extern "C" __global__ void __launch_bounds__(kLevelThreads) scatterLevel(const _
   const float toFixedPoint = __uint_as_float(static_cast<unsigned>(fractionBits + 127) << 23);
 
   forEachRun([&](unsigned run, const float* gradients) {
-    Run<float, kScatterRun> axes[kInputs];
-    UNROLL for (int axis = 0; axis < kInputs; ++axis) {
+    Run<float, kScatterRun> axes[Grid::kAxes];
+    UNROLL for (int axis = 0; axis < Grid::kAxes; ++axis) {
       axes[axis] = reinterpret_cast<const Run<float, kScatterRun>*>(plane<float>(pass, axis))[run];
     }
     UNROLL for (int i = 0; i < kScatterRun; ++i) {
-      Coordinates unit;
-      UNROLL for (int axis = 0; axis < kInputs; ++axis) unit.at[axis] = axes[axis].at[i];
-      const auto add = [&](const Corner& corner, int /*others*/) {
+      Grid::Point point;
+      UNROLL for (int axis = 0; axis < Grid::kAxes; ++axis) point.at[axis] = axes[axis].at[i];
+      const auto add = [&](const Grid::Corner& corner) {
         atomicAdd(sums + corner.entry, __float2int_rn(gradients[i] * toFixedPoint * corner.weight()));
       };
-      forEachCorner(level, unit, false, add);
-      forEachCorner(level, unit, true, add);
+      Grid::forEachCorner(level, point, false, add);
+      Grid::forEachCorner(level, point, true, add);
     }
   });
   __syncthreads();
 
   auto* const gradients =
-      reinterpret_cast<unsigned long long*>(pass.tableGradients) + level.offset + column % kFeatures;
-  for (unsigned entry = threadIdx.x; entry < level.entries; entry += kLevelThreads) {
+      reinterpret_cast<unsigned long long*>(pass.tableGradients) + level.offset + blockIdx.y % Grid::kFeatures;
+  for (unsigned entry = threadIdx.x; entry < level.shape.entries; entry += kLevelThreads) {
     const long long sum = sums[entry];
-    if (sum != 0) atomicAdd(gradients + entry * kFeatures, sum * (1LL << (kFixedPointBits - fractionBits)));
+    if (sum != 0) atomicAdd(gradients + entry * Grid::kFeatures, sum * (1LL << (kFixedPointBits - fractionBits)));
   }
 }
 
-#endif
-
 }  // namespace minidxnn::cuda
+
+#endif

@@ -24,10 +24,27 @@ struct Layer {
   int deltaRecord;
 };
 
+struct FormulaComponent {
+  int firstInput;
+  int firstColumn;
+  int columns;
+  formulas::Formula formula;
+};
+
+struct GridComponent {
+  int firstInput;
+  int inputs;
+  int firstColumn;
+  int features;
+  int placement;
+  int interpolation;
+  int firstLevel;  // In kLevels, which has those of all grids.
+  int levels;
+  int alignment;  // Bytes that the address of every entry is a multiple of.
+};
+
 struct Level {
-  unsigned resolution;
-  unsigned entries;
-  bool hashed;
+  formulas::LevelShape shape;
   unsigned offset;
 };
 

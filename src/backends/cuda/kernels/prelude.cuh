@@ -28,15 +28,15 @@ INLINE float tanh(float x) {
 INLINE float select(bool condition, float ifTrue, float ifFalse) { return condition ? ifTrue : ifFalse; }
 
 #define MININN_FORMULA INLINE
-#include "formulas/activation.hlsli"
-#include "formulas/grid.hlsli"
-#include "formulas/latent.hlsli"
-#include "formulas/loss.hlsli"
-#include "formulas/loss_scale.hlsli"
-#include "formulas/optimizer.hlsli"
-#include "formulas/quantization.hlsli"
-#include "formulas/random.hlsli"
-#include "formulas/texel_draw.hlsli"
+#include "activation.hlsli"
+#include "encodings.hlsli"
+#include "latent.hlsli"
+#include "loss.hlsli"
+#include "loss_scale.hlsli"
+#include "optimizer.hlsli"
+#include "quantization.hlsli"
+#include "random.hlsli"
+#include "texel_draw.hlsli"
 
 }  // namespace minidxnn::formulas
 

@@ -65,14 +65,14 @@ void report(Floats logits, Outputs::Sample targets, bool real, uint lossOffset) 
 
 // Carries the gradient through the encoding, into its table and to the inputs.
 void finishSample(EncodedGradient gradient, Inputs::Sample input, uint index, float scale) {
-  Encoding encoding = makeEncoding();
-#ifdef GRID_RESOLUTIONS
+  Encoding encoder = makeEncoding();
+#ifdef SET_TABLE_GRADIENTS
   bool finite = true;
   UNROLL for (int column = 0; column < Encoding::SIZE; ++column) finite = finite && isFinite(gradient.get(column));
   if (!finite) g_scales.InterlockedOr(g_pass.scaleOffset + kOverflowedAt, 1u);
-  encoding.setGradientCache(g_gradients, TABLE_GRADIENT_OFFSET);
+  SET_TABLE_GRADIENTS
 #endif
-  mininn::LongVector<float, INPUT_COUNT> byInput = encoding.backward(gradient, input);
+  mininn::LongVector<float, INPUT_COUNT> byInput = encoder.backward(gradient, input);
   if (g_pass.inputGradientBytes == 0) return;
   for (int i = 0; i < INPUT_COUNT; ++i) {
     const uint offset = g_pass.inputGradientOffset + (index * INPUT_COUNT + i) * g_pass.inputGradientBytes;

@@ -41,7 +41,10 @@ using Inputs = Samples<INPUT_TYPE, INPUT_COUNT, INPUT_BYTES, INPUT_ALIGNMENT>;
 using Outputs = Samples<OUTPUT_TYPE, OUTPUT_COUNT, OUTPUT_BYTES, OUTPUT_ALIGNMENT>;
 using Floats = mininn::LongVector<float, OUTPUT_COUNT>;
 
-struct NoEncoding {
+#ifdef ENCODING
+using Encoding = ENCODING;
+#else
+struct Encoding {
   static const int SIZE = INPUT_COUNT;
 
   Inputs::Sample forward(Inputs::Sample input) { return input; }
@@ -49,17 +52,17 @@ struct NoEncoding {
     return gradient;
   }
 };
-
-using Encoding = ENCODING;
+#endif
 
 Encoding makeEncoding() {
-  Encoding encoding;
-#ifdef GRID_RESOLUTIONS
-  const uint resolutions[GRID_LEVELS] = {GRID_RESOLUTIONS};
-  UNROLL for (int level = 0; level < GRID_LEVELS; ++level) encoding.setResolution(resolutions[level], level);
-  encoding.setTable(g_packed, TABLE_OFFSET);
+  Encoding encoder;
+#ifdef ENCODING
+  SET_UP_ENCODER
 #endif
-  return encoding;
+#ifdef SET_TABLES
+  SET_TABLES
+#endif
+  return encoder;
 }
 
 // A network ends at the last layer's logits: the kernels apply the output activation, and the loss, in fp32.
