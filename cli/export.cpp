@@ -24,6 +24,7 @@ struct ExportArguments {
   std::string language = "hlsl";
   std::string weights = "auto";
   int firstMip = 0;
+  bool gradient = false;
   bool force = false;
   bool packingIsGiven = false;
 };
@@ -37,7 +38,8 @@ PortableOptions portableOptions(const ExportArguments& arguments) {
       {"auto", WeightStorage::Automatic}, {"source", WeightStorage::Source}, {"file", WeightStorage::File}};
   return {.language = languages.at(arguments.language),
           .weights = storages.at(arguments.weights),
-          .container = arguments.format == "ktx2" ? GpuContainer::Ktx2 : GpuContainer::Dds};
+          .container = arguments.format == "ktx2" ? GpuContainer::Ktx2 : GpuContainer::Dds,
+          .gradient = arguments.gradient};
 }
 
 /// The file's stem, made an identifier.
@@ -97,6 +99,9 @@ void exportAs(const Source& source, bool plain, const ExportArguments& arguments
 void runExport(const ExportArguments& arguments) {
   const std::string name = arguments.name.empty() ? defaultExportName(arguments.model) : arguments.name;
   const OutputOptions output{{arguments.model}, arguments.force};
+  if (arguments.gradient && (arguments.format == "bin" || holdsTexture(arguments.model))) {
+    throw CLI::ValidationError("--gradient applies to the shader of a model");
+  }
   if (arguments.format == "bin") {
     return fmt::print("{}\n", printable(exportBin(Model::load(arguments.model), arguments.folder, name, output)));
   }
@@ -137,6 +142,7 @@ void addExportCommand(CLI::App& app) {
       addChoice("--weights", arguments->weights, "Where a plain shader finds them", {"auto", "source", "file"});
   command->add_option("--first-mip", arguments->firstMip, "Leave the larger mips out of a texture's buffer")
       ->check(CLI::NonNegativeNumber);
+  command->add_flag("--gradient", arguments->gradient, "Give a plain shader a function for the input gradient too");
   addForceFlag(*command, arguments->force);
   command->callback([arguments, type, layout, language, weights] {
     if (arguments->format == "bin" && (*language || *weights)) {

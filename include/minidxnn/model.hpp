@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -11,21 +12,25 @@
 
 namespace minidxnn {
 
-/// The most values that enter or leave a layer.
+/// The most values that an encoding or a layer yields.
 inline constexpr int kMaxWidth = 256;
 
+/// Below, p is the activation's parameter: ModelConfig::hiddenParameter or outputParameter.
 enum class Activation {
   Identity,
   Relu,       ///< Its slope at 0 is 0.
-  LeakyRelu,  ///< max(0.01 z, z).
+  LeakyRelu,  ///< max(p z, z). The slope p is from 0 to 1, and 0.01 by default.
   Sigmoid,
   Tanh,
-  Sine,  ///< sin(frequency z).
-  Softplus,
+  Sine,      ///< sin(frequency z).
+  Softplus,  ///< log(1 + exp(p z)) / p. The sharpness p is from 0.01 to 10^4, and 1 by default.
   Exp,
   Silu,
-  Gelu,       ///< The tanh form.
-  CubicGelu,  ///< z smoothstep(-2, 2, z): within 0.06 of GELU, with no transcendental function.
+  Gelu,        ///< The tanh form.
+  CubicGelu,   ///< z smoothstep(-2, 2, z): within 0.06 of GELU, with no transcendental function.
+  ExactGelu,   ///< z (1 + erf(z / sqrt(2))) / 2.
+  Elu,         ///< z above 0, and p (exp(z) - 1) below. p is from 0 to 100, and 1 by default.
+  Squareplus,  ///< (p z + sqrt(p^2 z^2 + 4)) / (2 p). The sharpness p is as for Softplus.
 };
 
 struct ModelConfig {
@@ -38,6 +43,13 @@ struct ModelConfig {
   float hiddenFrequency = 1;  ///< Read by Activation::Sine alone.
   float outputFrequency = 1;  ///< Likewise.
   bool bias = true;
+  std::optional<float> hiddenParameter;  ///< Only for an activation that has one. Unset, it is that one's default.
+  std::optional<float> outputParameter;  ///< Likewise.
+  /// Only for Activation::Sine: a frequency for each hidden layer, in place of hiddenFrequency. May be empty.
+  std::vector<float> hiddenFrequencies;
+  /// The hidden layer that reads the encoded input again, in the columns that follow those for the layer before it.
+  /// Layers count from 0, which reads nothing else, so 0 means that there is no skip connection.
+  int skipLayer = 0;
 
   bool operator==(const ModelConfig&) const = default;
 };
@@ -54,8 +66,8 @@ struct LayerShape {
 /// after the last layer the encoding's. Gradients have the same order.
 class Model {
  public:
-  /// Random weights that suit the activations, and zero biases. A seed gives the same values on every platform.
-  /// Throws ArgumentError if the configuration breaks a limit.
+  /// Random weights that suit the activations. Biases are zero, except before a sine. A seed gives the same values on
+  /// every platform. Throws ArgumentError if the configuration breaks a limit.
   explicit Model(ModelConfig config, std::uint64_t seed = 0);
   /// Takes the given parameters, whose number must be the configuration's.
   Model(ModelConfig config, std::vector<float> parameters);

@@ -66,6 +66,7 @@ struct BufferLayout {
 
   /// HIDDEN_LAYER_DIM: the widest hidden layer's width. Narrower ones get units of zero weight, which change no output.
   int hiddenWidth = 0;
+  /// One for each layer. A skip connection adds one after the first: the skip layer's columns that read the input.
   std::vector<PackedMatrix> matrices;
   std::array<std::uint32_t, 2> matrixSize{};  ///< For setWeightData.
   std::uint32_t weightBytes = 0;

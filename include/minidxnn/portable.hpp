@@ -30,6 +30,7 @@ struct PortableOptions {
   ShaderLanguage language = ShaderLanguage::Glsl;
   WeightStorage weights = WeightStorage::Automatic;
   GpuContainer container = GpuContainer::Dds;  ///< Of a texture's latents.
+  bool gradient = false;  ///< Whether a model's shader also has `differentiate_NAME`, for its input gradient.
 };
 
 /// Writes a shader with the function `evaluate_NAME`, and its parameters if they are not in it. Creates `folder` if

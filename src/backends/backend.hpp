@@ -10,6 +10,7 @@
 #include <optional>
 
 #include "minidxnn/device.hpp"
+#include "minidxnn/network.hpp"
 #include "minidxnn/trainer.hpp"
 #include "model/checkpoint.hpp"
 #include "model/formulas.hpp"
@@ -38,10 +39,14 @@ class BackendNetwork {
 
   /// Called before any other.
   virtual void setParameters(const float* parameters, Stream stream) = 0;
+  /// On the host, in place of setParameters, with `tables` read in place from now on. False if it has done nothing.
+  virtual bool borrowParameters(const float* /*layers*/, const float* /*tables*/) { return false; }
   virtual void infer(ConstArray inputs, Array outputs, std::size_t batch, Stream stream) = 0;
   /// A gradient that is not wanted has null data.
   virtual void backward(ConstArray inputs, ConstArray outputGradients, float* parameterGradients, Array inputGradients,
                         std::size_t batch, Stream stream) = 0;
+  /// An empty array has null data. There are always input directions, and at least one result is wanted.
+  virtual void doubleBackward(const DoubleBackward& arrays, std::size_t batch, Stream stream) = 0;
 };
 
 class BackendTrainer {

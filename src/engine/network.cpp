@@ -33,6 +33,10 @@ struct Network::State {
   Staging outputs{*backend};     // Also their gradients.
   Staging parameters{*backend};  // Also their gradients.
   Staging inputGradients{*backend};
+  Staging inputDirections{*backend};
+  Staging parameterDirections{*backend};
+  Staging valueGradients{*backend};
+  Staging outputDirections{*backend};
 };
 
 Network::Network(const Device& device, const Model& model) : state_(std::make_unique<State>(device, model.config())) {
@@ -52,6 +56,28 @@ const ModelConfig& Network::config() const { return state_->layout.config; }
 void Network::setParameters(ConstArray parameters, Stream stream) {
   requireParameterArray(parameters, "the parameters", state_->layout);
   state_->network->setParameters(static_cast<const float*>(state_->parameters.input(parameters, stream).data), stream);
+}
+
+void Network::borrowParameters(ConstArray ofLayers, ConstArray ofEncoding, Stream stream) {
+  const ModelLayout& layout = state_->layout;
+  for (const ConstArray piece : {ofLayers, ofEncoding}) {
+    requireUsable(piece, "the parameters");
+    require(piece.type == DataType::Float32, "the parameters must be fp32");
+  }
+  require(ofLayers.size == layout.layerParameterCount && ofEncoding.size == layout.encoding.parameterCount,
+          "{} and {} parameters were given, but the layers have {} and the encoding {}", ofLayers.size, ofEncoding.size,
+          layout.layerParameterCount, layout.encoding.parameterCount);
+  const auto* layers = static_cast<const float*>(ofLayers.data);
+  if (state_->network->borrowParameters(layers, static_cast<const float*>(ofEncoding.data))) return;
+
+  if (ofEncoding.size == 0 || (ofEncoding.data == layers + ofLayers.size && ofEncoding.memory == ofLayers.memory)) {
+    setParameters({layers, layout.parameterCount(), DataType::Float32, ofLayers.memory}, stream);
+    return;
+  }
+  const Array joined = state_->parameters.reserve(layout.parameterCount(), DataType::Float32);
+  state_->backend->copy(ofLayers, joined.slice(0, ofLayers.size), stream);
+  state_->backend->copy(ofEncoding, joined.slice(ofLayers.size, ofEncoding.size), stream);
+  state_->network->setParameters(static_cast<const float*>(joined.data), stream);
 }
 
 void Network::infer(ConstArray inputs, Array outputs, Stream stream) {
@@ -88,6 +114,47 @@ void Network::backward(ConstArray inputs, ConstArray outputGradients, Array para
                             state_->inputGradients.output(inputGradients), batch, stream);
   state_->parameters.deliver(parameterGradients, stream);
   state_->inputGradients.deliver(inputGradients, stream);
+}
+
+void Network::doubleBackward(const DoubleBackward& arrays, Stream stream) {
+  State& state = *state_;
+  const std::size_t batch = batchOf(arrays.inputs, config().inputs);
+  requireBatch(arrays.outputGradients, "the output gradients", batch, config().outputs);
+  const auto allowBatch = [&](ConstArray array, std::string_view what, int width) {
+    if (array.size > 0) requireBatch(array, what, batch, width);
+  };
+  const auto allowParameters = [&](ConstArray array, std::string_view what) {
+    if (array.size > 0) requireParameterArray(array, what, state.layout);
+  };
+  allowBatch(arrays.inputDirections, "the input directions", config().inputs);
+  allowParameters(arrays.parameterDirections, "the parameter directions");
+  allowBatch(arrays.valueGradients, "the value gradients", config().outputs);
+  allowParameters(arrays.parameterGradients, "the parameter gradients");
+  allowBatch(arrays.inputGradients, "the input gradients", config().inputs);
+  allowBatch(arrays.outputDirections, "the output directions", config().outputs);
+  if (arrays.parameterGradients.size + arrays.inputGradients.size + arrays.outputDirections.size == 0) return;
+
+  if (batch == 0) {
+    state.backend->copy(std::vector<float>(arrays.parameterGradients.size), arrays.parameterGradients, stream);
+    return;
+  }
+  const auto given = [&](Staging& staging, ConstArray array) {
+    return array.size > 0 ? staging.input(array, stream) : ConstArray{};
+  };
+  const std::vector<float> zeros(arrays.inputDirections.size > 0 ? 0 : arrays.inputs.size);
+  state.network->doubleBackward(
+      {.inputs = given(state.inputs, arrays.inputs),
+       .outputGradients = given(state.outputs, arrays.outputGradients),
+       .inputDirections = given(state.inputDirections, zeros.empty() ? arrays.inputDirections : ConstArray(zeros)),
+       .parameterDirections = given(state.parameterDirections, arrays.parameterDirections),
+       .valueGradients = given(state.valueGradients, arrays.valueGradients),
+       .parameterGradients = state.parameters.output(arrays.parameterGradients),
+       .inputGradients = state.inputGradients.output(arrays.inputGradients),
+       .outputDirections = state.outputDirections.output(arrays.outputDirections)},
+      batch, stream);
+  state.parameters.deliver(arrays.parameterGradients, stream);
+  state.inputGradients.deliver(arrays.inputGradients, stream);
+  state.outputDirections.deliver(arrays.outputDirections, stream);
 }
 
 }  // namespace minidxnn

@@ -5,6 +5,7 @@
 #include <cctype>
 #include <cmath>
 
+#include "model/formulas.hpp"
 #include "model/layout.hpp"
 #include "support/files.hpp"
 #include "support/output.hpp"
@@ -89,6 +90,10 @@ BinHeader headerFor(const ModelConfig& config) {
   need(std::count(config.hidden.begin(), config.hidden.end(), config.hidden[0]) == std::ssize(config.hidden),
        "hidden layers of one width");
   need(config.outputActivation == Activation::Sigmoid, "a sigmoid output");
+  need(config.skipLayer == 0, "no skip connection");
+  need(!config.hiddenParameter || *config.hiddenParameter == formulas::defaultParameter<float>(formulas::kLeakyRelu) ||
+           config.hiddenActivation != Activation::LeakyRelu,
+       "a leaky ReLU's usual slope");
   const auto activation = std::find(kBinActivations.begin(), kBinActivations.end(), config.hiddenActivation);
   need(activation != kBinActivations.end(), "identity, sigmoid, tanh, ReLU or leaky ReLU in the hidden layers");
   return {static_cast<std::int32_t>(config.hidden.size()), config.hidden[0],

@@ -18,7 +18,7 @@ constexpr auto names(Text... text) {
 // The stored names of each enum's values, in its order. Files depend on them.
 constexpr auto namesOf(Activation /*value*/) {
   return names("identity", "relu", "leaky_relu", "sigmoid", "tanh", "sine", "softplus", "exp", "silu", "gelu",
-               "cubic_gelu");
+               "cubic_gelu", "exact_gelu", "elu", "squareplus");
 }
 constexpr auto namesOf(Edge /*value*/) { return names("clamp", "wrap"); }
 constexpr auto namesOf(Taps /*value*/) { return names("nearest", "bilinear", "2x2", "3x3"); }
@@ -133,6 +133,10 @@ void forEachField(ModelConfig& value, auto visit) {
   visit("hidden_frequency", value.hiddenFrequency);
   visit("output_frequency", value.outputFrequency);
   visit("bias", value.bias);
+  visit("hidden_parameter", later(value.hiddenParameter));
+  visit("output_parameter", later(value.outputParameter));
+  visit("hidden_frequencies", later(value.hiddenFrequencies));
+  visit("skip_layer", later(value.skipLayer));
 }
 
 void forEachField(Loss& value, auto visit) {

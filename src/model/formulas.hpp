@@ -36,7 +36,7 @@ constexpr int kindOf(Enum value) {
   return static_cast<int>(value);
 }
 
-static_assert(kindOf(Activation::CubicGelu) == kCubicGelu && kindOf(LossKind::Huber) == kHuber &&
+static_assert(kindOf(Activation::Squareplus) == kLastActivation && kindOf(LossKind::Huber) == kHuber &&
                   kindOf(OptimizerKind::Lion) == kLion && kindOf(Taps::Block3x3) == kBlock3x3 &&
                   kindOf(Interpolation::Nearest) == kNearestVertex,
               "the formulas number their kinds as the public enums do");

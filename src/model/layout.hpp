@@ -17,6 +17,11 @@ struct LayerLayout {
   int columns = 0;
   std::size_t weights = 0;  ///< The index of the first among the model's parameters.
   std::size_t biases = 0;   ///< Likewise, if the model has any.
+  int skipColumns = 0;      ///< How many of its last columns read the encoded input: none, unless it is the skip layer.
+  float parameter = 1;      ///< Of its activation, as the formulas take it.
+
+  /// The columns that read the layer before it, or in the first layer the encoded input.
+  int chainedColumns() const { return columns - skipColumns; }
 };
 
 /// Where everything lies in a model's parameters.
@@ -34,8 +39,12 @@ struct ModelLayout {
   Activation activation(std::size_t layer) const {
     return isLast(layer) ? config.outputActivation : config.hiddenActivation;
   }
-  float frequency(std::size_t layer) const { return isLast(layer) ? config.outputFrequency : config.hiddenFrequency; }
 };
+
+/// Whether its slope follows from the sign of its result, and its second derivative is zero.
+constexpr bool isPiecewiseLinear(Activation activation) {
+  return activation == Activation::Identity || activation == Activation::Relu || activation == Activation::LeakyRelu;
+}
 
 /// The mips in a full chain.
 int fullMipCount(int width, int height);

@@ -14,18 +14,29 @@ namespace {
 float weightBound(const ModelLayout& layout, std::size_t index) {
   const auto rows = static_cast<float>(layout.layers[index].rows);
   const auto columns = static_cast<float>(layout.layers[index].columns);
-  const float varianceKept = std::sqrt(6 / columns);  // By a rectifier: He et al. 2015.
+  const float varianceKept = std::sqrt(6 / columns);     // By a rectifier: He et al. 2015.
+  const float glorot = std::sqrt(6 / (rows + columns));  // Glorot and Bengio 2010.
+  // Sitzmann et al. 2020: the first layer spans many periods, and the later ones undo the frequency, the last included.
+  if (layout.activation(index) == Activation::Sine) {
+    return index == 0 ? 1 / columns : varianceKept / layout.layers[index].parameter;
+  }
+  if (index > 0 && layout.activation(index - 1) == Activation::Sine) {
+    return varianceKept / layout.layers[index - 1].parameter;
+  }
   switch (layout.activation(index)) {
     case Activation::Relu:
     case Activation::LeakyRelu:
     case Activation::Silu:
     case Activation::Gelu:
-    case Activation::CubicGelu: return varianceKept;
-    // Sitzmann et al. 2020: the first layer spans many periods, and the later ones undo the frequency.
-    case Activation::Sine: return index == 0 ? 1 / columns : varianceKept / layout.frequency(index);
+    case Activation::CubicGelu:
+    case Activation::ExactGelu:
+    case Activation::Elu: return varianceKept;
+    // Sharpened, these are rectifiers too.
+    case Activation::Softplus:
+    case Activation::Squareplus: return layout.layers[index].parameter > 1 ? varianceKept : glorot;
     // Each further layer would raise e to the last one's result.
     case Activation::Exp: return 1 / columns;
-    default: return std::sqrt(6 / (rows + columns));  // Glorot and Bengio 2010.
+    default: return glorot;
   }
 }
 
@@ -59,6 +70,10 @@ Model::Model(ModelConfig config, std::uint64_t seed) : config_(std::move(config)
   parameters_.resize(layout.parameterCount());
   for (int layer = 0; layer < layerCount(); ++layer) {
     fillUniform(weights(layer), weightBound(layout, layer), randomKey(seed, RandomUse::Weights, layer));
+    if (layout.activation(layer) != Activation::Sine) continue;
+    // Phases, as SIREN's authors draw them. Without any, a network of sines starts as an odd function.
+    fillUniform(biases(layer), 1 / std::sqrt(static_cast<float>(layout.layers[layer].columns)),
+                randomKey(seed, RandomUse::Weights, layerCount() + layer));
   }
   for (int index = 0; const GridComponent& grid : layout.encoding.grids) {
     fillUniform(encodingParameters().subspan(grid.offset(), grid.parameterCount()), grid.startBound,

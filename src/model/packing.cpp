@@ -5,7 +5,7 @@
 #include <cmath>
 #include <cstring>
 
-#include "model/layout.hpp"
+#include "model/matrix_parts.hpp"
 #include "support/data_type.hpp"
 #include "support/require.hpp"
 #include "support/rounding.hpp"
@@ -145,14 +145,14 @@ BufferLayout::BufferLayout(const ModelConfig& config, const PackingOptions& opti
   requireAlignment("vector", options.vectorAlignment, 64);
 
   for (const int width : config.hidden) hiddenWidth = std::max(hiddenWidth, width);
-  for (std::size_t layer = 0; layer < model.layers.size(); ++layer) {
-    const bool last = model.isLast(layer);
-    const LayerShape shape{last ? config.outputs : hiddenWidth, layer == 0 ? model.encoding.width : hiddenWidth};
+  for (const MatrixPart& part : matrixParts(model)) {
+    const bool last = model.isLast(part.layer);
+    const LayerShape shape{last ? config.outputs : hiddenWidth, part.readsInput ? model.encoding.width : hiddenWidth};
     PackedMatrix& matrix = matrices.emplace_back(placeMatrix(shape, last, options));
     matrix.offset = weightBytes;
     weightBytes = shaderBytes("the weights", std::uint64_t{weightBytes} + matrix.size);
   }
-  matrixSize = {matrices[0].size, matrices.size() > 1 ? matrices[1].size : 0};
+  matrixSize = {matrices[0].size, matrices.size() > 1 ? matrices[secondLayersPart(config)].size : 0};
 
   const auto slot = [&](int width) {
     return roundUp(static_cast<std::uint32_t>(width * sizeOf(options.biasType)), options.vectorAlignment);
@@ -178,12 +178,20 @@ PackedModel pack(const Model& model, const PackingOptions& options) {
     const std::span<const float> biases = model.biases(layer);
     requireRepresentable(fmt::format("a weight of layer {}", layer), model.weights(layer), options.weightType);
     requireRepresentable(fmt::format("a bias of layer {}", layer), biases, options.biasType);
-    packMatrix(packed.layout.matrices[layer], model.layerShape(layer), model.weights(layer), packed.weights,
-               options.converter);
     for (std::size_t i = 0; i < biases.size(); ++i) {
       storeElement(options.biasType, biases[i],
                    &packed.biases[layer * packed.layout.vectorStride + i * sizeOf(options.biasType)]);
     }
+  }
+  const ModelLayout layout(model.config());
+  auto matrix = packed.layout.matrices.begin();
+  for (const MatrixPart& part : matrixParts(layout)) {
+    std::vector<float> values;
+    for (int row = 0; row < part.shape.rows; ++row) {
+      const auto line = model.parameters().subspan(part.parameter(layout, row, 0), part.shape.columns);
+      values.insert(values.end(), line.begin(), line.end());
+    }
+    packMatrix(*matrix++, part.shape, values, packed.weights, options.converter);
   }
   requireRepresentable("a grid feature", model.encodingParameters(), DataType::Float32);
   const std::span<const std::byte> table = std::as_bytes(model.encodingParameters());
@@ -198,9 +206,18 @@ Model unpack(const ModelConfig& config, const PackingOptions& options, std::span
   requireBytes("bias", biases.size(), config.bias ? layout.vectorBytes : 0);
   requireBytes("encoding", encoding.size(), layout.encodingBytes);
 
-  Model model(config, std::vector<float>(ModelLayout(config).parameterCount()));
+  const ModelLayout modelLayout(config);
+  Model model(config, std::vector<float>(modelLayout.parameterCount()));
+  auto matrix = layout.matrices.begin();
+  for (const MatrixPart& part : matrixParts(modelLayout)) {
+    const std::size_t columns = part.shape.columns;
+    std::vector<float> values(part.shape.rows * columns);
+    unpackMatrix(*matrix++, part.shape, weights, values, options.converter);
+    for (int row = 0; row < part.shape.rows; ++row) {
+      std::copy_n(&values[row * columns], columns, &model.parameters()[part.parameter(modelLayout, row, 0)]);
+    }
+  }
   for (int layer = 0; layer < model.layerCount(); ++layer) {
-    unpackMatrix(layout.matrices[layer], model.layerShape(layer), weights, model.weights(layer), options.converter);
     const std::span<float> values = model.biases(layer);
     for (std::size_t i = 0; i < values.size(); ++i) {
       values[i] = loadElement(options.biasType, &biases[layer * layout.vectorStride + i * sizeOf(options.biasType)]);

@@ -8,17 +8,12 @@
 
 #include "model/hlsl_encoding.hpp"
 #include "model/layout.hpp"
+#include "model/shader_activations.hpp"
 #include "support/files.hpp"
 #include "support/require.hpp"
 
 namespace minidxnn {
 namespace {
-
-/// The structs of mininn::activations, in the order of the enum.
-constexpr std::array kActivationStructs{"Identity", "Relu", "LeakyRelu", "Sigmoid", "Tanh",     "Sine",
-                                        "Softplus", "Exp",  "Silu",      "Gelu",    "CubicGelu"};
-static_assert(kActivationStructs.size() == static_cast<std::size_t>(Activation::CubicGelu) + 1,
-              "every activation has its struct");
 
 /// The namespace's suffix keeps any name clear of keywords and intrinsics, such as `texture` and `noise`.
 constexpr std::string_view kShaderTemplate =
@@ -44,10 +39,17 @@ using Output = {output};
 using Network = {network};
 {encodingType}
 inline Output evaluate(Input input, ByteAddressBuffer weights{buffers}) {{
-  Network network;
-  network.setWeightData(weights, uint2({firstSize}, {hiddenSize}));
 {setUp}  Output output;
   mininn::forward(output, {encoded}, network);
+  return output;
+}}
+
+// The same, with the gradient of dot(factors, output) with respect to the input. `factors` is like the output. As a
+// template, it costs nothing to compile unless it is called.
+template <typename Factors>
+Output differentiate(Input input, Factors factors, MININN_OUT(Input) gradient, ByteAddressBuffer weights{buffers}) {{
+{setUp}  Output output;
+  gradient = mininn::forwardWithGradient(output, input, factors, {encoder}network);
   return output;
 }}
 
@@ -69,16 +71,14 @@ std::string floatVector(int size) {
 
 std::string componentType(DataType type) { return fmt::format("dx::linalg::ComponentType::F{}", 8 * sizeOf(type)); }
 
-/// The statements between setting the weights and running the network.
-std::string setUpStatements(const ModelLayout& model) {
+/// The statements before running the network.
+std::string setUpStatements(const ModelLayout& model, const BufferLayout& layout) {
   const ModelConfig& config = model.config;
-  std::string text;
+  std::string text = fmt::format("  Network network;\n  network.setWeightData(weights, uint2({}, {}));\n",
+                                 layout.matrixSize[0], layout.matrixSize[1]);
   if (config.bias) text += "  network.setBiasData(biases);\n";
-  if (config.hiddenActivation == Activation::Sine) {
-    text += fmt::format("  network.m_activationHidden.frequency = {:.8e}f;\n", config.hiddenFrequency);
-  }
-  if (config.outputActivation == Activation::Sine) {
-    text += fmt::format("  network.m_activationLast.frequency = {:.8e}f;\n", config.outputFrequency);
+  for (const ShaderActivation& activation : {hiddenShaderActivation(config), outputShaderActivation(config)}) {
+    for (const std::string& statement : activation.statements) text += fmt::format("  {}\n", statement);
   }
   if (model.encoding.isIdentity()) return text;
   const HlslEncoding encoding(model.encoding);
@@ -109,9 +109,9 @@ std::string shaderSource(const ModelLayout& model, const PackedModel& packed, st
                      arg("output", floatVector(config.outputs)),
                      arg("network", hlslDescriptor(config, options, hlslLayout(options.layout))),
                      arg("encodingType", encoding.empty() ? "" : fmt::format("using Encoding = {};\n", encoding)),
-                     arg("buffers", parameters), arg("firstSize", packed.layout.matrixSize[0]),
-                     arg("hiddenSize", packed.layout.matrixSize[1]), arg("setUp", setUpStatements(model)),
-                     arg("encoded", encoding.empty() ? "input" : "encoder.forward(input)"));
+                     arg("buffers", parameters), arg("setUp", setUpStatements(model, packed.layout)),
+                     arg("encoded", encoding.empty() ? "input" : "encoder.forward(input)"),
+                     arg("encoder", encoding.empty() ? "" : "encoder, "));
 }
 
 /// Languages in which // starts a comment.
@@ -119,10 +119,6 @@ constexpr std::array<std::string_view, 11> kCodeExtensions{"hlsl",        "hlsli
                                                            "gdshaderinc", "shader", "ush",  "h",    "js"};
 
 }  // namespace
-
-const char* activationStruct(Activation activation) {
-  return kActivationStructs.at(static_cast<std::size_t>(activation));
-}
 
 std::string hlslLayout(MatrixLayout layout) {
   constexpr std::array kNames{"RowMajor", "ColMajor", "MulOptimal", "OuterProductOptimal"};
@@ -134,11 +130,12 @@ std::string hlslDescriptor(const ModelConfig& config, const PackingOptions& opti
   const int widest = config.hidden.empty() ? 0 : *std::max_element(config.hidden.begin(), config.hidden.end());
   return fmt::format(
       "mininn::InferenceLayerDataRef{}<\n    {}, {}, {}, {},\n    {},\n"
-      "    mininn::activations::{}, mininn::activations::{}, {},\n    {}, {}, {}>",
+      "    {}, {}, {},\n    {}, {}, {}{}>",
       config.bias ? "" : "NoBias", config.hidden.size() + 1, widest, weightType, layout,
       config.bias ? componentType(options.biasType) + ", " + weightType : weightType,
-      activationStruct(config.hiddenActivation), activationStruct(config.outputActivation), weightType,
-      options.matrixAlignment, options.strideAlignment, options.vectorAlignment);
+      hiddenShaderActivation(config).type, outputShaderActivation(config).type, weightType, options.matrixAlignment,
+      options.strideAlignment, options.vectorAlignment,
+      config.skipLayer > 0 ? fmt::format(", {}", config.skipLayer) : "");
 }
 
 void requireExportable(std::string_view name, const PackingOptions& options) {

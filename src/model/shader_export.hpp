@@ -8,9 +8,6 @@
 
 namespace minidxnn {
 
-/// Its name in mininn::activations.
-const char* activationStruct(Activation activation);
-
 struct ExportedFile {
   std::string_view extension;
   std::span<const std::byte> bytes;

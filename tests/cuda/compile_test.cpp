@@ -96,6 +96,21 @@ TEST_P(Compiling, ACompositeKeepsItsSamplesInRegisters) {
               Not(testing::ContainsRegex("[1-9][0-9]* bytes stack frame")));
 }
 
+TEST_P(Compiling, SecondDerivativesThroughASkipConnection) {
+  constexpr cuda::PassKind kDoubleBackward{.purpose = cuda::Purpose::DoubleBackward, .inputGradients = true};
+  ModelConfig config{.inputs = 3,
+                     .encoding = HashGridEncoding{.levels = 2},
+                     .hidden = {32, 32},
+                     .outputs = 1,
+                     .hiddenActivation = Activation::Softplus,
+                     .hiddenParameter = 100.0F,
+                     .skipLayer = 1};
+  EXPECT_THAT(compile(config, kDoubleBackward), Not(HasSubstr("'sumWeightGradients'")));
+  config.encoding = NoEncoding{};
+  config.hidden = {256, 256};
+  EXPECT_THAT(compile(config, kDoubleBackward), HasSubstr("'sumWeightGradients'"));
+}
+
 TEST_P(Compiling, TheFilteredProfilesTrainer) {
   EXPECT_THAT(compile(cuda::filteredSource(forHopper() ? 16 : 4)), HasSubstr("'sumTexels'"));
 }

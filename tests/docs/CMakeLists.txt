@@ -1,2 +1,2 @@
 minidxnn_add_test(docs docs_test.cpp)
-minidxnn_test_pages(test-docs api encodings texture texture-shader)
+minidxnn_test_pages(test-docs api encodings networks texture texture-shader)

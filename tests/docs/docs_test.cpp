@@ -1,6 +1,7 @@
 // Runs the C++ code of the docs as it stands there.
 
 #include <cmath>
+#include <random>
 
 #include "docs/docs_fixture.hpp"
 #include "minidxnn/minidxnn.hpp"
@@ -23,6 +24,20 @@ TEST_F(Docs, TheApiPageLearnsExclusiveOr) {
 TEST_F(Docs, TheEncodingsPageJoinsAGridAndHarmonics) {
 #include "encodings.inc"
   EXPECT_EQ(radiance.layerShape(0).columns, 8 * 2 + 4 * 4);
+}
+
+TEST_F(Docs, TheNetworksPageLearnsADistanceFromAnEikonalLoss) {
+#include "networks.inc"
+  EXPECT_EQ(start.layerShape(1).columns, 34);
+  double onCircle = 0;
+  double stretch = 0;
+  for (std::size_t i = 0; i < kBatch / 2; ++i) {
+    const std::size_t free = kBatch / 2 + i;
+    onCircle += 2 * std::abs(distances[i]) / kBatch;
+    stretch += 2 * std::abs(std::hypot(normals[2 * free], normals[2 * free + 1]) - 1) / kBatch;
+  }
+  EXPECT_LT(onCircle, 0.02);
+  EXPECT_LT(stretch, 0.15) << "without the eikonal loss the field goes flat, and this is near 1";
 }
 
 TEST_F(Docs, TheTexturePagesCompressDecodeAndPack) {

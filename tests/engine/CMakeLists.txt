@@ -10,6 +10,8 @@ minidxnn_add_test(engine
   model_cases.cpp
   reference_gradient_test.cpp
   reproducibility_test.cpp
+  second_order_bounds.cpp
+  second_order_test.cpp
   shader_test.cpp
   training_image_test.cpp
   user_reports_test.cpp

@@ -48,6 +48,25 @@ TEST_P(Arguments, ANetworkTakesATrainersLiveParameters) {
   EXPECT_NE(outputs_, infer(device(), model_, inputs_));
 }
 
+TEST_P(Arguments, ParametersMayBeBorrowedInTwoPieces) {
+  const ModelConfig config{.inputs = 5, .outputs = 3};
+  const ModelConfig grid{.inputs = 2, .encoding = DenseGridEncoding{.resolution = 3, .features = 3}, .outputs = 3};
+  for (const ModelConfig& each : {config, grid}) {
+    const Model model(each, 1);
+    const Floats inputs(inputs_.begin(), inputs_.begin() + std::ptrdiff_t{2} * each.inputs);
+    const Floats table(model.encodingParameters().begin(), model.encodingParameters().end());
+    const auto layers = model.parameters().first(model.parameters().size() - table.size());
+    for (const ConstArray piece : {ConstArray(table), ConstArray(model.encodingParameters())}) {
+      Network network(device(), Model(each, 2));
+      Floats outputs(6);
+      network.borrowParameters(layers, piece);
+      network.infer(inputs, outputs);
+      EXPECT_EQ(outputs, infer(device(), model, inputs));
+      EXPECT_THROWS_WITH(network.borrowParameters(layers, layers), ArgumentError, "but the layers have");
+    }
+  }
+}
+
 TEST_P(Arguments, ArraysOfTheWrongSizeAreRefused) {
   Floats seven(7);
   EXPECT_THROWS_WITH(network_.infer(seven, outputs_), ArgumentError, "not a multiple of the model's 5 inputs");

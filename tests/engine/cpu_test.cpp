@@ -48,7 +48,7 @@ TEST(CpuFloatMode, IsNeitherTakenFromTheCallerNorLeftChanged) {
 TEST(CpuActivations, HoldFarFromZeroAndKeepNan) {
   const Floats inputs{-3e38F, -1e4F, -200, -88, -30, -1e-20F, 0, 1e-20F, 30, 88, 200, 1e4F, 1e18F, NAN};
   for (const std::string& path : Target{"cpu", ""}.open().info().paths) {
-    for (int kind = 0; kind <= static_cast<int>(Activation::CubicGelu); ++kind) {
+    for (int kind = 0; kind <= static_cast<int>(Activation::Squareplus); ++kind) {
       const auto activation = static_cast<Activation>(kind);
       const Model model({.inputs = 1, .outputs = 1, .outputActivation = activation, .bias = false}, Floats{1});
       const Floats actual = infer(Target{"cpu", path}.open(), model, inputs);

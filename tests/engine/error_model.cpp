@@ -26,6 +26,12 @@ bool isRectifier(Activation activation) {
   return activation == Activation::Relu || activation == Activation::LeakyRelu;
 }
 
+/// Whether its slope, or for `secondOrder` its curvature, jumps; and at which |z|.
+std::optional<double> kinkOf(Activation activation, bool secondOrder) {
+  if (isRectifier(activation) || activation == Activation::Elu) return 0;
+  return secondOrder && activation == Activation::CubicGelu ? std::optional(2.0) : std::nullopt;
+}
+
 /// The error of evaluating an activation, in roundings. Approximations of the saturating ones have an absolute error.
 double evaluationError(Activation activation, double z, double y, double frequency) {
   if (activation == Activation::Identity || isRectifier(activation)) return std::abs(y);
@@ -170,6 +176,7 @@ ErrorModel::Forward ErrorModel::forward(std::span<const float> input) const {
     const LayerLayout& layer = layout_.layers[index];
     std::vector<double>& sumVariances = pass.sumVariances.emplace_back();
     std::vector<double> valueVariances;
+    std::copy_n(pass.valueVariances[0].begin(), layer.skipColumns, std::back_inserter(pass.valueVariances[index]));
     const double* x = pass.trace.values[index].data();
     const double* xVariance = pass.valueVariances[index].data();
     for (int row = 0; row < layer.rows; ++row) {
@@ -183,7 +190,7 @@ ErrorModel::Forward ErrorModel::forward(std::span<const float> input) const {
       const double z = pass.trace.sums[index][row];
       sumVariances.push_back(inherited + sumVariance(z, squares, layer.columns));
       const double evaluation =
-          evaluationError(layout_.activation(index), z, pass.trace.values[index + 1][row], layout_.frequency(index));
+          evaluationError(layout_.activation(index), z, pass.trace.values[index + 1][row], layer.parameter);
       valueVariances.push_back(square(slopeOf(pass, index, row).value) * sumVariances.back() +
                                varianceWithin(unit_ * evaluation + (halves_ ? kHalfUnderflow : 0)));
     }
@@ -195,7 +202,7 @@ ErrorModel::Forward ErrorModel::forward(std::span<const float> input) const {
 ErrorModel::Uncertain ErrorModel::slopeOf(const Forward& pass, std::size_t layer, int row) const {
   const Activation activation = layout_.activation(layer);
   const auto slopeAt = [&](double z) {
-    return formulas::activationSlope<double>(formulas::kindOf(activation), z, layout_.frequency(layer));
+    return formulas::activationSlope<double>(formulas::kindOf(activation), z, layout_.layers[layer].parameter);
   };
   const double z = pass.trace.sums[layer][row];
   const double slope = slopeAt(z);
@@ -203,7 +210,7 @@ ErrorModel::Uncertain ErrorModel::slopeOf(const Forward& pass, std::size_t layer
 
   const double deviation = std::sqrt(pass.sumVariances[layer][row]);
   const double inherited = std::max(std::abs(slopeAt(z + deviation) - slope), std::abs(slopeAt(z - deviation) - slope));
-  const double frequency = activation == Activation::Sine ? layout_.frequency(layer) : 1;
+  const double frequency = activation == Activation::Sine ? layout_.layers[layer].parameter : 1;
   const double evaluation = 2 * frequency * evaluationError(activation, z, slope / frequency, frequency);
   return {slope, square(inherited) + varianceWithin(unit_ * evaluation)};
 }
@@ -214,8 +221,9 @@ bool ErrorModel::nearKink(std::span<const float> input, std::span<const float> g
     return value != 0 && square(value) < square(kDeviations - 1) * variance;
   };
   for (std::size_t layer = 0; layer < layout_.layers.size(); ++layer) {
-    for (int row = 0; row < layout_.layers[layer].rows && isRectifier(layout_.activation(layer)); ++row) {
-      if (nearZero(pass.trace.sums[layer][row], pass.sumVariances[layer][row])) return true;
+    const std::optional<double> kink = kinkOf(layout_.activation(layer), secondOrder_);
+    for (int row = 0; row < layout_.layers[layer].rows && kink; ++row) {
+      if (nearZero(std::abs(pass.trace.sums[layer][row]) - *kink, pass.sumVariances[layer][row])) return true;
     }
   }
   for (std::size_t i = 0; i < given.size() && loss_ && loss_->kind == LossKind::L1; ++i) {
@@ -374,8 +382,15 @@ Expected ErrorModel::expect(const TestBatch& batch) const {
   std::vector<Sum> sums(parameters_.size());
   for (std::size_t sample = 0; sample < different; ++sample) {
     std::vector<Uncertain>& gradient = gradients[sample];
+    std::vector<Uncertain> skipped;
     for (std::size_t layer = layout_.layers.size(); layer-- > 0;) {
       gradient = backwardLayer(passes[sample], layer, gradient, largestDelta, repeatsOf(sample), sums);
+      if (const int count = layout_.layers[layer].skipColumns; count > 0)
+        skipped.assign(gradient.end() - count, gradient.end());
+    }
+    for (std::size_t column = 0; column < skipped.size(); ++column) {
+      gradient[column].value += skipped[column].value;
+      gradient[column].variance += skipped[column].variance + varianceWithin(unit_ * gradient[column].value);
     }
     for (const reference::Encoded::Term& term : passes[sample].trace.encoded.terms) {
       const Uncertain& above = gradient[term.column];

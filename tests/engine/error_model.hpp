@@ -49,6 +49,9 @@ class ErrorModel {
   /// For a device that sums the layers' gradients in fp16, under a smaller loss scale.
   void allowHalfSums(bool allowed) { halfSums_ = allowed; }
 
+  /// Makes `draw` pass over the samples at which a second derivative jumps, too.
+  void drawForSecondOrder() { secondOrder_ = true; }
+
   /// Random samples that fp16 holds exactly, if `inputType` asks for it. Those near a kink or the edge of a cell are
   /// passed over, since there any rounding may change a slope altogether.
   TestBatch draw(Random& random, std::size_t size, DataType inputType = DataType::Float32) const;
@@ -79,6 +82,7 @@ class ErrorModel {
   std::vector<double> parameters_;
   bool halves_;
   bool halfSums_ = false;
+  bool secondOrder_ = false;
   double unit_;  ///< The largest relative error of one rounding.
   std::optional<Loss> loss_;
 };

@@ -26,13 +26,13 @@ bool isChosenFor(const Target& target, const std::string& caseName) {
   // clang-format off
   static const Cases kOnGpus{
       {"thread", {"Small", "Width32", "Hash2dWrap", "OneWeight", "NoHiddenLayer", "Width64", "Uv", "Positional3d",
-                  "Hash2dClamp", "Radiance"}},
+                  "Hash2dClamp", "Radiance", "SkipOfInputs", "SinesByLayer"}},
       {"wave", {"Small", "Width32", "Hash2dWrap", "NoHiddenLayer", "Width64", "Uv", "Positional1d", "Dense2dClamp",
-                "Hash1dClamp", "Waves", "PaddedInputs"}},
+                "Hash1dClamp", "Waves", "PaddedInputs", "SkipOfInputs", "Distance"}},
       {"plain", {"Small", "Width32", "Hash2dWrap", "OneWeight", "Dense1dWrap", "Dense3dWrap", "Hash3dWrap",
-                 "GridsSideBySide", "Smooth4dWrap"}}};
+                 "GridsSideBySide", "Smooth4dWrap", "SkipOf32Inputs", "Squareplus"}}};
   static const Cases kInSoftware{
-      {"emulated_thread", {"Small", "Hash2dWrap"}},
+      {"emulated_thread", {"Small", "Hash2dWrap", "SkipOfInputs"}},
       {"emulated_wave", {"NoHiddenLayer"}},
       {"emulated_plain", {"Positional3d", "Hash1dClamp", "GridsSideBySide"}},
       {"vulkan_plain", {"OneWeight", "Dense1dWrap", "Waves", "Radiance"}}};

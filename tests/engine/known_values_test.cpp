@@ -61,6 +61,43 @@ TEST(KnownValues, OfActivations) {
   }
 }
 
+TEST(KnownValues, OfActivationsWithAParameter) {
+  const std::tuple<Activation, std::optional<float>, Floats> known[]{
+      {Activation::LeakyRelu, 0.2F, {-0.5F, -0.1F, 0.25F, 3}},
+      {Activation::Softplus, 10.0F, {0, 0.000671534849F, 0.257888973F, 3}},
+      {Activation::Elu, {}, {-0.917915001F, -0.39346934F, 0.25F, 3}},
+      {Activation::Elu, 2.0F, {-1.83583F, -0.786938681F, 0.25F, 3}},
+      {Activation::Squareplus, {}, {0.350781059F, 0.780776406F, 1.13278222F, 3.30277564F}},
+      {Activation::Squareplus, 10.0F, {0.00399362041F, 0.0192582404F, 0.285078106F, 3.00332964F}},
+  };
+  for (const auto& [activation, parameter, values] : known) {
+    ModelConfig config = singleWeight(1, activation).config();
+    config.outputParameter = parameter;
+    EXPECT_THAT(infer(Device("reference"), {config, Floats{1}}, {-2.5F, -0.5F, 0.25F, 3}), near(values))
+        << "activation " << static_cast<int>(activation);
+  }
+}
+
+TEST(KnownValues, OfExactGeluAreTheErrorFunctions) {
+  for (int step = -2000; step <= 2000; ++step) {
+    const double z = 0.01 * step;
+    ASSERT_NEAR(formulas::activate(formulas::kExactGelu, z, 1.0), z * std::erfc(-z / std::numbers::sqrt2) / 2, 1e-9)
+        << z;
+  }
+}
+
+TEST(KnownValues, OfASkipConnectionAndAFrequencyForEachLayer) {
+  const ModelConfig config{.inputs = 2,
+                           .hidden = {1, 1},
+                           .outputs = 1,
+                           .hiddenActivation = Activation::Sine,
+                           .bias = false,
+                           .hiddenFrequencies = {3, 0.5F},
+                           .skipLayer = 1};
+  const float expected = 7 * std::sin(0.5F * (3 * std::sin(3 * (0.1F + 2 * 0.2F)) + 4 * 0.1F + 5 * 0.2F));
+  EXPECT_THAT(infer(Device("reference"), {config, Floats{1, 2, 3, 4, 5, 7}}, {0.1F, 0.2F}), near({expected}));
+}
+
 TEST(KnownValues, OfLosses) {
   const std::pair<Loss, double> known[]{{{LossKind::L2}, 1.578125},
                                         {{LossKind::L1}, 0.9375},

@@ -97,6 +97,27 @@ std::vector<ModelCase> componentCases() {
   };
 }
 
+std::vector<ModelCase> layerCases() {
+  return {
+      {"SkipOfInputs", {.inputs = 5, .hidden = {24, 17, 20}, .outputs = 3, .hiddenActivation = LeakyRelu,
+                        .outputActivation = Elu, .hiddenParameter = 0.2F, .outputParameter = 0.5F, .skipLayer = 2},
+       {{}, kPlainAdam}, kF16, kF32, kUnaligned},
+      {"SkipOf32Inputs", {.inputs = 32, .hidden = {32, 32}, .outputs = 2, .hiddenActivation = ExactGelu,
+                          .outputActivation = Squareplus, .bias = false, .skipLayer = 1},
+       {{}, kPlainSgd}, kF16, kF16, kOnDevice, 70},
+      {"SkipPast256", {.inputs = 3, .encoding = PositionalEncoding{4}, .hidden = {250, 20, 9}, .outputs = 2,
+                       .hiddenActivation = Elu, .outputActivation = ExactGelu, .skipLayer = 1},
+       {{}, kPlainSgd}, kF32, kF32, kOnHost, 40},
+      {"Distance", {.inputs = 3, .encoding = HashGridEncoding{4, 2, 9, 4, 2}, .hidden = {32, 32}, .outputs = 1,
+                    .hiddenActivation = Softplus, .hiddenParameter = 10, .skipLayer = 1},
+       {{}, kSparseAdam}, kF32, kF32, kOnDevice, 70},
+      {"SinesByLayer", {.inputs = 2, .hidden = {16, 9, 16}, .outputs = 2, .hiddenActivation = Sine,
+                        .hiddenFrequencies = {6, 2, 3}}, {{}, kPlainAdam}},
+      {"Squareplus", {.inputs = 4, .hidden = {20}, .outputs = 3, .hiddenActivation = Squareplus,
+                      .outputActivation = LeakyRelu, .hiddenParameter = 10, .outputParameter = 0.3F}, {{}, kPlainSgd}},
+  };
+}
+
 std::vector<ModelCase> latentCases() {
   using enum Taps;
   const QuantizedGridEncoding photo{37, 22, 1, {{2, 2, 3, Block3x3}, {8, 5, 4, Bilinear}}};
@@ -122,7 +143,7 @@ std::ostream& operator<<(std::ostream& stream, const ModelCase& modelCase) { ret
 const std::vector<ModelCase>& modelCases() {
   static const std::vector<ModelCase> cases = [] {
     std::vector<ModelCase> all;
-    for (const auto& group : {shapeCases(), encodingCases(), componentCases(), latentCases()}) {
+    for (const auto& group : {shapeCases(), layerCases(), encodingCases(), componentCases(), latentCases()}) {
       all.insert(all.end(), group.begin(), group.end());
     }
     return all;

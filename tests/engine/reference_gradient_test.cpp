@@ -67,10 +67,61 @@ TEST_P(ReferenceGradient, MatchesFiniteDifferences) {
   }
 }
 
+double dot(std::span<const double> a, std::span<const double> b) {
+  return std::inner_product(a.begin(), a.end(), b.begin(), 0.0);
+}
+
+// The loss is a random blend of all that `backward` and `forward` yield.
+TEST_P(ReferenceGradient, OfTheBackwardPassMatchesFiniteDifferences) {
+  const Model model = randomModel(GetParam().model);
+  const ModelLayout layout(model.config());
+  Random random(10);
+  const auto wide = [](std::span<const float> values) { return std::vector<double>(values.begin(), values.end()); };
+  ErrorModel errors(model.config(), model.parameters(), true);
+  errors.drawForSecondOrder();
+  const TestBatch batch = errors.draw(random, 1);
+  std::vector<double> parameters = wide(model.parameters());
+  std::vector<double> input = wide(batch.inputs);
+  std::vector<double> given = wide(batch.given);
+  const std::vector<double> ofInputGradient = wide(random.floats(input.size(), -1, 1));
+  const std::vector<double> ofParameterGradient = wide(random.floats(parameters.size(), -0.1F, 0.1F));
+  const std::vector<double> ofOutput = wide(random.floats(given.size(), -1, 1));
+  const auto loss = [&] {
+    const reference::Trace trace = reference::forward(layout, parameters, input);
+    std::vector<double> gradients(parameters.size());
+    const std::vector<double> inputGradient = reference::backward(layout, parameters, trace, given, gradients);
+    return dot(ofInputGradient, inputGradient) + dot(ofParameterGradient, gradients) + dot(ofOutput, trace.output());
+  };
+
+  const reference::Trace trace = reference::forward(layout, parameters, input);
+  std::vector<double> gradients(parameters.size());
+  const reference::SecondOrder result = reference::doubleBackward(
+      layout, parameters, trace, {ofInputGradient, ofParameterGradient}, given, ofOutput, gradients);
+  // The loss has the size of the encoding's slopes, and its rounding with it.
+  const double size = 1 + std::sqrt(dot(result.outputDirection, result.outputDirection));
+  const auto expectSlope = [&](double slope, double& variable, const char* what, std::size_t index) {
+    EXPECT_NEAR(slope, centralDifference(variable, loss), differenceTolerance(size + std::abs(slope)))
+        << what << " " << index;
+  };
+  for (std::size_t i = 0; i < input.size(); i += 1 + input.size() / 5) {
+    expectSlope(result.inputGradient[i], input[i], "input", i);
+  }
+  for (std::size_t i = 0; i < given.size(); i += 1 + given.size() / 4) {
+    expectSlope(result.outputDirection[i], given[i], "output gradient", i);
+  }
+  std::vector<std::size_t> chosen;
+  for (const LayerLayout& layer : layout.layers) {
+    chosen.insert(chosen.end(), {layer.weights, layer.biases - 1});
+    if (model.config().bias) chosen.push_back(layer.biases);
+  }
+  for (const auto& term : trace.encoded.terms) chosen.push_back(layout.layerParameterCount + term.parameter);
+  for (const std::size_t i : chosen) expectSlope(gradients[i], parameters[i], "parameter", i);
+}
+
 INSTANTIATE_TEST_SUITE_P(Of, ReferenceGradient, testing::ValuesIn(modelCases()), testing::PrintToStringParamName());
 
 TEST(ModelCases, HaveEveryActivationHiddenAndAtTheOutput) {
-  for (int kind = 0; kind <= formulas::kCubicGelu; ++kind) {
+  for (int kind = 0; kind <= formulas::kLastActivation; ++kind) {
     bool hidden = false;
     bool output = false;
     for (const ModelCase& each : modelCases()) {
@@ -81,13 +132,18 @@ TEST(ModelCases, HaveEveryActivationHiddenAndAtTheOutput) {
   }
 }
 
-TEST(ActivationSlope, MatchesFiniteDifferencesFarFromZeroToo) {
-  for (int kind = 0; kind <= formulas::kCubicGelu; ++kind) {
+TEST(ActivationDerivatives, MatchFiniteDifferencesFarFromZeroToo) {
+  for (int kind = 0; kind <= formulas::kLastActivation; ++kind) {
     for (int step = -40; step < 40; ++step) {
       double z = 0.3 * step + 0.05;
-      const double slope = formulas::activationSlope(kind, z, 3.0);
-      EXPECT_NEAR(slope, centralDifference(z, [&] { return formulas::activate(kind, z, 3.0); }),
+      const double parameter = kind == formulas::kLeakyRelu ? 0.3 : 3;
+      const double slope = formulas::activationSlope(kind, z, parameter);
+      EXPECT_NEAR(slope, centralDifference(z, [&] { return formulas::activate(kind, z, parameter); }),
                   differenceTolerance(slope))
+          << "activation " << kind << " at " << z;
+      const double curvature = formulas::activationCurvature(kind, z, parameter);
+      EXPECT_NEAR(curvature, centralDifference(z, [&] { return formulas::activationSlope(kind, z, parameter); }),
+                  differenceTolerance(curvature))
           << "activation " << kind << " at " << z;
     }
   }

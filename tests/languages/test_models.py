@@ -11,7 +11,8 @@ from harness import CLI, error_of, run
 TOO_LARGE_FOR_THE_SOURCE = ["wide", "hashed", "tiling", "latents", "clamped", "staggered"]
 CASES = [
     *((name, "auto") for name in ["linear", "siren", "line", "dense", "formulas", *TOO_LARGE_FOR_THE_SOURCE]),
-    *((f"activation{i}", "auto") for i in range(11)),
+    *((f"activation{i}", "auto") for i in range(14)),
+    *(("skip", weights) for weights in ["auto", "file"]),
     *((name, "file") for name in ["linear", "siren"]),
 ]
 
@@ -54,6 +55,54 @@ def test_a_model_agrees_with_the_reference(runner, models, name, weights):
     actual = runner.run(source, body, inputs, expected.shape[1], textures)
     assert expected.std() > 0.01
     np.testing.assert_allclose(actual, expected, rtol=1e-4, atol=1e-4)
+
+
+def declare(runner, name, count, values=()):
+    """The statement that makes a variable of so many floats."""
+    kinds = {"glsl": "vec{}", "wgsl": "vec{}f", "hlsl-plain": "float{}"}
+    if runner.language == "wgsl":
+        kind = "f32" if count == 1 else f"vec{count}f" if count <= 4 else f"array<f32, {count}>"
+        start = f"var {name}: {kind};"
+    else:
+        kind = kinds[runner.language].format(count) if 1 < count <= 4 else "float"
+        start = f"{kind} {name}{f'[{count}]' if count > 4 else ''};"
+    return start + "".join(f"{elements(name, count)[i]} = {value};" for i, value in enumerate(values))
+
+
+def elements(name, count):
+    return [name] if count == 1 else [f"{name}[{i}]" for i in range(count)]
+
+
+@pytest.mark.parametrize(
+    ("name", "weights"),
+    [("skip", "file"), *((name, "auto") for name in ["skip", "linear", "line", "hashed", "formulas", "activation11"])],
+)
+def test_the_input_gradient_agrees_with_the_reference(runner, models, name, weights):
+    run("export", models / f"{name}.mdxn", "-o", ".", "--language", runner.language, "--weights", weights, "--gradient")
+    source = Path(f"{name}.{runner.extension}").read_text()
+    # The first two samples lie on edges, where a slope jumps.
+    inputs, outputs, gradients = (
+        np.fromfile(models / f"{name}.{kind}", np.float32).reshape(64, -1)[2:]
+        for kind in ("inputs", "outputs", "gradients")
+    )
+    textures = {}
+    if size := re.search(r"texture of (\d+) x (\d+)", source):
+        textures["table"] = np.fromfile(f"{name}.parameters", np.float32).reshape(int(size[2]), int(size[1]), 4)
+
+    n, m = inputs.shape[1], outputs.shape[1]
+    out = "&" if runner.language == "wgsl" else ""
+    start = f"differentiate_{name}({'table, ' if textures else ''}point, factors, {out}slopes"
+    body = (
+        declare(runner, "point", n, [f"x[{i}]" for i in range(n)])
+        + declare(runner, "factors", m, [1 / (i + 1) for i in range(m)])
+        + declare(runner, "slopes", n)
+        + declare(runner, "values", m)
+        + (f"{start}, {out}values);" if m > 4 else f"values = {start});")
+        + "".join(f"y[{i}] = {each};" for i, each in enumerate(elements("values", m) + elements("slopes", n)))
+    )
+    assert gradients.std() > 0.01
+    actual = runner.run(source, body, inputs, m + n, textures)
+    np.testing.assert_allclose(actual, np.hstack([outputs, gradients]), rtol=1e-4, atol=1e-4)
 
 
 @pytest.mark.parametrize("name", ["_hidden", "a__b", "a b", "1st"])

@@ -1,4 +1,5 @@
-// Writes models into a folder, each with inputs and the outputs that the float64 reference gives for them.
+// Writes models into a folder, each with inputs and what the float64 reference gives for them: the outputs, and
+// the input gradient of their sum, in which output i has the factor 1 / (i + 1).
 
 #include <fmt/core.h>
 
@@ -39,7 +40,11 @@ std::map<std::string, ModelConfig> configs() {
       {"tiling", {2, HashGridEncoding{4, 3, 5, 4, 2, Edge::Wrap}, {8}, 4}},
       {"latents", {3, QuantizedGridEncoding{21, 10, 5, grids, Edge::Wrap}, {8}, 3}},
       {"clamped", {2, QuantizedGridEncoding{9, 14, 1, grids}, {8}, 3}}};
-  for (int kind = 0; kind <= formulas::kCubicGelu; ++kind) {
+  all["skip"] = {3, PositionalEncoding{1}, {7, 9, 6}, 1, Activation::Sine, Activation::Softplus};
+  all["skip"].outputParameter = 3.0F;
+  all["skip"].hiddenFrequencies = {3, 0.5F, 2};
+  all["skip"].skipLayer = 2;
+  for (int kind = 0; kind <= formulas::kLastActivation; ++kind) {
     const auto activation = static_cast<Activation>(kind);
     all[fmt::format("activation{}", kind)] = {2, {}, {5}, 3, activation, activation};
   }
@@ -71,10 +76,15 @@ int main(int /*count*/, char** arguments) {
     if (name.starts_with("activation") && config.hiddenActivation != Activation::Exp) inputs[4] = 200;
     std::vector<float> outputs(kSamples * config.outputs);
     Network(device, model).infer(std::span<const float>(inputs), std::span(outputs));
+    std::vector<float> factors(outputs.size());
+    for (std::size_t i = 0; i < factors.size(); ++i) factors[i] = 1 / static_cast<float>(i % config.outputs + 1);
+    std::vector<float> gradients(inputs.size());
+    Network(device, model).backward(inputs, factors, {}, gradients);
 
     const std::filesystem::path folder = arguments[1];
     model.save(folder / (name + ".mdxn"));
     writeFileAtomically(folder / (name + ".inputs"), std::as_bytes(std::span(inputs)));
     writeFileAtomically(folder / (name + ".outputs"), std::as_bytes(std::span(outputs)));
+    writeFileAtomically(folder / (name + ".gradients"), std::as_bytes(std::span(gradients)));
   }
 }

@@ -83,6 +83,29 @@ class ModelFile : public testing::Test {
   const std::filesystem::path path_ = folder_ / "model.mdxn";
 };
 
+// A reader of version 1 passes over a field that it does not know, and would compute another function.
+TEST_F(ModelFile, IsOfVersion2WithAParameterAFrequencyForEachLayerOrASkip) {
+  using enum Activation;
+  const ModelConfig plain{2, {}, {3, 3}, 2, LeakyRelu, Sigmoid};
+  std::vector configs(5, plain);
+  configs[0].hiddenParameter = 0.0F;
+  configs[1].skipLayer = 1;
+  configs[2].outputActivation = Softplus;
+  configs[2].outputParameter = 100.0F;
+  configs[3].hiddenActivation = Sine;
+  configs[3].hiddenFrequencies = {30, 1};
+  configs[4].hiddenActivation = ExactGelu;
+  for (const ModelConfig& config : configs) {
+    const Model model = countingModel(config);
+    model.save(path_, {.force = true});
+    EXPECT_EQ(Model::load(path_), model);
+    EXPECT_EQ(TensorFile(path_).contents().version, 2U);
+    EXPECT_THROWS_WITH(model.save(folder_ / "model.bin"), ArgumentError, "save this one as .mdxn");
+  }
+  countingModel(plain).save(path_, {.force = true});
+  EXPECT_EQ(TensorFile(path_).contents().version, 1U);
+}
+
 TEST_F(ModelFile, KeepsEveryEncoding) {
   const std::vector<Encoding> encodings{
       NoEncoding{}, PositionalEncoding{7}, DenseGridEncoding{3, 5, Edge::Wrap}, HashGridEncoding{3, 2, 5, 2, 1.1},

@@ -1,5 +1,6 @@
 #include "minidxnn/model.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 #include "model/layout.hpp"
@@ -41,6 +42,35 @@ TEST(Model, StartsRectifierLayersAtTheVarianceThatKeepsTheSignal) {
   EXPECT_THAT(std::vector(model.biases(0).begin(), model.biases(0).end()), testing::Each(0));
   EXPECT_EQ(model, Model(config, 5));
   EXPECT_NE(model, Model(config, 5 + (std::uint64_t{1} << 32)));
+}
+
+TEST(Model, StartsSinesAsSirenDoes) {
+  const Model model({.inputs = 2,
+                     .hidden = {200, 200},
+                     .outputs = 50,
+                     .hiddenActivation = Activation::Sine,
+                     .hiddenFrequencies = {60, 30}});
+  const auto expectBound = [](std::span<const float> values, double bound) {
+    EXPECT_NEAR(std::ranges::max(values) / bound, 0.97, 0.03);
+    EXPECT_NEAR(std::ranges::min(values) / bound, -0.97, 0.03);
+  };
+  expectBound(model.weights(0), 1.0 / 2);
+  expectBound(model.biases(0), 1 / std::sqrt(2));
+  expectBound(model.weights(1), std::sqrt(6.0 / 200) / 30);
+  expectBound(model.weights(2), std::sqrt(6.0 / 200) / 30);
+}
+
+TEST(Model, RefusesAParameterOrASkipThatItCannotUse) {
+  using enum Activation;
+  expectRefused({.inputs = 1, .outputs = 1, .hiddenParameter = 2.0F}, "only leaky ReLU, softplus, ELU and squareplus");
+  expectRefused({.inputs = 1, .outputs = 1, .outputActivation = LeakyRelu, .outputParameter = 2.0F},
+                "the output activation's slope is 2, but must be from 0 to 1");
+  expectRefused({.inputs = 1, .outputs = 1, .hiddenActivation = Softplus, .hiddenParameter = NAN}, "sharpness is nan");
+  expectRefused({.inputs = 1, .hidden = {4}, .outputs = 1, .hiddenFrequencies = {30}}, "only a sine takes them");
+  expectRefused({.inputs = 1, .hidden = {4, 4}, .outputs = 1, .hiddenActivation = Sine, .hiddenFrequencies = {30}},
+                "1 hidden frequencies are given for 2 hidden layers");
+  expectRefused({.inputs = 1, .hidden = {4, 4}, .outputs = 1, .skipLayer = 2}, "the skip layer is 2");
+  expectRefused({.inputs = 1, .hidden = {4, 4}, .outputs = 1, .skipLayer = -1}, "the skip layer is -1");
 }
 
 TEST(Model, RefusesWhatBreaksALimitAndNamesIt) {

@@ -2,7 +2,7 @@ set(exported ${CMAKE_CURRENT_BINARY_DIR}/exported)
 add_executable(export-test-models export_models.cpp)
 minidxnn_compiler_options(export-test-models)
 target_link_libraries(export-test-models PRIVATE minidxnn)
-set(exported_shaders plain.hlsl siren.hlsl texture.hlsl hashed.hlsl composite.hlsl)
+set(exported_shaders plain.hlsl siren.hlsl texture.hlsl hashed.hlsl composite.hlsl distance.hlsl)
 list(TRANSFORM exported_shaders PREPEND ${exported}/)
 add_custom_command(OUTPUT ${exported_shaders} COMMAND export-test-models ${exported} DEPENDS export-test-models VERBATIM)
 

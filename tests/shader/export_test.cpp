@@ -6,6 +6,7 @@
 
 // Written by export_models.cpp.
 #include "exported/composite.hlsl"
+#include "exported/distance.hlsl"
 #include "exported/hashed.hlsl"
 #include "exported/plain.hlsl"
 #include "exported/siren.hlsl"
@@ -49,6 +50,49 @@ TEST(Export, AgreesWithAHashGrid) { expectExportAgrees(3, hashed_model::evaluate
 
 TEST(Export, AgreesWithACompositeEncoding) {
   expectExportAgrees(4, composite_model::evaluate, ".weights", ".biases", ".encoding");
+}
+
+TEST(Export, AgreesWithASkipConnectionAndParameters) {
+  expectExportAgrees(5, distance_model::evaluate, ".weights", ".biases");
+}
+
+template <typename Output, typename Input, typename... Buffers, typename... Extensions>
+void expectGradientAgrees(int index, Output (*differentiate)(Input, Output, Input&, Buffers...),
+                          Extensions... extensions) {
+  const ExportedModel exported = exportedModels().at(index);
+  const std::string stem = std::string(MINIDXNN_EXPORTED "/") + exported.name;
+  Network network(Device("reference"), exported.model());
+  std::mt19937 random(2);
+  constexpr std::size_t kSamples = 8;
+  std::vector<float> inputs(kSamples * exported.config.inputs);
+  std::vector<float> factors(kSamples * exported.config.outputs);
+  fillWithHalves(inputs, random, 0, 1);
+  fillWithHalves(factors, random);
+
+  std::vector<float> outputs(factors.size());
+  std::vector<float> gradients(inputs.size());
+  for (std::size_t sample = 0; sample < kSamples; ++sample) {
+    Input input;
+    Output factor;
+    std::memcpy(static_cast<void*>(&input), &inputs[sample * exported.config.inputs], sizeof(Input));
+    std::memcpy(static_cast<void*>(&factor), &factors[sample * exported.config.outputs], sizeof(Output));
+    Input gradient;
+    const Output output = differentiate(input, factor, gradient, readBytes(stem + extensions)...);
+    std::memcpy(&outputs[sample * exported.config.outputs], &output, sizeof(Output));
+    std::memcpy(&gradients[sample * exported.config.inputs], &gradient, sizeof(Input));
+  }
+  const double tolerance = exported.options.weightType == DataType::Float16 ? 1e-2 : 2e-5;
+  std::vector<float> expected(outputs.size());
+  network.infer(inputs, expected);
+  EXPECT_TRUE(agrees(outputs, widened(expected), tolerance));
+  expected.resize(gradients.size());
+  network.backward(inputs, factors, {}, expected);
+  EXPECT_TRUE(agrees(gradients, widened(expected), tolerance));
+}
+
+TEST(Export, GivesTheInputGradient) {
+  expectGradientAgrees(5, distance_model::differentiate<distance_model::Output>, ".weights", ".biases");
+  expectGradientAgrees(4, composite_model::differentiate<composite_model::Output>, ".weights", ".biases", ".encoding");
 }
 
 TEST_F(Docs, TheIntegrationPagePacksAModelAndChecksIt) {

@@ -21,7 +21,7 @@ struct ExportedModel {
   }
 };
 
-inline std::array<ExportedModel, 5> exportedModels() {
+inline std::array<ExportedModel, 6> exportedModels() {
   constexpr PackingOptions kFloats{DataType::Float32, DataType::Float32, MatrixLayout::ColumnMajor, 256, 32, 64};
   const CompositeEncoding parts{
       {{StaggeredGridEncoding{3, 2, 6, 3, 1.7F}, 0, 3},
@@ -37,6 +37,16 @@ inline std::array<ExportedModel, 5> exportedModels() {
       {"texture", {2, DenseGridEncoding{5, 3, Edge::Wrap}, {12, 5, 7}, 3, Activation::Sigmoid}, {}},
       {"hashed", {3, HashGridEncoding{3, 2, 6, 3, 1.7}, {8}, 4, Activation::Tanh}, kFloats},
       {"composite", {6, parts, {8}, 2, Activation::Tanh}, kFloats},
+      {"distance",
+       {.inputs = 3,
+        .hidden = {7, 9, 6},
+        .outputs = 1,
+        .hiddenActivation = Activation::Sine,
+        .outputActivation = Activation::Softplus,
+        .outputParameter = 3.0F,
+        .hiddenFrequencies = {3, 0.5F, 2},
+        .skipLayer = 2},
+       {}},
   }};
 }
 

@@ -7,6 +7,7 @@ target_sources(minidxnn PRIVATE
   cpu_backend.cpp
   cpu_trainer.cpp
   filtered_trainer.cpp
+  dual_layers.cpp
   kernels.cpp
   layers.cpp
   processor.cpp

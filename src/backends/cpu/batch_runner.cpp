@@ -4,6 +4,8 @@
 #include <atomic>
 #include <cmath>
 
+#include "backends/cpu/dual_layers.hpp"
+
 namespace minidxnn::cpu {
 namespace {
 
@@ -65,7 +67,8 @@ BackwardResult BatchRunner::backward(const BackwardPass& pass) {
   const std::size_t chunks = chunkCount(tiles, layers_.sumsSize());
   const bool summing = pass.layerGradients != nullptr;
   prepare(trainingWorkspaces_, true);
-  totals_.resize(chunks);
+  if (pass.batch.directions != nullptr) prepare(tangentWorkspaces_, true);
+  totals_.assign(chunks, {});
   if (summing) {
     layerSums_.reserve(chunks * layers_.sumsSize());
     encoder_.reserve(pass.batch);
@@ -76,8 +79,14 @@ BackwardResult BatchRunner::backward(const BackwardPass& pass) {
 
   const Rows sums{layerSums_.data(), layers_.sumsSize()};
   pool_.forEach(chunks, [&](std::size_t chunk, int thread) {
-    totals_[chunk] = backwardChunk(pass, tiles * chunk / chunks, tiles * (chunk + 1) / chunks,
-                                   summing ? sums[chunk] : nullptr, trainingWorkspaces_[thread]);
+    const std::size_t first = tiles * chunk / chunks;
+    const std::size_t end = tiles * (chunk + 1) / chunks;
+    float* const chunkSums = summing ? sums[chunk] : nullptr;
+    if (pass.batch.directions == nullptr) {
+      totals_[chunk] = backwardChunk(pass, first, end, chunkSums, trainingWorkspaces_[thread]);
+      return;
+    }
+    for (std::size_t tile = first; tile < end; ++tile) secondOrderTile(pass, tile, chunkSums, tile > first, thread);
   });
 
   ChunkTotals total;
@@ -110,6 +119,75 @@ BatchRunner::ChunkTotals BatchRunner::backwardChunk(const BackwardPass& pass, st
     }
   }
   return totals;
+}
+
+void BatchRunner::secondOrderTile(const BackwardPass& pass, std::size_t tile, float* sums, bool add, int thread) {
+  const auto [parameterDirections, valueGradients, outputDirections] = pass.secondOrder;
+  Workspace& values = trainingWorkspaces_[thread];
+  Workspace& tangents = tangentWorkspaces_[thread];
+  const Samples samples = pass.batch.tile(tile);
+  const bool alongTables = parameterDirections != nullptr && layout_.encoding.parameterCount > 0;
+  const DualLayers dual{
+      kernels_, layout_,  layers_,      parameterDirections != nullptr ? parameterDirections->layers : nullptr,
+      values,   tangents, samples.count};
+  values.lookahead = {};
+  encoder_.encodeTangents(samples, pass.tables, tangents.values(0));
+  if (alongTables) encodeAlongTables(pass, tile, values, tangents);
+  encoder_.encode(pass.batch, tile, pass.tables, values.values(0), sums != nullptr);
+  dual.forward();
+
+  const int outputs = layout_.config.outputs;
+  const auto stride = static_cast<std::size_t>(outputs);
+  const std::size_t first = tile * kTile * stride;
+  const std::size_t top = layout_.layers.size();
+  if (outputDirections != nullptr) {
+    kernels_.copyRows(tangents.values(top), {outputDirections + first, stride}, samples.count, outputs);
+  }
+  if (sums == nullptr && pass.inputGradients == nullptr) return;
+
+  kernels_.copyRows({pass.given + first, stride}, tangents.gradients(top), samples.count, outputs);
+  if (valueGradients != nullptr) {
+    kernels_.copyRows({valueGradients + first, stride}, values.gradients(top), samples.count, outputs);
+  } else {
+    std::fill_n(values.gradients(top).data, samples.count * values.gradients(top).stride, 0.0F);
+  }
+  dual.backward(valueGradients != nullptr,
+                pass.inputGradients != nullptr ? layout_.encoding.width : encoder_.trainedColumns(), sums, add);
+  if (sums != nullptr) {
+    encoder_.keepGradients(pass.batch, tile, values.gradients(0));
+    encoder_.keepTangentGradients(pass.batch, tile, tangents.gradients(0));
+  }
+  if (pass.inputGradients == nullptr) return;
+  float* const results = pass.inputGradients + tile * kTile * samples.width;
+  encoder_.inputGradients(samples, pass.tables, values.gradients(0), results);
+  encoder_.addCurvatures(samples, pass.tables, tangents.gradients(0), results);
+  if (alongTables) addInputGradientsAlongTables(pass, tile, thread, results);
+}
+
+/// Adds to the tangents of the encoded values. It works in tiles of gradients, which are not in use yet.
+void BatchRunner::encodeAlongTables(const BackwardPass& pass, std::size_t tile, Workspace& values,
+                                    Workspace& tangents) {
+  const Rows with = values.gradients(0);
+  const Rows without = values.gradients(1);
+  encoder_.encode(pass.batch, tile, pass.secondOrder.parameterDirections->tables, with, false);
+  encoder_.encode(pass.batch, tile, pass.secondOrder.parameterDirections->zeros, without, false);
+  for (int sample = 0; sample < pass.batch.tile(tile).count; ++sample) {
+    for (int column = 0; column < layout_.encoding.width; ++column) {
+      tangents.values(0)[sample][column] += with[sample][column] - without[sample][column];
+    }
+  }
+}
+
+/// It works in tiles of slopes, which are no longer in use.
+void BatchRunner::addInputGradientsAlongTables(const BackwardPass& pass, std::size_t tile, int thread, float* results) {
+  const Samples samples = pass.batch.tile(tile);
+  const auto gradientsWith = [&](Tables tables, Workspace& room) {
+    encoder_.inputGradients(samples, tables, tangentWorkspaces_[thread].gradients(0), room.slopes(0).data);
+    return room.slopes(0).data;
+  };
+  const float* with = gradientsWith(pass.secondOrder.parameterDirections->tables, trainingWorkspaces_[thread]);
+  const float* without = gradientsWith(pass.secondOrder.parameterDirections->zeros, tangentWorkspaces_[thread]);
+  for (int i = 0; i < samples.count * samples.width; ++i) results[i] += with[i] - without[i];
 }
 
 /// Returns whether they are finite.

@@ -9,6 +9,21 @@
 
 namespace minidxnn::cpu {
 
+/// A direction among a model's parameters. An encoding is affine in its tables, so its derivative along them is what
+/// it yields for `tables` less what it yields for `zeros`.
+struct ParameterDirections {
+  const Layers* layers = nullptr;
+  Tables tables;
+  Tables zeros;
+};
+
+/// What Network::doubleBackward adds to a backward pass, beside the batch's directions. Each may be null.
+struct SecondOrder {
+  const ParameterDirections* parameterDirections = nullptr;
+  const float* valueGradients = nullptr;
+  float* outputDirections = nullptr;
+};
+
 /// What a backward pass starts from, and what it should yield.
 struct BackwardPass {
   Batch batch;
@@ -17,6 +32,7 @@ struct BackwardPass {
   const LossTerms* loss = nullptr;
   float* layerGradients = nullptr;  ///< Ordered like the model's parameters. Null if none are wanted, of tables either.
   float* inputGradients = nullptr;  ///< Null if not wanted.
+  SecondOrder secondOrder;          ///< Only if the batch has directions.
 };
 
 struct BackwardResult {
@@ -58,6 +74,9 @@ class BatchRunner {
                   bool forScatter);
   ChunkTotals backwardChunk(const BackwardPass& pass, std::size_t firstTile, std::size_t endTile, float* sums,
                             Workspace& workspace);
+  void secondOrderTile(const BackwardPass& pass, std::size_t tile, float* sums, bool add, int thread);
+  void encodeAlongTables(const BackwardPass& pass, std::size_t tile, Workspace& values, Workspace& tangents);
+  void addInputGradientsAlongTables(const BackwardPass& pass, std::size_t tile, int thread, float* results);
   bool reduceLayerGradients(Rows sums, std::size_t chunks, float* gradients);
 
   ThreadPool& pool_;
@@ -69,6 +88,7 @@ class BatchRunner {
   // One for each thread, made when first needed.
   std::vector<Workspace> inferenceWorkspaces_;
   std::vector<Workspace> trainingWorkspaces_;
+  std::vector<Workspace> tangentWorkspaces_;
   std::vector<PaddedFloats> segmentSums_;
   // One for each chunk.
   PaddedFloats layerSums_;

@@ -17,41 +17,79 @@ namespace {
 class Network final : public detail::BackendNetwork {
  public:
   Network(ThreadPool& pool, const Kernels& kernels, const ModelLayout& layout)
-      : pool_(pool), runner_(pool, kernels, layout), tables_(layout.encoding.parameterCount) {}
+      : pool_(pool), kernels_(kernels), runner_(pool, kernels, layout) {}
 
   void setParameters(const float* parameters, Stream /*stream*/) override {
     runner_.loadLayers(parameters);
-    std::copy_n(parameters + runner_.layout().layerParameterCount, tables_.size(), tables_.data());
+    copiedTables_.reserve(runner_.layout().encoding.parameterCount);
+    std::copy_n(parameters + runner_.layout().layerParameterCount, copiedTables_.size(), copiedTables_.data());
+    tables_ = copiedTables_.data();
+  }
+
+  bool borrowParameters(const float* layers, const float* tables) override {
+    // The kernels of latents read a little past their table.
+    if (std::holds_alternative<QuantizedGridEncoding>(runner_.layout().config.encoding)) return false;
+    runner_.loadLayers(layers);
+    copiedTables_ = {};
+    tables_ = tables;
+    return true;
   }
 
   void infer(ConstArray inputs, Array outputs, std::size_t batch, Stream /*stream*/) override {
-    runner_.infer(batchOf(inputs, batch), {tables_.data()}, static_cast<float*>(outputs.data));
+    runner_.infer(batchOf(inputs, batch), {tables_}, static_cast<float*>(outputs.data));
   }
 
   void backward(ConstArray inputs, ConstArray outputGradients, float* parameterGradients, Array inputGradients,
                 std::size_t size, Stream /*stream*/) override {
-    const Batch batch = batchOf(inputs, size);
-    runner_.backward({.batch = batch,
-                      .tables = {tables_.data()},
-                      .given = static_cast<const float*>(outputGradients.data),
-                      .layerGradients = parameterGradients,
-                      .inputGradients = static_cast<float*>(inputGradients.data)});
-    if (parameterGradients == nullptr) return;
-    pool_.forEach(runner_.segments().size(), [&](std::size_t index, int thread) {
-      const TableSegment& segment = runner_.segments()[index];
-      std::copy_n(runner_.tableGradients(batch, segment, thread), segment.count,
-                  parameterGradients + runner_.layout().layerParameterCount + segment.first);
-    });
+    run({.batch = batchOf(inputs, size),
+         .given = static_cast<const float*>(outputGradients.data),
+         .layerGradients = parameterGradients,
+         .inputGradients = static_cast<float*>(inputGradients.data)});
+  }
+
+  void doubleBackward(const DoubleBackward& arrays, std::size_t size, Stream /*stream*/) override {
+    BackwardPass pass{.batch = batchOf(arrays.inputs, size),
+                      .given = static_cast<const float*>(arrays.outputGradients.data),
+                      .layerGradients = static_cast<float*>(arrays.parameterGradients.data),
+                      .inputGradients = static_cast<float*>(arrays.inputGradients.data),
+                      .secondOrder = {.valueGradients = static_cast<const float*>(arrays.valueGradients.data),
+                                      .outputDirections = static_cast<float*>(arrays.outputDirections.data)}};
+    pass.batch.directions = static_cast<const float*>(arrays.inputDirections.data);
+    const auto* const given = static_cast<const float*>(arrays.parameterDirections.data);
+    if (given == nullptr) return run(pass);
+
+    const ModelLayout& layout = runner_.layout();
+    Layers layers(kernels_, layout);
+    for (const Strip& strip : layers.strips()) layers.load(strip, given);
+    const PaddedFloats zeros(layout.encoding.parameterCount);
+    const PaddedFloats tables(zeros.size());
+    std::copy_n(given + layout.layerParameterCount, tables.size(), tables.data());
+    const ParameterDirections directions{&layers, {tables.data()}, {zeros.data()}};
+    pass.secondOrder.parameterDirections = &directions;
+    run(pass);
   }
 
  private:
+  void run(BackwardPass pass) {
+    pass.tables = {tables_};
+    runner_.backward(pass);
+    if (pass.layerGradients == nullptr) return;
+    pool_.forEach(runner_.segments().size(), [&](std::size_t index, int thread) {
+      const TableSegment& segment = runner_.segments()[index];
+      std::copy_n(runner_.tableGradients(pass.batch, segment, thread), segment.count,
+                  pass.layerGradients + runner_.layout().layerParameterCount + segment.first);
+    });
+  }
+
   Batch batchOf(ConstArray inputs, std::size_t size) const {
     return {static_cast<const float*>(inputs.data), size, runner_.layout().config.inputs};
   }
 
   ThreadPool& pool_;
+  const Kernels& kernels_;
   BatchRunner runner_;
-  PaddedFloats tables_;
+  PaddedFloats copiedTables_;
+  const float* tables_ = nullptr;
 };
 
 class Image final : public detail::BackendImage {

@@ -34,6 +34,8 @@ namespace {
 
 constexpr Kernels kKernels{.multiply = multiply,
                            .activate = activateTile,
+                           .activateDuals = activateDuals,
+                           .dualDeltas = dualDeltas,
                            .loss = lossOfTile,
                            .scale = scale,
                            .sumRows = sumRows,

@@ -52,8 +52,19 @@ struct Product {
   ConstRows right;
   const float* bias = nullptr;  ///< One for each column, or null.
   Finish finish = Finish::Store;
+  float leakySlope = 0;
   ConstRows operand;
   Rows result;
+};
+
+/// A layer's tiles in a second-order pass, where a tangent is a value's derivative along the pass's direction.
+struct DualTiles {
+  Rows values;
+  Rows tangents;
+  Rows slopes;  ///< Of the activation.
+  Rows bends;   ///< The tangents of the slopes.
+  int rows = 0;
+  int columns = 0;
 };
 
 struct LossTerms {
@@ -109,7 +120,11 @@ struct RowsRead {
 struct Kernels {
   void (*multiply)(const Product& product, Lookahead& lookahead);
   /// In place. Also stores the activation's slopes, unless their data is null.
-  void (*activate)(Activation activation, float frequency, Rows values, Rows slopes, int rows, int columns);
+  void (*activate)(Activation activation, float parameter, Rows values, Rows slopes, int rows, int columns);
+  /// The same for values and their tangents. It stores the slopes and bends.
+  void (*activateDuals)(Activation activation, float parameter, const DualTiles& tiles);
+  /// Its backward pass, in place: here the values and tangents are the gradients of those.
+  void (*dualDeltas)(const DualTiles& tiles);
   /// Returns the loss, and replaces each target by dL/d(output).
   float (*loss)(const LossTerms& terms, ConstRows outputs, Rows targets, int rows, int columns);
   void (*scale)(Rows values, ConstRows factors, int rows, int columns);

@@ -6,8 +6,10 @@ namespace minidxnn::cpu {
 namespace {
 
 std::size_t tileStride(const ModelLayout& layout) {
-  int widest = layout.encoding.width + kLine;  // Latents spill over the end of a row.
-  for (const LayerLayout& layer : layout.layers) widest = std::max(widest, layer.rows);
+  int widest = std::max(layout.encoding.width + kLine, layout.config.inputs);  // Latents spill over a row's end.
+  for (const LayerLayout& layer : layout.layers) {
+    widest = std::max({widest, layer.rows, layer.skipColumns > 0 ? layer.columns + kLine : 0});  // So does copyRows.
+  }
   return strideFor(widest);
 }
 
@@ -33,8 +35,9 @@ Fusion fusionOf(const ModelLayout& layout, std::size_t layer) {
 
 Workspace::Workspace(const ModelLayout& layout, bool forTraining)
     : forTraining_(forTraining),
+      skips_(layout.config.skipLayer > 0),
       stride_(tileStride(layout)),
-      memory_((forTraining ? kGradientTiles + 2 * layout.layers.size() + 1 : 2) * kTile * stride_) {}
+      memory_((forTraining ? kGradientTiles + 2 * layout.layers.size() + 1 : 3) * kTile * stride_) {}
 
 Layers::Layers(const Kernels& kernels, const ModelLayout& layout) : kernels_(kernels), layout_(layout) {
   const auto allocate = [&](int rows, int columns) {
@@ -71,22 +74,35 @@ void Layers::load(const Strip& strip, const float* parameters) {
   }
 }
 
+void Layers::joinSkip(Workspace& workspace, std::size_t index, int samples) const {
+  const LayerLayout& shape = layout_.layers[index];
+  if (shape.skipColumns == 0) return;
+  kernels_.copyRows(workspace.values(0), workspace.values(index).from(0, shape.chainedColumns()), samples,
+                    shape.skipColumns);
+}
+
+Product Layers::forwardProduct(std::size_t index, ConstRows inputs, Rows outputs, int samples) const {
+  const LayerLayout& shape = layout_.layers[index];
+  return {.rows = samples,
+          .columns = shape.rows,
+          .depth = shape.columns,
+          .left = inputs,
+          .right = layers_[index].transposed,
+          .bias = layers_[index].biases,
+          .leakySlope = shape.parameter,
+          .result = outputs};
+}
+
 void Layers::forward(Workspace& workspace, int samples) const {
   for (std::size_t index = 0; index < layers_.size(); ++index) {
     const LayerLayout& shape = layout_.layers[index];
     const Fusion fusion = fusionOf(layout_, index);
-    const Rows outputs = workspace.values(index + 1);
-    kernels_.multiply({.rows = samples,
-                       .columns = shape.rows,
-                       .depth = shape.columns,
-                       .left = workspace.values(index),
-                       .right = layers_[index].transposed,
-                       .bias = layers_[index].biases,
-                       .finish = fusion.forward,
-                       .result = outputs},
-                      workspace.lookahead);
+    joinSkip(workspace, index, samples);
+    Product product = forwardProduct(index, workspace.values(index), workspace.values(index + 1), samples);
+    product.finish = fusion.forward;
+    kernels_.multiply(product, workspace.lookahead);
     if (fusion.separate()) {
-      kernels_.activate(layout_.activation(index), layout_.frequency(index), outputs,
+      kernels_.activate(layout_.activation(index), shape.parameter, product.result,
                         workspace.forTraining() ? workspace.slopes(index) : Rows{}, samples, shape.rows);
     }
   }
@@ -99,23 +115,40 @@ void Layers::backward(Workspace& workspace, int samples, int encodedColumns, flo
   }
   // From here on, a tile of gradients has been multiplied by the slopes of the activation below it.
   for (std::size_t index = last + 1; index-- > 0;) {
-    if (sums != nullptr) sumGradients(workspace, index, samples, sums, add);
-    Product product{.rows = samples,
-                    .columns = index > 0 ? layout_.layers[index].columns : encodedColumns,
-                    .depth = layout_.layers[index].rows,
-                    .left = workspace.gradients(index + 1),
-                    .right = layers_[index].weights,
-                    .result = workspace.gradients(index)};
-    if (index > 0) {
-      const Fusion below = fusionOf(layout_, index - 1);
-      product.finish = below.backward;
-      product.operand = below.separate() ? workspace.slopes(index - 1) : workspace.values(index);
+    if (sums != nullptr) {
+      sumWeightGradients(workspace, index, samples, sums, add);
+      sumBiasGradients(workspace, index, samples, sums, add);
     }
-    kernels_.multiply(product, workspace.lookahead);
+    const Fusion below = index > 0 ? fusionOf(layout_, index - 1) : Fusion{Finish::Store, Finish::Store};
+    multiplyBack(index, workspace.gradients(index + 1), workspace, samples, encodedColumns, below.backward,
+                 below.separate() ? workspace.slopes(index - 1) : workspace.values(index));
   }
 }
 
-void Layers::sumGradients(Workspace& workspace, std::size_t index, int samples, float* sums, bool add) const {
+void Layers::multiplyBack(std::size_t index, ConstRows deltas, Workspace& workspace, int samples, int encodedColumns,
+                          Finish finish, ConstRows operand) const {
+  const LayerLayout& shape = layout_.layers[index];
+  const bool addsSkip = index == 0 && layout_.config.skipLayer > 0 && finish != Finish::Add;
+  Product product{.rows = samples,
+                  .columns = index > 0 ? shape.chainedColumns() : encodedColumns,
+                  .depth = shape.rows,
+                  .left = deltas,
+                  .right = layers_[index].weights,
+                  .finish = addsSkip ? Finish::Add : finish,
+                  .leakySlope = layout_.layers.front().parameter,
+                  .operand = addsSkip ? workspace.skipGradients() : operand,
+                  .result = workspace.gradients(index)};
+  kernels_.multiply(product, workspace.lookahead);
+  if (shape.skipColumns == 0) return;
+
+  product.columns = encodedColumns;
+  product.right = product.right.from(0, shape.chainedColumns());
+  product.finish = finish == Finish::Add ? Finish::Add : Finish::Store;
+  product.operand = product.result = workspace.skipGradients();
+  kernels_.multiply(product, workspace.lookahead);
+}
+
+void Layers::sumWeightGradients(Workspace& workspace, std::size_t index, int samples, float* sums, bool add) const {
   const LayerLayout& shape = layout_.layers[index];
   const Layer& layer = layers_[index];
   const Rows deltas = workspace.gradients(index + 1);
@@ -130,7 +163,12 @@ void Layers::sumGradients(Workspace& workspace, std::size_t index, int samples, 
                      .operand = weightSums,
                      .result = weightSums},
                     workspace.lookahead);
-  if (layer.biases != nullptr) kernels_.sumRows(deltas, samples, shape.rows, add, sums + layer.biasSums);
+}
+
+void Layers::sumBiasGradients(Workspace& workspace, std::size_t index, int samples, float* sums, bool add) const {
+  if (!layout_.config.bias) return;
+  kernels_.sumRows(workspace.gradients(index + 1), samples, layout_.layers[index].rows, add,
+                   sums + layers_[index].biasSums);
 }
 
 void Layers::reduce(const Strip& strip, Rows sums, int count, float* gradients) const {

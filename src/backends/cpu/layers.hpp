@@ -18,20 +18,26 @@ class alignas(kLine * sizeof(float)) Workspace {
   bool forTraining() const { return forTraining_; }
 
   /// The input of a layer; after the last, the outputs.
-  Rows values(std::size_t layer) const { return tile(forTraining_ ? kGradientTiles + 2 * layer : layer % 2); }
+  Rows values(std::size_t layer) const {
+    if (forTraining_) return tile(kGradientTiles + 2 * layer);
+    return tile(layer == 0 && skips_ ? 2 : layer % 2);
+  }
   /// The slopes of a layer's activation.
   Rows slopes(std::size_t layer) const { return tile(kGradientTiles + 2 * layer + 1); }
   /// dL/d(values(layer)), which lasts until that of two layers further down is written.
-  Rows gradients(std::size_t layer) const { return tile(layer % kGradientTiles); }
+  Rows gradients(std::size_t layer) const { return tile(layer % 2); }
+  /// The skip layer's share of gradients(0).
+  Rows skipGradients() const { return tile(2); }
 
   Lookahead lookahead;
 
  private:
-  static constexpr std::size_t kGradientTiles = 2;
+  static constexpr std::size_t kGradientTiles = 3;
 
   Rows tile(std::size_t index) const { return {memory_.data() + index * kTile * stride_, stride_}; }
 
   bool forTraining_;
+  bool skips_;
   std::size_t stride_;
   PaddedFloats memory_;
 };
@@ -68,6 +74,19 @@ class Layers {
   /// stores the gradients of the weights and biases there, or adds them.
   void backward(Workspace& workspace, int samples, int encodedColumns, float* sums, bool add) const;
 
+  // The steps of those passes, for one layer.
+
+  /// Completes values(index), if the layer reads the encoded input again.
+  void joinSkip(Workspace& workspace, std::size_t index, int samples) const;
+  /// W x + b, for the caller to adjust and multiply.
+  Product forwardProduct(std::size_t index, ConstRows inputs, Rows outputs, int samples) const;
+  /// From deltas to the workspace's gradients(index). Finish::Add adds them to the operand, which must be that tile.
+  void multiplyBack(std::size_t index, ConstRows deltas, Workspace& workspace, int samples, int encodedColumns,
+                    Finish finish, ConstRows operand) const;
+  /// Store or add the gradients that follow from the workspace's deltas, which are its gradients(index + 1).
+  void sumWeightGradients(Workspace& workspace, std::size_t index, int samples, float* sums, bool add) const;
+  void sumBiasGradients(Workspace& workspace, std::size_t index, int samples, float* sums, bool add) const;
+
   /// The floats in backward()'s `sums`: whole cache lines.
   std::size_t sumsSize() const { return sumsSize_; }
   /// Adds up a strip's part of `count` such sums, in order, into an array ordered like the model's parameters. It
@@ -83,8 +102,6 @@ class Layers {
     std::size_t biasSums = 0;
     std::size_t sumsStride = 0;
   };
-
-  void sumGradients(Workspace& workspace, std::size_t index, int samples, float* sums, bool add) const;
 
   const Kernels& kernels_;
   const ModelLayout& layout_;

@@ -19,7 +19,10 @@ std::vector<MipTable> mipTablesOf(const EncodingLayout& encoding) {
   return tables;
 }
 
-bool isAligned(const void* address) { return reinterpret_cast<std::uintptr_t>(address) % 16 == 0; }
+bool areAligned(std::initializer_list<const void*> addresses) {
+  return std::ranges::all_of(addresses,
+                             [](const void* each) { return reinterpret_cast<std::uintptr_t>(each) % 16 == 0; });
+}
 
 /// The blocks for a loop over `count` things: at most a few times what the GPU holds at once.
 std::size_t loopBlocks(const Gpu& gpu, std::size_t count) {
@@ -68,6 +71,9 @@ GradientArguments DeviceModel::run(Purpose purpose, LossKind loss, const Batch& 
   gpu_.requireReachable(batch.outputs.data,
                         purpose == Purpose::Train ? "the targets" : "the outputs or their gradients");
   gpu_.requireReachable(batch.inputGradients.data, "the input gradients");
+  gpu_.requireReachable(batch.inputDirections.data, "the input directions");
+  gpu_.requireReachable(batch.valueGradients.data, "the value gradients");
+  gpu_.requireReachable(batch.outputDirections.data, "the output directions");
   const PassKind kind{
       .purpose = purpose,
       .loss = loss,
@@ -75,11 +81,18 @@ GradientArguments DeviceModel::run(Purpose purpose, LossKind loss, const Batch& 
       .outputType = batch.outputs.type,
       .inputGradients = batch.inputGradients.data != nullptr,
       .inputGradientType = batch.inputGradients.type,
-      .aligned = isAligned(batch.inputs.data) && isAligned(batch.outputs.data) && isAligned(batch.inputGradients.data)};
+      .inputDirectionType = batch.inputDirections.type,
+      .valueGradientType = batch.valueGradients.type,
+      .outputDirectionType = batch.outputDirections.type,
+      .aligned = areAligned({batch.inputs.data, batch.outputs.data, batch.inputGradients.data,
+                             batch.inputDirections.data, batch.valueGradients.data, batch.outputDirections.data})};
 
   arguments.inputs = batch.inputs.data;
   arguments.targets = batch.outputs.data;
   arguments.inputGradients = batch.inputGradients.data;
+  arguments.secondOrder.inputDirections = batch.inputDirections.data;
+  arguments.secondOrder.valueGradients = batch.valueGradients.data;
+  arguments.secondOrder.outputDirections = batch.outputDirections.data;
   arguments.batch = static_cast<unsigned>(batch.size);
   arguments.weights = weights_.data();
   arguments.tables = tables_.data();
@@ -106,7 +119,7 @@ void DeviceModel::calibrateByTrial(Purpose purpose, LossKind loss, const Batch& 
 }
 
 void DeviceModel::calibrateFrom(ConstArray deltas, LossScale* scale, Stream stream) {
-  gpu_.requireReachable(deltas.data, "the output gradients");
+  gpu_.requireReachable(deltas.data, "the gradients or directions given");
   const std::size_t blocks = loopBlocks(gpu_, deltas.size);
   workspace_.reports.reserve(gpu_, blocks);
   WarpReport* const reports = workspace_.reports.data();

@@ -12,6 +12,9 @@ struct Batch {
   ConstArray inputs;
   ConstArray outputs;  ///< Or targets, or output gradients.
   Array inputGradients;
+  ConstArray inputDirections;
+  ConstArray valueGradients;
+  Array outputDirections;
 };
 
 /// What a network and a trainer both are: a model's fp16 parameters on a GPU, and the passes that read them. Its calls

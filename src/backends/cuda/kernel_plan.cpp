@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <optional>
 #include <tuple>
+#include <utility>
 
 #include "support/rounding.hpp"
 
@@ -34,7 +35,9 @@ class Planner {
 
   KernelPlan plan() const {
     std::optional<KernelPlan> fused;
-    if (layers_.size() <= kMaxFusedLayers) fused = kind_.trains() ? fusedTraining() : fusedInference();
+    // No wgmma is wider than this, and a skip layer may be.
+    const bool narrow = layers_[model_.config.skipLayer].columns <= kMaxWidth;
+    if (layers_.size() <= kMaxFusedLayers && narrow) fused = kind_.trains() ? fusedTraining() : fusedInference();
     return fused ? *fused : general();
   }
 
@@ -43,6 +46,7 @@ class Planner {
     return {.fused = fused,
             .wgmma = fused && limits_.wgmma,
             .strips = strips,
+            .secondOrder = kind_.secondOrder(),
             .blockWarps = teamWarps,
             .teamWarps = teamWarps,
             .layers = std::vector<LayerPlan>(layers_.size()),
@@ -53,10 +57,11 @@ class Planner {
   static SharedSlot addSlot(KernelPlan& plan, int columns, bool withOnes = false) {
     const int front = withOnes ? kCoreBytes : 0;
     const SharedSlot slot{plan.teamBytes + front, front + columns / kCoreSide * kCoreBytes};
-    plan.teamBytes += plan.teamSamples() / kCoreSide * slot.stride;
+    plan.teamBytes += plan.teamRows() / kCoreSide * slot.stride;
     return slot;
   }
 
+  int fewestStrips() const { return kind_.secondOrder() ? 2 : 1; }
   int stagedColumns() const { return encoded_ ? layers_[0].columns : 0; }
 
   /// The registers that a thread needs to take `strips` through the layers. Four halves of a strip's row make one.
@@ -65,9 +70,14 @@ class Planner {
     int widest = 0;
     for (std::size_t index = 0; index < layers_.size(); ++index) {
       const auto [rows, columns, weights, biases] = layers_[index];
-      widest = std::max(widest, columns + rows * (model_.isLast(index) ? 2 : hiddenSum));
-      if (index > 0 && kind_.trains()) widest = std::max(widest, rows + columns * hiddenSum);
-      if (index == 0 && backpropagatesToInput_) widest = std::max(widest, rows + columns * 2);
+      // Below the skip layer, inference holds the encoded input, and the backward pass that layer's share of its
+      // gradient.
+      const int skipped = std::cmp_less(index, model_.config.skipLayer) ? layers_[0].columns : 0;
+      const int held = kind_.trains() || index == 0 ? 0 : skipped;
+      const int heldBack = backpropagatesToInput_ ? skipped * hiddenSum : 0;
+      widest = std::max(widest, held + columns + rows * (model_.isLast(index) ? 2 : hiddenSum));
+      if (index > 0 && kind_.trains()) widest = std::max(widest, heldBack + rows + columns * hiddenSum);
+      if (index == 0 && backpropagatesToInput_) widest = std::max(widest, heldBack + rows + columns * 2);
     }
     const auto loaded = [](int count, DataType type) {
       return roundUp(count, kCoreSide) * static_cast<int>(sizeOf(type)) / 8;
@@ -155,7 +165,7 @@ class Planner {
       registers += shareGradient(layers_[index], teamWarps, plan.layers[index]);
     }
     addTrainingSlots(plan);
-    plan.levelScatterBytes = levelBytes(sizeof(int));
+    if (!kind_.secondOrder()) plan.levelScatterBytes = levelBytes(sizeof(int));
 
     for (int teams = 16 / teamWarps; teams >= fewestTeams; --teams) {
       plan.blockWarps = teams * teamWarps;
@@ -171,9 +181,9 @@ class Planner {
   std::optional<KernelPlan> fusedTraining() const {
     // Teams wait at barriers, so several small ones keep the tensor cores busier than one large one.
     if (auto plan = teamsOf(kWarpgroup, 2, 2); plan && !limits_.wgmma) return plan;
-    if (auto plan = teamsOf(kWarpgroup, 1, 2)) return plan;
-    if (auto plan = teamsOf(2 * kWarpgroup, 1, 1)) return plan;
-    return teamsOf(kWarpgroup, 1, 1);
+    if (auto plan = teamsOf(kWarpgroup, fewestStrips(), 2)) return plan;
+    if (auto plan = teamsOf(2 * kWarpgroup, fewestStrips(), 1)) return plan;
+    return teamsOf(kWarpgroup, fewestStrips(), 1);
   }
 
   /// What the largest level of the model's one grid takes; or 0 if that is more than a block's shared memory, or
@@ -187,7 +197,7 @@ class Planner {
   }
 
   KernelPlan general() const {
-    KernelPlan plan = start(false, 1, kWarpgroup);
+    KernelPlan plan = start(false, fewestStrips(), kWarpgroup);
     plan.slots = {addSlot(plan, stagedColumns()), addSlot(plan, backpropagatesToInput_ ? stagedColumns() : 0)};
     plan.sharedBytes = plan.teamBytes;
     for (std::size_t index = 0; index < layers_.size(); ++index) {
@@ -200,6 +210,10 @@ class Planner {
         layer.inputRecord = static_cast<int>(index % 2) * kMaxWidth;
         plan.recordColumns = 2 * kMaxWidth;
       }
+    }
+    if (const int skip = model_.config.skipLayer; skip > 0 && !kind_.trains()) {
+      plan.layers[skip].inputRecord = plan.recordColumns;
+      plan.recordColumns += layers_[skip].columns;
     }
     return plan;
   }
@@ -215,10 +229,6 @@ class Planner {
 };
 
 }  // namespace
-
-bool isPiecewiseLinear(Activation activation) {
-  return activation == Activation::Identity || activation == Activation::Relu || activation == Activation::LeakyRelu;
-}
 
 KernelPlan planKernel(const ModelLayout& model, const PackedLayout& packed, const PassKind& kind,
                       const GpuLimits& limits) {

@@ -20,6 +20,7 @@ enum class Purpose {
   Infer,
   Train,     ///< The backward pass starts from a loss.
   Backward,  ///< It starts from the caller's gradients.
+  DoubleBackward,
 };
 
 /// What, beside the model, a kernel is compiled for.
@@ -30,9 +31,13 @@ struct PassKind {
   DataType outputType = DataType::Float32;  ///< Of the outputs, targets or output gradients.
   bool inputGradients = false;
   DataType inputGradientType = DataType::Float32;
+  DataType inputDirectionType = DataType::Float32;
+  DataType valueGradientType = DataType::Float32;
+  DataType outputDirectionType = DataType::Float32;
   bool aligned = true;  ///< Whether each of the batch's arrays starts at a multiple of 16 bytes.
 
   bool trains() const { return purpose != Purpose::Infer; }
+  bool secondOrder() const { return purpose == Purpose::DoubleBackward; }
   auto operator<=>(const PassKind&) const = default;  // NOLINT(modernize-use-nullptr): clang-tidy 14 misreads it.
 };
 
@@ -56,7 +61,8 @@ struct LayerPlan {
 struct KernelPlan {
   bool fused = false;
   bool wgmma = false;
-  int strips = 1;  ///< Of 16 samples, that a warp takes at once.
+  int strips = 1;            ///< Of 16 rows, that a warp takes at once.
+  bool secondOrder = false;  ///< Then there are two strips, and the second holds the tangents of the first's samples.
   int blockWarps = 0;
   int teamWarps = 0;                ///< That share weight gradients. Without those, the block is one team.
   int blocksPerMultiprocessor = 1;  ///< Caps the registers.
@@ -70,11 +76,9 @@ struct KernelPlan {
   int levelGatherBytes = 0;   ///< The shared memory of gatherLevel; 0 if the pass always gathers by itself.
   int levelScatterBytes = 0;  ///< The shared memory of scatterLevel; 0 if the pass scatters by itself.
 
-  int teamSamples() const { return teamWarps * strips * kStripSamples; }
+  int teamRows() const { return teamWarps * strips * kStripSamples; }
+  int teamSamples() const { return secondOrder ? teamRows() / 2 : teamRows(); }
 };
-
-/// Whether hidden layers sum in fp16, and find their slopes from their outputs.
-bool isPiecewiseLinear(Activation activation);
 
 KernelPlan planKernel(const ModelLayout& model, const PackedLayout& packed, const PassKind& kind,
                       const GpuLimits& limits);

@@ -40,10 +40,11 @@ class Header {
   std::string text_;
 };
 
-std::string launchPlan(bool wgmma, int strips) {
+std::string launchPlan(bool wgmma, int strips, bool secondOrder = false) {
   Header header;
   header.constant("kWgmma", wgmma);
   header.constant("kStrips", strips);
+  header.constant("kSecondOrder", secondOrder);
   return header.text();
 }
 
@@ -100,6 +101,7 @@ std::set<int> wgmmaWidths(const ModelLayout& model, const PackedLayout& packed, 
   for (std::size_t index = 0; index < packed.layers.size(); ++index) {
     const int columns = packed.layers[index].columns;
     widths.insert(columns);
+    if (!model.isLast(index)) widths.insert(packed.layers[index].rows);
     if (const LayerPlan& layer = plan.layers[index]; layer.wgmmaGradient) {
       widths.insert(columns / (plan.teamWarps / layer.warpsDown) + (model.config.bias ? kCoreSide : 0));
     }
@@ -164,14 +166,20 @@ void describeEncoding(Header& header, const EncodingLayout& encoding) {
   if (encoding.latents) describeLatents(header, *encoding.latents);
 }
 
-void describeLayers(Header& header, const ModelConfig& config, const PackedLayout& packed, const KernelPlan& plan) {
+void describeLayers(Header& header, const ModelLayout& model, const PackedLayout& packed, const KernelPlan& plan) {
+  const ModelConfig& config = model.config;
   header.constant("kInputs", config.inputs);
   header.constant("kOutputs", config.outputs);
   header.constant("kHasBias", config.bias);
   header.constant("kHiddenActivation", kindOf(config.hiddenActivation));
   header.constant("kOutputActivation", kindOf(config.outputActivation));
-  header.constant("kHiddenFrequency", config.hiddenFrequency);
-  header.constant("kOutputFrequency", config.outputFrequency);
+  header.constant("kHiddenParameter", model.layers.front().parameter);
+  header.constant("kOutputParameter", model.layers.back().parameter);
+  header.constant("kParameterByLayer", !config.hiddenFrequencies.empty());
+  std::vector<std::string> parameters;
+  for (const float frequency : config.hiddenFrequencies) parameters.push_back(fmt::format("{:a}F", frequency));
+  header.array("float", "kHiddenParameters", parameters);
+  header.constant("kSkipLayer", config.skipLayer);
   header.constant("kPiecewiseLinear", isPiecewiseLinear(config.hiddenActivation));
   header.constant("kPackedSlots", packed.slots);
   header.constant("kInputGroup", packed.inputGroup);
@@ -202,6 +210,9 @@ void describePass(Header& header, const PassKind& kind, const KernelPlan& plan) 
   header.type("InputNumber", kind.inputType);
   header.type("OutputNumber", kind.outputType);
   header.type("InputGradientNumber", kind.inputGradientType);
+  header.type("InputDirectionNumber", kind.inputDirectionType);
+  header.type("ValueGradientNumber", kind.valueGradientType);
+  header.type("OutputDirectionNumber", kind.outputDirectionType);
 
   header.constant("kKeepsLastSlopes", plan.keepsLastSlopes);
   header.constant("kBlockWarps", plan.blockWarps);
@@ -221,12 +232,12 @@ KernelSource passSource(const ModelLayout& model, const PackedLayout& packed, co
                         const KernelPlan& plan) {
   Header header;
   describeEncoding(header, model.encoding);
-  describeLayers(header, model.config, packed, plan);
+  describeLayers(header, model, packed, plan);
   describePass(header, kind, plan);
   const char* fusedFile = kind.trains() ? "fused_training.cu" : "fused_inference.cu";
   return {plan.fused ? fusedFile : "general_pass.cu",
           {{"model_plan.cuh", header.text()},
-           {"launch_plan.cuh", launchPlan(plan.wgmma, plan.strips)},
+           {"launch_plan.cuh", launchPlan(plan.wgmma, plan.strips, plan.secondOrder)},
            {"wgmma_shapes.cuh", wgmmaShapes(wgmmaWidths(model, packed, plan))}}};
 }
 

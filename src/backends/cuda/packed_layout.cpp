@@ -13,7 +13,8 @@ PackedLayout::PackedLayout(const ModelLayout& model)
     : inputGroup(readsInputsDirectly(model.encoding) ? columnGroup(model.config.inputs, 32) : kCoreSide),
       outputGroup(columnGroup(model.config.outputs, 16)) {
   for (const LayerLayout& layer : model.layers) {
-    layers.push_back({roundUp(layer.rows, 16), roundUp(layer.columns, 16), slots, 0});
+    const int columns = roundUp(layer.chainedColumns(), 16) + roundUp(layer.skipColumns, 16);
+    layers.push_back({roundUp(layer.rows, 16), columns, slots, 0});
     slots += layers.back().rows * layers.back().columns;
   }
   if (model.config.bias) {
@@ -31,14 +32,18 @@ std::vector<int> PackedLayout::parameterOfSlot(const ModelLayout& model) const {
   for (std::size_t index = 0; index < layers.size(); ++index) {
     const PackedLayer& packed = layers[index];
     const LayerLayout& layer = model.layers[index];
+    const int firstInput = index == 0 ? 0 : layer.chainedColumns();  // Of the columns that read the encoded input.
+    const int hiddenColumns = roundUp(firstInput, 16);
     for (int packedRow = 0; packedRow < packed.rows; ++packedRow) {
       const int row = model.isLast(index) ? columnInMemory(packedRow, outputGroup) : packedRow;
       if (row >= layer.rows) continue;
       if (model.config.bias)
         parameters[packed.biases + columnInMemory(packedRow, 16)] = static_cast<int>(layer.biases) + row;
       for (int packedColumn = 0; packedColumn < packed.columns; ++packedColumn) {
-        const int column = index == 0 ? columnInMemory(packedColumn, inputGroup) : packedColumn;
-        if (column >= layer.columns) continue;
+        const bool readsInput = packedColumn >= hiddenColumns;
+        const int column =
+            readsInput ? firstInput + columnInMemory(packedColumn - hiddenColumns, inputGroup) : packedColumn;
+        if (column >= (readsInput ? layer.columns : firstInput)) continue;
         parameters[packed.weights + coreIndex(packedRow, packedColumn, packed.columns)] =
             static_cast<int>(layer.weights) + row * layer.columns + column;
       }

@@ -14,8 +14,8 @@ namespace minidxnn::cuda {
 bool readsInputsDirectly(const EncodingLayout& encoding);
 
 struct PackedLayer {
-  int rows = 0;  ///< Padded to a multiple of 16, as are the columns.
-  int columns = 0;
+  int rows = 0;     ///< Padded to a multiple of 16, as are the columns.
+  int columns = 0;  ///< The skip layer's end with a copy of the first layer's, padding and order included.
   int weights = 0;  ///< The first slot of its matrix of cores.
   int biases = 0;   ///< The first slot of its biases, which are in the order of columnInMemory(row, 16).
 };

@@ -12,7 +12,9 @@ constexpr std::size_t kScratchBudget = 256 << 20;
 /// A smaller batch does not repay gatherLevel's launch, and its copies of the tables.
 constexpr std::size_t kFewestToGatherByLevel = 1 << 17;
 
-std::size_t recordBytes(const KernelPlan& plan) { return std::size_t{2} * kStripSamples * plan.recordColumns; }
+std::size_t recordBytes(const KernelPlan& plan) {
+  return std::size_t{2} * plan.strips * kStripSamples * plan.recordColumns;
+}
 
 template <typename Void>
 Void* advanced(Void* array, std::size_t numbers, DataType type) {
@@ -49,6 +51,10 @@ PassArguments Pass::slice(PassArguments arguments, std::size_t first, std::size_
   arguments.outputs = advanced(arguments.outputs, outputs, kind_.outputType);
   arguments.targets = advanced(arguments.targets, outputs, kind_.outputType);
   arguments.inputGradients = advanced(arguments.inputGradients, inputs, kind_.inputGradientType);
+  SecondOrderArguments& more = arguments.secondOrder;
+  more.inputDirections = advanced(more.inputDirections, inputs, kind_.inputDirectionType);
+  more.valueGradients = advanced(more.valueGradients, outputs, kind_.valueGradientType);
+  more.outputDirections = advanced(more.outputDirections, outputs, kind_.outputDirectionType);
   arguments.batch = static_cast<unsigned>(std::min(count, arguments.batch - first));
   arguments.continues = first > 0;
   return arguments;

@@ -13,7 +13,9 @@ namespace {
 
 using namespace formulas;
 
-std::vector<double> sampleOf(ConstArray batch, std::size_t sample, int width) {
+/// Zeros, if there is no such array.
+std::vector<double> sampleOf(ConstArray batch, std::size_t sample, std::size_t width) {
+  if (batch.data == nullptr) return std::vector<double>(width);
   const float* first = static_cast<const float*>(batch.data) + sample * width;
   return {first, first + width};
 }
@@ -49,6 +51,23 @@ class Network final : public detail::BackendNetwork {
       if (inputGradients.data != nullptr) storeSample(inputGradient, inputGradients, sample);
     }
     if (parameterGradients != nullptr) store(sums, parameterGradients);
+  }
+
+  void doubleBackward(const DoubleBackward& arrays, std::size_t batch, Stream /*stream*/) override {
+    const ModelConfig& config = layout_.config;
+    const std::vector<double> parameterDirections =
+        sampleOf(arrays.parameterDirections, 0, arrays.parameterDirections.size);
+    std::vector<double> sums(parameters_.size());
+    for (std::size_t sample = 0; sample < batch; ++sample) {
+      const SecondOrder result =
+          reference::doubleBackward(layout_, parameters_, traceOf(arrays.inputs, sample),
+                                    {sampleOf(arrays.inputDirections, sample, config.inputs), parameterDirections},
+                                    sampleOf(arrays.outputGradients, sample, config.outputs),
+                                    sampleOf(arrays.valueGradients, sample, config.outputs), sums);
+      if (arrays.inputGradients.data != nullptr) storeSample(result.inputGradient, arrays.inputGradients, sample);
+      if (arrays.outputDirections.data != nullptr) storeSample(result.outputDirection, arrays.outputDirections, sample);
+    }
+    if (arrays.parameterGradients.data != nullptr) store(sums, static_cast<float*>(arrays.parameterGradients.data));
   }
 
  private:

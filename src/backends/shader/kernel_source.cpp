@@ -6,6 +6,8 @@
 #include <numeric>
 
 #include "model/hlsl_encoding.hpp"
+#include "model/matrix_parts.hpp"
+#include "model/shader_activations.hpp"
 #include "model/shader_export.hpp"
 #include "support/data_type.hpp"
 
@@ -41,15 +43,15 @@ std::uint32_t wavesPerGroup(const compute::Features& features) {
 /// As on cuda, sums are fp16 under an activation that rounding hardly disturbs. The thread path has no others.
 bool sumsInHalves(const ModelPlan& plan, Pass pass, compute::MatrixPath path) {
   if (path == compute::MatrixPath::Thread) return true;
-  const Activation hidden = plan.layout.config.hiddenActivation;
-  if (hidden != Activation::Identity && hidden != Activation::Relu && hidden != Activation::LeakyRelu) return false;
+  if (!isPiecewiseLinear(plan.layout.config.hiddenActivation)) return false;
   return path == compute::MatrixPath::Wave ||
          (pass == Pass::Inference &&
           std::max(plan.buffers.hiddenWidth, plan.layout.encoding.width) <= kLongestPlainHalfSum);
 }
 
-std::string sizesOf(const Matrices& matrices) {
-  return fmt::format("{}, {}", matrices.each[0].size, matrices.each.size() > 1 ? matrices.each[1].size : 0);
+std::string sizesOf(const ModelPlan& plan, const Matrices& matrices) {
+  const std::size_t second = secondLayersPart(plan.layout.config);
+  return fmt::format("{}, {}", matrices.each[0].size, second < matrices.each.size() ? matrices.each[second].size : 0);
 }
 
 void defineArray(Macros& macros, const std::string& name, int count, ArrayFormat format) {
@@ -65,12 +67,12 @@ void defineModel(Macros& macros, const ModelPlan& plan) {
   macros.define("HIDDEN_WIDTH", plan.buffers.hiddenWidth);
   macros.define("BIASED", config.bias);
   macros.define("BIAS_OFFSET", plan.weights.bytes);
-  macros.define("HIDDEN_ACTIVATION", fmt::format("mininn::activations::{}", activationStruct(config.hiddenActivation)));
-  if (config.hiddenActivation == Activation::Sine) {
-    macros.define("HIDDEN_FREQUENCY", fmt::format("{:.8e}f", config.hiddenFrequency));
-  }
+  macros.define("SKIP_TO_LAYER", config.skipLayer);
+  const ShaderActivation hidden = hiddenShaderActivation(config);
+  macros.define("HIDDEN_ACTIVATION", hidden.type);
+  macros.define("SET_UP_HIDDEN_ACTIVATION", fmt::format("{}", fmt::join(hidden.statements, " ")));
   macros.define("OUTPUT_ACTIVATION", static_cast<int>(config.outputActivation));
-  macros.define("OUTPUT_FREQUENCY", fmt::format("{:.8e}f", config.outputFrequency));
+  macros.define("OUTPUT_PARAMETER", fmt::format("{:.8e}f", plan.layout.layers.back().parameter));
 }
 
 void defineEncoding(Macros& macros, const ModelPlan& plan) {
@@ -89,7 +91,7 @@ void defineEncoding(Macros& macros, const ModelPlan& plan) {
 void defineGradients(Macros& macros, const ModelPlan& plan) {
   macros.define("GRADIENT_TYPE", byType(plan.gradientType, "F32", "F16"));
   macros.define("SUM_HEADROOM", fmt::format("{:.8e}f", plan.sumHeadroom()));
-  macros.define("GRADIENT_MATRIX_SIZES", sizesOf(plan.gradients));
+  macros.define("GRADIENT_MATRIX_SIZES", sizesOf(plan, plan.gradients));
   macros.define("REPLICA_COUNT", plan.replicaCount());
   macros.define("REPLICA_BYTES", plan.replicaBytes());
   macros.define("REPLICA_BIAS_OFFSET", plan.gradients.bytes);
@@ -120,7 +122,7 @@ compute::Shader passShader(const Context& context, const ModelPlan& plan, Pass p
   if (takesTurns(plan, pass)) macros.define("TAKES_TURNS", 1);
   macros.define("GROUP_SIZE", shader.threadsPerGroup);
   macros.define("WEIGHT_LAYOUT", optimal ? "MulOptimal" : "RowMajor");
-  macros.define("MATRIX_SIZES", sizesOf(optimal ? plan.optimalWeights : plan.weights));
+  macros.define("MATRIX_SIZES", sizesOf(plan, optimal ? plan.optimalWeights : plan.weights));
   const char* const sums = sumsInHalves(plan, pass, shader.path) ? "F16" : "F32";
   macros.define("SUM_TYPE", sums);
   macros.define("VALUE_TYPE", sums);

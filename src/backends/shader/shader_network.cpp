@@ -35,6 +35,10 @@ class ShaderNetwork final : public detail::BackendNetwork {
     } while (gradients_->backOffAfterOverflow());
   }
 
+  void doubleBackward(const DoubleBackward& /*arrays*/, std::size_t /*batch*/, Stream /*stream*/) override {
+    throw DeviceError("a device that runs shaders has no second derivatives; use cpu or cuda");
+  }
+
  private:
   Context& context_;
   DeviceModel model_;

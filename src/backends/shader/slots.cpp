@@ -5,23 +5,28 @@
 #include <functional>
 
 #include "minidxnn/error.hpp"
+#include "model/matrix_parts.hpp"
 
 namespace minidxnn::shader {
 namespace {
 
-/// The offset of a layer's weight in a row and column.
+/// The offset of a matrix's weight in a row and column.
 using WeightPlace = std::function<std::uint32_t(std::size_t, int, int)>;
 
 std::vector<std::uint32_t> slotsOf(const ModelLayout& model, const WeightPlace& place, std::uint32_t biasOffset,
                                    std::uint32_t biasStride, DataType type) {
   std::vector<std::uint32_t> slots(model.layerParameterCount);
-  for (std::size_t index = 0; index < model.layers.size(); ++index) {
+  const std::vector<MatrixPart> parts = matrixParts(model);
+  for (std::size_t matrix = 0; matrix < parts.size(); ++matrix) {
+    for (int row = 0; row < parts[matrix].shape.rows; ++row) {
+      for (int column = 0; column < parts[matrix].shape.columns; ++column) {
+        slots[parts[matrix].parameter(model, row, column)] = place(matrix, row, column);
+      }
+    }
+  }
+  for (std::size_t index = 0; index < model.layers.size() && model.config.bias; ++index) {
     const LayerLayout& layer = model.layers[index];
     for (int row = 0; row < layer.rows; ++row) {
-      for (int column = 0; column < layer.columns; ++column) {
-        slots[layer.weights + row * layer.columns + column] = place(index, row, column);
-      }
-      if (!model.config.bias) continue;
       slots[layer.biases + row] = static_cast<std::uint32_t>(biasOffset + index * biasStride + row * sizeOf(type));
     }
   }
@@ -78,16 +83,16 @@ std::vector<std::vector<std::uint32_t>> learnOffsets(Context& context, const Mat
 std::vector<std::uint32_t> weightSlots(const ModelPlan& plan) {
   return slotsOf(
       plan.layout,
-      [&](std::size_t layer, int row, int column) { return rowMajorOffset(plan.weights.each[layer], row, column); },
+      [&](std::size_t index, int row, int column) { return rowMajorOffset(plan.weights.each[index], row, column); },
       plan.weights.bytes, plan.buffers.vectorStride, DataType::Float16);
 }
 
 std::vector<std::uint32_t> gradientSlots(Context& context, const ModelPlan& plan) {
   std::vector<std::vector<std::uint32_t>> learnt;
   if (plan.backwardPath == compute::MatrixPath::Thread) learnt = learnOffsets(context, plan.gradients);
-  const auto place = [&](std::size_t layer, int row, int column) {
-    const PackedMatrix& matrix = plan.gradients.each[layer];
-    return learnt.empty() ? rowMajorOffset(matrix, row, column) : learnt[layer][row * matrix.shape.columns + column];
+  const auto place = [&](std::size_t index, int row, int column) {
+    const PackedMatrix& matrix = plan.gradients.each[index];
+    return learnt.empty() ? rowMajorOffset(matrix, row, column) : learnt[index][row * matrix.shape.columns + column];
   };
   std::vector<std::uint32_t> slots =
       slotsOf(plan.layout, place, plan.gradients.bytes, plan.biasGradientStride, plan.gradientType);

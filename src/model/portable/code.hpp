@@ -13,7 +13,7 @@ struct Parameter {
   Type type;
   std::string name;
   int count = 0;        ///< Above 0, it is an array.
-  bool output = false;  ///< Only for an array.
+  bool output = false;  ///< Whether the function writes it.
 
   /// How the function's body refers to it.
   Expression value() const;

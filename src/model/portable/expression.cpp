@@ -37,14 +37,6 @@ Expression bracketed(Type type, const Expression& a, std::string_view pattern, c
 }
 
 /// WGSL's functions take no scalar beside a vector.
-Expression widened(const Expression& value, Type type) {
-  if (value.type == type) return value;
-  const std::string cast = fmt::format("(({}){{0}})", nameOf(type)[2]);
-  Expression result = construct(type, {value});
-  result.text[2] = compose(type, alike(cast), {operand(value, Binding::Atom)}).text[2];
-  return result;
-}
-
 Expression callOnBoth(std::string_view function, const Expression& a, const Expression& b) {
   const Type type = wider(a, b);
   return call(type, function, {widened(a, type), widened(b, type)});
@@ -114,6 +106,14 @@ Expression construct(Type type, const Expressions& parts) {
   return result;
 }
 
+Expression widened(const Expression& value, Type type) {
+  if (value.type == type) return value;
+  const std::string cast = fmt::format("(({}){{0}})", nameOf(type)[2]);
+  Expression result = construct(type, {value});
+  result.text[2] = compose(type, alike(cast), {operand(value, Binding::Atom)}).text[2];
+  return result;
+}
+
 Expression vectorOf(const Expressions& scalars) {
   return scalars.size() == 1 ? scalars[0] : construct(floatType(scalars.size()), scalars);
 }
@@ -154,6 +154,10 @@ Expression operator>>(const Expression& a, const Expression& count) {
 }
 Expression operator<(const Expression& a, const Expression& b) { return bracketed(Type::Bool, a, "{0} < {1}", b); }
 
+Expression operator>(const Expression& a, const Expression& b) {
+  return wider(a, b) >= Type::Float2 && wider(a, b) <= Type::Float4 ? Expression(1.0) - step(a, b) : b < a;
+}
+
 Expression operator-(const Expression& a) {
   return bound(compose(a.type, alike("-{0}"), {operand(a, Binding::Atom)}), Binding::Product);
 }
@@ -168,6 +172,7 @@ Expression mix(const Expression& a, const Expression& b, const Expression& share
 }
 
 Expression select(const Expression& condition, const Expression& ifTrue, const Expression& ifFalse) {
+  if (condition.type != Type::Bool) return condition * ifTrue + (Expression(1.0) - condition) * ifFalse;
   return compose(ifTrue.type, {"({0} ? {1} : {2})", "select({2}, {1}, bool({0}))", "({0} ? {1} : {2})"},
                  {condition, ifTrue, ifFalse});
 }

@@ -53,6 +53,8 @@ Expression integer(std::int64_t value);
 Expression unsignedInteger(std::uint32_t value);
 /// A vector or a matrix of its parts, or a scalar of another type.
 Expression construct(Type type, const Expressions& parts);
+/// A float in every component of a vector. A value of that type stays as it is.
+Expression widened(const Expression& value, Type type);
 /// One to four floats as one value.
 Expression vectorOf(const Expressions& scalars);
 Expression literal(std::span<const float> values);
@@ -80,7 +82,8 @@ Expression mix(const Expression& a, const Expression& b, const Expression& share
 Expression step(const Expression& edge, const Expression& x);
 Expression pow(const Expression& a, const Expression& b);
 
-// Conditions are scalars.
+// Conditions are scalars, except that > on a vector gives ones and zeros, which select between finite values.
+Expression operator>(const Expression& a, const Expression& b);
 Expression operator<(const Expression& a, const Expression& b);
 Expression select(const Expression& condition, const Expression& ifTrue, const Expression& ifFalse);
 

@@ -4,8 +4,8 @@
 #include <bit>
 #include <cmath>
 
-#include "model/formulas.hpp"
 #include "model/portable/encodings.hpp"
+#include "model/portable/model_layers.hpp"
 #include "model/shader_export.hpp"
 #include "support/require.hpp"
 #include "support/rounding.hpp"
@@ -20,54 +20,9 @@ constexpr std::size_t kMostLiterals = 131072;
 constexpr std::size_t kSmallTable = 192;
 constexpr std::size_t kLargestTextureSide = 16384;
 
-Expression activated(const ModelLayout& layout, std::size_t layer, const Expression& sum) {
-  return formulas::activate(formulas::kindOf(layout.activation(layer)), sum, Expression(layout.frequency(layer)));
-}
-
-TiledLayer tiled(const Model& model, std::size_t layer) {
-  const int index = static_cast<int>(layer);
-  return {model.layerShape(index), model.weights(index), model.biases(index)};
-}
-
-Expressions literalLayers(Code& code, const Model& model, const ModelLayout& layout, Expressions values) {
-  for (Expression& value : values) value = code.let("x", value);
-  for (std::size_t layer = 0; layer < layout.layers.size(); ++layer) {
-    values = multiplyLiterally(code, tiled(model, layer), values);
-    for (Expression& value : values) value = code.let("x", activated(layout, layer, value));
-  }
-  return values;
-}
-
-Expressions fetchedLayers(Code& code, const Model& model, const ModelLayout& layout, const Expressions& inputs,
-                          std::vector<float>& parameters, const Fetch& fetch) {
-  int widest = layout.encoding.width;
-  for (const LayerLayout& layer : layout.layers) widest = std::max(widest, layer.rows);
-  Expression from = code.array("x", Type::Float4, divideUp(widest, 4));
-  Expression to = code.array("x", Type::Float4, divideUp(widest, 4));
-  for (int i = 0; i < std::ssize(inputs); ++i) code.assign(from.at(integer(i), Type::Float4), inputs[i]);
-
-  for (std::size_t layer = 0; layer < layout.layers.size(); ++layer, std::swap(from, to)) {
-    const TiledLayer tiles = tiled(model, layer);
-    const Expression start = integer(std::ssize(parameters) / 4);
-    parameters.insert(parameters.end(), tiles.values.begin(), tiles.values.end());
-    code.loop("row", tiles.rowGroups, [&](const Expression& row) {
-      const Expression biases = code.let("biases", start + row * integer(tiles.stride()));
-      const Expression sum = code.variable("sum", fetch(biases));
-      code.loop("column", tiles.columnGroups, [&](const Expression& column) {
-        const Expression first = code.let("first", biases + integer(1) + integer(4) * column);
-        code.assign(sum, sum + fetchedProduct(fetch, first, from.at(column, Type::Float4)));
-      });
-      code.assign(to.at(row, Type::Float4), activated(layout, layer, sum));
-    });
-  }
-  Expressions outputs;
-  for (int i = 0; i < divideUp(layout.config.outputs, 4); ++i) outputs.push_back(from.at(integer(i), Type::Float4));
-  return outputs;
-}
-
 /// Up to four values are a vector, and more are an array.
 Parameter listOf(const char* name, int count, bool output) {
-  return count <= 4 ? Parameter{floatType(count), name} : Parameter{Type::Float, name, count, output};
+  return count <= 4 ? Parameter{floatType(count), name, 0, output} : Parameter{Type::Float, name, count, output};
 }
 
 Expressions elementsOf(const Parameter& list, int count) {
@@ -77,33 +32,45 @@ Expressions elementsOf(const Parameter& list, int count) {
   return elements;
 }
 
-/// Writes evaluate_NAME, and returns the parameters that it reads through fetch_NAME.
-std::vector<float> writeEvaluation(Code& code, const Model& model, std::string_view name, bool inSource) {
+void assignElements(Code& code, const Parameter& list, const Expressions& values) {
+  const Expressions targets = elementsOf(list, static_cast<int>(values.size()));
+  for (std::size_t i = 0; i < values.size(); ++i) code.assign(targets[i], values[i]);
+}
+
+/// Writes evaluate_NAME or differentiate_NAME, and returns the parameters that it reads through fetch_NAME. Those of
+/// the second start with those of the first.
+std::vector<float> writeEvaluation(Code& code, const Model& model, std::string_view name, bool inSource,
+                                   bool differentiates) {
   const ModelLayout layout(model.config());
   const int outputCount = layout.config.outputs;
   const Parameter texture{Type::Texture, "parameters"};
   const Parameter inputs = listOf("inputs", layout.config.inputs, false);
+  const Parameter factors = listOf("factors", outputCount, false);
+  const Parameter gradient = listOf("gradient", layout.config.inputs, true);
   const Parameter outputs = listOf("outputs", outputCount, true);
+  const std::optional<Type> result = outputs.count > 0 ? std::nullopt : std::optional(outputs.type);
   std::vector<Parameter> signature{inputs};
   if (!inSource) signature.insert(signature.begin(), texture);
-  if (outputs.output) signature.push_back(outputs);
+  if (differentiates) signature.insert(signature.end(), {factors, gradient});
+  if (!result) signature.push_back(outputs);
 
   const Fetch fetch = [&](const Expression& index) {
     return call(Type::Float4, fmt::format("fetch_{}", name),
                 inSource ? Expressions{index} : Expressions{texture.value(), index});
   };
   std::vector<float> parameters;
-  const std::optional<Type> result = outputs.output ? std::nullopt : std::optional(outputs.type);
-  code.function(fmt::format("evaluate_{}", name), result, signature, [&]() -> std::optional<Expression> {
-    const Expressions encoded = inFours(encode(code, layout.encoding, model.encodingParameters(),
-                                               elementsOf(inputs, layout.config.inputs), parameters, fetch)
-                                            .values);
-    const Expressions fours = inSource ? literalLayers(code, model, layout, encoded)
-                                       : fetchedLayers(code, model, layout, encoded, parameters, fetch);
+  const std::string function = fmt::format("{}_{}", differentiates ? "differentiate" : "evaluate", name);
+  code.function(function, result, signature, [&]() -> std::optional<Expression> {
+    const Expressions given = elementsOf(inputs, layout.config.inputs);
+    const Encoded encoded = encode(code, layout.encoding, model.encodingParameters(), given, parameters, fetch);
+    ModelLayers layers = inSource ? ModelLayers(code, model) : ModelLayers(code, model, parameters, fetch);
+    const Expressions fours = layers.forward(inFours(encoded.values), differentiates);
+    if (differentiates) {
+      const Expressions byEncoded = layers.backward(inFours(elementsOf(factors, outputCount)));
+      assignElements(code, gradient, encoded.inputGradients(scalarsOf(byEncoded, layout.encoding.width)));
+    }
     if (result) return fours[0][std::string_view("xyzw").substr(0, outputCount)];
-    const Expressions targets = elementsOf(outputs, outputCount);
-    const Expressions values = scalarsOf(fours, outputCount);
-    for (int i = 0; i < outputCount; ++i) code.assign(targets[i], values[i]);
+    assignElements(code, outputs, scalarsOf(fours, outputCount));
     return std::nullopt;
   });
   return parameters;
@@ -158,10 +125,14 @@ Shader modelShader(const Model& model, std::string_view name, const PortableOpti
 
   const bool inSource = goesInSource(model, options.weights);
   Code evaluation(options.language);
-  std::vector<float> parameters = writeEvaluation(evaluation, model, name, inSource);
+  std::vector<float> parameters = writeEvaluation(evaluation, model, name, inSource, false);
+  if (options.gradient) parameters = writeEvaluation(evaluation, model, name, inSource, true);
 
   Code head(options.language);
   head.comment(fmt::format("The network \"{0}\", written by minidxnn. Call evaluate_{0}.", name));
+  if (options.gradient) {
+    head.comment(fmt::format("differentiate_{} also gives the inputs' gradient of dot(factors, outputs).", name));
+  }
   if (inSource) {
     if (!parameters.empty()) writeTable(head, name, parameters);
     return {head.text() + evaluation.text(), {}};

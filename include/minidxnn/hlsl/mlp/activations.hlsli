@@ -47,16 +47,55 @@ LongVector<T, N> applyToElements(MININN_INOUT(Activation) activation, MININN_IN(
 #endif
 }
 
+template <int KIND, typename T, int N>
+vector<T, N> usualParameter() {
+  return (vector<T, N>)formulas::defaultParameter<T>(KIND);
+}
+
+// A formula worked out in fp32, where fp16 would overflow or lose its angle.
+template <int KIND>
+struct WideFormula {
+  template <typename OutT, typename InT, int N>
+  static vector<OutT, N> value(MININN_IN(vector<InT, N>) z, float parameter) {
+    using Wide = vector<float, N>;
+    return (vector<OutT, N>)formulas::activate<Wide>(KIND, (Wide)z, (Wide)parameter);
+  }
+
+  template <typename OutT, typename InT, int N>
+  static vector<OutT, N> slope(MININN_IN(vector<InT, N>) z, float parameter) {
+    using Wide = vector<float, N>;
+    return (vector<OutT, N>)formulas::activationSlope<Wide>(KIND, (Wide)z, (Wide)parameter);
+  }
+};
+
+// The two functions of an activation that is such a formula.
+#define MININN_WIDE_ACTIVATION(KIND, parameter)                                                        \
+  template <typename OutT, typename InT, int N>                                                        \
+  void forward(MININN_OUT(vector<OutT, N>) y, MININN_IN(vector<InT, N>) z) MININN_CONST {              \
+    y = impl::WideFormula<KIND>::template value<OutT, InT, N>(z, parameter);                           \
+  }                                                                                                    \
+  template <typename OutT, typename InT, int N>                                                        \
+  void backward(MININN_OUT(vector<OutT, N>) slope, MININN_IN(vector<InT, N>) z) MININN_CONST {         \
+    slope = impl::WideFormula<KIND>::template slope<OutT, InT, N>(z, parameter);                       \
+  }
+
+template <int KIND>
+struct ActivationWithParameter {
+  float parameter;  // Must be set.
+
+  MININN_WIDE_ACTIVATION(KIND, parameter)
+};
+
 template <int KIND>
 struct FormulaActivation {
   template <typename OutT, typename InT, int N>
   void forward(MININN_OUT(vector<OutT, N>) y, MININN_IN(vector<InT, N>) z) MININN_CONST {
-    y = (vector<OutT, N>)formulas::activate<vector<InT, N> >(KIND, z, (vector<InT, N>)(InT)1.0f);
+    y = (vector<OutT, N>)formulas::activate<vector<InT, N> >(KIND, z, usualParameter<KIND, InT, N>());
   }
 
   template <typename OutT, typename InT, int N>
   void backward(MININN_OUT(vector<OutT, N>) slope, MININN_IN(vector<InT, N>) z) MININN_CONST {
-    slope = (vector<OutT, N>)formulas::activationSlope<vector<InT, N> >(KIND, z, (vector<InT, N>)(InT)1.0f);
+    slope = (vector<OutT, N>)formulas::activationSlope<vector<InT, N> >(KIND, z, usualParameter<KIND, InT, N>());
   }
 };
 
@@ -65,13 +104,13 @@ template <int KIND>
 struct Rectifier {
   template <typename OutT, typename InT, int N>
   void forward(MININN_OUT(vector<OutT, N>) y, MININN_IN(vector<InT, N>) z) MININN_CONST {
-    y = (vector<OutT, N>)formulas::activate<vector<InT, N> >(KIND, z, (vector<InT, N>)(InT)1.0f);
+    y = (vector<OutT, N>)formulas::activate<vector<InT, N> >(KIND, z, usualParameter<KIND, InT, N>());
   }
 
   template <typename OutT, typename InT, int N>
   void backward(MININN_OUT(vector<OutT, N>) slope, MININN_IN(vector<InT, N>) z) MININN_CONST {
     const vector<InT, N> one = (vector<InT, N>)(InT)1.0f;
-    const vector<InT, N> negativeSide = formulas::activationSlope<vector<InT, N> >(KIND, -one, one);
+    const vector<InT, N> negativeSide = formulas::activationSlope<vector<InT, N> >(KIND, -one, usualParameter<KIND, InT, N>());
     slope = (vector<OutT, N>)select(z < (vector<InT, N>)(InT)0.0f, negativeSide, one);
   }
 };
@@ -97,21 +136,48 @@ using Silu = impl::FormulaActivation<formulas::kSilu>;
 using Gelu = impl::FormulaActivation<formulas::kGelu>;
 using CubicGelu = impl::FormulaActivation<formulas::kCubicGelu>;
 
-// sin(frequency z), worked out in fp32 because the angle may span many turns.
+struct ExactGelu {
+  MININN_WIDE_ACTIVATION(formulas::kExactGelu, 1.0f)
+};
+
+using Elu = impl::ActivationWithParameter<formulas::kElu>;
+using Squareplus = impl::ActivationWithParameter<formulas::kSquareplus>;
+using LeakyReluWithSlope = impl::ActivationWithParameter<formulas::kLeakyRelu>;
+using SoftplusWithSharpness = impl::ActivationWithParameter<formulas::kSoftplus>;
+
+// sin(frequency z).
 struct Sine {
   float frequency;  // Must be set.
 
-  template <typename OutT, typename InT, int N>
-  void forward(MININN_OUT(vector<OutT, N>) y, MININN_IN(vector<InT, N>) z) MININN_CONST {
-    using Wide = vector<float, N>;
-    y = (vector<OutT, N>)formulas::activate<Wide>(formulas::kSine, (Wide)z, (Wide)frequency);
-  }
+  MININN_WIDE_ACTIVATION(formulas::kSine, frequency)
+};
 
-  template <typename OutT, typename InT, int N>
-  void backward(MININN_OUT(vector<OutT, N>) slope, MININN_IN(vector<InT, N>) z) MININN_CONST {
-    using Wide = vector<float, N>;
-    slope = (vector<OutT, N>)formulas::activationSlope<Wide>(formulas::kSine, (Wide)z, (Wide)frequency);
-  }
+// The same, with a frequency for each hidden layer.
+template <int HIDDEN_LAYERS>
+struct SineByLayer {
+  float frequencies[HIDDEN_LAYERS];  // Must be set.
+  float m_current;
+
+  MININN_WIDE_ACTIVATION(formulas::kSine, m_current)
 };
 
 }  // namespace activations
+
+#undef MININN_WIDE_ACTIVATION
+
+namespace impl {
+
+// Tells a hidden activation which layer it is about to serve.
+template <typename Activation>
+struct LayerNotice {
+  static void give(MININN_INOUT(Activation), uint) {}
+};
+
+template <int HIDDEN_LAYERS>
+struct LayerNotice<activations::SineByLayer<HIDDEN_LAYERS> > {
+  static void give(MININN_INOUT(activations::SineByLayer<HIDDEN_LAYERS>) activation, uint layer) {
+    activation.m_current = activation.frequencies[layer];
+  }
+};
+
+}  // namespace impl

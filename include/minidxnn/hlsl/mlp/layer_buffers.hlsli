@@ -21,9 +21,10 @@ struct Storage {
 
 }  // namespace impl
 
-// The weights of all layers, or their gradients.
+// The weights of all layers, or their gradients. With SKIP, the first matrix is followed by another of its shape: the
+// columns of the skip layer that read the input.
 template <CacheMethod METHOD, typename Buffer, typename T, dx::linalg::MatrixLayoutEnum LAYOUT, uint ALIGNMENT,
-          uint STRIDE_ALIGNMENT>
+          uint STRIDE_ALIGNMENT, bool SKIP = false>
 struct MatrixData {
   Buffer m_buffer;
   uint2 m_matrixSize;
@@ -45,8 +46,16 @@ struct MatrixData {
     result.buffer = m_buffer;
     result.offset = m_startOffset;
     if (layer > 0) {
-      result.offset += MININN_ALIGN(m_matrixSize[0], ALIGNMENT) + (layer - 1) * MININN_ALIGN(m_matrixSize[1], ALIGNMENT);
+      result.offset += (1 + (uint)SKIP) * MININN_ALIGN(m_matrixSize[0], ALIGNMENT) +
+                       (layer - 1) * MININN_ALIGN(m_matrixSize[1], ALIGNMENT);
     }
+    return result;
+  }
+
+  template <int ROWS, int COLUMNS>
+  Ref<ROWS, COLUMNS, false> skip() MININN_CONST {
+    Ref<ROWS, COLUMNS, false> result = at<ROWS, COLUMNS, false>(0);
+    result.offset += MININN_ALIGN(m_matrixSize[0], ALIGNMENT);
     return result;
   }
 
@@ -55,15 +64,24 @@ struct MatrixData {
                        MININN_IN(impl::Values<X, COLUMNS>) right) MININN_CONST {
     impl::Path::addOuterProduct(at<ROWS, COLUMNS, LAST>(layer), left, right);
   }
+
+  template <typename X, int ROWS, int COLUMNS>
+  void addSkipOuterProduct(MININN_IN(impl::Values<X, ROWS>) left, MININN_IN(impl::Values<X, COLUMNS>) right) MININN_CONST {
+    impl::Path::addOuterProduct(skip<ROWS, COLUMNS>(), left, right);
+  }
 };
 
-template <typename Buffer, typename T, dx::linalg::MatrixLayoutEnum LAYOUT, uint ALIGNMENT, uint STRIDE_ALIGNMENT>
-struct MatrixData<NO_CACHE, Buffer, T, LAYOUT, ALIGNMENT, STRIDE_ALIGNMENT> {
+template <typename Buffer, typename T, dx::linalg::MatrixLayoutEnum LAYOUT, uint ALIGNMENT, uint STRIDE_ALIGNMENT,
+          bool SKIP>
+struct MatrixData<NO_CACHE, Buffer, T, LAYOUT, ALIGNMENT, STRIDE_ALIGNMENT, SKIP> {
   template <typename Any>
   void set(MININN_IN(Any), uint2, uint) {}
 
   template <bool LAST, typename Left, typename Right>
   void addOuterProduct(uint, MININN_IN(Left), MININN_IN(Right)) MININN_CONST {}
+
+  template <typename Left, typename Right>
+  void addSkipOuterProduct(MININN_IN(Left), MININN_IN(Right)) MININN_CONST {}
 };
 
 // The biases of all layers, their gradients, or one sample's logits.

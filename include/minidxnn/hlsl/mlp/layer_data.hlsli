@@ -4,10 +4,10 @@
 #define MININN_TAIL_PARAMETERS                                                                  \
   typename ActivationHiddenT = IdentityActivation, typename ActivationLastT = IdentityActivation, \
   impl::ComponentEnum ACT = W, uint WEIGHT_MATRIX_ALIGNMENT = 128,                              \
-  uint WEIGHT_MATRIX_VECTOR_STRIDE_ALIGNMENT = 16, uint BIAS_VECTOR_ALIGNMENT = 128
+  uint WEIGHT_MATRIX_VECTOR_STRIDE_ALIGNMENT = 16, uint BIAS_VECTOR_ALIGNMENT = 128, uint SKIP_LAYER = 0
 #define MININN_TAIL \
   ActivationHiddenT, ActivationLastT, ACT, WEIGHT_MATRIX_ALIGNMENT, WEIGHT_MATRIX_VECTOR_STRIDE_ALIGNMENT, \
-  BIAS_VECTOR_ALIGNMENT
+  BIAS_VECTOR_ALIGNMENT, SKIP_LAYER
 #define MININN_IS_ALIGNMENT(value) ((value) >= 16 && ((value) & ((value)-1)) == 0)
 
 template <uint NUM_LAYERS, int HIDDEN_LAYER_DIM,
@@ -24,6 +24,8 @@ struct LayerDataRefImpl {
   MININN_REQUIRE(MININN_IS_ALIGNMENT(WEIGHT_MATRIX_ALIGNMENT) && MININN_IS_ALIGNMENT(BIAS_VECTOR_ALIGNMENT) &&
                      MININN_IS_ALIGNMENT(WEIGHT_MATRIX_VECTOR_STRIDE_ALIGNMENT),
                  "mlp.hlsl: each alignment must be a power of two, and at least 16");
+  MININN_REQUIRE(SKIP_LAYER == 0 || SKIP_LAYER + 1 < NUM_LAYERS,
+                 "mlp.hlsl: SKIP_LAYER must be 0, or a hidden layer after the first");
 
   static const bool HAS_BIAS = CACHE_B == CACHE;
   static const uint NUM_BACKBONE_LAYERS = NUM_LAYERS - 1;
@@ -31,15 +33,17 @@ struct LayerDataRefImpl {
   // Internal.
   static const bool HAS_LOGITS = CACHE_Z == CACHE;
   static const int HIDDEN = HIDDEN_LAYER_DIM;
+  static const uint SKIP = SKIP_LAYER;
   static const impl::LayoutEnum GRADIENT_LAYOUT =
       (impl::LayoutEnum)MININN_PICK(impl::IsLinear<LAYOUT>::VALUE, LAYOUT, dx::linalg::MatrixLayout::OuterProductOptimal);
+  using HiddenActivation = ActivationHiddenT;
   using Sum = typename impl::Component<ACC>::Type;
   using Value = typename impl::Component<ACT>::Type;
 
   MatrixData<CACHE_W, WBuffer, typename impl::Component<W>::Type, LAYOUT, WEIGHT_MATRIX_ALIGNMENT,
-             WEIGHT_MATRIX_VECTOR_STRIDE_ALIGNMENT> m_weight;
+             WEIGHT_MATRIX_VECTOR_STRIDE_ALIGNMENT, SKIP_LAYER != 0> m_weight;
   MatrixData<CACHE_WG, WGBuffer, typename impl::Component<WG>::Type, GRADIENT_LAYOUT, WEIGHT_MATRIX_ALIGNMENT,
-             WEIGHT_MATRIX_VECTOR_STRIDE_ALIGNMENT> m_weightGradCache;
+             WEIGHT_MATRIX_VECTOR_STRIDE_ALIGNMENT, SKIP_LAYER != 0> m_weightGradCache;
   VectorData<CACHE_B, BBuffer, typename impl::Component<B>::Type, HIDDEN, BIAS_VECTOR_ALIGNMENT> m_bias;
   VectorData<CACHE_BG, BGBuffer, typename impl::Component<BG>::Type, HIDDEN, BIAS_VECTOR_ALIGNMENT> m_biasGradCache;
   VectorData<CACHE_Z, ZBuffer, typename impl::Component<Z>::Type, HIDDEN, BIAS_VECTOR_ALIGNMENT> m_logitsCache;

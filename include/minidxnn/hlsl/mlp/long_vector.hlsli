@@ -96,6 +96,13 @@ LongVector<T, N> product(MININN_IN(LongVector<T, N>) a, MININN_IN(LongVector<T, 
   return result;
 }
 
+template <typename T, int N>
+LongVector<T, N> total(MININN_IN(LongVector<T, N>) a, MININN_IN(LongVector<T, N>) b) {
+  LongVector<T, N> result;
+  MININN_EACH(i, N) result.m_elements[i] = a.m_elements[i] + b.m_elements[i];
+  return result;
+}
+
 // sum += values * factor.
 template <typename T, int N>
 void addScaled(MININN_INOUT(LongVector<T, N>) sum, MININN_IN(LongVector<T, N>) values, T factor) {

@@ -25,12 +25,18 @@ Values<typename Data::Sum, ROWS> logitsOf(MININN_IN(Data) data, uint layer, MINI
                                             data.m_bias.at(layer));
 }
 
-template <typename Data, typename Logits, typename Value, int COLUMNS>
-Values<Value, Data::HIDDEN> hiddenLayer(MININN_INOUT(Data) data, MININN_INOUT(Logits) logits, uint layer,
-                                        MININN_IN(Values<Value, COLUMNS>) x) {
-  Values<typename Data::Sum, Data::HIDDEN> z = logitsOf<Data::HIDDEN, false>(data, layer, x);
+// Function, which is ActivationValue or ActivationSlope, of a hidden layer's logits.
+template <typename Function, typename Data, typename Value, int N>
+Values<Value, N> applyHidden(MININN_INOUT(Data) data, uint layer, MININN_IN(Values<Value, N>) z) {
+  LayerNotice<typename Data::HiddenActivation>::give(data.m_activationHidden, layer);
+  return apply<Function>(data.m_activationHidden, z);
+}
+
+template <typename Data, typename Logits, typename Sum, int N>
+Values<typename Data::Value, N> finishHidden(MININN_INOUT(Data) data, MININN_INOUT(Logits) logits, uint layer,
+                                             MININN_IN(Values<Sum, N>) z) {
   logits.store(layer, z);
-  return apply<ActivationValue>(data.m_activationHidden, convert<Value>(z));
+  return applyHidden<ActivationValue>(data, layer, convert<typename Data::Value>(z));
 }
 
 // Given delta = dLoss/dz and the layer's input x, adds to the layer's gradients and returns dLoss/dx.
@@ -43,14 +49,46 @@ Values<Value, COLUMNS> backwardLayer(MININN_IN(Data) data, uint layer, MININN_IN
       transposed(data.m_weight.template at<ROWS, COLUMNS, LAST>(layer)), delta, MININN_EMPTY(NoBias)));
 }
 
+// The columns of layer LAYER that read the input: they add to its logits, and to the input's gradient.
+template <uint LAYER>
+struct Skip {
+  template <typename Data, typename Value, typename Sum, int INPUTS, int ROWS>
+  static void forward(MININN_IN(Data) data, uint layer, MININN_IN(Values<Value, INPUTS>) input,
+                      MININN_INOUT(Values<Sum, ROWS>) z) {
+    if (layer != LAYER) return;
+    z = total(z, Path::multiply<Sum>(data.m_weight.template skip<ROWS, INPUTS>(), input, MININN_EMPTY(NoBias)));
+  }
+
+  template <typename Data, typename Value, int INPUTS, int ROWS>
+  static void backward(MININN_IN(Data) data, MININN_IN(Values<Value, ROWS>) delta,
+                       MININN_IN(Values<Value, INPUTS>) input, MININN_INOUT(Values<Value, INPUTS>) byInput) {
+    data.m_weightGradCache.addSkipOuterProduct(delta, input);
+    byInput = total(byInput, convert<Value>(Path::multiply<typename Data::Sum>(
+                                 transposed(data.m_weight.template skip<ROWS, INPUTS>()), delta, MININN_EMPTY(NoBias))));
+  }
+};
+
+template <>
+struct Skip<0> {
+  template <typename Data, typename Input, typename Logits>
+  static void forward(MININN_IN(Data), uint, MININN_IN(Input), MININN_IN(Logits)) {}
+
+  template <typename Data, typename Delta, typename Input>
+  static void backward(MININN_IN(Data), MININN_IN(Delta), MININN_IN(Input), MININN_IN(Input)) {}
+};
+
 // All the layers, less the last activation: from the input to the last logits, and from their delta back.
 template <uint HIDDEN_LAYERS>
 struct Layers {
   template <int OUTPUTS, typename Data, typename Logits, typename Value, int INPUTS>
   static Values<typename Data::Sum, OUTPUTS> forward(MININN_INOUT(Data) data, MININN_INOUT(Logits) logits,
                                                      MININN_IN(Values<Value, INPUTS>) input) {
-    Values<Value, Data::HIDDEN> x = hiddenLayer(data, logits, 0, input);
-    MININN_UNROLL for (uint layer = 1; layer < HIDDEN_LAYERS; ++layer) x = hiddenLayer(data, logits, layer, x);
+    Values<Value, Data::HIDDEN> x = finishHidden(data, logits, 0, logitsOf<Data::HIDDEN, false>(data, 0, input));
+    MININN_UNROLL for (uint layer = 1; layer < HIDDEN_LAYERS; ++layer) {
+      Values<typename Data::Sum, Data::HIDDEN> z = logitsOf<Data::HIDDEN, false>(data, layer, x);
+      Skip<Data::SKIP>::forward(data, layer, input, z);
+      x = finishHidden(data, logits, layer, z);
+    }
     return logitsOf<OUTPUTS, true>(data, HIDDEN_LAYERS, x);
   }
 
@@ -61,13 +99,18 @@ struct Layers {
     using Hidden = Values<Value, Data::HIDDEN>;
     Hidden z = logits.template load<Value, Data::HIDDEN>(HIDDEN_LAYERS - 1);
     Hidden gradient =
-        backwardLayer<true>(data, HIDDEN_LAYERS, lastDelta, apply<ActivationValue>(data.m_activationHidden, z));
+        backwardLayer<true>(data, HIDDEN_LAYERS, lastDelta, applyHidden<ActivationValue>(data, HIDDEN_LAYERS - 1, z));
+    Hidden skipDelta = gradient;  // Any value will do until the skip layer's.
     MININN_UNROLL for (uint layer = HIDDEN_LAYERS - 1; layer > 0; --layer) {
-      Hidden delta = product(gradient, apply<ActivationSlope>(data.m_activationHidden, z));
+      Hidden delta = product(gradient, applyHidden<ActivationSlope>(data, layer, z));
+      if (layer == Data::SKIP) skipDelta = delta;
       z = logits.template load<Value, Data::HIDDEN>(layer - 1);
-      gradient = backwardLayer<false>(data, layer, delta, apply<ActivationValue>(data.m_activationHidden, z));
+      gradient = backwardLayer<false>(data, layer, delta, applyHidden<ActivationValue>(data, layer - 1, z));
     }
-    return backwardLayer<false>(data, 0, product(gradient, apply<ActivationSlope>(data.m_activationHidden, z)), input);
+    Values<Value, INPUTS> byInput =
+        backwardLayer<false>(data, 0, product(gradient, applyHidden<ActivationSlope>(data, 0, z)), input);
+    Skip<Data::SKIP>::backward(data, skipDelta, input, byInput);
+    return byInput;
   }
 };
 
@@ -105,6 +148,14 @@ Values<Value, OUTPUTS> lastDelta(MININN_INOUT(Data) data, MININN_IN(Gradient) lo
                                  MININN_IN(LongVector<Value, OUTPUTS>) z) {
   return toValues(product(fromCaller<Value>(lossGrad), applyToElements<ActivationSlope>(data.m_activationLast, z)));
 }
+
+// A loss whose target is its gradient.
+struct GivenGradient {
+  template <int N>
+  LongVector<float, N> gradient(MININN_IN(LongVector<float, N>), MININN_IN(LongVector<float, N>) given) MININN_CONST {
+    return given;
+  }
+};
 
 }  // namespace impl
 
@@ -158,4 +209,22 @@ typename impl::WithElementsOf<Input, Output>::Type forwardBackward(MININN_OUT(Ou
   impl::Values<Value, OUTPUTS> delta = impl::lastDelta(layerData, lossGrad, z);
   return impl::toCaller<typename impl::WithElementsOf<Input, Output>::Type>(
       impl::fromValues(Layers::backward(layerData, logits, x, delta)));
+}
+
+// `forward`, which also returns the gradient of dot(factors, output) with respect to the input: for a signed distance,
+// the normal. It needs only an inference descriptor.
+template <typename Output, typename Input, typename Factors, typename Data>
+typename impl::WithElementsOf<Input, Output>::Type forwardWithGradient(MININN_OUT(Output) output, MININN_IN(Input) input,
+                                                                       MININN_IN(Factors) factors,
+                                                                       MININN_INOUT(Data) layerData) {
+  impl::GivenGradient loss;
+  return forwardBackward(output, input, factors, loss, layerData);
+}
+
+// The same through an encoding and then the network.
+template <typename Output, typename Input, typename Factors, typename Encoding, typename Data>
+Input forwardWithGradient(MININN_OUT(Output) output, MININN_IN(Input) input, MININN_IN(Factors) factors,
+                          MININN_IN(Encoding) encoding, MININN_INOUT(Data) layerData) {
+  return impl::toCaller<Input>(
+      encoding.inputGradient(forwardWithGradient(output, encoding.forward(input), factors, layerData), input));
 }

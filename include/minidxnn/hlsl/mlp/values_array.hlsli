@@ -1,5 +1,5 @@
 // Values: what one layer hands to the next, in the form that suits the matrix path. Here it is a LongVector. Another
-// form must provide the same functions, and `convert` and `product`.
+// form must provide the same functions, and `convert`, `product` and `total`.
 
 namespace impl {
 

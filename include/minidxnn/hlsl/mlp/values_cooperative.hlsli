@@ -71,6 +71,12 @@ Values<T, N> product(Values<T, N> a, Values<T, N> b) {
   return a;
 }
 
+template <typename T, int N>
+Values<T, N> total(Values<T, N> a, Values<T, N> b) {
+  a.m_vector = spirv::add(a.m_vector, b.m_vector);
+  return a;
+}
+
 template <typename Function, typename Activation>
 struct WholeVector {
   template <typename T, int N>
@@ -91,10 +97,10 @@ struct WholeVector {
     }                                                                    \
   }
 #define MININN_RELU spirv::larger(z, V::all(0.0f))
-#define MININN_LEAKY_RELU spirv::larger(spirv::scale(z, formulas::leakySlope<T>()), z)
+#define MININN_LEAKY_RELU spirv::larger(spirv::scale(z, formulas::defaultParameter<T>(formulas::kLeakyRelu)), z)
 #define MININN_IS_POSITIVE spirv::subtract(V::all(1.0f), spirv::isAtMost(z, V::all(0.0f)))
 #define MININN_IS_NOT_NEGATIVE spirv::isAtMost(V::all(0.0f), z)
-#define MININN_OR_LEAK(slope) spirv::larger(slope, V::all(formulas::leakySlope<float>()))
+#define MININN_OR_LEAK(slope) spirv::larger(slope, V::all(formulas::defaultParameter<float>(formulas::kLeakyRelu)))
 
 template <typename V>
 typename V::Vector cubicGelu(typename V::Vector z) {

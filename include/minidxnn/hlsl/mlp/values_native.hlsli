@@ -36,6 +36,11 @@ vector<T, N> product(MININN_IN(vector<T, N>) a, MININN_IN(vector<T, N>) b) {
   return a * b;
 }
 
+template <typename T, int N>
+vector<T, N> total(MININN_IN(vector<T, N>) a, MININN_IN(vector<T, N>) b) {
+  return a + b;
+}
+
 template <typename Function, typename Activation, typename T, int N>
 vector<T, N> apply(MININN_INOUT(Activation) activation, MININN_IN(vector<T, N>) z) {
   return Function::template of<Activation, T, N>(activation, z);

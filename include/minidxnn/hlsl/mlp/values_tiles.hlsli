@@ -72,7 +72,7 @@ Values<To, N> convert(MININN_IN(Values<From, N>) values) {
   return result;
 }
 
-// This and `apply` take a lane's first kUnrolledPairs of each tile by constant indices, and the rest in a loop.
+// This, `total` and `apply` take a lane's first kUnrolledPairs of each tile by constant indices, and the rest in a loop.
 template <typename T, int N>
 Values<T, N> product(Values<T, N> a, MININN_IN(Values<T, N>) b) {
   const int TILES = Tiling<N>::TILES * kStrips;
@@ -81,6 +81,18 @@ Values<T, N> product(Values<T, N> a, MININN_IN(Values<T, N>) b) {
   }
   MININN_LOOP for (uint rest = 2 * kUnrolledPairs; rest < a.m_tiles[0].length(); ++rest) {
     MININN_EACH(each, TILES) a.m_tiles[each].set(rest, a.m_tiles[each].get(rest) * b.m_tiles[each].get(rest));
+  }
+  return a;
+}
+
+template <typename T, int N>
+Values<T, N> total(Values<T, N> a, MININN_IN(Values<T, N>) b) {
+  const int TILES = Tiling<N>::TILES * kStrips;
+  MININN_EACH(tile, TILES) MININN_EACH(i, 2 * kUnrolledPairs) {
+    a.m_tiles[tile].set(i, a.m_tiles[tile].get(i) + b.m_tiles[tile].get(i));
+  }
+  MININN_LOOP for (uint rest = 2 * kUnrolledPairs; rest < a.m_tiles[0].length(); ++rest) {
+    MININN_EACH(each, TILES) a.m_tiles[each].set(rest, a.m_tiles[each].get(rest) + b.m_tiles[each].get(rest));
   }
   return a;
 }

@@ -1,24 +1,57 @@
 // Passes over a tile that is already in the cache. Included by kernels.cpp.
 
 template <int kKind, bool kWithSlopes>
-HWY_NOINLINE void activateRows(Floats frequency, Rows values, Rows slopes, int rows, int columns) {
+HWY_NOINLINE void activateRows(Floats parameter, Rows values, Rows slopes, int rows, int columns) {
   for (int column = 0; column < columns; column += kLanes) {
     for (int row = 0; row < rows; ++row) {
       const Floats z = Floats::load(values[row] + column);
-      activate(kKind, z, frequency).store(values[row] + column);
-      if constexpr (kWithSlopes) activationSlope(kKind, z, frequency).store(slopes[row] + column);
+      activate(kKind, z, parameter).store(values[row] + column);
+      if constexpr (kWithSlopes) activationSlope(kKind, z, parameter).store(slopes[row] + column);
     }
   }
 }
 
-inline void activateTile(Activation activation, float frequency, Rows values, Rows slopes, int rows, int columns) {
-  withConstant<kIdentity, kCubicGelu>(formulas::kindOf(activation), [&](auto kind) HWY_ATTR {
+inline void activateTile(Activation activation, float parameter, Rows values, Rows slopes, int rows, int columns) {
+  withConstant<kIdentity, kLastActivation>(formulas::kindOf(activation), [&](auto kind) HWY_ATTR {
     if (slopes.data != nullptr) {
-      activateRows<kind, true>(Floats(frequency), values, slopes, rows, columns);
+      activateRows<kind, true>(Floats(parameter), values, slopes, rows, columns);
     } else {
-      activateRows<kind, false>(Floats(frequency), values, slopes, rows, columns);
+      activateRows<kind, false>(Floats(parameter), values, slopes, rows, columns);
     }
   });
+}
+
+template <int kKind>
+HWY_NOINLINE void activateDualRows(Floats parameter, DualTiles tiles) {
+  for (int column = 0; column < tiles.columns; column += kLanes) {
+    for (int row = 0; row < tiles.rows; ++row) {
+      const Floats z = Floats::load(tiles.values[row] + column);
+      const Floats tangent = Floats::load(tiles.tangents[row] + column);
+      const Floats slope = activationSlope(kKind, z, parameter);
+      (activationCurvature(kKind, z, parameter) * tangent).store(tiles.bends[row] + column);
+      activate(kKind, z, parameter).store(tiles.values[row] + column);
+      (slope * tangent).store(tiles.tangents[row] + column);
+      slope.store(tiles.slopes[row] + column);
+    }
+  }
+}
+
+inline void activateDuals(Activation activation, float parameter, const DualTiles& tiles) {
+  withConstant<kIdentity, kLastActivation>(
+      formulas::kindOf(activation), [&](auto kind) HWY_ATTR { activateDualRows<kind>(Floats(parameter), tiles); });
+}
+
+inline void dualDeltas(const DualTiles& shared) {
+  const DualTiles tiles = shared;  // A copy that no store can change stays in registers.
+  for (int row = 0; row < tiles.rows; ++row) {
+    for (int column = 0; column < tiles.columns; column += kLanes) {
+      const Floats slope = Floats::load(tiles.slopes[row] + column);
+      const Floats ofTangent = Floats::load(tiles.tangents[row] + column);
+      const Floats bent = ofTangent * Floats::load(tiles.bends[row] + column);
+      multiplyAdd(Floats::load(tiles.values[row] + column), slope, bent).store(tiles.values[row] + column);
+      (ofTangent * slope).store(tiles.tangents[row] + column);
+    }
+  }
 }
 
 inline float lossOfTile(const LossTerms& terms, ConstRows outputs, Rows targets, int rows, int columns) {

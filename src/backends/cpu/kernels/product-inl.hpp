@@ -21,16 +21,15 @@ HWY_INLINE void fetchAhead(Lookahead& lookahead) {
 }
 
 template <Finish kFinish>
-HWY_INLINE Floats finished(Floats sum, const float* operand) {
-  const Floats unused(0);
-  if constexpr (kFinish == Finish::Relu) return activate(kRelu, sum, unused);
-  if constexpr (kFinish == Finish::LeakyRelu) return activate(kLeakyRelu, sum, unused);
+HWY_INLINE Floats finished(Floats sum, const float* operand, Floats leak) {
+  if constexpr (kFinish == Finish::Relu) return activate(kRelu, sum, leak);
+  if constexpr (kFinish == Finish::LeakyRelu) return activate(kLeakyRelu, sum, leak);
   if constexpr (kFinish == Finish::Add) return sum + Floats::load(operand);
   if constexpr (kFinish == Finish::Multiply) return sum * Floats::load(operand);
   // These two activations keep the sign of their argument, which is all that their slopes depend on.
-  if constexpr (kFinish == Finish::TimesReluSlope) return sum * activationSlope(kRelu, Floats::load(operand), unused);
+  if constexpr (kFinish == Finish::TimesReluSlope) return sum * activationSlope(kRelu, Floats::load(operand), leak);
   if constexpr (kFinish == Finish::TimesLeakyReluSlope) {
-    return sum * activationSlope(kLeakyRelu, Floats::load(operand), unused);
+    return sum * activationSlope(kLeakyRelu, Floats::load(operand), leak);
   }
   return sum;
 }
@@ -62,13 +61,14 @@ HWY_INLINE void multiplyBlock(const Product& product, int row, int column) {
     right += product.right.stride;
   } while (right != end);
 
+  const Floats leak(product.leakySlope);
   const Rows result = product.result.from(row, column);
   const ConstRows operand = kFinish >= Finish::Add ? product.operand.from(row, column) : result;
   HWY_UNROLL(8)
   for (int i = 0; i < kRows; ++i) {
     HWY_UNROLL(4)
     for (int j = 0; j < kVectors; ++j) {
-      finished<kFinish>(sums[i][j], operand[i] + j * kLanes).store(result[i] + j * kLanes);
+      finished<kFinish>(sums[i][j], operand[i] + j * kLanes, leak).store(result[i] + j * kLanes);
     }
   }
 }

@@ -58,6 +58,20 @@ struct MipTable {
   unsigned offset;
 };
 
+/// Tangents travel in fp16 too, times the power of two that brings the largest direction to just under `scaledPeak`.
+struct DirectionScale {
+  const LossScale* peak;
+  float scaledPeak;
+};
+
+/// As in DoubleBackward. The last two arrays may be null.
+struct SecondOrderArguments {
+  const void* inputDirections;
+  const void* valueGradients;
+  void* outputDirections;
+  DirectionScale direction;
+};
+
 /// For the kernels that take a batch through the network.
 struct PassArguments {
   const void* inputs;
@@ -83,6 +97,8 @@ struct PassArguments {
   void* scratch;
   unsigned planeLength;  ///< Of the planes in `scratch` that gatherLevel writes, or scatterLevel reads.
   bool continues;        ///< Whether this launch adds to an earlier one's reports and partial gradients.
+
+  SecondOrderArguments secondOrder;
 };
 
 constexpr int kLevelThreads = 1024;

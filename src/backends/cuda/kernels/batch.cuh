@@ -20,6 +20,7 @@ struct BatchArray {
   /// Padding reads as zero.
   static INLINE Values load(const void* array, unsigned firstSample, unsigned batch) {
     Values values;
+    if (kSecondOrder) values = {};
     forEachShare([&](int strip, int lower, int core, int column) {
       const Number* source = static_cast<const Number*>(array) +
                              readableSample(firstSample + sampleOf(strip, lower), batch) * kWidth + column;
@@ -73,7 +74,7 @@ struct BatchArray {
 
   template <typename Visit>
   static INLINE void forEachShare(Visit visit) {
-    UNROLL for (int strip = 0; strip < kStrips; ++strip) {
+    UNROLL for (int strip = 0; strip < kSampleStrips; ++strip) {
       UNROLL for (int lower = 0; lower < 2; ++lower) {
         UNROLL for (int group = 0; group < kColumns; group += kGroup) {
           visit(strip, lower, group / kCoreSide, group + laneColumn() * kSharePairs);

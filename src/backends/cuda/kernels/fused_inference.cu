@@ -7,14 +7,17 @@
 namespace minidxnn::cuda {
 
 template <int kLayer>
-INLINE void inferFrom(const PassArguments& pass, unsigned firstSample, LayerInputs<kLayer> inputs) {
+INLINE void inferFrom(const PassArguments& pass, unsigned firstSample, LayerInputs<kLayer> inputs,
+                      const FirstOperand& encoded) {
   LayerSums<kLayer> sums;
   startForward<kLayer>(sums, inputs);
   finishProduct(sums);
   if constexpr (kLayer == kLastLayer) {
     writeOutputs(pass, firstSample, sums);
+  } else if constexpr (isSkipLayer(kLayer + 1)) {
+    inferFrom<kLayer + 1>(pass, firstSample, sideBySide(activateHidden(sums, kLayer).outputs, encoded), encoded);
   } else {
-    inferFrom<kLayer + 1>(pass, firstSample, activateHidden(sums).outputs);
+    inferFrom<kLayer + 1>(pass, firstSample, activateHidden(sums, kLayer).outputs, encoded);
   }
 }
 
@@ -35,7 +38,7 @@ extern "C" __global__ void __launch_bounds__(kBlockWarps* kWarpSize, kBlocksPerM
     for (unsigned tile = blockIdx.x * kBlockSamples; tile < pass.batch; tile += stride) {
       const FirstOperand operand = next;
       next = readPlanes<kInputColumns>(pass, tile + stride + warpOffset);
-      inferFrom<0>(pass, tile + warpOffset, operand);
+      inferFrom<0>(pass, tile + warpOffset, operand, operand);
     }
     return;
   }
@@ -43,7 +46,7 @@ extern "C" __global__ void __launch_bounds__(kBlockWarps* kWarpSize, kBlocksPerM
   for (unsigned tile = blockIdx.x * kBlockSamples; tile < pass.batch; tile += stride) {
     const FirstOperand operand = input.operand(pass, stage);
     input = Input(pass, tile + stride + warpOffset);
-    inferFrom<0>(pass, tile + warpOffset, operand);
+    inferFrom<0>(pass, tile + warpOffset, operand, operand);
   }
 }
 

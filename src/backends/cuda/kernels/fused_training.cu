@@ -40,7 +40,8 @@ class Team {
       const OutputArray::Values targets = OutputArray::load(pass_.targets, firstSample, pass_.batch);
 
       const auto startBack = [&](const OutputSums& sums) { return objective_.deltas(firstSample, sums, targets); };
-      const FirstGradients gradients = thereAndBack<0>(input.operand(pass_, ownRows(kSlots[0])), startBack);
+      FirstGradients gradients = thereAndBack<0>(input.operand(pass_, ownRows(kSlots[0])), startBack);
+      if constexpr (kSkipLayer > 0) addTo(gradients, skipGradients_);
       if (kBackpropagatesToInput) input.backpropagate(pass_, firstSample, gradients, ownRows(kSlots[1]), objective_);
       input = Input(pass_, firstSample + stride);
       awaitProducts<0>();
@@ -56,7 +57,7 @@ class Team {
   INLINE SharedRows teamRows(Slot slot) const {
     return {kWeightBytes + index_ * kTeamBytes + slot.offset, slot.stride};
   }
-  INLINE SharedRows ownRows(Slot slot) const { return teamRows(slot).from(warp_ * kWarpSamples); }
+  INLINE SharedRows ownRows(Slot slot) const { return teamRows(slot).from(warp_ * kWarpRows); }
 
   INLINE void synchronize() const {
     asm volatile("bar.sync %0, %1;" ::"r"(index_ + 1), "n"(kTeamWarps * kWarpSize) : "memory");
@@ -68,12 +69,13 @@ class Team {
     __syncthreads();
   }
 
-  /// The core before each layer's inputs, from which wgmma gets the bias gradient.
+  /// The core before each layer's inputs, from which wgmma gets the bias gradient. Tangents add nothing to that.
   INLINE void writeOnes() const {
     UNROLL for (int layer = 0; layer < kLayerCount; ++layer) {
       if (!kLayers[layer].wgmmaGradient) continue;
-      UNROLL for (int sample = 0; sample < kWarpSamples; sample += kCoreSide) {
-        sharedAt<Half2>(ownRows(kSlots[layer]).from(sample).offset - kCoreBytes + laneIndex() * 4) = kHalfOnes;
+      UNROLL for (int sample = 0; sample < kWarpRows; sample += kCoreSide) {
+        sharedAt<Half2>(ownRows(kSlots[layer]).from(sample).offset - kCoreBytes + laneIndex() * 4) =
+            sample < kWarpSamples ? kHalfOnes : Half2{0};
       }
     }
   }
@@ -93,10 +95,24 @@ class Team {
     } else {
       // Shared memory's bandwidth sets the pace, so the slopes that are needed first stay in registers.
       constexpr bool kKeepsSlopes = kLayer + 1 == kLastLayer && kKeepsLastSlopes;
-      const auto activated = activateHidden(sums);
+      const auto activated = activateHidden(sums, kLayer);
       if (!kKeepsSlopes && !kPiecewiseLinear) ownRows(kLayers[kLayer].slopes).store(activated.slopes);
-      const auto gradients = thereAndBack<kLayer + 1>(activated.outputs, startBack);
+      const auto gradients = aboveAndBack<kLayer>(activated.outputs, startBack);
       return backward<kLayer>(applySlopes(gradients, kKeepsSlopes ? activated.slopes : loadSlopes<kLayer>()));
+    }
+  }
+
+  /// From a hidden layer's outputs to their gradients.
+  template <int kLayer, typename StartBack>
+  INLINE Rows<HiddenSum, kLayers[kLayer].rows> aboveAndBack(const Rows<Half2, kLayers[kLayer].rows>& outputs,
+                                                            StartBack startBack) {
+    if constexpr (isSkipLayer(kLayer + 1)) {
+      const FirstOperand encoded = ownRows(kSlots[0]).template load<kInputColumns>();
+      const auto gradients = thereAndBack<kLayer + 1>(sideBySide(outputs, encoded), startBack);
+      skipGradients_ = columnsOf<kLayers[kLayer].rows, kInputColumns>(gradients);
+      return columnsOf<0, kLayers[kLayer].rows>(gradients);
+    } else {
+      return thereAndBack<kLayer + 1>(outputs, startBack);
     }
   }
 
@@ -170,6 +186,7 @@ class Team {
   const int warp_;  ///< Within the team.
   Objective objective_;
   WeightGradients<> gradients_;
+  Rows<HiddenSum, kInputColumns> skipGradients_;  ///< What the skip layer adds to the encoded input's gradient.
 };
 
 extern "C" __global__ void __launch_bounds__(kBlockWarps* kWarpSize, 1)

@@ -9,7 +9,7 @@
 
 namespace minidxnn::cuda {
 
-static_assert(kStrips == 1 && !kWgmma, "a warp of the general path works alone, on one strip");
+static_assert(kSampleStrips == 1 && !kWgmma, "a warp of the general path works alone, on one strip of samples");
 
 using Tile = Rows<Half2, 16>;
 
@@ -18,21 +18,24 @@ struct Record {
   Half2* pairs;  ///< This lane's first.
 
   static INLINE Record of(const PassArguments& pass, unsigned long long strip) {
-    return {static_cast<Half2*>(pass.scratch) + strip * (kRecordColumns * kStripSamples / 2) + laneIndex()};
+    return {static_cast<Half2*>(pass.scratch) + strip * (kRecordColumns * kWarpRows / 2) + laneIndex()};
   }
 
-  INLINE Record from(int column) const { return {pairs + column * kStripSamples / 2}; }
+  INLINE Record from(int column) const { return {pairs + column * kWarpRows / 2}; }
+
+  INLINE Half2& at(int strip, int core, int lower) const {
+    return pairs[((2 * core + lower) * kStrips + strip) * kWarpSize];
+  }
 
   template <int kColumns>
   INLINE void store(const Rows<Half2, kColumns>& rows) const {
     forEachPair<kColumns>(
-        [&](int strip, int core, int lower) { pairs[(2 * core + lower) * kWarpSize] = rows.at[strip][core][lower]; });
+        [&](int strip, int core, int lower) { at(strip, core, lower) = rows.at[strip][core][lower]; });
   }
 
   INLINE Tile loadTile() const {
     Tile tile;
-    forEachPair<16>(
-        [&](int strip, int core, int lower) { tile.at[strip][core][lower] = pairs[(2 * core + lower) * kWarpSize]; });
+    forEachPair<16>([&](int strip, int core, int lower) { tile.at[strip][core][lower] = at(strip, core, lower); });
     return tile;
   }
 };
@@ -57,7 +60,7 @@ INLINE Rows<Pair, kColumns> multiply(const PassArguments& pass, const Layer& lay
     UNROLL for (int core = 0; core < kColumns / kCoreSide; ++core) {
       const int outer = first + core * kCoreSide;
       const Half2 right[2]{weightCore(outer, depth), weightCore(outer, depth + kCoreSide)};
-      mma(sums.at[0][core], tile.at[0][0], right);
+      UNROLL for (int strip = 0; strip < kStrips; ++strip) mma(sums.at[strip][core], tile.at[strip][0], right);
     }
   }
   return sums;
@@ -68,7 +71,7 @@ INLINE OutputSums forward(const PassArguments& pass, Record record) {
     const Layer layer = kLayers[index];
     for (int row = 0; row < layer.rows; row += 16) {
       const auto sums = multiply<HiddenSum, 16, false>(pass, layer, record.from(layer.inputRecord), row);
-      const Activated<16> activated = activateHidden(sums);
+      const Activated<16> activated = activateHidden(sums, index);
       record.from(kLayers[index + 1].inputRecord + row).store(activated.outputs);
       if (kTraining) record.from(layer.deltaRecord + row).store(activated.slopes);
     }
@@ -77,11 +80,14 @@ INLINE OutputSums forward(const PassArguments& pass, Record record) {
                                                  record.from(kLayers[kLastLayer].inputRecord), 0);
 }
 
+/// The columns of a layer that read the one before it.
+INLINE int chainedColumns(int index) { return kLayers[index].columns - (isSkipLayer(index) ? kInputColumns : 0); }
+
 /// From the last layer's deltas to the first one's.
 INLINE void backward(const PassArguments& pass, Record record) {
   for (int index = kLastLayer; index > 0; --index) {
     const Layer layer = kLayers[index];
-    for (int column = 0; column < layer.columns; column += 16) {
+    for (int column = 0; column < chainedColumns(index); column += 16) {
       const auto gradients = multiply<HiddenSum, 16, true>(pass, layer, record.from(layer.deltaRecord), column);
       const Record below = record.from(kLayers[index - 1].deltaRecord + column);
       below.store(applySlopes(gradients, below.loadTile()));
@@ -93,11 +99,13 @@ INLINE void backward(const PassArguments& pass, Record record) {
 template <typename Visit>
 INLINE void forEachStrip(const PassArguments& pass, Visit visit) {
   const unsigned warp = blockIdx.x * kBlockWarps + warpIndex();
-  const SharedRows stage = SharedRows{kSlots[0].offset, kSlots[0].stride}.from(warpIndex() * kStripSamples);
+  const SharedRows stage = SharedRows{kSlots[0].offset, kSlots[0].stride}.from(warpIndex() * kWarpRows);
   for (unsigned strip = warp; strip * kStripSamples < pass.batch; strip += gridDim.x * kBlockWarps) {
     const Record record = Record::of(pass, kTraining ? strip : warp);
     const Input input(pass, strip * kStripSamples);
-    record.from(kLayers[0].inputRecord).store(input.operand(pass, stage));
+    const FirstOperand encoded = input.operand(pass, stage);
+    record.from(kLayers[0].inputRecord).store(encoded);
+    if (kSkipLayer > 0) record.from(kLayers[kSkipLayer].inputRecord + chainedColumns(kSkipLayer)).store(encoded);
     visit(strip * kStripSamples, input, record, forward(pass, record));
   }
 }
@@ -109,15 +117,18 @@ extern "C" __global__ void __launch_bounds__(kBlockWarps* kWarpSize)
   awaitEarlierKernels();
 
   if constexpr (kTraining) {
-    const SharedRows stage = SharedRows{kSlots[1].offset, kSlots[1].stride}.from(warpIndex() * kStripSamples);
+    const SharedRows stage = SharedRows{kSlots[1].offset, kSlots[1].stride}.from(warpIndex() * kWarpRows);
     Objective objective(pass);
     forEachStrip(pass, [&](unsigned firstSample, const Input& input, Record record, const OutputSums& sums) {
       const OutputArray::Values targets = OutputArray::load(pass.targets, firstSample, pass.batch);
       record.from(kLayers[kLastLayer].deltaRecord).store(objective.deltas(firstSample, sums, targets));
       backward(pass, record);
       if (kBackpropagatesToInput) {
-        const auto gradients =
-            multiply<float2, kInputColumns, true>(pass, kLayers[0], record.from(kLayers[0].deltaRecord), 0);
+        const auto gradientsBy = [&](const Layer& layer, int first) {
+          return multiply<float2, kInputColumns, true>(pass, layer, record.from(layer.deltaRecord), first);
+        };
+        FirstGradients gradients = gradientsBy(kLayers[0], 0);
+        if (kSkipLayer > 0) addTo(gradients, gradientsBy(kLayers[kSkipLayer], chainedColumns(kSkipLayer)));
         input.backpropagate(pass, firstSample, gradients, stage, objective);
       }
     });
@@ -152,13 +163,15 @@ extern "C" __global__ void __launch_bounds__(kBlockWarps* kWarpSize)
   for (unsigned strip = blockIdx.y; strip * kStripSamples < pass.batch; strip += gridDim.y) {
     const Tile deltas = Record::of(pass, strip).from(layer.deltaRecord + row).loadTile();
     const Tile inputs = Record::of(pass, strip).from(layer.inputRecord + column).loadTile();
-    Half2 left[4];
-    UNROLL for (int i = 0; i < 4; ++i) left[i] = transposeCore(deltas.at[0][i % 2][i / 2]);
-    UNROLL for (int core = 0; core < 2; ++core) {
-      const Half2 right[2]{transposeCore(inputs.at[0][core][0]), transposeCore(inputs.at[0][core][1])};
-      mma(sums.at[0][core], left, right);
+    UNROLL for (int part = 0; part < kStrips; ++part) {
+      Half2 left[4];
+      UNROLL for (int i = 0; i < 4; ++i) left[i] = transposeCore(deltas.at[part][i % 2][i / 2]);
+      UNROLL for (int core = 0; core < 2; ++core) {
+        const Half2 right[2]{transposeCore(inputs.at[part][core][0]), transposeCore(inputs.at[part][core][1])};
+        mma(sums.at[0][core], left, right);
+      }
+      if (kHasBias && part == kValues) mma(biasSums, left, ones);
     }
-    if (kHasBias) mma(biasSums, left, ones);
   }
 
   const auto write = [&](int slot, float sum) {
@@ -167,6 +180,7 @@ extern "C" __global__ void __launch_bounds__(kBlockWarps* kWarpSize)
     if (!isFinite(sum)) atomicOr(&pass.scale->overflowed, 1);
   };
   forEachPair<16>([&](int strip, int core, int lower) {
+    if (strip > 0) return;
     const int ownRow = row + sampleOf(strip, lower);
     const int slot = layer.weights + coreIndex(ownRow, column + core * kCoreSide + laneColumn(), layer.columns);
     write(slot, sums.at[strip][core][lower].x);

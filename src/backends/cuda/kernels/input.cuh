@@ -14,7 +14,6 @@
 
 namespace minidxnn::cuda {
 
-constexpr int kInputColumns = kLayers[0].columns;
 using FirstOperand = Rows<Half2, kInputColumns>;
 using FirstGradients = Rows<float2, kInputColumns>;
 
@@ -23,7 +22,7 @@ using FirstGradients = Rows<float2, kInputColumns>;
 /// The inputs may be followed by constant columns, within their last 16. Their order is then that of memory.
 INLINE FirstOperand padded(FirstOperand inputs) {
   forEachPair<kInputColumns>([&](int strip, int core, int lower) {
-    if (kEncodedColumns == kInputs || (core + 1) * kCoreSide <= kInputs) return;
+    if (strip >= kSampleStrips || kEncodedColumns == kInputs || (core + 1) * kCoreSide <= kInputs) return;
     Half2& pair = inputs.at[strip][core][lower];
     const auto valueAt = [&](int i) {
       const int column = core * kCoreSide + laneColumn() + i;
@@ -40,14 +39,23 @@ class Input {
   static constexpr bool kStaged = false;
 
   INLINE Input(const PassArguments& pass, unsigned firstSample)
-      : values_(Inputs::load(pass.inputs, firstSample, pass.batch)) {}
+      : values_(Inputs::load(pass.inputs, firstSample, pass.batch)) {
+    if (kSecondOrder) directions_ = Directions::load(pass.secondOrder.inputDirections, firstSample, pass.batch);
+  }
 
   static INLINE void prefetch(const PassArguments& pass, unsigned firstSample) {
     Inputs::prefetch(pass.inputs, firstSample, pass.batch);
   }
 
-  INLINE FirstOperand operand(const PassArguments& /*pass*/, SharedRows /*stage*/) const {
-    return padded(toHalves(values_));
+  INLINE FirstOperand operand(const PassArguments& pass, SharedRows /*stage*/) const {
+    FirstOperand result = padded(toHalves(values_));
+    if constexpr (kSecondOrder) {
+      const float scale = tangentScale(pass.secondOrder.direction);
+      forEachPair<kInputColumns>([&](int /*strip*/, int core, int lower) {
+        result.at[kTangents][core][lower] = toHalf2(toFloat2(directions_.at[kValues][core][lower]) * scale);
+      });
+    }
+    return result;
   }
 
   INLINE void backpropagate(const PassArguments& pass, unsigned firstSample, FirstGradients gradients,
@@ -61,8 +69,10 @@ class Input {
  private:
   using Inputs = BatchArray<InputNumber, kInputs, kInputColumns, kInputGroup>;
   using Gradients = BatchArray<InputGradientNumber, kInputs, kInputColumns, kInputGroup>;
+  using Directions = BatchArray<InputDirectionNumber, kInputs, kInputColumns, kInputGroup>;
 
   Inputs::Values values_;
+  Directions::Values directions_;
 };
 
 #else
@@ -72,9 +82,10 @@ class Input {
   static constexpr bool kStaged = true;
 
   INLINE Input(const PassArguments& pass, unsigned firstSample) {
-    UNROLL for (int strip = 0; strip < kStrips; ++strip) {
+    UNROLL for (int strip = 0; strip < kSampleStrips; ++strip) {
       samples_[strip] = loadCoordinates(pass, firstSample + strip * kStripSamples + laneSample());
     }
+    if (kSecondOrder) samples_[kTangents] = loadDirection(pass, firstSample + laneSample());
   }
 
   static INLINE void prefetch(const PassArguments& pass, unsigned firstSample) {
@@ -84,9 +95,10 @@ class Input {
   /// `stage` belongs to this warp, and its padding columns are zero.
   INLINE FirstOperand operand(const PassArguments& pass, SharedRows stage) const {
     __syncwarp();
-    UNROLL for (int strip = 0; strip < kStrips; ++strip) {
+    UNROLL for (int strip = 0; strip < kSampleStrips; ++strip) {
       Encoding::encode(pass, samples_[strip], StagedSample(stage.from(strip * kStripSamples), laneIndex()));
     }
+    if constexpr (kSecondOrder) Encoding::encode(pass, samples_[kValues], stagedTangents(stage), samples_[kTangents]);
     return stage.load<kInputColumns>();
   }
 
@@ -109,17 +121,38 @@ class Input {
     __syncwarp();
     stage.store(halves);
     __syncwarp();
-    UNROLL for (int strip = 0; strip < kStrips; ++strip) {
+    UNROLL for (int strip = 0; strip < kSampleStrips; ++strip) {
       const StagedSample staged(stage.from(strip * kStripSamples), laneIndex());
       if (!kScatterByLevel && pass.tableGradients != nullptr) Encoding::scatter(pass, samples_[strip], staged);
-      if (kInputGradients) {
-        writeGradient(pass, firstSample + strip * kStripSamples + laneSample(),
-                      Encoding::inputGradient(pass, samples_[strip], staged), 1 / objective.scale());
+      if constexpr (kSecondOrder) {
+        if (pass.tableGradients != nullptr)
+          Encoding::scatter(pass, samples_[kValues], stagedTangents(stage), samples_[kTangents]);
       }
+      if (!kInputGradients) continue;
+      Coordinates share = Encoding::inputGradient(pass, samples_[strip], staged);
+      if constexpr (kSecondOrder) {
+        const Coordinates bent =
+            Encoding::inputGradient(pass, samples_[kValues], stagedTangents(stage), samples_[kTangents]);
+        UNROLL for (int axis = 0; axis < kInputs; ++axis) share.at[axis] += bent.at[axis];
+      }
+      writeGradient(pass, firstSample + strip * kStripSamples + laneSample(), share, 1 / objective.scale());
     }
   }
 
  private:
+  static INLINE Coordinates loadDirection(const PassArguments& pass, unsigned sample) {
+    const auto* const first = static_cast<const InputDirectionNumber*>(pass.secondOrder.inputDirections) +
+                              readableSample(sample, pass.batch) * kInputs;
+    const float scale = tangentScale(pass.secondOrder.direction);
+    Coordinates direction;
+    UNROLL for (int axis = 0; axis < kInputs; ++axis) direction.at[axis] = toFloat(first[axis]) * scale;
+    return direction;
+  }
+
+  static INLINE StagedSample stagedTangents(SharedRows stage) {
+    return StagedSample(stage.from(kTangents * kStripSamples), laneIndex());
+  }
+
   static INLINE void writeGradient(const PassArguments& pass, unsigned long long sample, const Coordinates& share,
                                    float unscale) {
     UNROLL for (int axis = 0; axis < kInputs; ++axis) {
@@ -131,7 +164,7 @@ class Input {
     }
   }
 
-  Coordinates samples_[kStrips];
+  Coordinates samples_[kStrips];  ///< A strip of tangents has the directions.
 };
 
 #endif

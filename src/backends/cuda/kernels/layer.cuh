@@ -8,6 +8,10 @@
 namespace minidxnn::cuda {
 
 constexpr int kLastLayer = kLayerCount - 1;
+constexpr int kInputColumns = kLayers[0].columns;
+
+/// Whether a layer reads the encoded input again, in its last kInputColumns.
+constexpr bool isSkipLayer(int layer) { return kSkipLayer > 0 && layer == kSkipLayer; }
 
 /// Hidden layers sum in fp16 where the activation can then be applied to two values in one instruction. That halves
 /// their registers, and on GeForce cards doubles the rate of the products.
@@ -19,7 +23,9 @@ template <typename Pair, int kColumns>
 INLINE void setToBiases(Rows<Pair, kColumns>& sums, const Half* biases) {
   forEachPair<kColumns>([&](int strip, int core, int lower) {
     const auto group = *reinterpret_cast<const Run<Half2, 2>*>(biases + core / 2 * 16 + 2 * laneColumn());
-    if constexpr (sizeof(Pair) == sizeof(Half2)) {
+    if (strip >= kSampleStrips) {
+      sums.at[strip][core][lower] = {};  // A bias has no tangent.
+    } else if constexpr (sizeof(Pair) == sizeof(Half2)) {
       sums.at[strip][core][lower] = group.at[core % 2];
     } else {
       sums.at[strip][core][lower] = toFloat2(group.at[core % 2]);
@@ -27,27 +33,32 @@ INLINE void setToBiases(Rows<Pair, kColumns>& sums, const Half* biases) {
   });
 }
 
-INLINE float2 activate(int kind, float2 z, float frequency) {
-  return {formulas::activate(kind, z.x, frequency), formulas::activate(kind, z.y, frequency)};
+INLINE float2 activate(int kind, float2 z, float parameter) {
+  return {formulas::activate(kind, z.x, parameter), formulas::activate(kind, z.y, parameter)};
 }
 
-INLINE float2 activationSlope(int kind, float2 z, float frequency) {
-  return {formulas::activationSlope(kind, z.x, frequency), formulas::activationSlope(kind, z.y, frequency)};
+INLINE float2 activationSlope(int kind, float2 z, float parameter) {
+  return {formulas::activationSlope(kind, z.x, parameter), formulas::activationSlope(kind, z.y, parameter)};
+}
+
+INLINE float2 activationCurvature(int kind, float2 z, float parameter) {
+  return {formulas::activationCurvature(kind, z.x, parameter), formulas::activationCurvature(kind, z.y, parameter)};
 }
 
 INLINE Half2 activatePiecewiseLinear(Half2 z) {
   if (kHiddenActivation == formulas::kRelu) return maximum(z, {0});
-  return kHiddenActivation == formulas::kLeakyRelu ? maximum(z, z * splat(formulas::leakySlope<float>())) : z;
+  return kHiddenActivation == formulas::kLeakyRelu ? maximum(z, z * splat(kHiddenParameter)) : z;
 }
 
 /// The slope of a piecewise linear activation follows from its output, so it need not be stored.
 INLINE Half2 piecewiseLinearSlope(Half2 output) {
   if (kHiddenActivation == formulas::kIdentity) return kHalfOnes;
   if (kHiddenActivation == formulas::kRelu) return isPositive(output);
-  return maximum(isPositive(output), splat(formulas::leakySlope<float>()));
+  return maximum(isPositive(output), splat(kHiddenParameter));
 }
 
 /// The outputs of a hidden layer and the slopes there. The compiler drops the slopes where nothing reads them.
+/// A strip of tangents has the slopes' own tangents, which are not read under a piecewise linear activation.
 template <int kColumns>
 struct Activated {
   Rows<Half2, kColumns> outputs;
@@ -55,18 +66,25 @@ struct Activated {
 };
 
 template <typename Pair, int kColumns>
-INLINE Activated<kColumns> activateHidden(const Rows<Pair, kColumns>& sums) {
+INLINE Activated<kColumns> activateHidden(const Rows<Pair, kColumns>& sums, int layer) {
+  const float parameter = kParameterByLayer ? kHiddenParameters[layer] : kHiddenParameter;
   Activated<kColumns> result;
   forEachPair<kColumns>([&](int strip, int core, int lower) {
     Half2& output = result.outputs.at[strip][core][lower];
     Half2& slope = result.slopes.at[strip][core][lower];
+    const bool isTangent = strip >= kSampleStrips;
     if constexpr (sizeof(Pair) == sizeof(Half2)) {
-      output = activatePiecewiseLinear(sums.at[strip][core][lower]);
-      slope = piecewiseLinearSlope(output);
+      const Half2 value = activatePiecewiseLinear(sums.at[isTangent ? kValues : strip][core][lower]);
+      slope = piecewiseLinearSlope(value);
+      output = isTangent ? sums.at[strip][core][lower] * slope : value;
+    } else if (isTangent) {
+      const float2 z = sums.at[kValues][core][lower];
+      output = toHalf2(sums.at[strip][core][lower] * activationSlope(kHiddenActivation, z, parameter));
+      slope = toHalf2(sums.at[strip][core][lower] * activationCurvature(kHiddenActivation, z, parameter));
     } else {
       const float2 z = sums.at[strip][core][lower];
-      output = toHalf2(activate(kHiddenActivation, z, kHiddenFrequency));
-      slope = toHalf2(activationSlope(kHiddenActivation, z, kHiddenFrequency));
+      output = toHalf2(activate(kHiddenActivation, z, parameter));
+      slope = toHalf2(activationSlope(kHiddenActivation, z, parameter));
     }
   });
   return result;
@@ -77,7 +95,11 @@ template <typename Pair, int kColumns>
 INLINE Rows<Half2, kColumns> applySlopes(const Rows<Pair, kColumns>& gradients, const Rows<Half2, kColumns>& slopes) {
   Rows<Half2, kColumns> deltas;
   forEachPair<kColumns>([&](int strip, int core, int lower) {
-    deltas.at[strip][core][lower] = toHalf2(gradients.at[strip][core][lower]) * slopes.at[strip][core][lower];
+    Half2& delta = deltas.at[strip][core][lower];
+    delta = toHalf2(gradients.at[strip][core][lower]) * slopes.at[kSecondOrder ? kValues : strip][core][lower];
+    if (kSecondOrder && !kPiecewiseLinear && strip == kValues) {
+      delta = multiplyAdd(toHalf2(gradients.at[kTangents][core][lower]), slopes.at[kTangents][core][lower], delta);
+    }
   });
   return deltas;
 }

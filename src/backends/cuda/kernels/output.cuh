@@ -19,7 +19,7 @@ using OutputArray = BatchArray<OutputNumber, kOutputs, kOutputColumns, kOutputGr
 INLINE void writeOutputs(const PassArguments& pass, unsigned firstSample, OutputSums sums) {
   forEachPair<kOutputColumns>([&](int strip, int core, int lower) {
     float2& value = sums.at[strip][core][lower];
-    value = activate(kOutputActivation, value, kOutputFrequency);
+    value = activate(kOutputActivation, value, kOutputParameter);
   });
   OutputArray::store(pass.outputs, firstSample, pass.batch, sums);
 }
@@ -33,13 +33,14 @@ class Objective {
 
   /// The scaled gradient before the last activation. It is zero for padding, of samples and of columns alike.
   INLINE OutputDeltas deltas(unsigned firstSample, const OutputSums& sums, const OutputArray::Values& targets) {
+    if constexpr (kSecondOrder) return secondOrderDeltas(firstSample, sums, targets);
     OutputDeltas result{};
     forEachPair<kOutputColumns>([&](int strip, int core, int lower) {
       const float real = firstSample + sampleOf(strip, lower) < pass_.batch ? 1.0F : 0.0F;
       const float2 z = sums.at[strip][core][lower];
       const float2 target = toFloat2(targets.at[strip][core][lower]);
       const float2 gradient = kGradientsGiven ? target * real : lossGradient(z, target, core, real);
-      const float2 delta = gradient * activationSlope(kOutputActivation, z, kOutputFrequency);
+      const float2 delta = gradient * activationSlope(kOutputActivation, z, kOutputParameter);
       peak_ = fmaxf(peak_, fmaxf(fabsf(delta.x), fabsf(delta.y)));
       result.at[strip][core][lower] = toHalf2(delta * scale_);
     });
@@ -63,8 +64,40 @@ class Objective {
   }
 
  private:
+  /// The given gradients are those of the outputs' tangents. It writes those tangents too.
+  INLINE OutputDeltas secondOrderDeltas(unsigned firstSample, const OutputSums& sums,
+                                        const OutputArray::Values& given) {
+    using ValueGradients = BatchArray<ValueGradientNumber, kOutputs, kOutputColumns, kOutputGroup>;
+    using Directions = BatchArray<OutputDirectionNumber, kOutputs, kOutputColumns, kOutputGroup>;
+    const SecondOrderArguments& more = pass_.secondOrder;
+    const float unscale = tangentUnscale(more.direction);
+    ValueGradients::Values ofValues{};
+    if (more.valueGradients != nullptr) ofValues = ValueGradients::load(more.valueGradients, firstSample, pass_.batch);
+
+    OutputDeltas result{};
+    OutputSums directions;
+    forEachPair<kOutputColumns>([&](int strip, int core, int lower) {
+      const float real = firstSample + sampleOf(kValues, lower) < pass_.batch ? 1.0F : 0.0F;
+      const float2 z = sums.at[kValues][core][lower];
+      const float2 tangent = sums.at[kTangents][core][lower];
+      const float2 slope = activationSlope(kOutputActivation, z, kOutputParameter);
+      const float2 ofTangent = toFloat2(given.at[kValues][core][lower]) * (real * unscale);
+      float2 delta = ofTangent * slope;
+      if (strip == kValues) {
+        delta = toFloat2(ofValues.at[kValues][core][lower]) * real * slope +
+                ofTangent * tangent * activationCurvature(kOutputActivation, z, kOutputParameter);
+      }
+      peak_ = fmaxf(peak_, kSecondOrderHeadroom * fmaxf(fabsf(delta.x), fabsf(delta.y)));
+      result.at[strip][core][lower] = toHalf2(delta * scale_);
+      directions.at[strip][core][lower] = tangent * slope * unscale;
+    });
+    if (more.outputDirections != nullptr)
+      Directions::store(more.outputDirections, firstSample, pass_.batch, directions);
+    return result;
+  }
+
   INLINE float2 lossGradient(float2 z, float2 target, int core, float real) {
-    const float2 y = activate(kOutputActivation, z, kOutputFrequency);
+    const float2 y = activate(kOutputActivation, z, kOutputParameter);
     const float2 weight =
         __ldg(reinterpret_cast<const float2*>(pass_.lossWeights + core * kCoreSide + laneColumn())) * real;
     const float constant = pass_.lossConstant;

@@ -211,4 +211,14 @@ extern "C" __global__ void __launch_bounds__(kParameterThreads) calibrate(const 
   if (threadIdx.x == 0) *gradients.scale = {peak, 0, 0};
 }
 
+/// Starts loss scaling for a second-order pass, from the peaks of the two kinds of gradient that it is given.
+extern "C" __global__ void __launch_bounds__(kParameterThreads)
+    calibrateSecondOrder(const DirectionScale direction, const LossScale* ofTangents, const LossScale* ofValues,
+                         LossScale* scale) {
+  awaitEarlierKernels();
+  const float peak =
+      fmaxf(ofTangents->peakGradient * tangentUnscale(direction), ofValues != nullptr ? ofValues->peakGradient : 0);
+  if (threadIdx.x == 0) *scale = {kSecondOrderHeadroom * peak, 0, 0};
+}
+
 }  // namespace minidxnn::cuda

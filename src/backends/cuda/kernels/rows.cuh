@@ -7,7 +7,13 @@
 
 namespace minidxnn::cuda {
 
-constexpr int kWarpSamples = kStrips * kStripSamples;
+/// In a second-order pass a warp has two strips: the values of its samples, and their tangents, which are the values'
+/// derivatives along the pass's direction. Products treat the two alike, and a lane holds both of a pair.
+constexpr int kSampleStrips = kSecondOrder ? 1 : kStrips;
+constexpr int kWarpSamples = kSampleStrips * kStripSamples;
+constexpr int kWarpRows = kStrips * kStripSamples;
+constexpr int kValues = 0;
+constexpr int kTangents = kStrips - 1;
 
 /// Within an 8 x 8 core, a lane holds two neighbouring columns of one row.
 INLINE int laneRow() { return laneIndex() / 4; }
@@ -42,6 +48,33 @@ INLINE Rows<Half2, kColumns> toHalves(const Rows<Pair, kColumns>& rows) {
   forEachPair<kColumns>(
       [&](int strip, int core, int lower) { result.at[strip][core][lower] = toHalf2(rows.at[strip][core][lower]); });
   return result;
+}
+
+template <typename Pair, int kLeft, int kRight>
+INLINE Rows<Pair, kLeft + kRight> sideBySide(const Rows<Pair, kLeft>& left, const Rows<Pair, kRight>& right) {
+  Rows<Pair, kLeft + kRight> both;
+  forEachPair<kLeft>(
+      [&](int strip, int core, int lower) { both.at[strip][core][lower] = left.at[strip][core][lower]; });
+  forEachPair<kRight>([&](int strip, int core, int lower) {
+    both.at[strip][kLeft / kCoreSide + core][lower] = right.at[strip][core][lower];
+  });
+  return both;
+}
+
+template <int kFirst, int kCount, typename Pair, int kColumns>
+INLINE Rows<Pair, kCount> columnsOf(const Rows<Pair, kColumns>& rows) {
+  Rows<Pair, kCount> part;
+  forEachPair<kCount>([&](int strip, int core, int lower) {
+    part.at[strip][core][lower] = rows.at[strip][kFirst / kCoreSide + core][lower];
+  });
+  return part;
+}
+
+template <typename Pair, int kColumns>
+INLINE void addTo(Rows<float2, kColumns>& sums, const Rows<Pair, kColumns>& more) {
+  forEachPair<kColumns>([&](int strip, int core, int lower) {
+    sums.at[strip][core][lower] = sums.at[strip][core][lower] + toFloat2(more.at[strip][core][lower]);
+  });
 }
 
 // Places in shared memory are byte offsets into this.

@@ -8,6 +8,7 @@
 namespace minidxnn::cuda {
 
 constexpr int kTeamSamples = kTeamWarps * kWarpSamples;
+constexpr int kTeamRows = kTeamWarps * kWarpRows;
 
 /// One warp's share of a layer's gradient, in tiles of 16 x 16. The team's warps stand in `warpsDown` rows: a warp has
 /// every warpsDown-th row of tiles, and an unbroken stretch of their columns.
@@ -87,7 +88,7 @@ class LayerGradient {
   INLINE void addByWgmma(Operand<true> left, Operand<true> right, int warp) {
     issueWgmma([&] {
       UNROLL for (int down = 0; down < kTilesDown; ++down) {
-        UNROLL for (int depth = 0; depth < kTeamSamples / kCoreSide; depth += 2) {
+        UNROLL for (int depth = 0; depth < kTeamRows / kCoreSide; depth += 2) {
           wgmmaAddTransposed(sums_[down], left.from(2 * rowTile(warp & ~3, down), depth).descriptor(),
                              right.from(-kBiasCores, depth).descriptor());
         }
@@ -98,12 +99,12 @@ class LayerGradient {
   INLINE void addByMma(Operand<true> left, Operand<true> right, int warp) {
     if (!hasRow(warp, 0) || !hasColumn(warp, 0)) return;
     const Half2 ones[2]{kHalfOnes, kHalfOnes};
-    UNROLL for (int depth = 0; depth < kTeamSamples / kCoreSide; depth += 2) {
+    UNROLL for (int depth = 0; depth < kTeamRows / kCoreSide; depth += 2) {
       // A tile past the edge repeats the warp's first, and its sums are never read.
       Half2 deltas[kTilesDown][4];
       UNROLL for (int down = 0; down < kTilesDown; ++down) {
         left.from(2 * rowTile(warp, hasRow(warp, down) ? down : 0), depth).loadLeft(deltas[down]);
-        if (kHasBias) mma(sums_[down][0], deltas[down], ones);
+        if (kHasBias && depth / 2 % kStrips < kSampleStrips) mma(sums_[down][0], deltas[down], ones);
       }
       UNROLL for (int across = 0; across < kTilesAcross; ++across) {
         Half2 inputs[4];

@@ -17,14 +17,14 @@ WRITE_BUFFER(g_gradients, 4);
 WRITE_BUFFER(g_scales, 5);
 
 using Network = mininn::TrainingLayerDataRefImpl<NETWORK_SHAPE, GRADIENT_TYPE, BIASED, ByteAddressBuffer, F16,
-                                                 GRADIENT_TYPE, SUM_TYPE, F16, NETWORK_ACTIVATIONS>;
+                                                 GRADIENT_TYPE, SUM_TYPE, F16, NETWORK_TAIL>;
 using EncodedGradient = mininn::LongVector<float, Encoding::SIZE>;
 
 float lossWeight(int output) { return asfloat(g_lossWeights.Load(4 * output)); }
 
 // dLoss/d(logit) of one output.
 float deltaOf(int output, float logit, float target) {
-  const float slope = formulas::activationSlope<float>(OUTPUT_ACTIVATION, logit, OUTPUT_FREQUENCY);
+  const float slope = formulas::activationSlope<float>(OUTPUT_ACTIVATION, logit, OUTPUT_PARAMETER);
   if (g_pass.lossKind == kGradientsGiven) return target * slope;
   return lossWeight(output) * slope *
          formulas::lossSlope<float>(g_pass.lossKind, outputOf(logit), target, g_pass.lossConstant);

@@ -3,7 +3,7 @@
 #include "model.hlsli"
 
 using Network =
-    mininn::InferenceLayerDataRefImpl<NETWORK_SHAPE, BIASED, ByteAddressBuffer, F16, SUM_TYPE, NETWORK_ACTIVATIONS>;
+    mininn::InferenceLayerDataRefImpl<NETWORK_SHAPE, BIASED, ByteAddressBuffer, F16, SUM_TYPE, NETWORK_TAIL>;
 
 Inputs::Sample inputAt(uint index) { return Inputs::load(g_inputs, g_pass.inputOffset, min(index, g_pass.samples - 1)); }
 

@@ -67,17 +67,15 @@ Encoding makeEncoding() {
 
 // A network ends at the last layer's logits: the kernels apply the output activation, and the loss, in fp32.
 #define NETWORK_SHAPE LAYER_COUNT, HIDDEN_WIDTH, ByteAddressBuffer, F16, dx::linalg::MatrixLayout::WEIGHT_LAYOUT
-#define NETWORK_ACTIVATIONS HIDDEN_ACTIVATION, mininn::activations::Identity, VALUE_TYPE
+#define NETWORK_TAIL HIDDEN_ACTIVATION, mininn::activations::Identity, VALUE_TYPE, 128, 16, 128, SKIP_TO_LAYER
 
 template <typename Network>
 Network makeNetwork() {
   Network network;
   network.setWeightData(g_matrices, uint2(MATRIX_SIZES));
   network.setBiasData(g_packed, BIAS_OFFSET);
-#ifdef HIDDEN_FREQUENCY
-  network.m_activationHidden.frequency = HIDDEN_FREQUENCY;
-#endif
+  SET_UP_HIDDEN_ACTIVATION
   return network;
 }
 
-float outputOf(float logit) { return formulas::activate<float>(OUTPUT_ACTIVATION, logit, OUTPUT_FREQUENCY); }
+float outputOf(float logit) { return formulas::activate<float>(OUTPUT_ACTIVATION, logit, OUTPUT_PARAMETER); }
