@@ -108,6 +108,8 @@ Token Lexer::readToken() {
     const std::string_view word = readName();
     return {isInteger(word) ? Token::Kind::Integer : Token::Kind::Word, word};
   }
+  // Bytes that are no text have been replaced by now, so naming this one could mislead.
+  if ((c & 0x80) != 0) throw ListingError(line_, "only ASCII can stand here");
   if (c <= ' ' || c > '~') {
     throw ListingError(line_, fmt::format("byte 0x{:02X} cannot stand here", static_cast<std::uint8_t>(c)));
   }

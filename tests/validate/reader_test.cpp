@@ -46,7 +46,7 @@ TEST(ListingReader, RefusesWhatIsNoWholeListing) {
   const std::string sample = sampleListing();
   EXPECT_THROWS_WITH(validateListing("", "empty.ll"), FileError, "empty.ll: cannot be read as a DXIL listing");
   EXPECT_THROWS_WITH(validateListing("\ngroupshared float tile[4];"), FileError, "line 2: expected a definition");
-  EXPECT_THROWS_WITH(validateListing("\x89PNG"), FileError, "byte 0x89");
+  EXPECT_THROWS_WITH(validateListing("\x89PNG"), FileError, "line 1: only ASCII can stand here");
   EXPECT_THROWS_WITH(validateListing(replaceAll(sample, "%3 = call", "%3 = cal")), FileError,
                      "line 41: expected 'call'");
   EXPECT_THROWS_WITH(validateListing(replaceAll(sample, "@dx.op.group", "@dx.hl.op")), FileError, "-fcgl");
