@@ -23,7 +23,7 @@ else
   export MINIDXNN_TORCH_PYTHON=$build/pytorch/bin/python
   if command -v micromamba >/dev/null; then
     install_from_conda_forge "$build/pytorch" python=3.12 'pytorch=*=cpu_generic*' numpy pip pytest \
-      'nanobind>=2.12,<4' 'scikit-build-core>=1.1'
+      'nanobind>=2.12,<4' 'ray-core>=2.30' 'scikit-build-core>=1.1'
   else
     install_packages python3-dev python3-venv
     [ -x "$build/pytorch/bin/pip" ] || python3 -m venv "$build/pytorch"
