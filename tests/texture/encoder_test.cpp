@@ -5,6 +5,7 @@
 #include "minidxnn/compress.hpp"
 #include "support/test_images.hpp"
 #include "support/test_support.hpp"
+#include "texture/encoder/palette.hpp"
 
 namespace minidxnn::test {
 namespace {
@@ -93,6 +94,19 @@ TEST(Encoder, SpendsABudgetAndNeverExceedsIt) {
     EXPECT_THAT(8.0 * result.texture.fileSize() / (150 * 110),
                 testing::AllOf(testing::Le(rate), testing::Gt(0.93 * rate)));
     EXPECT_GT(result.quality[0].psnr, std::exchange(before, result.quality[0].psnr) - 0.01) << rate;
+  }
+}
+
+TEST(Encoder, APaletteSpendsItsBitsAlsoWhenAllTilesWantTheSame) {
+  const tiled::Layout layout = encoder::layoutFor(64, 64, 1, 1);
+  const std::vector groups(layout.firstGroup[tiled::kLevels], tiled::Group{.width = 4});
+  cpu::ThreadPool pool(1);
+  for (const double bitsPerTile : {200, 230, 260, 290, 320}) {
+    encoder::Palette palette(layout, 16, pool);
+    palette.fit(groups, 64 * bitsPerTile);
+    double spent = 0;
+    for (const int mode : palette.modes()) spent += bitsOf(palette.entries()[mode]) / 64.0;
+    EXPECT_THAT(spent, testing::AllOf(testing::Le(bitsPerTile), testing::Gt(0.98 * bitsPerTile)));
   }
 }
 

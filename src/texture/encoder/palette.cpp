@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <queue>
+#include <tuple>
 
 #include "texture/encoder/matrix.hpp"
 
@@ -12,6 +14,8 @@ namespace {
 using namespace tiled;
 
 constexpr int kWidths = kMaxBits + 1;
+/// Bits that no tile wants even at this price are of no use.
+constexpr float kLowestPrice = 0.3F;
 /// A group's error with each width, in bits.
 using Errors = std::array<float, kWidths>;
 
@@ -240,6 +244,51 @@ std::optional<double> Palette::assign(std::span<const Group> groups, double budg
   return spare;
 }
 
+/// Where many tiles want the same, they all change their minds at one price, and no price meets the budget. This widens
+/// the entries that gain most, a bit at a time, and at last gives only some of an entry's tiles the wider one.
+void Palette::spend(std::span<const Group> groups, double bits) {
+  const ErrorTable table;
+  std::vector<std::vector<unsigned>> members(entries_.size());
+  for (unsigned tile = 0; tile < modes_.size(); ++tile) members[modes_[tile]].push_back(tile);
+  const auto gainOf = [&](std::size_t entry, Column column, unsigned tile) {
+    const int width = entries_[entry][column.level][column.feature];
+    const Errors& errors = table.at(column.level, groups[layout_.groupAt(column.level, tile) + column.feature].width);
+    return width == kMaxBits ? 0 : (errors[width] - errors[width + 1]) / static_cast<float>(groupCells(column.level));
+  };
+  std::priority_queue<std::tuple<double, std::size_t, std::size_t>> offers;
+  const auto offer = [&](std::size_t entry, std::size_t column) {
+    double sum = 0;
+    for (const unsigned tile : members[entry]) sum += gainOf(entry, columns_[column], tile);
+    const auto count = static_cast<double>(members[entry].size());
+    if (sum > kLowestPrice * count) offers.emplace(sum / count, entry, column);
+  };
+  for (std::size_t entry = 1; entry < entries_.size(); ++entry) {
+    for (std::size_t column = 0; column < columns_.size(); ++column) offer(entry, column);
+  }
+
+  while (!offers.empty()) {
+    const std::size_t entry = std::get<1>(offers.top());
+    const std::size_t index = std::get<2>(offers.top());
+    offers.pop();
+    const Column column = columns_[index];
+    std::vector<unsigned>& tiles = members[entry];
+    const auto affordable = static_cast<std::size_t>(bits / groupCells(column.level));
+    if (tiles.size() <= affordable) {
+      bits -= static_cast<double>(tiles.size()) * groupCells(column.level);
+      ++entries_[entry][column.level][column.feature];
+      offer(entry, index);
+    } else if (entries_.size() < size_) {
+      std::stable_sort(tiles.begin(), tiles.end(),
+                       [&](unsigned a, unsigned b) { return gainOf(entry, column, a) > gainOf(entry, column, b); });
+      for (std::size_t i = 0; i < affordable; ++i) modes_[tiles[i]] = static_cast<std::uint8_t>(entries_.size());
+      TileWidths wider = entries_[entry];
+      ++wider[column.level][column.feature];
+      entries_.push_back(wider);
+      return;
+    }
+  }
+}
+
 void Palette::fit(std::span<const Group> groups, double bits) {
   if (columns_.empty() || size_ == 1) return;
   sample(groups);
@@ -248,8 +297,8 @@ void Palette::fit(std::span<const Group> groups, double bits) {
     const int rounds = (attempt == 0 ? static_cast<int>(std::bit_width(size_)) : 0) + 8;
     for (int round = 0; round < rounds; ++round) improve(groups, round + 2 < rounds ? size_ / 12 : 0);
     const std::optional<double> spare = assign(groups, bits);
-    // Bits that no tile wants even at a low price are of no use.
-    if (spare && (*spare <= 0.01 * bits || bitPrice_ < 0.3F || attempt >= 3)) return;
+    if (spare && (*spare <= 0.01 * bits || bitPrice_ < kLowestPrice)) return;
+    if (spare && attempt >= 3) return spend(groups, *spare);
   }
 }
 

@@ -42,6 +42,7 @@ class Palette {
   void sample(std::span<const tiled::Group> groups);
   void improve(std::span<const tiled::Group> groups, std::size_t replaced);
   std::optional<double> assign(std::span<const tiled::Group> groups, double bits);
+  void spend(std::span<const tiled::Group> groups, double bits);
 
   const Layout& layout_;
   std::size_t size_;

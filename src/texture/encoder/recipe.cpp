@@ -16,7 +16,7 @@ double epochsFor(Preset preset, double texels) {
 
 }  // namespace
 
-bool Recipe::learnsWidths() const { return epochs >= 24; }
+bool Recipe::learnsWidths() const { return epochs > 28; }
 
 Recipe recipeFor(Preset preset, double texels) {
   const auto epochs = static_cast<int>(epochsFor(preset, texels));
@@ -34,7 +34,7 @@ Recipe recipeFor(Preset preset, double texels) {
                         : preset == Preset::Fast ? 2500
                                                  : 1400,
           .mostNeurons = preset == Preset::Draft  ? std::array{8, 8}
-                         : preset == Preset::Fast ? std::array{32, 16}
+                         : preset == Preset::Fast ? (texels < 1 << 17 ? std::array{48, 24} : std::array{32, 16})
                                                   : std::array{64, 32},
           .step = at(3, 2.3, 2.03),
           .baseStep = at(0.4, 0.8, 1),

@@ -41,7 +41,8 @@ struct Recipe {
   float layerRate;
   float outputRate;  ///< A factor for the last layer, where a small change is a large error.
 
-  /// In few epochs the linear fit's widths are better than what could be learnt.
+  /// In few epochs the linear fit's widths are better than what could be learnt: in 24, by 1.2 dB on a large
+  /// atlas, though 0.2 dB worse on noise.
   bool learnsWidths() const;
 };
 
