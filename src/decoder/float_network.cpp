@@ -3,6 +3,8 @@
 #include <cmath>
 #include <utility>
 
+#include "decoder/curve.hpp"
+
 namespace minidxnn::decoder {
 
 std::uint64_t parameterCount(std::span<const std::uint32_t> widths) {
@@ -85,7 +87,7 @@ void applyCurveTo(const mdxn_texture& texture, std::uint32_t channel, const floa
   float curved[kBatch];
   for (std::size_t i = 0; i < kBatch; ++i) curved[i] = curve.offset + curve.scale * output[i];
   if (curve.knee > 0) {
-    for (float& value : curved) value = curve.knee * std::sinh(value);
+    for (float& value : curved) value = offCurve(value, curve.knee);
   }
   for (std::size_t i = 0; i < kBatch; ++i) {
     const float raised = curved[i] > range.lowest ? curved[i] : range.lowest;  // NaN gives the lowest.
@@ -95,7 +97,7 @@ void applyCurveTo(const mdxn_texture& texture, std::uint32_t channel, const floa
 
 float constantOf(const mdxn_texture& texture, std::uint32_t channel) {
   const ChannelCurve& curve = texture.curves[channel];
-  const float value = curve.knee > 0 ? curve.knee * std::sinh(curve.offset) : curve.offset;
+  const float value = offCurve(curve.offset, curve.knee);
   return std::clamp(value, texture.channels[channel].lowest, texture.channels[channel].highest);
 }
 

@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "decoder/curve.hpp"
 #include "texture/samples.hpp"
 
 namespace minidxnn {
@@ -9,11 +10,8 @@ namespace {
 
 constexpr std::size_t kValuesRead = 1 << 16;
 
-double curved(double value, float knee) { return knee > 0 ? std::asinh(value / knee) : value; }
-
 float uncurved(double value, float knee) {
-  return static_cast<float>(
-      std::clamp<double>(knee > 0 ? knee * std::sinh(value) : value, -kLargestOrdinary, kLargestOrdinary));
+  return static_cast<float>(std::clamp<double>(decoder::offCurve(value, knee), -kLargestOrdinary, kLargestOrdinary));
 }
 
 /// Values from all over a channel.
@@ -45,8 +43,8 @@ class Values {
 
   /// What would stretch the bulk's range by more than half, on the curve, lies outside.
   ValueRange fences(float knee) const {
-    const double lowest = curved(bulk().front(), knee);
-    const double highest = curved(bulk().back(), knee);
+    const double lowest = decoder::onCurve<double>(bulk().front(), knee);
+    const double highest = decoder::onCurve<double>(bulk().back(), knee);
     const double margin = (highest - lowest) / 2;
     return {std::max(belowMarkers().lowest, std::min(bulk().front(), uncurved(lowest - margin, knee))),
             std::min(belowMarkers().highest, std::max(bulk().back(), uncurved(highest + margin, knee)))};
@@ -131,7 +129,8 @@ std::vector<ChannelScale> scalesOf(const Image& image, MapRole role) {
     const bool holdsUnits = channels[c].ordinary().front() >= -1.01F && channels[c].ordinary().back() <= 1.01F;
     scale.fences = bounded && holdsUnits ? ValueRange{-2, 2} : channels[c].fences(scale.knee);
     const ValueRange ordinary = rangeWithin(image, c, scale.fences);
-    scale.peak = std::max(0.0, curved(ordinary.highest, scale.knee) - curved(ordinary.lowest, scale.knee));
+    scale.peak = std::max(0.0, decoder::onCurve<double>(ordinary.highest, scale.knee) -
+                                   decoder::onCurve<double>(ordinary.lowest, scale.knee));
     if (c < colors) colorPeak = std::max(colorPeak, scale.peak);
     if (channels[c].hasManyMarkers()) scale.fences = {};
   }

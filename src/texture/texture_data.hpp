@@ -10,6 +10,7 @@
 #include <span>
 #include <vector>
 
+#include "decoder/curve.hpp"
 #include "minidxnn/texture.hpp"
 #include "model/layout.hpp"
 
@@ -67,13 +68,24 @@ struct detail::TextureData {
   std::optional<Version1Texture> version1_;
 };
 
-/// Rounds a trained model's latents to their levels, and its layers to fp16.
-Texture packTexture(const Model& model, const std::vector<TextureMap>& maps);
 /// The model that decodes the texture.
 Model unpackTexture(const Texture& texture);
 
-/// The size of the file of a texture with this model and these maps.
-std::uint64_t textureFileSize(const ModelLayout& layout, std::span<const TextureMap> maps);
+/// Calls visit(grid, the row's first word, its first latent among the encoding's parameters, its number of latents).
+template <typename Visit>
+void forEachLatentRow(const EncodingLayout& encoding, const Visit& visit) {
+  const LatentPacking packing(encoding);
+  for (std::size_t index = 0; index < encoding.latentGrids().size(); ++index) {
+    const LatentGridLayout& grid = encoding.latentGrids()[index];
+    std::size_t firstLatent = grid.offset;
+    for (const PackedLatentTable& table : packing.tables[index]) {
+      const std::size_t count = static_cast<std::size_t>(table.cellsX) * grid.grid.features;
+      for (std::size_t y = 0; y < static_cast<std::size_t>(table.cellsY); ++y, firstLatent += count) {
+        visit(grid, table.firstWord + y * table.wordsPerRow, firstLatent, count);
+      }
+    }
+  }
+}
 
 /// Throws ArgumentError unless the names and the number of channels are allowed.
 void requireValidMaps(std::span<const TextureMap> maps);
@@ -85,15 +97,12 @@ inline std::uint32_t latentCodeAt(const std::uint32_t* row, std::size_t index, i
   return static_cast<std::uint32_t>(pair >> bit % 32) & ((1U << bits) - 1);
 }
 
-/// A channel's value in the domain that the network learns: linear below the knee, and logarithmic above.
-inline float onCurve(float value, float knee) {
-  return knee > 0 ? static_cast<float>(std::asinh(static_cast<double>(value) / knee)) : value;
-}
+using decoder::onCurve;
 
 /// A channel's value, given the network's outputs for the texel.
 inline float channelValue(const TextureChannel& channel, const float* outputs) {
   const float y = channel.output < 0 ? channel.offset : channel.offset + channel.scale * outputs[channel.output];
-  const float value = channel.knee > 0 ? channel.knee * std::sinh(y) : y;
+  const float value = decoder::offCurve(y, channel.knee);
   return std::min(channel.highest, std::max(channel.lowest, value));  // In this order, NaN gives the lowest.
 }
 

@@ -2,7 +2,7 @@
 
 #include <random>
 
-#include "texture/texture_data.hpp"
+#include "texture/version1_writer.hpp"
 
 namespace minidxnn::test {
 

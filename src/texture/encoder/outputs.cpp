@@ -5,14 +5,13 @@
 #include <cstring>
 #include <utility>
 
+#include "decoder/curve.hpp"
 #include "texture/samples.hpp"
 
 namespace minidxnn::encoder {
 namespace {
 
 using namespace tiled;
-
-double onCurve(double value, double knee) { return knee > 0 ? std::asinh(value / knee) : value; }
 
 int bytesOf(SampleType type) { return type == SampleType::Uint8 ? 1 : type == SampleType::Uint16 ? 2 : 4; }
 
@@ -54,7 +53,7 @@ void fillRow(const Image& image, const Output& output, float knee, int y, std::s
     // An outlier is patched, so it takes the target beside it: a spike would cost the other texels their bits.
     bool anyOrdinary = false;
     for (int x = 0; x < image.width(); ++x) {
-      const double steps = (onCurve(line[x * image.channels()], knee) - low) * scale;
+      const double steps = (decoder::onCurve<double>(line[x * image.channels()], knee) - low) * scale;
       const bool isOutlier = steps < -1 || steps > kTargetSteps + 1;
       row[x] = isOutlier && anyOrdinary
                    ? row[x - 1]
@@ -89,12 +88,12 @@ Outputs outputsOf(const Material& material) {
       }
       Output& output = outputs.list[channel.output];
       if (output.copies == 0) {
-        const double low = onCurve(channel.lowest, channel.knee);
+        const double low = decoder::onCurve<double>(channel.lowest, channel.knee);
         const double peak = material.peak(map, index) > 0 ? material.peak(map, index) : 1;
         output = {.map = map,
                   .channel = index,
                   .low = low,
-                  .span = std::max(onCurve(channel.highest, channel.knee) - low, 1e-6 * peak),
+                  .span = std::max(decoder::onCurve<double>(channel.highest, channel.knee) - low, 1e-6 * peak),
                   .peak = peak,
                   .type = type,
                   .isMask = material.isMask(map, index)};

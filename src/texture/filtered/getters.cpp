@@ -6,6 +6,8 @@
 #include <cmath>
 #include <functional>
 
+#include "decoder/curve.hpp"
+
 namespace minidxnn::filtered {
 namespace {
 
@@ -118,7 +120,7 @@ Expression sinh(const Expression& x) { return call(x.type, "sinh", {x}); }
 Expression literalSlot(const Source& source) {
   const TextureChannel& channel = source.channel;
   if (channel.output < 0) {
-    const float value = channel.knee > 0 ? channel.knee * std::sinh(channel.offset) : channel.offset;
+    const float value = decoder::offCurve(channel.offset, channel.knee);
     return Expression(source.gain * std::clamp(value, channel.lowest, channel.highest) + source.bias);
   }
   const Expression output =

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "decoder/float_network.hpp"
 #include "minidxnn/array.hpp"
 #include "support/rounding.hpp"
 #include "texture/shader/tiled_latents.hpp"
@@ -86,9 +87,7 @@ class TiledPacker {
 
   float constantOf(std::uint32_t c) const {
     if (!Shape::FLOAT) return static_cast<float>(tiled_.ranges[c].lowest) * unitOf(typeOf(c));
-    const decoder::ChannelCurve& curve = source_.curves[c];
-    const float value = curve.knee > 0 ? curve.knee * std::sinh(curve.offset) : curve.offset;
-    return std::clamp(value, source_.channels[c].lowest, source_.channels[c].highest);
+    return decoder::constantOf(source_, c);
   }
 
   void writeChannel(std::uint32_t c, std::uint32_t offset) {
