@@ -71,10 +71,11 @@ MININN_FORMULA T normalTail(T distance) {
   return t * all * exp((T)-0.5 * distance * distance);
 }
 
-// Squareplus is a straight line long before sharpness * z reaches this cap, which keeps its cube finite.
+// Squareplus's slope is 0 or 1 long before sharpness * z reaches this cap, which keeps its cube finite in fp32. DXC
+// warns of a larger constant wherever the formulas are used on halves.
 template <typename T>
 MININN_FORMULA T squareplusArgument(T z, T sharpness) {
-  return min(max(sharpness * z, (T)-1e10), (T)1e10);
+  return min(max(sharpness * z, (T)-60000.0), (T)60000.0);
 }
 
 template <typename T>
@@ -100,7 +101,7 @@ MININN_FORMULA T activate(int kind, T z, T parameter) {
   if (kind == kExactGelu) return positivePart(z) - normalDistance(z) * normalTail(normalDistance(z));
   if (kind == kElu) return positivePart(z) + parameter * (exp(min(z, (T)0.0)) - (T)1.0);
   if (kind == kSquareplus) {
-    const T x = squareplusArgument(z, parameter);
+    const T x = parameter * z;
     return positivePart(z) + (T)2.0 / parameter / (abs(x) + squareplusRoot(x));  // Nothing cancels in this form.
   }
   return z;
