@@ -147,7 +147,8 @@ void TileEncoder::scatter(const Batch& batch, const TableSegment& segment, float
 
 bool TileEncoder::readsLittle(const Batch& batch, const TableSegment& segment) const {
   if (layout_.latents) return false;
-  constexpr std::size_t kEntriesPerRead = 16;
+  // On an EPYC, a pass over a level of 2^19 entries took about as long as visiting a 32nd of them.
+  constexpr std::size_t kEntriesPerRead = 32;
   const GridComponent& grid = layout_.grids[segment.part];
   return (batch.size << grid.inputs) * kEntriesPerRead <= grid.levels[segment.level].entries;
 }

@@ -17,7 +17,8 @@ template <typename T>
 MININN_FORMULA T oneBlob(T x, int bin, int bins, int order) {
   const T position = x * (T)bins;
   T share = x * (T)0.0;  // Keeps a NaN, which a GPU's min and max drop.
-  for (int start = bin - bins; start <= bin + bins; start += bins) {
+  for (int copy = -1; copy <= 1; ++copy) {
+    const int start = bin + copy * bins;
     share = share + (bumpIntegral((T)(start + 1) - position, order) - bumpIntegral((T)start - position, order));
   }
   if (order == 0) return share;

@@ -5,17 +5,21 @@
 
 /// A tile's samples along one axis of a grid, one level at a time.
 struct GridAxis {
-  float inputs[kTile]{};
+  alignas(kLine * sizeof(float)) float inputs[kTile]{};
   float coordinates[kTile];
   unsigned vertices[2][kTile];  ///< The lower and the upper one.
   float fractions[kTile];
   float factors[3][2][kTile];  ///< gridFactor, by order and then by vertex.
 
-  HWY_NOINLINE void load(const GridComponent& grid, Samples samples, int axis) {
+  /// Returns whether every sample has a place.
+  HWY_NOINLINE bool load(const GridComponent& grid, Samples samples, int axis) {
     samples.gather(samples.inputs, grid.firstInput + axis, inputs);
+    int placed = 0;
     withConstant<kClamped, kStaggered>(grid.placement, [&](auto placement) HWY_ATTR {
       for (int s = 0; s < kTile; ++s) coordinates[s] = gridCoordinate(inputs[s], placement);
+      for (const float input : inputs) placed += hasPlace(input, placement) ? 1 : 0;
     });
+    return placed == kTile;
   }
 
   /// Sets the factors of order 0.
@@ -33,13 +37,13 @@ struct GridAxis {
     });
   }
 
-  /// Sets the others.
-  HWY_NOINLINE void differentiate(const GridComponent& grid, float cells) {
+  /// Sets the others, up to an order.
+  HWY_NOINLINE void differentiate(const GridComponent& grid, float cells, int highest) {
     float rates[kTile];
     const int placement = grid.placement;
     for (int s = 0; s < kTile; ++s) rates[s] = cells * gridCoordinateSlope(inputs[s], placement);
     for (int s = 0; s < kTile; s += kLanes) {
-      for (int order = 1; order <= 2; ++order) {
+      for (int order = 1; order <= highest; ++order) {
         const Floats upper =
             gridFactor(Floats::load(fractions + s), Floats::load(rates + s), grid.interpolation, true, order);
         (-upper).store(factors[order][0] + s);
@@ -55,48 +59,55 @@ class Corners {
  public:
   static constexpr int kCount = 1 << kAxes;
 
-  unsigned offsets[kCount][kTile];  ///< Of the entry's first feature, among the encoding's parameters.
-  float weights[kCount][kTile];     ///< Or their derivatives along the directions, if the samples have any.
+  alignas(kLine * sizeof(float)) unsigned offsets[kCount][kTile];  ///< Of the entry's first feature, among the
+                                                                   ///< encoding's parameters.
+  float weights[kCount][kTile];  ///< Or their derivatives along the directions, if the samples have any.
 
   Corners(const GridComponent& grid, Samples samples) : grid_(grid), directed_(samples.directions != nullptr) {
     for (int axis = 0; axis < kAxes; ++axis) {
-      axes_[axis].load(grid, samples, axis);
+      if (!axes_[axis].load(grid, samples, axis)) allPlaced_ = false;
       if (!directed_) continue;
       std::fill_n(directions_[axis], kTile, 0.0F);
       samples.gather(samples.directions, grid.firstInput + axis, directions_[axis]);
     }
   }
 
-  /// `withSlopes` prepares for weightSlopes.
+  /// `withSlopes` prepares for addInputGradients instead of `weights`.
   HWY_NOINLINE void locate(const GridLevel& level, bool withSlopes = false) {
     const auto shape = std::bit_cast<LevelShape>(static_cast<const formulas::LevelShape&>(level));
+    const int order = static_cast<int>(withSlopes) + static_cast<int>(directed_);
     for (GridAxis& axis : axes_) {
       axis.locate(grid_, shape);
-      if (withSlopes || directed_) axis.differentiate(grid_, shape.cells);
+      if (order > 0) axis.differentiate(grid_, shape.cells, order);
     }
     findEntries(shape, static_cast<unsigned>(level.offset));
     for (int corner = 0; corner < kCount && directed_ && !withSlopes; ++corner) {
-      weightSlopes(corner, -1, weights[corner]);
+      for (int s = 0; s < kTile; s += kLanes) weightSlope<true>(corner, -1, s).store(weights[corner] + s);
     }
   }
 
-  /// The derivative of a corner's weight by an input, or by none for -1; and then along the directions, if there are
-  /// any.
-  HWY_NOINLINE void weightSlopes(int corner, int input, float* HWY_RESTRICT result) const {
-    for (int s = 0; s < kTile; s += kLanes) {
-      // By the product rule, one axis at a time.
-      Floats product(1);
-      Floats tangent(0);
+  /// Adds dL/d(inputs), given dL/d(weights).
+  HWY_NOINLINE void addInputGradients(const float (&pulls)[kCount][kTile], float (&sums)[kAxes][kTile]) const {
+    withConstant<0, 1>(directed_, [&](auto directed) HWY_ATTR {
       for (int axis = 0; axis < kAxes; ++axis) {
-        const int order = axis == input ? 1 : 0;
-        const Floats factor = Floats::load(axes_[axis].factors[order][side(corner, axis)] + s);
-        if (directed_) {
-          const Floats slope = Floats::load(axes_[axis].factors[order + 1][side(corner, axis)] + s);
-          tangent = multiplyAdd(product * slope, Floats::load(directions_[axis] + s), tangent * factor);
+        for (int s = 0; s < kTile; s += kLanes) {
+          Floats sum = Floats::load(sums[axis] + s);
+          HWY_UNROLL(16)
+          for (int corner = 0; corner < kCount; ++corner) {
+            sum = multiplyAdd(weightSlope<directed != 0>(corner, axis, s), Floats::load(pulls[corner] + s), sum);
+          }
+          sum.store(sums[axis] + s);
         }
-        product = product * factor;
       }
-      (directed_ ? tangent : product).store(result + s);
+    });
+  }
+
+  /// Makes NaN of the columns of each sample that has no place in the grid.
+  void markUnplaced(int count, Rows encoded) const {
+    for (int s = 0; s < count && !allPlaced_; ++s) {
+      for (const GridAxis& axis : axes_) {
+        if (!hasPlace(axis.inputs[s], grid_.placement)) std::fill_n(encoded[s] + grid_.firstColumn, grid_.columns, NAN);
+      }
     }
   }
 
@@ -110,38 +121,63 @@ class Corners {
  private:
   static constexpr int side(int corner, int axis) { return corner >> axis & 1; }
 
+  /// The derivative of a corner's weight by an input, or by none for -1; and then along the directions.
+  template <bool kDirected>
+  HWY_INLINE Floats weightSlope(int corner, int input, int s) const {
+    // By the product rule, one axis at a time.
+    Floats product(1);
+    Floats tangent(0);
+    HWY_UNROLL(4)
+    for (int axis = 0; axis < kAxes; ++axis) {
+      const int order = axis == input ? 1 : 0;
+      const Floats factor = Floats::load(axes_[axis].factors[order][side(corner, axis)] + s);
+      if constexpr (kDirected) {
+        const Floats slope = Floats::load(axes_[axis].factors[order + 1][side(corner, axis)] + s);
+        tangent = multiplyAdd(product * slope, Floats::load(directions_[axis] + s), tangent * factor);
+      }
+      product = product * factor;
+    }
+    return kDirected ? tangent : product;
+  }
+
+  /// Sets the weights, and the offsets to offsetOf(gridIndex).
+  template <bool kIsHashed, typename OffsetOf>
+  HWY_INLINE void combineAxes(unsigned resolution, const OffsetOf offsetOf) {
+    for (int s = 0; s < kTile; ++s) {
+      HWY_UNROLL(16)
+      for (int corner = 0; corner < kCount; ++corner) {
+        unsigned vertex[kMostAxes]{};
+        float weight = 1;
+        HWY_UNROLL(4)
+        for (int axis = 0; axis < kAxes; ++axis) {
+          vertex[axis] = axes_[axis].vertices[side(corner, axis)][s];
+          weight *= axes_[axis].factors[0][side(corner, axis)][s];
+        }
+        offsets[corner][s] = offsetOf(gridIndex(vertex[0], vertex[1], vertex[2], vertex[3], resolution, kIsHashed));
+        weights[corner][s] = weight;
+      }
+    }
+  }
+
   HWY_INLINE void findEntries(const LevelShape level, unsigned first) {
     const auto features = static_cast<unsigned>(grid_.features);
-    // A division has no vector form, so a cyclic level starts as a direct one, which most of its indices are.
-    unsigned highest = 0;
-    const auto find = [&](auto indexing) HWY_ATTR {
-      for (int s = 0; s < kTile; ++s) {
-        HWY_UNROLL(16)
-        for (int corner = 0; corner < kCount; ++corner) {
-          unsigned vertex[kMostAxes]{};
-          float weight = 1;
-          HWY_UNROLL(4)
-          for (int axis = 0; axis < kAxes; ++axis) {
-            vertex[axis] = axes_[axis].vertices[side(corner, axis)][s];
-            weight *= axes_[axis].factors[0][side(corner, axis)][s];
-          }
-          const unsigned index =
-              gridIndex(vertex[0], vertex[1], vertex[2], vertex[3], level.resolution, indexing == kHashed);
-          offsets[corner][s] =
-              indexing == kHashed ? first + entryOfIndex(index, level.entries, kHashed) * features : index;
-          weights[corner][s] = weight;
-        }
-      }
-    };
-    if (level.indexing == kHashed) return find(std::integral_constant<int, kHashed>());
-    find(std::integral_constant<int, kDirect>());
+    if (level.indexing == kHashed) {
+      return combineAxes<true>(level.resolution, [=](unsigned index) HWY_ATTR {
+        return first + entryOfIndex(index, level.entries, kHashed) * features;
+      });
+    }
+    // A division has no vector form, so the other levels keep their indices at first. Most need none.
+    const bool direct = level.indexing == kDirect;
+    combineAxes<false>(level.resolution, [start = direct ? first : 0, stride = direct ? features : 1](unsigned index)
+                                             HWY_ATTR { return start + index * stride; });
+    if (direct) return;
     for (auto& corner : offsets) {
-      for (int s = 0; s < kTile && level.indexing == kCyclic; ++s) highest = std::max(highest, corner[s]);
+      unsigned highest = 0;
+      for (const unsigned index : corner) highest = std::max(highest, index);
       if (level.indexing == kCollapsed || highest >= level.entries) {
         for (unsigned& index : corner) index = entryOfIndex(index, level.entries, level.indexing);
       }
       for (unsigned& entry : corner) entry = first + entry * features;
-      highest = 0;
     }
   }
 
@@ -149,6 +185,7 @@ class Corners {
   bool directed_;
   GridAxis axes_[kAxes];
   float directions_[kAxes][kTile];
+  bool allPlaced_ = true;
 };
 
 /// Calls function(corners, vector), where `vector` has the widest type whose lanes divide the features.
@@ -181,13 +218,8 @@ inline void encodeGrid(const GridComponent& grid, const float* tables, Samples s
         }
       }
     }
+    corners.markUnplaced(samples.count, encoded);
   });
-  for (int s = 0; s < samples.count; ++s) {
-    for (int axis = 0; axis < grid.inputs; ++axis) {
-      if (hasPlace(samples.inputs[s * samples.width + grid.firstInput + axis], grid.placement)) continue;
-      std::fill_n(encoded[s] + grid.firstColumn, grid.columns, NAN);
-    }
-  }
 }
 
 inline void scatterGrid(const GridComponent& grid, const TableSegment& segment, Samples samples, const float* gradients,
@@ -222,20 +254,16 @@ inline void scatterGrid(const GridComponent& grid, const TableSegment& segment, 
 template <int kAxes>
 void addLevelSlopes(const Corners<kAxes>& corners, const float* tables, ConstRows gradients, int count, int features,
                     float (&sums)[kAxes][kTile]) {
-  for (int corner = 0; corner < corners.kCount; ++corner) {
-    float pulls[kTile]{};  // dL/d(the corner's weight)
-    for (int feature = 0; feature < features; ++feature) {
-      for (int s = 0; s < count; ++s) pulls[s] += gradients[s][feature] * tables[corners.offsets[corner][s] + feature];
-    }
-    for (int axis = 0; axis < kAxes; ++axis) {
-      float slopes[kTile];
-      corners.weightSlopes(corner, axis, slopes);
-      for (int s = 0; s < kTile; s += kLanes) {
-        multiplyAdd(Floats::load(slopes + s), Floats::load(pulls + s), Floats::load(sums[axis] + s))
-            .store(sums[axis] + s);
+  float pulls[Corners<kAxes>::kCount][kTile]{};  // dL/d(each corner's weight)
+  for (int feature = 0; feature < features; ++feature) {
+    for (int s = 0; s < count; ++s) {
+      const float gradient = gradients[s][feature];
+      for (int corner = 0; corner < corners.kCount; ++corner) {
+        pulls[corner][s] += gradient * tables[corners.offsets[corner][s] + feature];
       }
     }
   }
+  corners.addInputGradients(pulls, sums);
 }
 
 inline void addGridInputGradients(const GridComponent& grid, const float* tables, Samples samples, ConstRows gradients,

@@ -94,7 +94,6 @@ HWY_INLINE float min(float a, float b) { return b < a ? b : a; }
 HWY_INLINE float max(float a, float b) { return a < b ? b : a; }
 HWY_INLINE float abs(float a) { return std::abs(a); }
 HWY_INLINE float floor(float a) { return std::floor(a); }
-HWY_INLINE float sqrt(float a) { return std::sqrt(a); }
 
 #define MININN_FORMULA [[maybe_unused]] HWY_INLINE
 #include "minidxnn/hlsl/formulas/activation.hlsli"
