@@ -18,7 +18,7 @@ const std::vector<std::string> kConventionNames{"unknown", "opengl", "directx"};
 struct Layers {
   explicit Layers(const Model& model) : widths{model.layerShape(0).columns} {
     for (int layer = 0; layer < model.layerCount(); ++layer) {
-      multiplyAdds += widths.back() * model.layerShape(layer).rows;
+      multiplyAdds += model.layerShape(layer).columns * model.layerShape(layer).rows;
       widths.push_back(model.layerShape(layer).rows);
     }
   }
@@ -128,6 +128,7 @@ void printModel(const Model& model, bool asJson) {
                                       {"encoding", encoding.at("kind")},
                                       {"encoding_config", encoding},
                                       {"layers", layers.widths},
+                                      {"skip_layer", config.skipLayer},
                                       {"bias", config.bias},
                                       {"multiply_adds", layers.multiplyAdds},
                                       {"parameters", model.parameters().size()}};
@@ -144,6 +145,7 @@ void printModel(const Model& model, bool asJson) {
   }
   fmt::print("layers    {}, {} biases: {} multiply-adds for a sample\n", fmt::join(layers.widths, "-"),
              config.bias ? "with" : "without", layers.multiplyAdds);
+  if (config.skipLayer > 0) fmt::print("skip      layer {} reads the encoded input again\n", config.skipLayer);
 }
 
 void runInfo(const std::filesystem::path& path, bool asJson) {

@@ -95,11 +95,14 @@ void eachGridTap(const minidxnn::DenseGridEncoding& grid, std::span<const float>
 bool hasKernelsFor(const Model& model) {
   const minidxnn::ModelConfig& config = model.config();
   const auto* grid = std::get_if<minidxnn::DenseGridEncoding>(&config.encoding);
+  const auto* waves = std::get_if<minidxnn::PositionalEncoding>(&config.encoding);
   const bool encodable = std::holds_alternative<minidxnn::NoEncoding>(config.encoding) ||
-                         std::holds_alternative<minidxnn::PositionalEncoding>(config.encoding) ||
-                         (grid != nullptr && grid->edge == minidxnn::Edge::Clamp);
-  return encodable && config.inputs == 2 && config.outputs <= kKernelOutputs && kernelsFor(model, false) != nullptr &&
-         std::max(config.hiddenActivation, config.outputActivation) <= minidxnn::Activation::Tanh;
+                         (waves != nullptr && *waves == minidxnn::PositionalEncoding{waves->frequencies}) ||
+                         (grid != nullptr && *grid == minidxnn::DenseGridEncoding{grid->resolution, grid->features});
+  const bool plainLayers = std::max(config.hiddenActivation, config.outputActivation) <= minidxnn::Activation::Tanh &&
+                           !config.hiddenParameter && !config.outputParameter && config.skipLayer == 0;
+  return encodable && plainLayers && config.inputs == 2 && config.outputs <= kKernelOutputs &&
+         kernelsFor(model, false) != nullptr;
 }
 
 ShaderNetwork::ShaderNetwork(const Options& options, Model model)

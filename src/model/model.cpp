@@ -71,7 +71,7 @@ Model::Model(ModelConfig config, std::uint64_t seed) : config_(std::move(config)
   for (int layer = 0; layer < layerCount(); ++layer) {
     fillUniform(weights(layer), weightBound(layout, layer), randomKey(seed, RandomUse::Weights, layer));
     if (layout.activation(layer) != Activation::Sine) continue;
-    // Phases, as SIREN's authors draw them. Without any, a network of sines starts as an odd function.
+    // Without phases, a network of sines starts as an odd function.
     fillUniform(biases(layer), 1 / std::sqrt(static_cast<float>(layout.layers[layer].columns)),
                 randomKey(seed, RandomUse::Weights, layerCount() + layer));
   }

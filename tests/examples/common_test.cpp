@@ -11,6 +11,18 @@ namespace {
 
 using Half = minidxnn::cpp::Half;
 
+TEST(CompiledKernels, AreNotTakenForAModelThatTheyWouldComputeWrongly) {
+  using namespace minidxnn;
+  const ModelConfig plain{2, {}, {8, 8}, 2, Activation::LeakyRelu, Activation::Sigmoid};
+  EXPECT_TRUE(hasKernelsFor(Model(plain)));
+  std::vector others(4, plain);
+  others[0].skipLayer = 1;
+  others[1].hiddenParameter = 0.2F;
+  others[2].encoding = PositionalEncoding{2, WaveOrder::ByInput};
+  others[3].encoding = DenseGridEncoding{4, 4, Edge::Clamp, Interpolation::Smoothstep};
+  for (const ModelConfig& config : others) EXPECT_FALSE(hasKernelsFor(Model(config)));
+}
+
 TEST(Patterns, HaveTheirDocumentedValues) {
   const auto at = [](const char* pattern, int x, int y) { return patternTexture(pattern, 800, 600).colourAt(x, y)[0]; };
   EXPECT_NEAR(at("perlin", 0, 0), 0.687043, 1e-6);

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from harness import CLI, error_of, run
+from harness import CLI, error_of, run, run_json
 
 TOO_LARGE_FOR_THE_SOURCE = ["wide", "hashed", "tiling", "latents", "clamped", "staggered"]
 CASES = [
@@ -103,6 +103,11 @@ def test_the_input_gradient_agrees_with_the_reference(runner, models, name, weig
     assert gradients.std() > 0.01
     actual = runner.run(source, body, inputs, m + n, textures)
     np.testing.assert_allclose(actual, np.hstack([outputs, gradients]), rtol=1e-4, atol=1e-4)
+
+
+def test_info_counts_a_skip_connection(models):
+    info = run_json("info", models / "skip.mdxn")
+    assert (info["skip_layer"], info["multiply_adds"]) == (2, 6 * 7 + 7 * 9 + (9 + 6) * 6 + 6)
 
 
 @pytest.mark.parametrize("name", ["_hidden", "a__b", "a b", "1st"])
