@@ -44,7 +44,7 @@ inline std::array<ExportedModel, 6> exportedModels() {
         .hiddenActivation = Activation::Sine,
         .outputActivation = Activation::Softplus,
         .outputParameter = 3.0F,
-        .hiddenFrequencies = {3, 0.5F, 2},
+        .hiddenFrequencies = {1.5F, 0.5F, 1},
         .skipLayer = 2},
        {}},
   }};
