@@ -142,7 +142,7 @@ TEST_P(SecondOrder, GivesTheSameBytesAgainAndEachResultAlone) {
   const SecondOrderBatch batch = drawBatch(model_, GetParam().device == "reference" ? 10 : 600);
   const Results all = resultsOf(device(), model_, batch);
   if (GetParam().device == "cpu") {
-    EXPECT_TRUE(all == resultsOf(Device("cpu", {.path = GetParam().path, .threads = 3}), model_, batch));
+    EXPECT_TRUE(all == resultsOf(Device("cpu", {.threads = 3, .path = GetParam().path}), model_, batch));
   }
   Network network(device(), model_);
   for (const auto& [wanted, expected] : {std::pair{&DoubleBackward::parameterGradients, all.parameterGradients},
