@@ -6,6 +6,7 @@ option(MINIDXNN_INSTALL "Make the rules for cmake --install" ${PROJECT_IS_TOP_LE
 option(MINIDXNN_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
 option(MINIDXNN_BUILD_VULKAN "Build the vulkan device, if Vulkan's headers are found" ON)
 option(MINIDXNN_BUILD_D3D12 "Build the d3d12 device; outside Windows, if DirectX-Headers is found" ON)
+option(MINIDXNN_EMBED_KERNELS "If DXC is found, compile the texture kernels now, so that they run without it" ON)
 option(MINIDXNN_BUILD_WASM "Build the decoder for browsers, if a Clang can link for WASI" ON)
 option(MINIDXNN_BUILD_PYTHON "Build the Python extension, which needs nanobind" OFF)
 option(MINIDXNN_BUILD_TESTS "Build the tests" OFF)

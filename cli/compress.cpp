@@ -8,6 +8,7 @@
 #include "device_flags.hpp"
 #include "map_files.hpp"
 #include "map_flags.hpp"
+#include "minidxnn/compression_device.hpp"
 #include "minidxnn/image_file.hpp"
 #include "progress_bar.hpp"
 #include "texture_text.hpp"
@@ -80,8 +81,10 @@ CompressOptions optionsFor(const CompressFlags& flags, const Device& device, std
     note("edges: {} (for a sampler that does not choose; --edge sets it)", nameIn(kEdgeNames, *options.edge));
   options.preset = flags.preset.empty() ? defaultPreset(device) : valueIn<Preset>(kPresetNames, flags.preset);
   if (flags.preset.empty()) {
-    note("preset: {} (the default on a {}; --preset sets it)", nameIn(kPresetNames, *options.preset),
-         device.info().gpu ? "GPU" : "CPU");
+    note("preset: {} (the default on {}; --preset sets it)", nameIn(kPresetNames, *options.preset),
+         !device.info().gpu               ? "a CPU"
+         : options.preset == Preset::Fast ? "an integrated GPU"
+                                          : "a GPU");
   }
   return options;
 }
@@ -95,7 +98,10 @@ void runCompress(const CompressFlags& flags) {
   Texture::checkWritable(flags.output, output, names);
 
   // Starting a GPU takes about as long as reading the maps.
-  std::future<Device> opening = std::async(std::launch::async, [&] { return flags.device.open(); });
+  std::future<Device> opening = std::async(std::launch::async, [&] {
+    return compressionDevice(flags.device.name, flags.device.options(),
+                             valueIn<DecoderSize>(kDecoderNames, flags.decoder));
+  });
   std::vector<SourceMap> maps = flags.maps.load(files);
   const Device device = opening.get();
   noteMeanings(maps);
@@ -112,8 +118,11 @@ void runCompress(const CompressFlags& flags) {
     };
     return compress(device, maps, options);
   }();
+  notePathFailures(device);
   texture.save(flags.output, output);
-  const std::vector<MipQuality> quality = measureQuality(device, texture, maps);
+  // Compiling a shader to decode it would take longer than the CPU does.
+  const Device judge = device.info().runsShaders ? Device("cpu", {.threads = flags.device.threads}) : device;
+  const std::vector<MipQuality> quality = measureQuality(judge, texture, maps);
   const double seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
 
   if (flags.json) {
@@ -148,7 +157,7 @@ void addCompressCommand(CLI::App& app) {
                    "Bound the whole file, per texel of mip 0 [about 2 for each 3 channels]")
       ->check(aboveZero());
   maps.addOption(*command, "psnr", "[NAME=]DB", "Make the smallest file in which every map, or this one, reaches DB");
-  command->add_option("--preset", flags->preset, "How long to work [balanced on a GPU, fast on a CPU]")
+  command->add_option("--preset", flags->preset, "How long to work [balanced on a graphics card, else fast]")
       ->check(CLI::IsMember(kPresetNames));
   command
       ->add_option("--decoder", flags->decoder,
@@ -168,7 +177,7 @@ void addCompressCommand(CLI::App& app) {
                  "Multiply a map's squared error, or each channel's, as in 1,4,1 [1]");
   command->add_flag("--resample", flags->resample, "Enlarge maps of different sizes to the largest, for good");
   command->add_option("--seed", flags->seed, "The same seed gives the same file")->capture_default_str();
-  flags->device.addTo(*command);
+  flags->device.addWithShaderFlagsTo(*command);
   command->add_flag("--json", flags->json, "Print the result as JSON");
   addForceFlag(*command, flags->force);
   command->callback([flags] { runCompress(*flags); });

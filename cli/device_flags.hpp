@@ -50,7 +50,8 @@ struct DeviceFlags {
         ->excludes("--path");
   }
 
-  Device open() const { return Device(name, {.threads = threads, .path = path}); }
+  DeviceOptions options() const { return {.threads = threads, .path = path}; }
+  Device open() const { return Device(name, options()); }
 };
 
 /// Says why, if a faster device or path was passed over.

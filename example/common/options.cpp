@@ -165,6 +165,7 @@ void requireKept(const std::string& input, const std::string& output) {
 minidxnn::Device openFastest(bool plain, bool debug) {
   for (const minidxnn::DeviceInfo& info : minidxnn::listDevices()) {
     if (info.available && !info.gpu) break;
+    if (info.available && !info.runsShaders && !info.name.starts_with("cuda")) continue;  // It has no DXC.
     try {
       return minidxnn::Device(info.name, {.path = plain ? "plain" : ""});
     } catch (const minidxnn::DeviceError& error) {

@@ -5,6 +5,7 @@
 #include "minidxnn/blocks.hpp"
 #include "minidxnn/build.hpp"
 #include "minidxnn/compress.hpp"
+#include "minidxnn/compression_device.hpp"
 #include "minidxnn/config_json.hpp"
 #include "minidxnn/device.hpp"
 #include "minidxnn/image.hpp"

@@ -4,6 +4,7 @@ import contextlib
 import ctypes
 import functools
 import importlib.util
+import logging
 import os
 from dataclasses import dataclass
 from pathlib import Path
@@ -81,3 +82,15 @@ class Device:
 
 def opened(device: Device | str) -> Device:
     return device if isinstance(device, Device) else Device(device)
+
+
+def opened_to_compress(device: Device | str, decoder: int) -> Device:
+    """Here "auto" takes a real GPU of any vendor before the CPU."""
+    if device != "auto":
+        return opened(device)
+    load_packaged_nvrtc()
+    chosen = Device.__new__(Device)
+    chosen._native = _native.Material.auto_device(decoder)
+    if chosen.fallback_reason:
+        logging.getLogger("minidxnn").warning("falling back to %s: %s", chosen.info.name, chosen.fallback_reason)
+    return chosen

@@ -12,7 +12,7 @@ import numpy as np
 from . import _native
 from ._arguments import AnyArray, PathLike, choice, seed_of, whole
 from ._config import Edge
-from ._device import Device, opened
+from ._device import Device, opened, opened_to_compress
 from ._errors import ArgumentError
 from ._export import Language, LatentFormat, Layout, ShaderType, Weights, export_files
 from ._gpu_image import Blocks, GpuImage
@@ -255,7 +255,7 @@ def compress(
     so on of any maps. Notes go to the logger "minidxnn". `progress` is called on another thread, about a hundred times
     an attempt, and may raise an exception to stop the work.
     """
-    device = opened(device)
+    device = opened_to_compress(device, choice("the decoder", decoder, Decoder))
     options = (
         None if preset is None else choice("the preset", preset, Preset),
         choice("the decoder", decoder, Decoder),

@@ -92,6 +92,9 @@ void bindMaterials(nb::module_& module) {
       .def("set", [](Material& self, std::string_view option,
                      std::string_view value) { setMaterialOption(self.maps, option, value); })
       .def("release", [](Material& self, std::size_t map) { return std::move(self.maps.at(map).image); })
+      .def_static(
+          "auto_device", [](int decoder) { return compressionDevice("auto", {}, static_cast<DecoderSize>(decoder)); },
+          WithoutGil())
       .def("compress", &compressMaterial, WithoutGil())
       .def("compare", &compareMaterial, WithoutGil())
       .def(

@@ -1,9 +1,10 @@
 #pragma once
 
 // The constants of the tiled profiles, which docs/texture-format.md specifies. The encoder's kernels include this too,
-// so it uses no header.
+// so it uses no header, and keeps to what HLSL takes.
 
-namespace minidxnn::tiled {
+namespace minidxnn {
+namespace tiled {
 
 /// A tile is this many texels across, and names one entry of its part's palette of bit widths.
 inline constexpr int kSide = 8;
@@ -54,6 +55,7 @@ inline constexpr int kMaxBundleSum = 128;
 /// The bundle of a neuron, or of an input, by its number: 0, 1, 4 and 5 form one, and 2, 3, 6 and 7 the next.
 constexpr int bundleOf(int number) { return number / 8 * 2 + number % 4 / 2; }
 
+#ifdef __cplusplus
 /// What a profile's shader has room for. A file may use less.
 struct Shape {
   int hidden[2];
@@ -66,5 +68,7 @@ inline constexpr unsigned long long kSmallInputs = 0x038B'30B8'1111'FFFF;
 
 inline constexpr Shape kDefaultShape{{64, 32}, ~0ULL};
 inline constexpr Shape kSmallShape{{24, 16}, kSmallInputs};
+#endif
 
-}  // namespace minidxnn::tiled
+}  // namespace tiled
+}  // namespace minidxnn

@@ -5,6 +5,7 @@
 
 #include "engine/access.hpp"
 #include "support/require.hpp"
+#include "texture/encoder/devices.hpp"
 #include "texture/encoder/encoder.hpp"
 #include "texture/encoder/goals.hpp"
 #include "texture/encoder/memory.hpp"
@@ -139,7 +140,7 @@ class Search {
   /// Aims higher for each map that is below its floor, and returns the one that is furthest below.
   std::optional<Shortfall> raiseAims(const Texture& texture, Request& request) {
     if (std::none_of(floors_.begin(), floors_.end(), [](const auto& floor) { return floor.has_value(); })) return {};
-    reached_ = compareMips(device_, texture, maps_, 1).front().mapPsnr;
+    reached_ = compareMips(encoder::judgeFor(device_), texture, maps_, 1).front().mapPsnr;
     std::optional<Shortfall> worst;
     for (std::size_t map = 0; map < maps_.size(); ++map) {
       // A draft only aims at the precision that nobody asked for.
@@ -168,7 +169,8 @@ class Search {
     // A smaller map is judged at its own size, which training does not see.
     if (shortfalls.size() > 1 && std::any_of(texture.maps().begin(), texture.maps().end(),
                                              [](const TextureMap& map) { return map.width > 0; })) {
-      const std::vector<MipQuality> quality = compareMips(device_, texture, maps_, static_cast<int>(shortfalls.size()));
+      const std::vector<MipQuality> quality =
+          compareMips(encoder::judgeFor(device_), texture, maps_, static_cast<int>(shortfalls.size()));
       for (std::size_t mip = 1; mip < shortfalls.size(); ++mip) {
         for (std::size_t map = 0; map < maps_.size(); ++map)
           shortfalls[mip][map] = encoder::mipFloor(quality[0].mapPsnr[map]) - quality[mip].mapPsnr[map];
@@ -236,8 +238,6 @@ Texture compress(const Device& device, std::span<const SourceMap> maps, const Co
   if (options.bitsPerTexel) requireRange("the number of bits per texel", *options.bitsPerTexel, 0, 1e9);
   if (options.psnr) requireRange("the PSNR", *options.psnr, 1, 200);
   if (options.preset) requireRange("the preset", static_cast<int>(*options.preset), 0, static_cast<int>(Preset::Best));
-  require(device.info().canCompress, "{} decodes textures, but cannot compress them; use the cpu or cuda device",
-          device.info().name);
   requireMemory(device, maps, options.mips);
 
   const Material material(maps, options, detail::Access::backend(device)->hostThreads());

@@ -36,8 +36,6 @@ bool tiles(const Image& image, bool rows) {
 
 }  // namespace
 
-Preset defaultPreset(const Device& device) { return device.info().gpu ? Preset::Balanced : Preset::Fast; }
-
 Edge guessEdge(std::span<const SourceMap> maps) {
   // Wrapping what does not tile spoils half a texel, but clamping what does smears all that lies past the edge.
   const auto allTile = [&](bool rows) {

@@ -66,27 +66,24 @@ class ShaderDecoder final : public BandDecoder {
  public:
   ShaderDecoder(const Device& device, shader::Context& context, const Texture& texture)
       : device_(device), context_(context), sampleBits_(sampleBitsOf(texture)) {
-    const DriverConverter converter(context);
     PackingOptions options;
-    const bool integer = mdxn_describe(texture.handle())->exact != 0;
-    // Dot products of bytes are faster than wave matrices, which take them as halves.
-    const bool skipsWave = integer && context.path() == compute::MatrixPath::Wave && !context.pathWasChosen();
-    context.onFirstWorkingPath(skipsWave ? compute::MatrixPath::Plain : context.path(), [&](compute::MatrixPath path) {
-      options = fastestPacking(path, texture, converter);
-      square_ = integer && path == compute::MatrixPath::Plain ? 2 : 1;
-      compute::Shader kernel = textureKernel(context, texture, path, kGroupThreads, "decode_texture.hlsl", options);
-      kernel.source.insert(0, fmt::format("#define SAMPLE_BITS {}\n#define SQUARE {}\n", sampleBits_, square_));
-      pipeline_ = &context.pipeline(kernel);
-    });
+    if (context.features().whyNoCompiler.empty()) {
+      options = compileFor(texture);
+    } else {
+      pipeline_ = &context.pipeline(anyTextureKernel(texture).value());
+      sampleBits_ = 32;
+      leastWordsPerTexel_ = kAnyTextureChannels;
+    }
     texture_ = context.bufferOf(pack(texture, options));
     for (const TextureMap& map : texture.maps()) texelBits_ += sampleBits_ * map.channels.size();
   }
 
   void select(int mip, Region band) override {
     band_ = {band.x, band.y, band.width, band.width * band.height, mip};
-    if (wordCount() <= capacity_) return;
-    samples_ = context_.createBuffer(wordCount() * sizeof(std::uint32_t));
-    capacity_ = wordCount();
+    const std::size_t words = std::max(wordCount(), leastWordsPerTexel_ * band_.count);
+    if (words <= capacity_) return;
+    samples_ = context_.createBuffer(words * sizeof(std::uint32_t));
+    capacity_ = words;
   }
 
   void run() override {
@@ -119,6 +116,24 @@ class ShaderDecoder final : public BandDecoder {
     int x, y, width, count, mip;
   };
 
+  /// Returns how the kernel wants the texture packed.
+  PackingOptions compileFor(const Texture& texture) {
+    PackingOptions options;
+    const bool integer = mdxn_describe(texture.handle())->exact != 0;
+    // Dot products of bytes are faster than wave matrices, which take them as halves.
+    const bool skipsWave = integer && context_.path() == compute::MatrixPath::Wave && !context_.pathWasChosen();
+    context_.onFirstWorkingPath(
+        skipsWave ? compute::MatrixPath::Plain : context_.path(), [&](compute::MatrixPath path) {
+          options = fastestPacking(path, texture, converter_);
+          square_ = integer && path == compute::MatrixPath::Plain ? 2 : 1;
+          compute::Shader kernel =
+              textureKernel(context_, texture, path, kGroupThreads, "decode_texture.hlsl", options);
+          kernel.source.insert(0, fmt::format("#define SAMPLE_BITS {}\n#define SQUARE {}\n", sampleBits_, square_));
+          pipeline_ = &context_.pipeline(kernel);
+        });
+    return options;
+  }
+
   std::size_t wordCount() const { return divideUp(texelBits_, 32) * band_.count; }
 
   float sampleAt(int texel, int channel) const {
@@ -131,8 +146,10 @@ class ShaderDecoder final : public BandDecoder {
 
   Device device_;  ///< Keeps the context open.
   shader::Context& context_;
+  DriverConverter converter_{context_};
   int sampleBits_;
-  int square_ = 1;  ///< The side of the texels that a thread takes.
+  std::size_t leastWordsPerTexel_ = 0;  ///< That the kernel writes.
+  int square_ = 1;                      ///< The side of the texels that a thread takes.
   std::size_t texelBits_ = 0;
   shader::SharedBuffer texture_;
   compute::Pipeline* pipeline_ = nullptr;
@@ -147,6 +164,7 @@ class ShaderDecoder final : public BandDecoder {
 std::unique_ptr<BandDecoder> makeShaderDecoder(const Device& device, const Texture& texture) {
   shader::Context* const context = Access::backend(device)->shaderContext();
   if (context == nullptr || !hasShaderBuffer(texture)) return nullptr;
+  if (!context->features().whyNoCompiler.empty() && !anyTextureKernel(texture)) return nullptr;
   return std::make_unique<ShaderDecoder>(device, *context, texture);
 }
 

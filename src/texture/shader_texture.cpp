@@ -62,10 +62,14 @@ void requireShaderBuffer(const Texture& texture) {
       texture.profile());
 }
 
-std::string materialOf(const Texture& texture) {
+/// Its name in texture.hlsl.
+std::string profileTypeOf(const Texture& texture) {
   const decoder::TiledTexture& kind = *decoder::tiledTexture(*texture.handle());
-  return fmt::format(fmt::runtime(kMaterialTemplate),
-                     std::string(kind.isSmall ? "Small" : "Default") + (kind.isInteger ? "" : "Float"),
+  return std::string(kind.isSmall ? "Small" : "Default") + (kind.isInteger ? "" : "Float");
+}
+
+std::string materialOf(const Texture& texture) {
+  return fmt::format(fmt::runtime(kMaterialTemplate), profileTypeOf(texture),
                      mdxn_describe(texture.handle())->channel_count <= 16 ? 16 : kMaxTextureChannels);
 }
 
@@ -138,6 +142,13 @@ compute::Shader textureKernel(const shader::Context& context, const Texture& tex
   source += texture.version() == 1 ? textureShaderSource(texture, "stored", options)
                                    : textureFile(texture, "stored", materialOf(texture) + mapsOf(texture, 0) + kTexel);
   return {fmt::format("{}#include \"{}\"\n", source, file), path, threads};
+}
+
+std::optional<compute::Shader> anyTextureKernel(const Texture& texture) {
+  if (texture.version() == 1 || mdxn_describe(texture.handle())->channel_count > kAnyTextureChannels) return {};
+  const std::string profile = profileTypeOf(texture);
+  return compute::Shader{fmt::format("#define PROFILE {}\n#include \"decode_any_texture.hlsl\"\n", profile),
+                         compute::MatrixPath::Plain, shader::kThreads, "decode_" + profile};
 }
 
 std::vector<std::byte> pack(const Texture& texture, const PackingOptions& options, int firstMip) {

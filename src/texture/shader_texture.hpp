@@ -2,6 +2,7 @@
 
 // The HLSL that goes with a texture's buffer.
 
+#include <optional>
 #include <string>
 
 #include "backends/shader/context.hpp"
@@ -24,5 +25,11 @@ std::string profileShaderSource(const Texture& texture, std::string_view name);
 /// the device's wave size.
 compute::Shader textureKernel(const shader::Context& context, const Texture& texture, compute::MatrixPath path,
                               std::uint32_t threads, std::string_view file, const PackingOptions& options = {});
+
+/// What decode_any_texture.hlsl writes for each texel.
+inline constexpr int kAnyTextureChannels = 16;
+
+/// That kernel, which needs no DXC if the build had one. Nothing if it does not read this texture.
+std::optional<compute::Shader> anyTextureKernel(const Texture& texture);
 
 }  // namespace minidxnn

@@ -41,7 +41,9 @@ std::unique_ptr<detail::BandDecoder> bandDecoderFor(const Device& device, const 
   if (auto decoder = detail::makeShaderDecoder(device, texture)) return decoder;
   if (auto decoder = detail::makeCudaDecoder(device, texture)) return decoder;
   if (detail::Access::backend(device)->isHost()) return detail::makeHostDecoder(device, texture);
-  if (texture.version() == 1) return detail::makeNetworkDecoder(device, texture);
+  if (texture.version() == 1 && detail::Access::backend(device)->cudaGpu() != nullptr) {
+    return detail::makeNetworkDecoder(device, texture);
+  }
   return detail::makeHostDecoder(Device("cpu"), texture);  // A GPU has no threads on the host to lend.
 }
 

@@ -34,10 +34,13 @@ def test_a_budget_too_small_names_one_that_works():
 def test_without_flags_it_says_what_it_chose_and_why():
     waves().save("photo.png")
     result = run("compress", "photo.png", "-o", "out.mdxn")
-    fastest = run_json("devices")[0]
-    assert ("falling back to cpu" in result.stderr) == (not fastest["available"])
-    assert fastest.get("reason", "") in result.stderr
-    assert f"preset: {'balanced' if fastest['available'] and fastest['name'] == 'cuda' else 'fast'}" in result.stderr
+    devices = run_json("devices")
+    cuda = devices[0]
+    has_gpu = any(device["available"] and device["gpu"] for device in devices)
+    assert ("falling back to cpu" in result.stderr) == (not has_gpu)
+    assert cuda.get("reason", "") in result.stderr
+    assert ("preset: fast (the default on a CPU" in result.stderr) == (not has_gpu)
+    assert not cuda["available"] or "preset: balanced" in result.stderr
     assert "photo: 8-bit RGB, base colour\n" in result.stderr
     assert re.search(r"\d+ bytes, [\d.]+ bits per texel, [\d.]+ s on \w+, PSNR ([\d.]+ dB|exact)\n$", result.stdout)
     assert "\r" not in result.stderr

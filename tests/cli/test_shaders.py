@@ -5,7 +5,7 @@ import struct
 from pathlib import Path
 
 import numpy as np
-from harness import FROZEN, error_of, run, run_json, samples, waves
+from harness import FROZEN, error_of, run, run_json, samples
 
 BRICKS = Path(__file__).resolve().parents[2] / "example" / "04-lit-material" / "bricks.mdxn"
 
@@ -17,12 +17,6 @@ def test_decompress_in_a_shader_is_within_one_level_of_the_cpu():
         difference = np.abs(samples(f"cpu/{name}.png") - samples(f"shader/{name}.png"))
         assert difference.max() <= 1
         assert difference.mean() < 0.1
-
-
-def test_compress_names_the_devices_that_can():
-    waves().save("photo.png")
-    result = run("compress", "photo.png", "-o", "out.mdxn", "--device", "emulated", status=1)
-    assert "cannot compress them; use the cpu or cuda device" in result.stderr
 
 
 def test_bench_times_and_checks_the_decoding_of_a_texture():

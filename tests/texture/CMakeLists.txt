@@ -13,5 +13,7 @@ minidxnn_add_test(texture
 target_include_directories(test-texture PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_compile_definitions(test-texture PRIVATE MINIDXNN_FROZEN_TEXTURES="${frozen}" MINIDXNN_EXPORTED="${exported}")
 
+minidxnn_add_test(shader-training shader_training_test.cpp)
+
 minidxnn_add_test(tiled-shader tiled_shader_test.cpp)
 target_compile_definitions(test-tiled-shader PRIVATE MINIDXNN_FROZEN_TEXTURES="${frozen}")

@@ -5,6 +5,7 @@
 #include "assets/pipeline/gate.hpp"
 #include "backends/cpu/processor.hpp"
 #include "backends/cuda/cuda_backend.hpp"
+#include "minidxnn/compression_device.hpp"
 
 namespace minidxnn::pipeline {
 namespace {
@@ -24,7 +25,7 @@ class CoreEncoders : public Encoders {
  public:
   CoreEncoders(std::string device, int cores) : device_(std::move(device)), cores_(cores), gate_(cores) {}
 
-  bool areGpus() const override { return false; }
+  Preset preset() const override { return kCpuPreset; }
   int jobs() const override { return cores_ + 1; }
 
   Parcel run(Parcel job, JobShare share, const ProgressCallback& progress) override {
@@ -42,13 +43,14 @@ class CoreEncoders : public Encoders {
 
 class GpuEncoders : public Encoders {
  public:
-  GpuEncoders(const std::vector<Device>& gpus, int lanes, int cores) : gate_(lanes) {
+  GpuEncoders(const std::vector<Device>& gpus, int lanes, int cores)
+      : preset_(defaultPreset(gpus.front())), gate_(lanes) {
     // About half of the lanes wait for the GPU at any time.
     const DeviceOptions options{.threads = std::clamp(2 * cores / lanes, 1, cores)};
     for (int lane = 0; lane < lanes; ++lane) free_.emplace_back(gpus[lane % gpus.size()].info().name, options);
   }
 
-  bool areGpus() const override { return true; }
+  Preset preset() const override { return preset_; }
   int jobs() const override { return 2 * static_cast<int>(gate_.capacity()); }
 
   Parcel run(Parcel job, JobShare /*share*/, const ProgressCallback& progress) override {
@@ -79,6 +81,7 @@ class GpuEncoders : public Encoders {
     return job.compress(*lease, progress);
   }
 
+  Preset preset_;
   Gate gate_;
   std::mutex mutex_;
   std::deque<Device> free_;
@@ -90,7 +93,7 @@ class ClusterEncoders : public Encoders {
     require(cluster_.slots >= 1 && cluster_.run, "a cluster needs a slot, and a function that runs a job");
   }
 
-  bool areGpus() const override { return cluster_.gpu; }
+  Preset preset() const override { return cluster_.gpu ? kGpuPreset : kCpuPreset; }
   int jobs() const override { return 2 * std::min(cluster_.slots, kMaxJobs / 2); }
 
   Parcel run(Parcel job, JobShare share, const ProgressCallback& /*progress*/) override {
@@ -105,8 +108,15 @@ class ClusterEncoders : public Encoders {
   BuildCluster cluster_;
 };
 
+/// All of CUDA's, or else the first of another API: its others are mostly integrated, and would hold up the build.
 std::vector<Device> everyGpu(const Note& note) {
   std::vector<Device> gpus;
+  const Device first = compressionDevice("auto", {.threads = 1});
+  if (!first.info().name.starts_with("cuda")) {
+    note(first.fallbackReason());
+    if (first.info().gpu) gpus.push_back(first);
+    return gpus;
+  }
   for (const DeviceInfo& info : cuda::listDevices()) {
     try {
       gpus.emplace_back(info.name);
@@ -132,7 +142,6 @@ std::unique_ptr<Encoders> Encoders::open(const BuildOptions& options, const Note
   if (automatic) devices = everyGpu(note);
   for (const std::string& name : automatic ? std::vector<std::string>() : options.devices) {
     const DeviceInfo& info = devices.emplace_back(name, DeviceOptions{.threads = 1}).info();
-    require(info.canCompress, "{} cannot compress; use cuda or cpu", info.name);
     require(info.gpu || options.devices.size() == 1, "{} is no GPU, so it must be the only device", info.name);
   }
   if (devices.empty() || !devices.front().info().gpu) {

@@ -28,7 +28,8 @@ class Encoders {
   static std::unique_ptr<Encoders> open(const BuildOptions& options, const Note& note);
   virtual ~Encoders() = default;
 
-  virtual bool areGpus() const = 0;
+  /// Their default.
+  virtual Preset preset() const = 0;
   /// How many jobs should be in flight, so that some are read or written while the others are compressed.
   virtual int jobs() const = 0;
   /// Waits for a turn. Any number of threads may call it.

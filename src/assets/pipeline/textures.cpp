@@ -60,7 +60,7 @@ class TextureBuilder {
     if (std::ranges::all_of(recipes_, &Json::is_null)) return std::move(abouts_);
 
     encoders_ = Encoders::open(options_, [&](const std::string& line) { deviceNotes_.push_back(line); });
-    const Preset preset = encoders_->areGpus() ? kGpuPreset : kCpuPreset;
+    const Preset preset = encoders_->preset();
     if (preset != kGpuPreset) {
       forEachPending([&](std::size_t index) { keepIfCurrent(index, preset); });
       forEachPending([&](std::size_t index) { copyIfCached(index, preset); });

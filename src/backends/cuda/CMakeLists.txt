@@ -19,7 +19,8 @@ set(formula_folder ${PROJECT_SOURCE_DIR}/include/minidxnn/hlsl/formulas)
 file(GLOB formulas CONFIGURE_DEPENDS RELATIVE ${formula_folder} ${formula_folder}/*.hlsli)
 minidxnn_embed_sources(minidxnn cudaKernelSources
   BASE ${CMAKE_CURRENT_SOURCE_DIR}/kernels FILES ${kernels}
-  BASE ${PROJECT_SOURCE_DIR}/src FILES backends/tiled/problem.hpp backends/tiled/rules.hpp decoder/tiled_format.hpp
-  BASE ${CMAKE_CURRENT_SOURCE_DIR}/.. FILES
-    filtered/blocks-inl.hpp filtered/network-inl.hpp filtered/problem.hpp filtered/samples-inl.hpp
+  BASE ${PROJECT_SOURCE_DIR}/src FILES
+    backends/subset.hpp backends/tiled/problem.hpp backends/tiled/rules.hpp decoder/tiled_format.hpp
+  BASE ${PROJECT_SOURCE_DIR}/src/backends FILES
+    filtered/blocks-inl.hpp filtered/network-inl.hpp filtered/problem.hpp filtered/samples-inl.hpp filtered/update-inl.hpp
   BASE ${formula_folder} FILES ${formulas})

@@ -40,12 +40,7 @@ FILTERED_INLINE void backpropagate(const Problem& problem, const float* network,
   T loss = zero;
   const float* outputWeights = network + kFirstOutputWeight;
   multiply<kOutputs, kFeatures, kFeatures, 1>(outputWeights, rows, [&](int i, T output) {
-    const OutputRule& rule = problem.outputs[i];
-    const T code = rows[kOutputSlopeRow + i];
-    T error = output - multiplyAdd(code, T(rule.range * (1.0F / 65535)), T(rule.lowest));
-    // The decoder clamps, so at either end of the range anything beyond it is right.
-    error = ifPositive(code - T(65534.5F), min(error, zero), error);
-    error = ifPositive(T(0.5F) - code, max(error, zero), error);
+    const T error = outputError(output, rows[kOutputSlopeRow + i], problem.outputs[i]);
     rows[kOutputSlopeRow + i] = error;
     loss = multiplyAdd(error, error, loss);
   });

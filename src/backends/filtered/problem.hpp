@@ -1,9 +1,12 @@
 #pragma once
 
-// What the host and the kernels that train a filtered texture both read. NVRTC compiles this file too, so it includes
-// nothing. docs/filtered.md explains the method.
+// What the host and the kernels that train a filtered texture both read. NVRTC and DXC compile this file too: see
+// backends/subset.hpp. docs/filtered.md explains the method.
 
-namespace minidxnn::filtered {
+#include "backends/subset.hpp"
+
+namespace minidxnn {
+namespace filtered {
 
 inline constexpr int kTextures = 4;
 inline constexpr int kLatents = 3 * kTextures;
@@ -44,14 +47,20 @@ struct RowPair {
   int second;
 };
 
+static_assert(kFeatures % 2 == 1, "a feature with itself and the half that follow it, in a ring, is each pair once");
 constexpr RowPair rowsOfSum(int sum) {
-  if (sum < kFirstOutputWeight) return {kHiddenSlopeRow + sum / kFirstHidden, sum % kFirstHidden};
-  if (sum < kFirstProduct) {
-    return {kOutputSlopeRow + (sum - kFirstOutputWeight) / kFeatures, (sum - kFirstOutputWeight) % kFeatures};
+  RowPair pair = {0, 0};
+  if (sum < kFirstOutputWeight) {
+    pair.first = kHiddenSlopeRow + sum / kFirstHidden;
+    pair.second = sum % kFirstHidden;
+  } else if (sum < kFirstProduct) {
+    pair.first = kOutputSlopeRow + (sum - kFirstOutputWeight) / kFeatures;
+    pair.second = (sum - kFirstOutputWeight) % kFeatures;
+  } else {
+    pair.first = (sum - kFirstProduct) % kFeatures;
+    pair.second = (pair.first + (sum - kFirstProduct) / kFeatures) % kFeatures;
   }
-  static_assert(kFeatures % 2 == 1, "a feature with itself and the half that follow it, in a ring, is each pair once");
-  const int feature = (sum - kFirstProduct) % kFeatures;
-  return {feature, (feature + (sum - kFirstProduct) / kFeatures) % kFeatures};
+  return pair;
 }
 
 /// False for the gradients of outputs beyond this many.
@@ -61,42 +70,25 @@ constexpr bool isUsed(int sum, int outputs) {
 
 /// One mip of one latent texture. Its texels lie row by row, with room for whole blocks.
 struct Level {
-  int width = 0;
-  int height = 0;
-  int blocksAcross = 0;
-  int firstBlock = 0;  ///< Its first texel's number is 16 times this.
-  int texture = 0;
+  int width;
+  int height;
+  int blocksAcross;
+  int firstBlock;  ///< Its first texel's number is 16 times this.
+  int texture;
 };
 
 struct TargetMip {
-  int width = 0;
-  int height = 0;
-  int firstTexel = 0;
-  float cumulativeShare = 0;  ///< Of the network's samples, which fall in this mip or a larger one.
+  int width;
+  int height;
+  int firstTexel;
+  float cumulativeShare;  ///< Of the network's samples, which fall in this mip or a larger one.
 };
 
 /// The network should give lowest + range * code / 65535, where the code comes from the target. The range carries the
 /// channel's weight, so the loss is the plain sum of squared errors.
 struct OutputRule {
-  float lowest = 0;
-  float range = 0;
-};
-
-struct Problem {
-  int paddedOutputs = 0;  ///< A multiple of 4. Each target texel has that many codes.
-  OutputRule outputs[kMaxOutputs];
-  int mipCount = 0;
-  TargetMip mips[kMaxMips];
-  bool tiles[2] = {};  ///< Along each axis, whether to train for a sampler that wraps as well as for one that clamps.
-
-  int shifts[kTextures] = {};  ///< Mip m reads level m - shift of a texture, or its nearest.
-  int firstLevel[kTextures + 1] = {};
-  Level levels[kTextures * kMaxMips];
-  int blockCount = 0;
-
-  /// Texture k < maskCount holds output masks[k] as it is, in its green. That output's weights are not trained.
-  int maskCount = 0;
-  int masks[kTextures] = {};
+  float lowest;
+  float range;
 };
 
 struct alignas(16) Quad {
@@ -121,11 +113,68 @@ struct Block {
 
 /// What a block must keep as it is, so that a mask comes back exactly.
 struct Pin {
-  enum Kind : unsigned char { kNothing, kGreens, kGreensAndPlaces };
+  static constexpr int kNothing = 0;
+  static constexpr int kGreens = 1;
+  static constexpr int kGreensAndPlaces = 2;
 
-  Kind kind = kNothing;
-  unsigned char greens[2] = {};  ///< The endpoints' codes.
-  unsigned places = 0;           ///< Two bits for each texel.
+  int kind;
+  int greens[2];    ///< The endpoints' codes.
+  unsigned places;  ///< Two bits for each texel.
+};
+
+/// How one step draws its samples.
+struct Draw {
+  unsigned key;
+  float filteredShare;     ///< The rest lie at the centres of texels.
+  float anisotropicShare;  ///< Of the filtered ones, in a step of the network.
+};
+
+struct AdamStep {
+  float rate;
+  float beta1;
+  float beta2;
+  float correction1 SUBSET_DEFAULT(1);  ///< 1 / (1 - beta1^t).
+  float correction2 SUBSET_DEFAULT(1);
+};
+
+/// How near the places, or the endpoints, are to what BC1 can store.
+struct Rounding {
+  float rate;
+  float noise;    ///< The width of the noise that stands for rounding, in steps.
+  float capture;  ///< A value within this many steps of a storable one becomes it, for good.
+};
+
+/// What one pass over the blocks does with the gradients, before it clears them and expands the blocks anew.
+struct BlockStep {
+  unsigned key;
+  /// If it is a texture's number, that one's blocks are fitted afresh, for a linear network, and the others are kept.
+  /// If it is kTextures, all blocks are set to the middle. If it is negative, all take a step of Adam.
+  int fit SUBSET_DEFAULT(-1);
+  float curvature[3];  ///< Of the loss in each channel of the texture that is fitted.
+  AdamStep adam;
+  Rounding places;
+  Rounding endpoints[kTextures];
+  float skew[3];     ///< How much nearer to its endpoint than a third this step's GPU puts each channel.
+  float texelNoise;  ///< Stands for the GPU's rounding.
+};
+
+// Shaders have their own of these two, which read buffers.
+#ifdef __cplusplus
+struct Problem {
+  int paddedOutputs = 0;  ///< A multiple of 4. Each target texel has that many codes.
+  OutputRule outputs[kMaxOutputs] = {};
+  int mipCount = 0;
+  TargetMip mips[kMaxMips] = {};
+  bool tiles[2] = {};  ///< Along each axis, whether to train for a sampler that wraps as well as for one that clamps.
+
+  int shifts[kTextures] = {};  ///< Mip m reads level m - shift of a texture, or its nearest.
+  int firstLevel[kTextures + 1] = {};
+  Level levels[kTextures * kMaxMips] = {};
+  int blockCount = 0;
+
+  /// Texture k < maskCount holds output masks[k] as it is, in its green. That output's weights are not trained.
+  int maskCount = 0;
+  int masks[kTextures] = {};
 };
 
 /// The arrays of a training, in a device's memory. All but the targets, the pins and the network start as zeros.
@@ -138,41 +187,7 @@ struct Arrays {
   const float* network;
   float* chunkSums;  ///< kSums for each chunk.
 };
+#endif
 
-/// How one step draws its samples.
-struct Draw {
-  unsigned key = 0;
-  float filteredShare = 0;     ///< The rest lie at the centres of texels.
-  float anisotropicShare = 0;  ///< Of the filtered ones, in a step of the network.
-};
-
-struct AdamStep {
-  float rate = 0;
-  float beta1 = 0;
-  float beta2 = 0;
-  float correction1 = 1;  ///< 1 / (1 - beta1^t).
-  float correction2 = 1;
-};
-
-/// How near the places, or the endpoints, are to what BC1 can store.
-struct Rounding {
-  float rate = 0;
-  float noise = 0;    ///< The width of the noise that stands for rounding, in steps.
-  float capture = 0;  ///< A value within this many steps of a storable one becomes it, for good.
-};
-
-/// What one pass over the blocks does with the gradients, before it clears them and expands the blocks anew.
-struct BlockStep {
-  unsigned key = 0;
-  /// If it is a texture's number, that one's blocks are fitted afresh, for a linear network, and the others are kept.
-  /// If it is kTextures, all blocks are set to the middle. If it is negative, all take a step of Adam.
-  int fit = -1;
-  float curvature[3] = {};  ///< Of the loss in each channel of the texture that is fitted.
-  AdamStep adam;
-  Rounding places;
-  Rounding endpoints[kTextures];
-  float skew[3] = {};    ///< How much nearer to its endpoint than a third this step's GPU puts each channel.
-  float texelNoise = 0;  ///< Stands for the GPU's rounding.
-};
-
-}  // namespace minidxnn::filtered
+}  // namespace filtered
+}  // namespace minidxnn

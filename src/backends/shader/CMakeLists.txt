@@ -1,11 +1,13 @@
 # One translation unit: these files are short, and share their headers.
 add_library(minidxnn-shader OBJECT
   apis.cpp
+  built_in.cpp
   ceilings.cpp
   compilation.cpp
   context.cpp
   device_model.cpp
   emulated/emulated_api.cpp
+  filtered_trainer.cpp
   gradients.cpp
   kernel_source.cpp
   model_plan.cpp
@@ -15,6 +17,7 @@ add_library(minidxnn-shader OBJECT
   shader_network.cpp
   shader_trainer.cpp
   slots.cpp
+  tiled_trainer.cpp
 )
 minidxnn_compiler_options(minidxnn-shader)
 set_target_properties(minidxnn-shader PROPERTIES POSITION_INDEPENDENT_CODE ON UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
@@ -29,7 +32,11 @@ set(include ${PROJECT_SOURCE_DIR}/include)
 set(folder ${CMAKE_CURRENT_SOURCE_DIR})
 file(GLOB_RECURSE library CONFIGURE_DEPENDS RELATIVE ${include} ${include}/*.hlsl ${include}/*.hlsli)
 file(GLOB kernels CONFIGURE_DEPENDS RELATIVE ${folder}/kernels kernels/*.hlsl kernels/*.hlsli)
-minidxnn_embed_sources(minidxnn shaderSources BASE ${include} FILES ${library} BASE ${folder}/kernels FILES ${kernels})
+set(rules
+  backends/filtered/blocks-inl.hpp backends/filtered/problem.hpp backends/filtered/samples-inl.hpp backends/subset.hpp
+  backends/tiled/problem.hpp backends/tiled/rules.hpp decoder/tiled_format.hpp)
+minidxnn_embed_sources(minidxnn shaderSources BASE ${include} FILES ${library} BASE ${folder}/kernels FILES ${kernels}
+  BASE ${PROJECT_SOURCE_DIR}/src FILES ${rules})
 file(GLOB_RECURSE fallback CONFIGURE_DEPENDS RELATIVE ${include} ${include}/minidxnn/cpp/*.hpp)
 minidxnn_embed_sources(minidxnn emulationSources
   BASE ${include} FILES ${fallback} minidxnn/error.hpp
@@ -42,3 +49,4 @@ endif()
 
 add_subdirectory(d3d12)
 add_subdirectory(vulkan)
+include(BuiltIn.cmake)

@@ -44,11 +44,13 @@ struct Features {
 
   std::string description;      ///< The hardware and the driver.
   bool software = false;        ///< The driver runs on the CPU.
+  bool integrated = false;      ///< It is part of the processor. Only Vulkan tells.
   bool byteDotProducts = true;  ///< Shader Model 6.4's.
   Thread thread;
   Wave wave;
   std::uint32_t groupsharedBytes = 0;
   std::uint64_t maxBufferBytes = 0;  ///< That a shader can address.
+  std::string whyNoCompiler;         ///< Unless it is empty, only the kernels that the build compiled can run.
 };
 
 /// It may be released while queued work uses it, but not after its device.
@@ -70,6 +72,7 @@ struct Shader {
   /// The implementation defines the macros that choose this path in mlp.hlsl, all but MINIDXNN_WAVES_PER_GROUP.
   MatrixPath path = MatrixPath::Plain;
   std::uint32_t threadsPerGroup = 0;  ///< As in its [numthreads], which has one dimension.
+  std::string name;                   ///< Under which the build may have compiled it: see built_in.hpp.
 };
 
 struct Dispatch {
@@ -110,6 +113,8 @@ class Device {
   /// From one buffer to another, into or out of an optimal layout.
   virtual void convert(Buffer& from, Buffer& to, std::span<const MatrixConversion> matrices) = 0;
 
+  /// Has the queued work begin, and does not wait for it.
+  virtual void flush() {}
   /// Waits for the queued work.
   virtual void finish() = 0;
 };

@@ -93,8 +93,8 @@ void Context::dispatchPaced(compute::Pipeline& compiled, const compute::Dispatch
   pace.record(work, std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
 }
 
-compute::Pipeline& Context::kernel(const std::string& file) {
-  return pipeline({"#include \"" + file + "\"\n", compute::MatrixPath::Plain, kThreads});
+compute::Pipeline& Context::kernel(const std::string& file, compute::MatrixPath path, std::uint32_t threads) {
+  return pipeline({"#include \"" + file + "\"\n", path, threads, file.substr(0, file.find('.'))});
 }
 
 }  // namespace minidxnn::shader

@@ -67,8 +67,9 @@ class Context {
   void onFirstWorkingPath(compute::MatrixPath first, const std::function<void(compute::MatrixPath)>& attempt);
   /// Why it has had to, once for each path.
   std::vector<std::string> pathFailures();
-  /// That of a file of kernels/ with kThreads threads in a group, and no matrices.
-  compute::Pipeline& kernel(const std::string& file);
+  /// That of a file of kernels/. Unless the build has compiled it, it is compiled now.
+  compute::Pipeline& kernel(const std::string& file, compute::MatrixPath path = compute::MatrixPath::Plain,
+                            std::uint32_t threads = kThreads);
 
   /// How many groups, at most `limit`, one dispatch may have and stay far from the driver's watchdog.
   std::size_t mostGroups(const compute::Pipeline& compiled, std::size_t limit);

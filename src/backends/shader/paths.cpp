@@ -15,12 +15,14 @@ MatrixPath pathAfter(const compute::Features& features, MatrixPath path) {
   return path == MatrixPath::Thread && hasPath(features, MatrixPath::Wave) ? MatrixPath::Wave : MatrixPath::Plain;
 }
 
-std::string describeFailure(MatrixPath path, MatrixPath next, std::string_view error) {
+std::string summaryOf(std::string_view error) {
   const auto lineAt = [&](std::size_t start) { return error.substr(start, error.find('\n', start) - start); };
   const std::size_t detail = error.find("error:", error.find('\n'));
-  return fmt::format("the {} path failed, so the {} path was taken: {}{}{}", nameOf(path), nameOf(next), lineAt(0),
-                     detail == std::string_view::npos ? "" : " ",
-                     detail == std::string_view::npos ? "" : lineAt(detail));
+  return detail == std::string_view::npos ? std::string(lineAt(0)) : fmt::format("{} {}", lineAt(0), lineAt(detail));
+}
+
+std::string describeFailure(MatrixPath path, MatrixPath next, std::string_view error) {
+  return fmt::format("the {} path failed, so the {} path was taken: {}", nameOf(path), nameOf(next), summaryOf(error));
 }
 
 MatrixPath trainingPath(const compute::Features& features, MatrixPath path, bool optimal) {

@@ -22,6 +22,7 @@ bool hasPath(const compute::Features& features, compute::MatrixPath path);
 compute::MatrixPath pathAfter(const compute::Features& features, compute::MatrixPath path);
 
 /// One line, from an error that may hold a compiler's whole log.
+std::string summaryOf(std::string_view error);
 std::string describeFailure(compute::MatrixPath path, compute::MatrixPath next, std::string_view error);
 
 /// Where a device opened on `path` runs its backward passes, if the model fits the optimal layouts or not.

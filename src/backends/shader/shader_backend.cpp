@@ -15,11 +15,13 @@ namespace {
 
 class ShaderBackend final : public detail::Backend {
  public:
-  ShaderBackend(DeviceInfo info, std::unique_ptr<compute::Device> device, compute::MatrixPath path, bool pathWasChosen)
-      : info_(std::move(info)), context_(std::move(device), path, pathWasChosen) {}
+  ShaderBackend(DeviceInfo info, std::unique_ptr<compute::Device> device, compute::MatrixPath path,
+                const DeviceOptions& options)
+      : info_(std::move(info)), threads_(options.threads), context_(std::move(device), path, !options.path.empty()) {}
 
   const DeviceInfo& info() const override { return info_; }
   bool isHost() const override { return false; }
+  int hostThreads() const override { return threads_ > 0 ? threads_ : Backend::hostThreads(); }
   Context* shaderContext() override { return &context_; }
 
   std::string fallbackReason() const override {
@@ -63,6 +65,7 @@ class ShaderBackend final : public detail::Backend {
 
  private:
   DeviceInfo info_;
+  int threads_;
   Context context_;
 };
 
@@ -80,10 +83,14 @@ DeviceInfo describe(std::string name, const compute::Adapter& adapter) {
                   .description = adapter.features.description,
                   .software = adapter.features.software,
                   .gpu = !adapter.features.software,
-                  .runsShaders = true};
+                  .canCompress = true,
+                  .runsShaders = adapter.features.whyNoCompiler.empty()};
   for (const compute::MatrixPath path : kPaths) {
     if (hasPath(adapter.features, path)) info.paths.emplace_back(nameOf(path));
     info.notes.push_back(describePath(adapter.features, path));
+  }
+  if (!info.runsShaders) {
+    info.notes.push_back("it compresses and decodes textures, but runs no model: " + adapter.features.whyNoCompiler);
   }
   return info;
 }
@@ -105,8 +112,7 @@ std::shared_ptr<detail::Backend> open(const DeviceInfo& info, const DeviceOption
   const std::size_t colon = info.name.find(':');
   const std::size_t index = colon == std::string::npos ? 0 : std::stoul(info.name.substr(colon + 1));
   const compute::MatrixPath path = *std::ranges::find(kPaths, info.paths.front(), nameOf);
-  return std::make_shared<ShaderBackend>(info, findApi(info.name.substr(0, colon))->open(index), path,
-                                         !options.path.empty());
+  return std::make_shared<ShaderBackend>(info, findApi(info.name.substr(0, colon))->open(index), path, options);
 }
 
 }  // namespace minidxnn::shader

@@ -4,6 +4,7 @@
 
 #include <cstring>
 
+#include "backends/shader/built_in.hpp"
 #include "backends/shader/compilation.hpp"
 #include "minidxnn/error.hpp"
 #include "minidxnn/spirv.hpp"
@@ -35,6 +36,8 @@ std::string trialFault(MatrixPath path, Target target) {
 
 }  // namespace
 
+std::string whyNoKernels(Target target) { return hasBuiltInKernels(target) ? "" : whyNoCompiler(target); }
+
 std::string whyNoCompiler(Target target) {
   if (std::string reason = whyNoCompiler(); !reason.empty()) return reason;
   const std::string fault = trialFault(MatrixPath::Plain, target);
@@ -44,13 +47,19 @@ std::string whyNoCompiler(Target target) {
 }
 
 void keepCompilablePaths(Features& features, Target target) {
+  features.whyNoCompiler = whyNoCompiler(target);
   if (!features.thread.inference && features.wave.lanes == 0) return;
-  const std::string fault = trialFault(MatrixPath::Wave, target);
-  if (fault.empty()) return;
-  const std::string reason = fmt::format("'{}' is too old for it ({}); set the DXC variable to {}", dxcProgram(), fault,
-                                         target == Target::SpirV ? "a newer one" : "the 1.10 preview or later");
+  std::string reason = features.whyNoCompiler;
+  if (reason.empty()) {
+    const std::string fault = trialFault(MatrixPath::Wave, target);
+    if (fault.empty()) return;
+    reason = fmt::format("'{}' is too old for it ({}); set the DXC variable to {}", dxcProgram(), fault,
+                         target == Target::SpirV ? "a newer one" : "the 1.10 preview or later");
+  }
   if (features.thread.inference) features.thread = {.whyNot = reason};
-  if (features.wave.lanes > 0) features.wave = {.whyNot = reason};
+  if (features.wave.lanes > 0 && builtInKernel("tiled_network", MatrixPath::Wave, target, features).empty()) {
+    features.wave = {.whyNot = reason};
+  }
 }
 
 std::string whyNoCompiler() {
@@ -82,6 +91,9 @@ std::vector<std::string> pathOptions(MatrixPath path, Target target, const Featu
 }
 
 std::string compile(const Shader& shader, Target target, const Features& features) {
+  if (const std::string_view code = builtInKernel(shader.name, shader.path, target, features); !code.empty()) {
+    return std::string(code);
+  }
   if (const std::string reason = whyNoCompiler(); !reason.empty()) throw DeviceError(reason);
   const bool usesMatrices = shader.path != MatrixPath::Plain;
   std::vector<std::string> options = pathOptions(shader.path, target, features);

@@ -1,15 +1,17 @@
 #pragma once
 
-// What the encoder of the tiled profiles and the kernels that train for it agree on. NVRTC compiles this too, so it
-// uses no standard header.
+// What the encoder of the tiled profiles and the kernels that train for it agree on. NVRTC and DXC compile this too:
+// see backends/subset.hpp.
 //
 // Kernels work on a block of texels at a time. They update the block's own latents at once, and add what the block
 // wants of its neighbours' latents to their momentum, so no gradient is ever stored. Blocks that touch have different
 // colours and never run together, which makes the result the same in any order.
 
+#include "backends/subset.hpp"
 #include "decoder/tiled_format.hpp"
 
-namespace minidxnn::tiled {
+namespace minidxnn {
+namespace tiled {
 
 inline constexpr int kBlockWidth = 32;
 inline constexpr int kBlockHeight = 16;
@@ -19,7 +21,6 @@ inline constexpr int kColours = 4;
 inline constexpr int kBands = 4;
 inline constexpr int kBandTexels = kBlockTexels / kBands;
 inline constexpr int kMaxMips = 15;
-inline constexpr int kMaxHidden = kDefaultShape.hidden[0] + kDefaultShape.hidden[1];
 
 /// Training divides the format's inputs and activations by this, so that they and the weights are near 1.
 inline constexpr float kUnit = 64;
@@ -36,6 +37,9 @@ constexpr int windowHeight(int level) { return (kBlockHeight >> cellShift(level)
 constexpr float windowPosition(int level, int x) {
   return (static_cast<float>(x) + 0.5F) / static_cast<float>(1 << cellShift(level)) + 0.5F;
 }
+
+#ifdef __cplusplus
+inline constexpr int kMaxHidden = kDefaultShape.hidden[0] + kDefaultShape.hidden[1];
 
 struct Grid {
   int across;
@@ -71,6 +75,7 @@ struct Layout {
     return firstLatent[level] + (1ULL * place * features[level] << 2 * groupShift(level));
   }
 };
+#endif
 
 struct Block {
   unsigned short x;
@@ -125,4 +130,12 @@ struct Step {
   MipSettings mips[kMaxMips];
 };
 
-}  // namespace minidxnn::tiled
+// A GPU's sums are in fixed point, so that their order does not matter.
+inline constexpr float kWeightSumScale = 512;
+inline constexpr float kGainSumScale = 4096;
+inline constexpr float kTapSumScale = 4096;
+inline constexpr float kErrorSumScale = 1 << 20;
+inline constexpr float kBitSumScale = 256;
+
+}  // namespace tiled
+}  // namespace minidxnn

@@ -5,11 +5,12 @@
 
 #include "backends/tiled/problem.hpp"
 
-#ifndef __CUDACC_RTC__
+#if defined(__cplusplus) && !defined(__CUDACC_RTC__)
 #include <cmath>
 #endif
 
-namespace minidxnn::tiled {
+namespace minidxnn {
+namespace tiled {
 
 constexpr float atLeast(float value, float low) { return value < low ? low : value; }
 constexpr float atMost(float value, float high) { return value > high ? high : value; }
@@ -42,7 +43,7 @@ constexpr Latent withMomentum(float momentum) {
 /// The largest value that a width holds.
 constexpr float reachOf(float width) {
   // Within 0.3% of a power of two, and exact for a whole width.
-  const auto whole = static_cast<int>(width);
+  const int whole = static_cast<int>(width);
   const float rest = width - static_cast<float>(whole);
   return 0.5F * static_cast<float>(1 << whole) * (1 + rest * (0.66F + 0.34F * rest)) - 0.5F;
 }
@@ -61,23 +62,24 @@ struct GroupView {
   float settled;
 
   float normaliser;  ///< From the gradient of the loss by a latent to a push.
-  float growth = 1;  ///< Undoes a shrinking that the latents have had, and their gain has yet to follow.
+  float growth;      ///< Undoes a shrinking that the latents have had, and their gain has yet to follow.
 };
 
-inline GroupView viewOf(Group group, int level, const Phase& phase) {
+inline GroupView viewOf(Group group, int level, SUBSET_IN(Phase) phase) {
   const float reach = reachOf(group.width);
   const float spread = sqrtf(atMost(group.width, 1));
   const bool relaxed = phase.relaxed != 0;
   // Below one bit, noise must blur a latent's sign, or it would tell a whole bit for the price of less.
   const float whole = atLeast(2 * atMost(group.width, 1) - 1, 0);
   const float slack = 0.5F * whole * whole;
-  return {reach,
-          relaxed ? reach + slack * spread : 1e3F,
-          relaxed ? reach + (0.5F - slack) * spread : reach,
-          phase.noise * spread,
-          phase.settled[level],
-
-          phase.bitsPerLoss / sqrtf(group.meanSquare)};
+  const GroupView view = {reach,
+                          relaxed ? reach + slack * spread : 1e3F,
+                          relaxed ? reach + (0.5F - slack) * spread : reach,
+                          phase.noise * spread,
+                          phase.settled[level],
+                          phase.bitsPerLoss / sqrtf(group.meanSquare),
+                          1};
+  return view;
 }
 
 constexpr float fractionOf(unsigned bits) {
@@ -93,7 +95,7 @@ struct Seen {
 };
 
 /// A latent as the network sees it: with noise, and rounded softly.
-inline Seen see(Latent latent, unsigned index, const GroupView& group, const Phase& phase) {
+inline Seen see(Latent latent, unsigned index, SUBSET_IN(GroupView) group, SUBSET_IN(Phase) phase) {
   unsigned hash = (index ^ phase.seed) * 0x9E3779B1U;
   hash = (hash ^ hash >> 15) * 0x85EBCA77U;
   hash = (hash ^ hash >> 13) * 0xC2B2AE3DU;
@@ -103,20 +105,22 @@ inline Seen see(Latent latent, unsigned index, const GroupView& group, const Pha
   const float boundary = floorf(noisy + 0.5F);
   const float ramp = (noisy - boundary) * (settled ? 1e4F : phase.sharpness);
   const float rounded = boundary + within(ramp, 0.5F);
-  return {within(rounded, group.after),
-          (fabsf(ramp) <= 0.5F) & (fabsf(rounded) <= (phase.relaxed != 0 ? 1e3F : group.after)) ? 1.0F : 0.0F};
+  const Seen seen = {
+      within(rounded, group.after),
+      (fabsf(ramp) <= 0.5F) & (fabsf(rounded) <= (phase.relaxed != 0 ? 1e3F : group.after)) ? 1.0F : 0.0F};
+  return seen;
 }
 
 /// `gradient` is that of the loss by the latent as it was seen.
-constexpr float pushOf(float gradient, const GroupView& group) {
+constexpr float pushOf(float gradient, SUBSET_IN(GroupView) group) {
   return within(gradient * group.normaliser, kLargestPush);
 }
 
 /// What to add to a latent of another block.
-constexpr Latent nudgeOf(float push, const Phase& phase) { return withMomentum(push * (1 - phase.momentum)); }
+constexpr Latent nudgeOf(float push, SUBSET_IN(Phase) phase) { return withMomentum(push * (1 - phase.momentum)); }
 
-inline Latent move(Latent latent, unsigned index, float push, float shrink, const GroupView& group,
-                   const Phase& phase) {
+inline Latent move(Latent latent, unsigned index, float push, float shrink, SUBSET_IN(GroupView) group,
+                   SUBSET_IN(Phase) phase) {
   const float momentum = within(momentumOf(latent) + push * (1 - phase.momentum), kLargestPush);
   const float moved = valueOf(latent) * shrink - (isSettled(index, group.settled) ? 0 : phase.rate) * momentum;
   return withValue(within(moved, atMost(group.reach + phase.overshoot, 127.9F))) |
@@ -129,22 +133,24 @@ struct Leverage {
   float byStep;  ///< By its logarithm, if the latent shrinks to make up for it.
 };
 
-inline Leverage leverageOf(Latent latent, float seen, const GroupView& group) {
+inline Leverage leverageOf(Latent latent, float seen, SUBSET_IN(GroupView) group) {
   const float value = valueOf(latent);
   const bool clamped = (fabsf(value) > group.before) | (fabsf(seen) >= group.after);
-  return {clamped ? (value < 0 ? -1.0F : 1.0F) : 0, clamped ? seen : seen - value};
+  const Leverage leverage = {clamped ? (value < 0 ? -1.0F : 1.0F) : 0, clamped ? seen : seen - value};
+  return leverage;
 }
 
 /// The group after a step, from the means over its latents of the squared pushes and the pushes outwards at the ends. A
 /// width grows if the wider range would save more than its bits cost.
-inline Group adapt(Group group, int level, float squaredPush, float pressure, const Phase& phase) {
+inline Group adapt(Group group, int level, float squaredPush, float pressure, SUBSET_IN(Phase) phase) {
   constexpr float kForgetting = 0.15F;
   // Gradients smaller than its root move a latent by less than the rate.
   constexpr float kLeastSquare = 0.6F;
   const float saving = pressure * sqrtf(group.meanSquare) * 0.6931472F * (reachOf(group.width) + 0.5F);
   const float width = group.width + phase.widthRate * within(saving - 1, 12);
-  return {level == kBase ? group.width : atMost(atLeast(width, 0), kMaxBits),
-          group.meanSquare * (1 + kForgetting * (squaredPush - 1)) + kForgetting * kLeastSquare};
+  const Group adapted = {level == kBase ? group.width : atMost(atLeast(width, 0), kMaxBits),
+                         group.meanSquare * (1 + kForgetting * (squaredPush - 1)) + kForgetting * kLeastSquare};
+  return adapted;
 }
 
 /// A plane or an activation of an integer profile.
@@ -163,14 +169,15 @@ struct SampleError {
 };
 
 /// Decoders clamp, so an output beyond the end of its range is right if the target is at that end.
-inline SampleError errorOf(float output, int target, const OutputScale& scale) {
+inline SampleError errorOf(float output, int target, SUBSET_IN(OutputScale) scale) {
   const float share = atMost(atLeast(static_cast<float>(target - 1) * (1 / kTargetSteps), 0), 1);
   const float wanted = scale.low + (scale.high - scale.low) * share;
   float error = output - wanted + (target == kSolidLow ? scale.margin : 0) - (target == kSolidHigh ? scale.margin : 0);
   error = target <= kSolidLow + 1 ? atLeast(error, 0) : error;
   error = target >= kSolidHigh - 1 ? atMost(error, 0) : error;
   const float shown = atMost(atLeast(output, scale.low), scale.high) - wanted;
-  return {error, floorf(shown * (1 / scale.quantum) + 0.5F) * scale.quantum};
+  const SampleError errors = {error, floorf(shown * (1 / scale.quantum) + 0.5F) * scale.quantum};
+  return errors;
 }
 
 /// Whether an epoch takes a block after its neighbour, which is the next one across, or down, or both.
@@ -179,8 +186,8 @@ constexpr bool comesAfter(Block block, bool across, bool down) {
 }
 
 /// Which of a block's bands add to the layers' gradients.
-constexpr bool teachesLayers(int band, Block block, const Step& step) {
-  return ((band + block.x / 2 + block.y / 2 + (step.phase.seed >> 8)) & (step.bandsPerGradient - 1)) == 0;
+constexpr bool teachesLayers(int band, Block block, unsigned seed, int bandsPerGradient) {
+  return ((band + block.x / 2 + block.y / 2 + (seed >> 8)) & (bandsPerGradient - 1)) == 0;
 }
 
 /// The inputs that follow neighbours 4 to 7.
@@ -189,4 +196,5 @@ constexpr float positionInput(int neighbour, int x, int y, int mip) {
   return static_cast<float>(neighbour == 7 ? (mip < 3 ? mip : 3) : 2 * (position & 1) - 1) * (kPositionInput / kUnit);
 }
 
-}  // namespace minidxnn::tiled
+}  // namespace tiled
+}  // namespace minidxnn

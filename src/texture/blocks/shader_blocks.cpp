@@ -96,13 +96,83 @@ class ShaderBlocks {
   shader::SharedBuffer blocks_;
 };
 
+/// The same without DXC, by decode_any_texture.hlsl and encode_samples.hlsl.
+class BuiltInBlocks {
+ public:
+  BuiltInBlocks(const Device& device, shader::Context& context, const Texture& texture, const compute::Shader& decoder,
+                std::span<const BlockTarget> targets, int firstMip)
+      : device_(device),
+        context_(context),
+        texture_(texture),
+        targets_(targets),
+        firstMip_(firstMip),
+        bandRows_(
+            std::min(roundUp(texture.height(firstMip), 4), roundUp(divideUp(kBandTexels, texture.width(firstMip)), 4))),
+        decoder_(context.pipeline(decoder)),
+        packed_(context.bufferOf(pack(texture, {}, firstMip))),
+        samples_(context.createBuffer(sizeof(float) * kAnyTextureChannels * bandRows_ * texture.width(firstMip))),
+        blocks_(context.createBuffer(static_cast<std::size_t>(bandRows_) * roundUp(texture.width(firstMip), 4))) {}
+
+  void operator()(bool fetch) const {
+    for (int mip = firstMip_; mip < texture_.mips(); ++mip) {
+      const int width = texture_.width(mip);
+      for (int y = 0; y < texture_.height(mip); y += bandRows_) {
+        const int rows = std::min(bandRows_, texture_.height(mip) - y);
+        context_.dispatch(decoder_, divideUp<std::size_t>(width * rows, shader::kThreads),
+                          std::array{0, y, width, width * rows, mip},
+                          {.reads = {packed_.get()}, .writes = {samples_.get()}});
+        for (const BlockTarget& target : targets_) {
+          const std::size_t rowBytes = mdxn_block_bytes(target.output.format) * divideUp(width, 4);
+          encode(target.output, width, rows);
+          const std::span<std::byte> whole = target.image->mips[mip - firstMip_];
+          if (fetch)
+            context_.device()->download(*blocks_, 0, whole.subspan(y / 4 * rowBytes, divideUp(rows, 4) * rowBytes));
+        }
+      }
+    }
+  }
+
+ private:
+  /// A fraction of a second on a small GPU.
+  static constexpr int kBandTexels = 1 << 20;
+
+  void encode(const mdxn_block_output& output, int width, int height) const {
+    struct Band {
+      int width, height;
+      float cutoff;
+      std::int32_t channels[4];
+    } band{width, height, output.cutoff};
+    std::ranges::copy(output.channels, band.channels);
+    const int format = static_cast<int>(output.format);
+    compute::Pipeline& encoder =
+        context_.pipeline({fmt::format("#define FORMAT {}\n#include \"encode_samples.hlsl\"\n", format),
+                           compute::MatrixPath::Plain, shader::kThreads, fmt::format("encode_{}", format)});
+    context_.dispatch(encoder, divideUp<std::size_t>(divideUp(width, 4) * divideUp(height, 4), shader::kThreads), band,
+                      {.reads = {samples_.get()}, .writes = {blocks_.get()}});
+  }
+
+  Device device_;  ///< Keeps the context open.
+  shader::Context& context_;
+  Texture texture_;
+  std::span<const BlockTarget> targets_;
+  int firstMip_;
+  int bandRows_;
+  compute::Pipeline& decoder_;
+  shader::SharedBuffer packed_;
+  shader::SharedBuffer samples_;
+  shader::SharedBuffer blocks_;  ///< A byte for each texel, at most.
+};
+
 }  // namespace
 
 BlockWork shaderBlockWork(const Device& device, const Texture& texture, std::span<const BlockTarget> targets,
                           int firstMip) {
   shader::Context* const context = Access::backend(device)->shaderContext();
   if (context == nullptr || !hasShaderBuffer(texture)) return {};
-  return ShaderBlocks(device, *context, texture, targets, firstMip);
+  if (context->features().whyNoCompiler.empty()) return ShaderBlocks(device, *context, texture, targets, firstMip);
+  const std::optional<compute::Shader> decoder = anyTextureKernel(texture);
+  if (!decoder) return {};
+  return BuiltInBlocks(device, *context, texture, *decoder, targets, firstMip);
 }
 
 }  // namespace minidxnn::detail

@@ -1,5 +1,6 @@
 target_sources(minidxnn PRIVATE
   components.cpp
+  devices.cpp
   encoder.cpp
   goals.cpp
   layout.cpp
@@ -19,6 +20,7 @@ target_sources(minidxnn PRIVATE
   steering.cpp
   tile_costs.cpp
   training.cpp
+  trial.cpp
 )
 
 if(NOT MSVC)

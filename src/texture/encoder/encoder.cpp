@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine/access.hpp"
+#include "texture/encoder/devices.hpp"
 #include "texture/encoder/training.hpp"
 
 namespace minidxnn::encoder {
@@ -76,7 +77,7 @@ Texture Encoder::encode(Request request, double reserve) {
   for (int mip = coded_; mip < material_.mips(); ++mip)
     data.plain[mip - coded_] = plainMip(material_, outputs_.list, mip);
   Texture texture = makeTiledTexture(data);
-  if (hasMasks()) addMaskPatches(device_, texture, parts_, data.patches);
+  if (hasMasks()) addMaskPatches(judgeFor(device_), texture, parts_, data.patches);
   maskBytes_ = static_cast<double>(bytesOf(data.patches) - bytesOf(outliers_));
   return maskBytes_ > 0 ? makeTiledTexture(data) : texture;
 }

@@ -5,6 +5,7 @@
 #include <numeric>
 #include <utility>
 
+#include "texture/encoder/devices.hpp"
 #include "texture/samples.hpp"
 
 namespace minidxnn::encoder {
@@ -93,8 +94,8 @@ double PartTraining::fitPalette(double bits) {
 
 void PartTraining::begin() {
   std::vector<Latent> latents = firstLatents(part_, components_, quantizers_, groups_, shop_.pool);
-  trainer_ = shop_.backend.makeTiledTrainer(
-      {layout_, part_.targets, shuffledBlocks(layout_, shop_.seed), std::move(latents), std::move(groups_)});
+  trainer_ = makeTrainer(shop_.backend, {layout_, part_.targets, shuffledBlocks(layout_, shop_.seed),
+                                         std::move(latents), std::move(groups_)});
 }
 
 std::array<std::array<std::uint8_t, kTapFeatures>, 2> PartTraining::tapGains() const {

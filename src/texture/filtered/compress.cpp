@@ -5,6 +5,7 @@
 
 #include "backends/cpu/filtered_trainer.hpp"
 #include "backends/cuda/filtered_trainer.hpp"
+#include "backends/shader/filtered_trainer.hpp"
 #include "engine/access.hpp"
 #include "model/formulas.hpp"
 #include "support/memory.hpp"
@@ -28,6 +29,12 @@ void requireMemory(detail::Backend& backend, const Problem& problem, std::span<c
       fmt::format("training these latents takes {:.2f} GB of memory, but {} has {:.2f} GB free; allow fewer bits per "
                   "texel, or compress smaller maps",
                   needed / 1e9, backend.info().name, free / 1e9));
+}
+
+std::unique_ptr<Trainer> trainerOn(detail::Backend& backend, const Job& job) {
+  if (cuda::Gpu* const gpu = backend.cudaGpu()) return cuda::makeFilteredTrainer(*gpu, job);
+  if (shader::Context* const context = backend.shaderContext()) return shader::makeFilteredTrainer(*context, job);
+  return cpu::makeFilteredTrainer(backend, job);
 }
 
 /// A mask is trained at the scale of its weight, but stored at one that fp16 holds exactly.
@@ -147,9 +154,7 @@ class Encoder {
     const Job job{problem, targets_.codes, pins};
     detail::Backend& backend = *detail::Access::backend(device_);
     requireMemory(backend, problem, targets_.codes);
-    const std::unique_ptr<Trainer> trainer = backend.cudaGpu() != nullptr
-                                                 ? cuda::makeFilteredTrainer(*backend.cudaGpu(), job)
-                                                 : cpu::makeFilteredTrainer(backend, job);
+    const std::unique_ptr<Trainer> trainer = trainerOn(backend, job);
     std::vector<float> network =
         train(*trainer, problem, start, effortFor(options_.preset.value_or(defaultPreset(device_)), problem), key,
               [&](double fraction, double loss) {

@@ -27,8 +27,7 @@ Pin pinOf(const std::array<float, kBlockTexels>& values, float cutoff) {
   int second = 0;
   while (greenOf(first) > lowest) --first;
   while (greenOf(second) < highest) ++second;
-  Pin pin{first == second ? Pin::kGreens : Pin::kGreensAndPlaces,
-          {static_cast<unsigned char>(first), static_cast<unsigned char>(second)}};
+  Pin pin{first == second ? Pin::kGreens : Pin::kGreensAndPlaces, {first, second}};
 
   const float start = greenOf(first);
   const float length = greenOf(second) - start;

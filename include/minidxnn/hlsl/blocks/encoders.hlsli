@@ -20,11 +20,11 @@
 #endif
 
 // A CPU keeps channels in registers. Unrolling its texels, or inlining a BCN_STEP, triples the code for no speed.
-#if !defined(__cplusplus)
+#if !defined(__cplusplus) && !defined(BCN_DRIVER_UNROLLS)
 #define BCN_UNROLLED [unroll]
 #define BCN_ROLLED
 #define BCN_STEP inline
-#elif defined(__GNUC__)
+#elif defined(__cplusplus) && defined(__GNUC__)
 #define BCN_UNROLLED _Pragma("GCC unroll 4")
 #define BCN_ROLLED _Pragma("GCC unroll 1")
 #define BCN_STEP __attribute__((noinline)) inline

@@ -28,7 +28,8 @@ HWY_INLINE Quad multiplyAdd(float factor, const Quad& quad, const Quad& addend) 
   return result;
 }
 
-HWY_INLINE Quad loadCodes(const std::uint16_t* codes) {
+HWY_INLINE Quad loadCodes(const Arrays& arrays, int texel, int outputs, int first) {
+  const unsigned short* codes = arrays.targets + static_cast<long long>(texel) * outputs + first;
   Quad result;
   for (int i = 0; i < 4; i += kQuadLanes) {
     const auto narrow = hn::LoadU(hn::Rebind<std::uint16_t, decltype(kQuad)>(), codes + i);
@@ -104,8 +105,9 @@ HWY_INLINE Lanes ifPositive(const Lanes& test, const Lanes& then, const Lanes& o
 #include "backends/filtered/samples-inl.hpp"
 // Each needs those before it.
 #include "backends/filtered/network-inl.hpp"
-// The last.
+// Likewise.
 #include "backends/filtered/blocks-inl.hpp"
+#include "backends/filtered/update-inl.hpp"
 
 template <int kOutputs>
 HWY_FLATTEN void sumGradientsOfRows(const Problem& problem, const Arrays& arrays, const Draw& draw, int mip,

@@ -69,7 +69,7 @@ class BlockNetwork {
       backward(1, 0, layout_.hidden[0], deltas.last[0], Finish::TimesReluSlope, values.first[0], deltas.first[0]);
       backward(0, 0, inputs_, deltas.first[0], Finish::Add, deltas.last[second_], deltas.last[second_]);
     }
-    if (teachesLayers(band, block_, step_)) {
+    if (teachesLayers(band, block_, step_.phase.seed, step_.bandsPerGradient)) {
       const std::array<const float*, 3> lefts{deltas.first[0], deltas.last[0], deltas.outputs[0]};
       const std::array<const float*, 3> rights{values.last[second_], values.first[0], values.last[0]};
       for (int i = 0; i < 3; ++i)

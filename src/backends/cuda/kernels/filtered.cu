@@ -23,7 +23,8 @@ INLINE Quad multiplyAdd(float factor, Quad quad, Quad sum) {
   return sum;
 }
 
-INLINE Quad loadCodes(const unsigned short* codes) {
+INLINE Quad loadCodes(const Arrays& arrays, int texel, int outputs, int first) {
+  const unsigned short* codes = arrays.targets + static_cast<long long>(texel) * outputs + first;
   const ushort4 four = *reinterpret_cast<const ushort4*>(codes);
   return {
       {static_cast<float>(four.x), static_cast<float>(four.y), static_cast<float>(four.z), static_cast<float>(four.w)}};
@@ -48,8 +49,9 @@ INLINE Quad toFloats(QuadSum sum) {
 #include "filtered/samples-inl.hpp"
 // Each needs those before it.
 #include "filtered/network-inl.hpp"
-// The last.
+// Likewise.
 #include "filtered/blocks-inl.hpp"
+#include "filtered/update-inl.hpp"
 
 INLINE int threadNumber() { return blockIdx.x * blockDim.x + threadIdx.x; }
 

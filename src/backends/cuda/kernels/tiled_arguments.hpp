@@ -41,13 +41,7 @@ constexpr int gradientSlot(int layer, int neuron, int column) {
          neuron % 8 * 4 + column % 8 / 2;
 }
 
-// Sums are in fixed point, so that their order does not matter. They wrap and are never cleared: a step's share is the
-// difference.
-constexpr float kWeightSumScale = 512;
-constexpr float kGainSumScale = 4096;
-constexpr float kErrorSumScale = 1 << 20;
-constexpr float kBitSumScale = 256;
-
+/// They wrap and are never cleared: a step's share is the difference.
 struct TiledSums {
   unsigned weights[firstTiledWeight(3)];
   unsigned biases[firstTiledNeuron(3)];

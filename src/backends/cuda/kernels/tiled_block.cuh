@@ -15,7 +15,6 @@ constexpr int kCoarseCells = windowCells(1) + windowCells(2) + windowCells(kBase
 constexpr int kOwnGroups = 3 * 8 + 2;
 /// A band's activations, as products read them: 160 halves for each texel.
 constexpr int kStagedStride = 160 / kCoreSide * kCoreBytes;
-constexpr float kTapSumScale = 4096;
 
 struct Bounds {
   int left, top, right, bottom;  ///< The last is inside.

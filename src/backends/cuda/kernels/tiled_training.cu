@@ -62,7 +62,8 @@ extern "C" __global__ void __launch_bounds__(kTiledThreads, 2)
 
   float errors[4] = {};
   _Pragma("unroll 1") for (int band = 0; band < kBands; ++band) {
-    BandNetwork(arguments, block, band).train(teachesLayers(band, block, step), errors);
+    BandNetwork(arguments, block, band)
+        .train(teachesLayers(band, block, step.phase.seed, step.bandsPerGradient), errors);
   }
   UNROLL for (int i = 0; i < 4; ++i) {
     UNROLL for (int distance = 4; distance < kWarpSize; distance *= 2) errors[i] +=

@@ -136,6 +136,7 @@ class ComputeDevice final : public compute::Device {
     queue_.convert(conversions_, tracked(from), tracked(to), matrices);
   }
 
+  void flush() override { queue_.submit(); }
   void finish() override { queue_.finish(); }
 
  private:

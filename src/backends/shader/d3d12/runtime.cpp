@@ -86,7 +86,7 @@ Runtime loadRuntime() {
   }
 
   Runtime runtime{.sdkVersion = exportedSdkVersion(), .gpus = listGpus};
-  runtime.whyNoCompiler = [] { return compute::whyNoCompiler(compute::Target::Dxil); };
+  runtime.whyNoCompiler = [] { return compute::whyNoKernels(compute::Target::Dxil); };
   runtime.keepCompilablePaths = [](compute::Features& features) {
     compute::keepCompilablePaths(features, compute::Target::Dxil);
   };

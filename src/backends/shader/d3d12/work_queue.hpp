@@ -49,6 +49,7 @@ class WorkQueue {
   /// Likewise. `conversions` are those of `list()`.
   void convert(const Conversions& conversions, TrackedBuffer& from, TrackedBuffer& to,
                std::span<const compute::MatrixConversion> matrices);
+  void submit();
   void finish();
 
  private:
@@ -63,7 +64,6 @@ class WorkQueue {
   };
 
   void open();
-  void submit();
   void waitFor(std::uint64_t number);
 
   ID3D12Device& device_;

@@ -154,6 +154,7 @@ Adapter describe(VkPhysicalDevice device) {
   adapter.features = {.description = fmt::format("{}, {} {}", +basics.deviceName, +has.properties12.driverName,
                                                  +has.properties12.driverInfo),
                       .software = basics.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU,
+                      .integrated = basics.deviceType == VK_PHYSICAL_DEVICE_TYPE_INTEGRATED_GPU,
                       .thread = threadFeatures(device, has),
                       .wave = waveFeatures(device, has),
                       .groupsharedBytes = basics.limits.maxComputeSharedMemorySize,

@@ -73,6 +73,7 @@ VkCommandBuffer Queue::nextCommand() {
 }
 
 void Queue::submit() {
+  check(failure_, "submit work");
   Batch& batch = batches_[current_];
   if (batch.commandCount == 0) return;
   require(device_.vkEndCommandBuffer(batch.commands), "record commands");

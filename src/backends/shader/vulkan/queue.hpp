@@ -20,6 +20,7 @@ class Queue {
   void upload(std::span<const std::byte> from, VkBuffer to, std::size_t offset);
   void download(VkBuffer from, std::size_t offset, std::span<std::byte> to);
 
+  void submit();
   void finish();
   /// For destructors. A failure lasts, so the next call reports it.
   void finishQuietly() noexcept;
@@ -38,7 +39,6 @@ class Queue {
   /// The batch being filled, with room for one more command and for this much staging.
   Batch& batchWithRoom(std::size_t bytes);
   void barrier(VkCommandBuffer commands, VkPipelineStageFlags2 laterStages) const;
-  void submit();
   void await(Batch& batch);
   void require(VkResult result, std::string_view action);
 

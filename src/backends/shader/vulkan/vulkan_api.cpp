@@ -171,6 +171,7 @@ class VulkanDevice final : public compute::Device {
                                                   infos.data());
   }
 
+  void flush() override { queue_.submit(); }
   void finish() override { queue_.finish(); }
 
  private:
@@ -184,7 +185,7 @@ class VulkanDevice final : public compute::Device {
 std::vector<Adapter> compilableAdapters() {
   std::vector<Adapter> adapters = findAdapters();
   for (Adapter& adapter : adapters) {
-    if (adapter.whyUnusable.empty()) adapter.whyUnusable = compute::whyNoCompiler(compute::Target::SpirV);
+    if (adapter.whyUnusable.empty()) adapter.whyUnusable = compute::whyNoKernels(compute::Target::SpirV);
     if (adapter.whyUnusable.empty()) compute::keepCompilablePaths(adapter.features, compute::Target::SpirV);
   }
   return adapters;

@@ -1,0 +1,29 @@
+#pragma once
+
+// Which device compresses, and on which of its paths.
+
+#include <span>
+
+#include "backends/backend.hpp"
+#include "backends/shader/compute.hpp"
+#include "backends/tiled/trainer.hpp"
+#include "minidxnn/compression_device.hpp"
+
+namespace minidxnn::encoder {
+
+/// The fastest path whose kernels load, and agree with the CPU on a Trial. Throws DeviceError if none does.
+compute::MatrixPath provenPath(shader::Context& context);
+
+std::unique_ptr<tiled::Trainer> makeTrainer(detail::Backend& backend, tiled::Problem problem);
+
+/// Where to decode what `device` has trained. For shaders that is the CPU: compiling one would take longer.
+Device judgeFor(const Device& device);
+
+/// An API's devices. Listing them starts its driver, so that waits until they are wanted.
+using DeviceList = std::function<std::vector<DeviceInfo>()>;
+
+/// The first real GPU that opens and starts the decoder's training kernels, or else the CPU. Its fallbackReason says
+/// why the others were passed over.
+Device firstThatCompresses(std::span<const DeviceList> lists, const DeviceOptions& options, DecoderSize decoder);
+
+}  // namespace minidxnn::encoder
