@@ -2,6 +2,8 @@
 function(minidxnn_install_wheel_contents extension command)
   install(PROGRAMS ${extension} DESTINATION minidxnn COMPONENT wheel)
   install(PROGRAMS ${command} DESTINATION ${SKBUILD_SCRIPTS_DIR} COMPONENT wheel)
-  install(DIRECTORY ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/../include/minidxnn/hlsl
+  set(library ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/../include/minidxnn)
+  install(DIRECTORY ${library}/hlsl ${library}/cpp
     DESTINATION minidxnn/include/minidxnn COMPONENT wheel)
+  install(FILES ${library}/error.hpp DESTINATION minidxnn/include/minidxnn COMPONENT wheel)
 endfunction()
