@@ -47,6 +47,7 @@ EXPLANATIONS: list[tuple[str, Callable[[], bool]]] = [
     (r"^a retail DXC has no Shader Model 6.10", has_dxc),
     (r"no spirv-val", lacks_conda_forge),
     (r"^no test runs on cuda|no CUDA device|no cuda device|NVIDIA('s)? driver", lambda: not has_nvidia_gpu()),
+    (r"^tinycudann is not installed", by_design),  # It is in no registry, and compiles only for a GPU that is present.
     (r"^this machine has a GPU", has_nvidia_gpu),
     (r"MINIDXNN_TEST_DATA is not set", unset("MINIDXNN_TEST_DATA")),
     (r"MINIDXNN_DIRECTX_HEADERS does not name", unset("MINIDXNN_DIRECTX_HEADERS")),

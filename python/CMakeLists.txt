@@ -8,7 +8,8 @@ endif()
 find_package(nanobind CONFIG REQUIRED)
 
 nanobind_add_module(minidxnn-python STABLE_ABI NB_SUPPRESS_WARNINGS
-  native/blocks.cpp native/build.cpp native/engine.cpp native/materials.cpp native/module.cpp native/textures.cpp)
+  native/blocks.cpp native/build.cpp native/engine.cpp native/materials.cpp native/module.cpp native/tensors.cpp
+  native/textures.cpp)
 minidxnn_compiler_options(minidxnn-python)
 target_compile_definitions(minidxnn-python PRIVATE MINIDXNN_VERSION="${PROJECT_VERSION}")
 target_link_libraries(minidxnn-python PRIVATE minidxnn)

@@ -4,8 +4,21 @@ This package needs NumPy alone. `minidxnn.torch` has the PyTorch module, and `mi
 """
 
 from ._build import BuildError, BuildItem, BuildProgress, build, decompress_scene, write_manifest
-from ._config import DenseGridEncoding, HashGridEncoding, Loss, ModelConfig, Optimizer, PositionalEncoding, Schedule
+from ._config import Loss, ModelConfig, Optimizer, Schedule
 from ._device import Device, DeviceInfo, list_devices
+from ._encodings import (
+    CompositeEncoding,
+    ConstantEncoding,
+    DenseGridEncoding,
+    EncodingPart,
+    HashGridEncoding,
+    IdentityEncoding,
+    OneBlobEncoding,
+    PositionalEncoding,
+    SphericalHarmonicsEncoding,
+    StaggeredGridEncoding,
+    TriangleWaveEncoding,
+)
 from ._errors import ArgumentError, DeviceError, Error, FileError
 from ._export import include_folder
 from ._gpu_image import GpuImage
@@ -22,27 +35,35 @@ __all__ = [
     "BuildError",
     "BuildItem",
     "BuildProgress",
+    "CompositeEncoding",
     "CompressProgress",
+    "ConstantEncoding",
     "DenseGridEncoding",
     "Device",
     "DeviceError",
     "DeviceInfo",
+    "EncodingPart",
     "Error",
     "FileError",
     "GpuImage",
     "HashGridEncoding",
+    "IdentityEncoding",
     "Loss",
     "MapErrors",
     "MipQuality",
     "Model",
     "ModelConfig",
     "Network",
+    "OneBlobEncoding",
     "Optimizer",
     "PositionalEncoding",
     "Schedule",
+    "SphericalHarmonicsEncoding",
+    "StaggeredGridEncoding",
     "Texture",
     "Trainer",
     "TrainingStatus",
+    "TriangleWaveEncoding",
     "__version__",
     "build",
     "compress",

@@ -29,6 +29,7 @@ def export_files(
     weights: Weights,
     format: LatentFormat,
     force: bool,
+    gradient: bool = False,
 ) -> list[Path]:
     choice("the type", type, ShaderType)
     choice("the layout", layout, Layout)
@@ -40,7 +41,7 @@ def export_files(
     if language != "hlsl":
         if (type, layout) != ("fp16", "row-major"):
             raise ArgumentError("a plain shader is fp32 in a layout of its own, so type and layout do not apply")
-        return source.export_plain(folder, name, *plain, force)
+        return source.export_plain(folder, name, *plain, gradient, force)
     if (weights, format) != ("auto", "dds"):
         raise ArgumentError("weights and format need the language glsl, wgsl or hlsl-plain")
     return source.export(folder, name, type == "fp16", layout == "row-major", force)

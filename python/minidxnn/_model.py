@@ -56,10 +56,14 @@ class Model:
         layout: Layout = "row-major",
         language: Language = "hlsl",
         weights: Weights = "auto",
+        gradient: bool = False,
         force: bool = False,
     ) -> list[Path]:
-        """Writes a shader that evaluates the model with one call, and its buffers. Returns the files."""
-        return export_files(self._native, folder, name, type, layout, language, weights, "dds", force)
+        """Writes a shader that evaluates the model with one call, and its buffers. Returns the files.
+
+        With `gradient`, a plain shader also has `differentiate_NAME`, for the input's gradient. HLSL always has that.
+        """
+        return export_files(self._native, folder, name, type, layout, language, weights, "dds", force, gradient)
 
     @property
     def config(self) -> ModelConfig:

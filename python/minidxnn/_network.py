@@ -49,7 +49,7 @@ class Network:
         sources, results = rows(given), rows(samples("the outputs", out, self.config.outputs, given.shape[:-1]))
         for part in self._parts(len(sources)):
             with self._lock:
-                self._native.infer(None, packed(sources[part]), results[part], 0)
+                self._native.infer(packed(sources[part]), results[part])
         return out
 
     def backward(self, inputs: ArrayLike, output_gradients: ArrayLike) -> tuple[Floats, Floats]:
@@ -62,6 +62,6 @@ class Network:
         of_inputs = np.empty(sources.shape, np.float32)
         for part in self._parts(len(sources)):
             with self._lock:
-                self._native.backward(None, packed(sources[part]), packed(deltas[part]), of_part, of_inputs[part], 0)
+                self._native.backward(packed(sources[part]), packed(deltas[part]), of_part, of_inputs[part])
             total += of_part
         return total, of_inputs.reshape(given.shape)

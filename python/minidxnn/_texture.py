@@ -11,8 +11,8 @@ import numpy as np
 
 from . import _native
 from ._arguments import AnyArray, PathLike, choice, seed_of, whole
-from ._config import Edge
 from ._device import Device, opened, opened_to_compress
+from ._encodings import Edge
 from ._errors import ArgumentError
 from ._export import Language, LatentFormat, Layout, ShaderType, Weights, export_files
 from ._gpu_image import Blocks, GpuImage

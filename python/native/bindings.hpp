@@ -38,9 +38,9 @@ auto exportFiles(const Source& source, const std::filesystem::path& folder, std:
 
 template <typename Source>
 auto exportPlainFiles(const Source& source, const std::filesystem::path& folder, std::string_view name, int language,
-                      int weights, int container, bool force) {
+                      int weights, int container, bool gradient, bool force) {
   const PortableOptions options{static_cast<ShaderLanguage>(language), static_cast<WeightStorage>(weights),
-                                static_cast<GpuContainer>(container)};
+                                static_cast<GpuContainer>(container), gradient};
   return exportPortable(source, folder, name, options, {.force = force});
 }
 
@@ -48,6 +48,7 @@ void bindBlocks(nb::module_& module);
 void bindBuild(nb::module_& module);
 void bindEngine(nb::module_& module);
 void bindMaterials(nb::module_& module);
+void bindTensors(nb::module_& module);
 void bindTextures(nb::module_& module);
 
 }  // namespace minidxnn::python

@@ -5,25 +5,22 @@
 namespace minidxnn::python {
 namespace {
 
-// Each takes a NumPy array or a DLPack capsule. Nothing is ever converted, as a copy of an output would lose it.
-using Input = nb::ndarray<nb::ro, nb::c_contig>;
-using Output = nb::ndarray<nb::c_contig>;
+// Each takes a NumPy array. Nothing is ever converted, as a copy of an output would lose it.
+using Input = nb::ndarray<nb::ro, nb::c_contig, nb::device::cpu>;
+using Output = nb::ndarray<nb::c_contig, nb::device::cpu>;
 using HostFloats = nb::ndarray<const float, nb::c_contig, nb::device::cpu>;
 
 template <typename Result, typename Tensor>
 Result viewOf(const Tensor& tensor) {
-  if (!tensor.is_valid()) return {};
   const nb::dlpack::dtype type = tensor.dtype();
   if (type.code != nb::dtype<float>().code || (type.bits != 16 && type.bits != 32)) {
     throw ArgumentError("an array must be of float32 or float16");
   }
-  return {tensor.data(), tensor.size(), type.bits == 32 ? DataType::Float32 : DataType::Float16,
-          tensor.device_type() == nb::device::cuda::value ? Memory::Device : Memory::Host};
+  return {tensor.data(), tensor.size(), type.bits == 32 ? DataType::Float32 : DataType::Float16, Memory::Host};
 }
 
 ConstArray view(const Input& tensor) { return viewOf<ConstArray>(tensor); }
 Array view(const Output& tensor) { return viewOf<Array>(tensor); }
-Stream streamAt(std::uintptr_t handle) { return {reinterpret_cast<void*>(handle)}; }
 
 auto describe(const DeviceInfo& info) {
   return std::tuple(info.name, info.available, info.description, info.paths, info.notes, info.software, info.gpu,
@@ -79,29 +76,21 @@ void bindModel(nb::module_& module) {
       .def("export", &exportFiles<Model>, WithoutGil());
 }
 
-/// `parameters`, unless None, replace the network's first. That saves PyTorch's module a second call on every pass.
 void bindNetwork(nb::module_& module) {
   const auto array = nb::arg().noconvert();
-  const auto arrayOrNone = nb::arg().noconvert().none();
   nb::class_<Network>(module, "Network")
       .def(nb::init<const Device&, const Model&>(), WithoutGil())
       .def(
           "infer",
-          [](Network& self, const Input& parameters, const Input& inputs, const Output& outputs,
-             std::uintptr_t stream) {
-            if (parameters.is_valid()) self.setParameters(view(parameters), streamAt(stream));
-            self.infer(view(inputs), view(outputs), streamAt(stream));
-          },
-          arrayOrNone, array, array, nb::arg(), WithoutGil())
+          [](Network& self, const Input& inputs, const Output& outputs) { self.infer(view(inputs), view(outputs)); },
+          array, array, WithoutGil())
       .def(
           "backward",
-          [](Network& self, const Input& parameters, const Input& inputs, const Input& outputGradients,
-             const Output& parameterGradients, const Output& inputGradients, std::uintptr_t stream) {
-            if (parameters.is_valid()) self.setParameters(view(parameters), streamAt(stream));
-            self.backward(view(inputs), view(outputGradients), view(parameterGradients), view(inputGradients),
-                          streamAt(stream));
+          [](Network& self, const Input& inputs, const Input& outputGradients, const Output& parameterGradients,
+             const Output& inputGradients) {
+            self.backward(view(inputs), view(outputGradients), view(parameterGradients), view(inputGradients));
           },
-          arrayOrNone, array, array, arrayOrNone, arrayOrNone, nb::arg(), WithoutGil());
+          array, array, array, array, WithoutGil());
 }
 
 void bindTrainer(nb::module_& module) {

@@ -37,6 +37,7 @@ NB_MODULE(_native, module) {
   nanobind::register_exception_translator(minidxnn::python::translate);
   module.attr("version") = MINIDXNN_VERSION;
   minidxnn::python::bindEngine(module);
+  minidxnn::python::bindTensors(module);
   minidxnn::python::bindTextures(module);
   minidxnn::python::bindBlocks(module);
   minidxnn::python::bindBuild(module);

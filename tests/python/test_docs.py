@@ -1,4 +1,4 @@
-"""Runs docs/python.md, and takes what it exports into a shader."""
+"""Runs the Python pages of the manual, and takes what they export into a shader."""
 
 import os
 import re
@@ -12,7 +12,10 @@ import pytest
 import minidxnn
 
 CHECKOUT = Path(__file__).resolve().parents[2]
-BLOCKS = re.findall(r"^```python\n(.*?)^```", (CHECKOUT / "docs" / "python.md").read_text(), re.M | re.S)
+BLOCKS, TCNN_BLOCKS = (
+    re.findall(r"^```python\n(.*?)^```", (CHECKOUT / "docs" / page).read_text(), re.M | re.S)
+    for page in ("python.md", "from-tiny-cuda-nn.md")
+)
 CXX = os.environ.get("CXX") or shutil.which("c++")
 DXC = os.environ.get("DXC") or shutil.which("dxc")
 
@@ -62,6 +65,7 @@ def numpy_examples(tmp_path_factory):
 def test_the_pytorch_examples_run(numpy_examples):
     pytest.importorskip("torch", reason="PyTorch is not installed").manual_seed(0)
     run([block for block in BLOCKS if "torch" in block], dict(numpy_examples[1]))
+    run(TCNN_BLOCKS, {})
     assert {file.name for file in Path("shaders").glob("*.hlsl")} == {"brdf.hlsl", "field.hlsl"}
 
 
@@ -71,7 +75,7 @@ def test_one_file_agrees_in_python_and_in_its_shader(numpy_examples):
     model, points = minidxnn.Model.load(folder / "waves.mdxn"), names["uv"][:50]
     model.export(".", "exact", type="fp32")
     Path("main.cpp").write_text(AS_CPP)
-    subprocess.run([CXX, "-std=c++20", "-I", CHECKOUT / "include", "main.cpp", "-o", "main"], check=True)
+    subprocess.run([CXX, "-std=c++20", "-I", minidxnn.include_folder(), "main.cpp", "-o", "main"], check=True)
     text = "\n".join(f"{u:.9g} {v:.9g}" for u, v in points)
     printed = subprocess.run(["./main"], input=text, stdout=subprocess.PIPE, text=True, check=True).stdout
     np.testing.assert_allclose(

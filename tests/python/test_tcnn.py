@@ -1,115 +1,203 @@
-"""tiny-cuda-nn's interface. The names and defaults are those of its DOCUMENTATION.md."""
+"""tiny-cuda-nn's interface, against the NumPy model of its conventions."""
 
 import copy
+import itertools
 import math
+import pickle
 
+import numpy as np
 import pytest
+import tcnn_model
+from tcnn_cases import ENCODINGS, GRID, HARMONICS, MLP, composite, of
 from torch_support import assert_near, torch
 
 import minidxnn.tcnn as tcnn
-from minidxnn import ArgumentError, DenseGridEncoding, HashGridEncoding, ModelConfig, PositionalEncoding
+from minidxnn import ArgumentError, ModelConfig, StaggeredGridEncoding
+from minidxnn import Network as NumpyNetwork
 
-GRID = {"otype": "HashGrid", "n_levels": 8, "log2_hashmap_size": 10, "base_resolution": 4, "per_level_scale": 1.5}
-MLP = {"otype": "FullyFusedMLP", "activation": "ReLU", "n_neurons": 32, "n_hidden_layers": 2}
+
+def scrambled(module, device="cpu"):
+    """With tables that matter, and padding that would show."""
+    torch.manual_seed(0)
+    module.params.data = torch.randn(module.params.shape) * 0.2
+    return module.to(device)
+
+
+def check_against_the_model(module, encoding, network, points):
+    """The outputs, and both gradients along random directions."""
+    rng, params = np.random.default_rng(0), module.params.detach().double().cpu().numpy()
+    inputs = points.to(module.params.device).requires_grad_()
+    x, outputs = points.detach().double().numpy(), module(inputs)
+
+    def model(params, x):
+        return tcnn_model.evaluate(encoding, network, module.n_output_dims, params, x)
+
+    assert_near(outputs, torch.from_numpy(model(params, x)))
+    deltas = rng.standard_normal(outputs.shape)
+    outputs.backward(outputs.new_tensor(deltas))
+    step, along_x = 1e-7, rng.standard_normal(x.shape)
+    of_inputs = ((model(params, x + step * along_x) - model(params, x - step * along_x)) * deltas).sum(1) / (2 * step)
+    assert_near((inputs.grad * inputs.new_tensor(along_x)).sum(1), torch.from_numpy(of_inputs))
+    if params.size:
+        along = rng.standard_normal((8, params.size))
+        changes = [((model(params + step * u, x) - model(params - step * u, x)) * deltas).sum() for u in along]
+        assert_near(inputs.new_tensor(along) @ module.params.grad, torch.tensor(changes) / (2 * step))
+
+
+@pytest.mark.parametrize("name", ENCODINGS)
+def test_each_encoding_alone_and_before_a_network(torch_device, name):
+    inputs, encoding = ENCODINGS[name]
+    alone = scrambled(tcnn.Encoding(inputs, encoding), torch_device)
+    check_against_the_model(alone, encoding, None, torch.rand(50, inputs))
+    fused = scrambled(tcnn.NetworkWithInputEncoding(inputs, 3, encoding, MLP), torch_device)
+    check_against_the_model(fused, encoding, MLP, torch.rand(50, inputs))
+
+
+@pytest.mark.parametrize("name", ["hash-3d", "hash-4d", "dense", "tiled", "triangle"])
+def test_inputs_outside_the_unit_cube_are_not_clamped(name):
+    inputs, encoding = ENCODINGS[name]
+    check_against_the_model(scrambled(tcnn.Encoding(inputs, encoding)), encoding, None, torch.rand(50, inputs) * 3 - 1)
+
+
+def test_a_coordinate_that_is_nan_gives_nan(torch_device):
+    points = torch.tensor([[0.5, math.nan, 0.5], [0.1, 0.2, 0.3]])
+    assert tcnn.Encoding(3, GRID).to(torch_device)(points).isnan().all(1).tolist() == [True, False]
+
+
+@pytest.mark.parametrize("activation", tcnn_model.ACTIVATIONS)
+@pytest.mark.parametrize("neurons", [24, 272], ids=["fused", "too-wide-to-fuse"])
+def test_each_activation(activation, neurons):
+    network = {"activation": activation, "output_activation": activation, "n_neurons": neurons, "n_hidden_layers": 1}
+    module = tcnn.Network(5, 17, network)
+    check_against_the_model(
+        module, {"otype": "Identity"}, network, torch.rand(20, 5) * (0.1 if activation == "Sine" else 1)
+    )
+
+
+@pytest.mark.parametrize(("inputs", "outputs", "layers"), [(3, 1, 0), (283, 3, 1), (32, 300, 1), (250, 250, 1)])
+def test_networks_without_hidden_layers_or_with_wide_ends(inputs, outputs, layers):
+    network = {**MLP, "otype": "CutlassMLP", "n_hidden_layers": layers}
+    check_against_the_model(
+        tcnn.Network(inputs, outputs, network), {"otype": "Identity"}, network, torch.rand(9, inputs)
+    )
+
+
+@pytest.mark.parametrize("activation", ["ReLU", "Sine"])
+def test_a_seed_gives_the_numbers_that_it_gives_there(activation):
+    network = {"activation": activation, "n_neurons": 128, "n_hidden_layers": 2}
+    params = tcnn.NetworkWithInputEncoding(3, 2, ENCODINGS["overlapping"][1], network, seed=7).params.detach().cpu()
+    floats = 2 * np.fromiter(tcnn_model.random_floats(7), float, len(params) + 512) - 1
+    expected, used = [], 0
+    for layer, (columns, rows) in enumerate(itertools.pairwise([32, 128, 128, 16])):
+        siren = math.sqrt(6 / columns) if layer else 30 / columns
+        expected.append(
+            floats[used : used + rows * columns] * (siren if activation == "Sine" else math.sqrt(6 / (rows + columns)))
+        )
+        used += rows * columns
+    size = (len(params) - used) // 2
+    threads = math.ceil(size / 4 / 128) * 128
+    for start in (used, used + size):
+        expected.append([1e-4 * floats[start + 4 * (i % threads) + i // threads] for i in range(size)])
+    for ours, theirs in zip(params.split([len(each) for each in expected]), expected, strict=True):
+        assert_near(ours, torch.tensor(theirs))
 
 
 def test_the_defaults_are_those_of_tiny_cuda_nn():
-    module = tcnn.NetworkWithInputEncoding(2, 3, {"otype": "Grid"}, {})
-    grid = HashGridEncoding(levels=16, features=2, log2_entries=19, base_resolution=16, level_scale=2)
-    assert module.config == ModelConfig(inputs=2, encoding=grid, hidden=[128] * 5, outputs=3, bias=False)
-    assert (module.n_input_dims, module.n_output_dims, module.seed) == (2, 3, 1337)
-    assert list(module.state_dict()) == ["params"]
+    module = tcnn.NetworkWithInputEncoding(2, 3, {"otype": "Grid", "log2_hashmap_size": 8}, {})
+    grid = StaggeredGridEncoding(levels=16, features=2, log2_entries=8, base_resolution=16, level_scale=2)
+    assert module.to_model().config == ModelConfig(inputs=2, encoding=grid, hidden=[128] * 5, outputs=3, bias=False)
+    assert (module.n_input_dims, module.n_output_dims, module.seed, module.loss_scale) == (2, 3, 1337, 128)
+    assert list(module.state_dict()) == ["params"] and isinstance(module, tcnn.modules.Module)
+    widths = {"OneBlob": 48, "Frequency": 72, "TriangleWave": 36, "SphericalHarmonics": 16, "Empty": 0}
+    assert {otype: tcnn.Encoding(3, {"otype": otype})(torch.rand(7, 3)).shape[1] for otype in widths} == widths
+    assert tcnn.Encoding(2, {}).n_output_dims == 32
+    assert tcnn.Encoding(2, {"otype": "DenseGrid", "n_levels": 2}).params.numel() == 2 * (16**2 + 256**2)
+    assert tcnn.Encoding(3, HARMONICS, dtype=torch.half)(torch.rand(1, 3)).dtype == torch.half
 
 
-@pytest.mark.parametrize(
-    ("json", "encoding", "width"),
-    [
-        ({"otype": "identity", "scale": 1, "n_dims_to_encode": 2}, None, 2),
-        ({"otype": "Frequency"}, PositionalEncoding(12), 48),
-        ({"otype": "DenseGrid", "n_levels": 1}, DenseGridEncoding(resolution=16, features=2), 2),
-        (
-            {"otype": "Grid", "type": "Dense", "n_levels": 5},
-            HashGridEncoding(levels=5, log2_entries=24, level_scale=2),
-            10,
-        ),
-        (
-            {"otype": "HashGrid", "n_features": 12.0, "n_features_per_level": 4, "interpolation": "linear"},
-            HashGridEncoding(levels=3, features=4, log2_entries=19, level_scale=2),
-            12,
-        ),
-    ],
-)
-def test_each_encoding_is_read(json, encoding, width):
-    module = tcnn.Encoding(2, json)
-    assert (module.config.encoding, module.n_output_dims) == (encoding, width)
-    assert module(torch.rand(7, 2)).shape == (7, width)
+def test_what_tiny_cuda_nn_ignores_is_ignored():
+    encoding = {
+        **GRID,
+        "otype": "hashgrid",
+        "include_xyz": True,
+        "n_dims_to_encode": 9,
+        "stochastic_interpolation": True,
+    }
+    encoding |= {"n_features": np.int64(10), "base_resolution": 3.5, "interpolation": "LINEAR", "mask": None}
+    del encoding["n_levels"]
+    ours = tcnn.NetworkWithInputEncoding(3, 1, encoding, {**MLP, "output_activation": "none", "sphere_init": True})
+    assert ours.to_model() == tcnn.NetworkWithInputEncoding(3, 1, GRID, MLP).to_model()
 
 
 @pytest.mark.parametrize(
     ("encoding", "network", "named"),
     [
-        ({"otype": "SphericalHarmonics", "degree": 4}, {}, "SphericalHarmonics.*it has Identity, Frequency"),
-        ({}, {}, "OneBlob"),
-        ({"otype": "Identity", "scale": 2}, {}, '"scale": 2'),
-        ({**GRID, "type": "Tiled"}, {}, "Tiled"),
-        ({**GRID, "interpolation": "Smoothstep"}, {}, '"interpolation".*Smoothstep'),
-        ({**GRID, "stochastic_interpolation": True}, {}, "stochastic_interpolation"),
-        ({**GRID, "n_level": 4}, {}, '"n_level"'),
+        ({"otype": "Permuto"}, {}, "Permuto.*it has Identity, Frequency"),
+        ({**GRID, "hash": "Rng"}, {}, '"hash".*Rng'),
+        ({**GRID, "fixed_point_pos": True}, {}, "fixed_point_pos"),
         ({**GRID, "n_features": 4}, {}, "determine each other"),
-        ({**GRID, "n_levels": 2.5}, {}, '"n_levels" is 2.5'),
-        ({"otype": "DenseGrid", "per_level_scale": 2}, {}, "Dense.*too large"),
-        (GRID, {"activation": "Softplus"}, '"activation".*Softplus'),
-        (GRID, {"output_activation": "Squareplus"}, '"output_activation".*Squareplus'),
+        ({"otype": "Grid", "n_features": 5}, {}, "multiple of 2"),
+        ({**GRID, "n_levels": "5"}, {}, "\"n_levels\" is '5'"),
+        ({**GRID, "n_levels": 0}, {}, '"n_levels" is 0'),
+        ({**GRID, "per_level_scale": math.nan}, {}, '"per_level_scale" is nan'),
+        ({"otype": "DenseGrid", "per_level_scale": 2}, {}, "parameters"),
+        (HARMONICS, {}, "inputs"),
+        ({"otype": "Composite"}, {}, '"nested" is None'),
+        (composite(), {}, "has any inputs"),
+        (composite(GRID, GRID), {}, "may lack"),
+        (composite(of(3, GRID)), {}, "inputs 0 to 2, but there are 2"),
+        (composite(of(1, {"otype": "OneBlob"}), {"otype": "Identity"}, reduction="Sum"), {}, r"\[1, 16\] outputs"),
+        (GRID, {"activation": "Swish"}, '"activation".*Swish'),
         (GRID, {"otype": "ResNet"}, "ResNet"),
-        (GRID, {"feedback_alignment": True}, "feedback_alignment"),
+        (GRID, {"n_hidden_layers": 10**9}, "n_hidden_layers"),
+        (GRID, "{}", "must be a dict"),
     ],
 )
-def test_an_option_that_we_lack_is_named(encoding, network, named):
+def test_what_cannot_be_done_is_named(encoding, network, named):
     with pytest.raises(ArgumentError, match=named):
         tcnn.NetworkWithInputEncoding(2, 3, encoding, network)
 
 
-def test_frequencies_come_input_by_input(torch_device):
-    inputs = torch.rand(20, 3, device=torch_device)
-    waves = [
-        wave(2**octave * math.pi * inputs[:, axis].double())
-        for axis in range(3)
-        for octave in range(4)
-        for wave in (torch.sin, torch.cos)
-    ]
-    encoding = tcnn.Encoding(3, {"otype": "Frequency", "n_frequencies": 4}).to(torch_device)
-    assert encoding.params.numel() == 0
-    assert_near(encoding(inputs), torch.stack(waves, -1))
-    assert tcnn.Encoding(3, {"otype": "Frequency"}, dtype=torch.half)(inputs).dtype == torch.half
+@pytest.mark.parametrize("name", ["identity", "hash-3d", "direction-and-grid", "unread-inputs"])
+@pytest.mark.parametrize("layers", [0, 2])
+def test_its_model_is_the_same_function_without_padding(name, layers):
+    inputs, encoding = ENCODINGS[name]
+    module = scrambled(tcnn.NetworkWithInputEncoding(inputs, 3, encoding, {**MLP, "n_hidden_layers": layers}))
+    points, model = torch.rand(20, inputs), module.to_model()
+    assert "Constant" not in repr(model.config)
+    assert_near(torch.from_numpy(NumpyNetwork(model, "cpu").infer(points.numpy())), module(points))
+    assert_near(module.to_sequential()(points), module(points))
 
 
-def test_an_encoding_before_a_network_equals_the_two_in_one(torch_device):
-    fused = tcnn.NetworkWithInputEncoding(2, 3, GRID, {**MLP, "activation": "Tanh"}).to(torch_device)
-    encoding = tcnn.Encoding(2, GRID)
-    apart = torch.nn.Sequential(encoding, tcnn.Network(encoding.n_output_dims, 3, fused.network_config))
-    fused.params.data.normal_(std=0.2)
-    apart[1].params.data, encoding.params.data = fused.params.data.split([part.params.numel() for part in apart[::-1]])
-    apart = copy.deepcopy(apart).to(torch_device)
-
-    inputs = torch.rand(100, 2, device=torch_device)
-    assert_near(apart(inputs), fused(inputs))
-    (apart(inputs).sum() + fused(inputs).sum()).backward()
-    assert_near(torch.cat([apart[1].params.grad, apart[0].params.grad]), fused.params.grad)
+def test_a_module_that_is_no_model_says_so():
+    with pytest.raises(ArgumentError, match="no reduction"):
+        tcnn.Encoding(*ENCODINGS["sum"]).to_model()
 
 
-@pytest.mark.parametrize("encoding", [GRID, {"otype": "Identity"}])
-def test_a_script_for_tiny_cuda_nn_fits_an_image(torch_device, encoding):
-    module = tcnn.NetworkWithInputEncoding(
-        n_input_dims=2, n_output_dims=1, encoding_config=encoding, network_config=MLP
-    )
-    module.jit_fusion = tcnn.supports_jit_fusion()
-    optimizer = torch.optim.Adam(module.to(torch_device).parameters(), lr=0.01)
+@pytest.mark.parametrize("name", ["grid-and-direction", "product"])
+def test_it_is_copied_pickled_and_compiled(name):
+    inputs, encoding = ENCODINGS[name]
+    module, points = scrambled(tcnn.NetworkWithInputEncoding(inputs, 3, encoding, MLP)), torch.rand(9, inputs)
+    expected = module(points)
+    restored = tcnn.NetworkWithInputEncoding(inputs, 3, encoding, MLP).cpu()
+    restored.load_state_dict(module.state_dict())
+    compiled = torch.compile(module, fullgraph=True, backend="eager")
+    for each in (restored, copy.deepcopy(module), pickle.loads(pickle.dumps(module)), compiled):
+        assert torch.equal(each(points), expected)
+
+
+def test_a_radiance_field_learns_a_colour_that_depends_on_the_view(torch_device):
+    base = tcnn.NetworkWithInputEncoding(3, 8, GRID, {**MLP, "activation": "ReLU", "n_hidden_layers": 1})
+    view = tcnn.Encoding(3, composite(of(3, HARMONICS), {"otype": "Identity", "n_bins": 4}))
+    head = tcnn.Network(8 + view.n_output_dims, 1, {**MLP, "activation": "ReLU", "output_activation": "Sigmoid"})
+    base.jit_fusion = tcnn.supports_jit_fusion()
+    optimizer = torch.optim.Adam(torch.nn.ModuleList([base, view, head]).to(torch_device).parameters(), lr=0.01)
     for _ in range(200):
-        points = torch.rand(256, 2, device=torch_device)
-        targets = 1 - (points - 0.5).norm(dim=1, keepdim=True)  # No ReLU network without biases can fit a cone.
-        loss = (module(points) - targets).square().mean()
+        points, directions = torch.rand(2, 256, 3, device=torch_device)
+        targets = (points * directions).mean(1, keepdim=True)
+        loss = (head(torch.cat([base(points), view(directions)], 1)) - targets).square().mean()
         optimizer.zero_grad()
         loss.backward()
         optimizer.step()
-    assert loss < 0.25 * targets.var()
+    assert loss < 0.2 * targets.var()  # Without the view, at least 0.4 would remain.
     tcnn.free_temporary_memory()

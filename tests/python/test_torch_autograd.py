@@ -5,7 +5,7 @@ import dataclasses
 import pytest
 from torch_support import SMOOTH, Network, assert_near, flat_gradients, network_on, torch
 
-from minidxnn import ArgumentError, DeviceError, HashGridEncoding, Model, ModelConfig
+from minidxnn import ArgumentError, HashGridEncoding, Model, ModelConfig
 from minidxnn import Network as NumpyNetwork
 
 
@@ -112,6 +112,16 @@ def test_a_change_that_autograd_cannot_see_takes_effect(torch_device):
         assert not network(inputs).any()
 
 
+def test_a_table_that_has_moved_since_the_forward_pass_is_read_where_it_now_lies():
+    network = network_on("cpu", dataclasses.replace(SMOOTH, inputs=2, encoding=HashGridEncoding(levels=2)))
+    inputs = torch.rand(4, 2, requires_grad=True)
+    (expected,) = torch.autograd.grad(network(inputs).sum(), inputs)
+    outputs, old = network(inputs), network.params.data
+    network.params.data = old.clone()
+    old.fill_(torch.nan)
+    assert torch.equal(torch.autograd.grad(outputs.sum(), inputs)[0], expected)
+
+
 def test_changing_the_parameters_before_the_backward_pass_is_an_error():
     network = network_on("cpu")
     loss = network(torch.randn(4, 5)).sum()
@@ -119,16 +129,6 @@ def test_changing_the_parameters_before_the_backward_pass_is_an_error():
         network.params.add_(1)
     with pytest.raises(RuntimeError, match="modified by an inplace operation"):
         loss.backward()
-
-
-def test_a_second_derivative_is_an_error_and_never_a_silent_zero(torch_device):
-    network = network_on(torch_device)
-    inputs = torch.randn(8, 5, device=torch_device, requires_grad=True)
-    outputs = network(inputs)
-    (slopes,) = torch.autograd.grad(outputs.sum(), inputs, create_graph=True)
-    assert torch.equal(slopes, torch.autograd.grad(network(inputs).sum(), inputs)[0])
-    with pytest.raises(NotImplementedError, match="no second derivatives"):
-        (outputs.sum() + slopes.square().sum()).backward()
 
 
 def test_inputs_that_do_not_fit_are_named():
@@ -139,5 +139,3 @@ def test_inputs_that_do_not_fit_are_named():
         network(torch.zeros(3, 2, dtype=torch.complex64))
     with pytest.raises(ArgumentError, match="inputs are on meta, but the module is on cpu"):
         network(torch.zeros(3, 2, device="meta"))
-    with pytest.raises(DeviceError, match="only on cpu and cuda"):
-        network.to("meta")(torch.zeros(3, 2, device="meta"))

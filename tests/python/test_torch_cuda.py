@@ -3,6 +3,7 @@
 import pytest
 from torch_support import assert_near, flat_gradients, needs_cuda, network_on, torch
 
+import minidxnn.tcnn as tcnn
 from minidxnn import ModelConfig
 
 pytestmark = needs_cuda
@@ -73,3 +74,17 @@ def test_untuned_gradients_point_the_way_of_float64(batch):
     (network(inputs) - inputs[:, :16]).square().mean().backward()
     (oracle(inputs.double()) - inputs[:, :16]).square().mean().backward()
     assert torch.cosine_similarity(network.params.grad.double(), flat_gradients(oracle), dim=0) > 0.99
+
+
+def test_a_cuda_graph_outlives_whatever_is_called_later():
+    network, inputs = network_on("cuda"), torch.randn(1000, 5, device="cuda")
+    expected = outputs_and_gradients(network, inputs)
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        results = outputs_and_gradients(network, inputs)
+    outputs_and_gradients(network, torch.randn(2**20, 5, device="cuda"))
+    torch.func.functional_call(network, {"params": torch.zeros_like(network.params)}, inputs)
+    tcnn.free_temporary_memory()
+    torch.cuda.empty_cache()
+    graph.replay()
+    assert all(map(torch.equal, results, expected))

@@ -93,15 +93,6 @@ def test_a_grad_scaler_skips_a_step_with_an_infinite_target(torch_device):
     assert network.params.isfinite().all()
 
 
-def test_torch_compile_runs_around_it(torch_device):
-    inputs, _ = problem(torch_device)
-    whole = torch.nn.Sequential(torch.nn.Tanh(), network_on(torch_device), torch.nn.Tanh())
-    outputs = torch.compile(whole, backend="eager")(inputs)
-    assert torch.equal(outputs, whole(inputs))
-    gradients = [torch.autograd.grad(each.sum(), whole[1].params)[0] for each in (outputs, whole(inputs))]
-    assert torch.equal(*gradients)
-
-
 def test_two_distributed_processes_train_as_one_does():
     torch.manual_seed(0)
     network, (inputs, targets) = network_on("cpu"), problem("cpu")

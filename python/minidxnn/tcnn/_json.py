@@ -1,132 +1,203 @@
-"""Reads tiny-cuda-nn's JSON configurations, with its defaults. Whatever has no counterpart here is refused by name."""
+"""Reads tiny-cuda-nn's JSON configurations, with its defaults. As there, a key that is not read is ignored."""
 
 import math
-from collections.abc import Mapping
-from typing import Any, NoReturn
+import numbers
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, NoReturn, TypeVar
+
+import numpy as np
 
 from .._arguments import whole
-from .._config import Activation, DenseGridEncoding, Encoding, HashGridEncoding, ModelConfig, PositionalEncoding
+from .._config import Activation
+from .._encodings import (
+    Encoding,
+    EncodingPart,
+    GridStorage,
+    IdentityEncoding,
+    Interpolation,
+    OneBlobEncoding,
+    PositionalEncoding,
+    SphericalHarmonicsEncoding,
+    StaggeredGridEncoding,
+    TriangleWaveEncoding,
+)
 from .._errors import ArgumentError
+from ._layout import Group, Layers, Layout, Run, aligned, constant, side_by_side
 
-# Softplus is absent because tiny-cuda-nn's is log(1 + exp(10 z)) / 10, which ours is not.
-_ACTIVATIONS: dict[str, Activation] = {
-    "None": "identity",
-    "ReLU": "relu",
-    "LeakyReLU": "leaky_relu",
-    "SiLU": "silu",
-    "Exponential": "exp",
-    "Sine": "sine",
-    "Sigmoid": "sigmoid",
-    "Tanh": "tanh",
+_Choice = TypeVar("_Choice")
+
+_ACTIVATIONS: dict[str, tuple[Activation, float | None]] = {
+    "None": ("identity", None),
+    "ReLU": ("relu", None),
+    "LeakyReLU": ("leaky_relu", None),
+    "SiLU": ("silu", None),
+    "Exponential": ("exp", None),
+    "Sine": ("sine", None),
+    "Sigmoid": ("sigmoid", None),
+    "Tanh": ("tanh", None),
+    "Softplus": ("softplus", 10.0),
+    "Squareplus": ("squareplus", 10.0),
 }
-_PADDING = 16  # tiny-cuda-nn pads a network's inputs to a multiple of this.
-_LARGEST_LOG2_ENTRIES = 24
+_STORAGES: dict[str, GridStorage] = {"Hash": "hashed", "Dense": "dense", "Tiled": "tiled"}
+_INTERPOLATIONS: dict[str, Interpolation] = {"Linear": "linear", "Smoothstep": "smoothstep", "Nearest": "nearest"}
+_REDUCTIONS: dict[str, Literal["sum", "prod"] | None] = {"Concatenation": None, "Sum": "sum", "Product": "prod"}
+_GRIDS = {"Grid": "Hash", "HashGrid": "Hash", "DenseGrid": "Dense", "TiledGrid": "Tiled"}  # And their default type.
+_ENCODINGS = ["Identity", "Frequency", "TriangleWave", "OneBlob", "SphericalHarmonics", *_GRIDS]
+_ENCODINGS += ["Composite", "Empty", "NRC", "OneBlobFrequency"]
 
 
 class _Options:
-    """Hands out each option once, so that those left over can be named."""
-
     def __init__(self, what: str, options: Mapping[str, Any]) -> None:
         if not isinstance(options, Mapping):
             raise ArgumentError(f"the {what} configuration is {options!r}, but must be a dict")
         self._what = what
-        self.unread = dict(options)
+        self.given = options
 
     def refuse(self, name: str, value: object, remedy: str) -> NoReturn:
         raise ArgumentError(f'minidxnn lacks the {self._what} option "{name}": {value!r}; {remedy}')
 
-    def count(self, name: str, default: int, lowest: int = 1) -> int:
-        value = self.unread.pop(name, default)
-        return whole(f'"{name}"', int(value) if isinstance(value, float) and value.is_integer() else value, lowest)
+    def number(self, name: str, default: float) -> float:
+        value = self.given.get(name, default)
+        if not isinstance(value, numbers.Real) or not math.isfinite(value):
+            raise ArgumentError(f'"{name}" is {value!r}, but must be a finite number')
+        return float(value)
 
-    def one_of(self, name: str, default: str, *others: str) -> str:
+    def count(self, name: str, default: int, lowest: int = 1, highest: int = 2**31 - 1) -> int:
+        """tiny-cuda-nn drops a fraction."""
+        return whole(f'"{name}"', int(self.number(name, default)), lowest, highest)
+
+    def one_of(self, name: str, default: str, choices: Sequence[str]) -> str:
         """A name, whose case does not matter."""
-        value, choices = self.unread.pop(name, default), dict.fromkeys((default, *others))
+        value = self.given.get(name, default)
         for candidate in choices:
             if str(value).lower() == candidate.lower():
                 return candidate
         self.refuse(name, value, f"it has {', '.join(choices)}")
 
-    def only(self, name: str, supported: object) -> None:
-        if (value := self.unread.pop(name, supported)) != supported:
-            self.refuse(name, value, f"it has only {supported!r}")
-
-    def finish(self) -> None:
-        if self.unread:
-            names = ", ".join(f'"{name}"' for name in self.unread)
-            raise ArgumentError(f"minidxnn lacks the {self._what} options {names}; remove them")
+    def meaning(self, name: str, default: str, choices: dict[str, _Choice]) -> _Choice:
+        return choices[self.one_of(name, default, list(choices))]
 
 
 def _levels(options: _Options, features: int) -> int:
     for name in ("n_features", "n_grid_features"):
-        if name in options.unread:
-            if "n_levels" in options.unread:
+        if name in options.given:
+            if "n_levels" in options.given:
                 raise ArgumentError(f'"{name}" and "n_levels" determine each other; give one of them')
-            return options.count(name, 0, lowest=features) // features
+            levels, rest = divmod(options.count(name, 0), features)
+            if rest:
+                raise ArgumentError(f'"{name}" is {options.given[name]}, but must be a multiple of {features}')
+            return levels
     return options.count("n_levels", 16)
 
 
-def _grid(options: _Options, otype: str, inputs: int) -> DenseGridEncoding | HashGridEncoding:
-    dense = options.one_of("type", "Dense" if otype == "DenseGrid" else "Hash", "Hash", "Dense") == "Dense"
-    options.one_of("interpolation", "Linear")
-    options.one_of("hash", "CoherentPrime")
-    options.only("stochastic_interpolation", False)
-    options.only("fixed_point_pos", False)
-    features = options.count("n_features_per_level", 2)
+def _scale_up_to_256(base: int, levels: int) -> float:
+    """Rounded to float32 at each step, as there, since the last bit can decide a level's size."""
+    logarithm = np.float32(math.log(np.float32(256 / base)))
+    return float(np.float32(math.exp(logarithm / np.float32(max(levels - 1, 1)))))
+
+
+def _grid(options: _Options, otype: str) -> StaggeredGridEncoding:
+    """Under "stochastic_interpolation" tiny-cuda-nn estimates the table's gradient. Ours is always exact."""
+    options.one_of("hash", "CoherentPrime", ["CoherentPrime"])
+    if options.given.get("fixed_point_pos"):
+        options.refuse("fixed_point_pos", True, "positions are float32")
+    storage = options.meaning("type", _GRIDS[otype], _STORAGES)
+    features, base = options.count("n_features_per_level", 2), options.count("base_resolution", 16)
     levels = _levels(options, features)
-    base = options.count("base_resolution", 16)
-    log2_entries = options.count("log2_hashmap_size", 19)
-    scale = options.unread.pop("per_level_scale", (256 / base) ** (1 / max(levels - 1, 1)) if dense else 2.0)
-    if dense and levels == 1:
-        return DenseGridEncoding(resolution=base, features=features)
-    if dense:
-        # A level that fits its table is not hashed, and takes only the entries that it needs.
-        log2_entries = _LARGEST_LOG2_ENTRIES
-        finest = math.ceil(base * scale ** (levels - 1) * (1 - 1e-12))
-        if finest**inputs > 2**log2_entries:
-            options.refuse("type", "Dense", f"its finest level, of {finest}^{inputs} vertices, is too large; use Hash")
-    return HashGridEncoding(
-        levels=levels, features=features, log2_entries=log2_entries, base_resolution=base, level_scale=scale
+    return StaggeredGridEncoding(
+        levels=levels,
+        features=features,
+        log2_entries=options.count("log2_hashmap_size", 19) if storage == "hashed" else 19,
+        base_resolution=base,
+        level_scale=options.number("per_level_scale", _scale_up_to_256(base, levels) if storage == "dense" else 2),
+        storage=storage,
+        interpolation=options.meaning("interpolation", "Linear", _INTERPOLATIONS),
     )
 
 
-def encoding_of(inputs: int, json: Mapping[str, Any]) -> tuple[Encoding | None, int]:
-    """The encoding, and the number of values that it yields."""
-    options = _Options("encoding", json)
-    options.unread.setdefault("otype", "OneBlob")
-    otype = options.one_of("otype", "Identity", "Frequency", "Grid", "HashGrid", "DenseGrid")
-    options.only("n_dims_to_encode", inputs)
-    encoding: Encoding | None = None
-    width = inputs
+def _simple(options: _Options, otype: str, inputs: int) -> tuple[Encoding | None, int]:
+    """The encoding, and the number of its columns."""
     if otype == "Identity":
-        options.only("scale", 1.0)
-        options.only("offset", 0.0)
-    elif otype == "Frequency":
-        encoding = PositionalEncoding(options.count("n_frequencies", 12))
-        width = 2 * inputs * encoding.frequencies
-    else:
-        encoding = _grid(options, otype, inputs)
-        width = encoding.features * getattr(encoding, "levels", 1)
-    options.finish()
-    return encoding, width
+        identity = IdentityEncoding(options.number("scale", 1), options.number("offset", 0))
+        return None if identity == IdentityEncoding() else identity, inputs
+    if otype == "Frequency":
+        frequencies = options.count("n_frequencies", 12)
+        return PositionalEncoding(frequencies, "by_input"), 2 * frequencies * inputs
+    if otype == "TriangleWave":
+        frequencies = options.count("n_frequencies", 12)
+        return TriangleWaveEncoding(frequencies), frequencies * inputs
+    if otype == "OneBlob":
+        bins = options.count("n_bins", 16)
+        return OneBlobEncoding(bins), bins * inputs
+    if otype == "SphericalHarmonics":
+        degree = options.count("degree", 4)
+        return SphericalHarmonicsEncoding(degree), degree**2
+    grid = _grid(options, otype)
+    return grid, grid.levels * grid.features
 
 
-def config_of(
-    inputs: int, outputs: int, encoding_json: Mapping[str, Any], network_json: Mapping[str, Any]
-) -> ModelConfig:
-    encoding, width = encoding_of(inputs, encoding_json)
-    options = _Options("network", network_json)
-    options.one_of("otype", "MLP", "FullyFusedMLP", "CutlassMLP", "MegakernelMLP")
-    config = ModelConfig(
-        inputs=inputs,
-        encoding=encoding,
-        hidden=[options.count("n_neurons", 128)] * options.count("n_hidden_layers", 5, lowest=0),
-        outputs=outputs,
-        hidden_activation=_ACTIVATIONS[options.one_of("activation", "ReLU", *_ACTIVATIONS)],
-        output_activation=_ACTIVATIONS[options.one_of("output_activation", "None", *_ACTIVATIONS)],
-        # tiny-cuda-nn has no biases, but pads these encodings with ones, which serve as one. Its users rely on that:
-        # without any, a ReLU network of raw coordinates could only scale with them.
-        bias=(encoding is None or isinstance(encoding, PositionalEncoding)) and width % _PADDING != 0,
+def _members(nested: list[_Options], first: int, inputs: int) -> list[Run | Group]:
+    """Each takes the inputs after the last one's. One that does not say how many takes all that are left over."""
+    counts = [each.count("n_dims_to_encode", 0, lowest=0) for each in nested]
+    open_ended = [place for place, each in enumerate(nested) if "n_dims_to_encode" not in each.given]
+    if len(open_ended) > (0 if any("dims_to_encode_begin" in each.given for each in nested) else 1):
+        raise ArgumentError('one nested encoding may lack "n_dims_to_encode", and none beside "dims_to_encode_begin"')
+    for place in open_ended:
+        counts[place] = max(inputs - sum(counts), 0)
+    members, end = [], 0
+    for each, count in zip(nested, counts, strict=True):
+        begin = each.count("dims_to_encode_begin", end, lowest=0)
+        end = begin + count
+        if end > inputs:
+            raise ArgumentError(f"a nested encoding reads the inputs {begin} to {end - 1}, but there are {inputs}")
+        if count > 0:
+            members.append(_columns(each, first + begin, count))
+    return members
+
+
+def _composite(options: _Options, first: int, inputs: int) -> Group:
+    nested = options.given.get("nested")
+    if not isinstance(nested, Sequence) or isinstance(nested, str):
+        raise ArgumentError(f'"nested" is {nested!r}, but must be a list of encodings')
+    members = _members([_Options("encoding", each) for each in nested], first, inputs)
+    if not members:
+        raise ArgumentError('no encoding in "nested" has any inputs')
+    reduction = options.meaning("reduction", "Concatenation", _REDUCTIONS)
+    if reduction is None:
+        return side_by_side(members)
+    if len(widths := {member.width for member in members}) > 1:
+        raise ArgumentError(f"the nested encodings have {sorted(widths)} outputs, but a reduction needs one number")
+    return Group(tuple(aligned(member, Group(tuple(members)).alignment) for member in members), reduction)
+
+
+def _columns(options: _Options, first: int, inputs: int) -> Run | Group:
+    otype = options.one_of("otype", "OneBlob", _ENCODINGS)
+    if otype == "Empty":
+        return constant(0, 1.0)
+    if otype == "Composite":
+        return _composite(options, first, inputs)
+    if otype in ("NRC", "OneBlobFrequency"):
+        nested = [
+            {"otype": "TriangleWave", "n_dims_to_encode": 3, "n_frequencies": options.count("n_frequencies", 12)},
+            {"otype": "OneBlob", "n_dims_to_encode": 5, "n_bins": options.count("n_bins", 4)},
+            {"otype": "Identity"},
+        ]
+        return _composite(_Options("encoding", {"nested": nested}), first, inputs)
+    encoding, width = _simple(options, otype, inputs)
+    return Run(EncodingPart(encoding, first_input=first, inputs=inputs), width)
+
+
+def encoding_layout(inputs: int, json: Mapping[str, Any]) -> Layout:
+    inputs = whole("n_input_dims", inputs, 1)
+    return Layout(inputs, _columns(_Options("encoding", json), 0, inputs))
+
+
+def layers_of(outputs: int, json: Mapping[str, Any]) -> Layers:
+    options = _Options("network", json)
+    options.one_of("otype", "MLP", ["MLP", "FullyFusedMLP", "CutlassMLP", "MegakernelMLP"])
+    return Layers(
+        hidden=(options.count("n_neurons", 128),) * options.count("n_hidden_layers", 5, lowest=0, highest=255),
+        outputs=whole("n_output_dims", outputs, 1),
+        hidden_function=options.meaning("activation", "ReLU", _ACTIVATIONS),
+        output_function=options.meaning("output_activation", "None", _ACTIVATIONS),
     )
-    options.finish()
-    return config

@@ -1,6 +1,6 @@
 """A minidxnn model as a PyTorch module, on CPU and CUDA tensors."""
 
-from ._activations import CubicGelu, Exp, Sine
-from ._module import Network
+from ._activations import CubicGelu, Exp, Sine, Skip, Squareplus
+from ._module import Encoding, Network
 
-__all__ = ["CubicGelu", "Exp", "Network", "Sine"]
+__all__ = ["CubicGelu", "Encoding", "Exp", "Network", "Sine", "Skip", "Squareplus"]

@@ -1,22 +1,52 @@
-"""Runs a network on tensors, and makes that an operation of autograd.
-
-A training step's kernels take tens of microseconds, so its time is this file's and PyTorch's own. Tensors therefore
-cross as bare DLPack capsules, each pass is one call into the library, and nothing waits for the GPU.
-"""
+"""Runs a network's passes on tensors. It knows nothing of autograd, and nothing here waits for the GPU."""
 
 import functools
+import itertools
+import json
 import threading
 from collections.abc import Callable
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, TypeAlias
 
+import numpy as np
 import torch
-from torch.utils.dlpack import to_dlpack
 
 from .. import _native
-from .._config import ModelConfig
+from .._config import ModelConfig, model_config_of, model_json
 from .._device import Device
 from .._errors import DeviceError
 from .._model import Model
+
+Maybe: TypeAlias = torch.Tensor | None
+_call_numbers = itertools.count()
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """All that a pass depends on, other than tensors. Operators carry it as text."""
+
+    config: ModelConfig
+    encoding_only: bool = False
+    """Whether the model's one layer is a fixed identity matrix, so that the parameters are the encoding's alone."""
+    backend: str = ""
+    """The minidxnn device that computes for tensors on the CPU; empty for "cpu"."""
+
+    def text(self) -> str:
+        model = json.loads(model_json(self.config))
+        return json.dumps({"model": model, "encoding_only": self.encoding_only, "backend": self.backend})
+
+    def model(self) -> Model:
+        """With the fixed layer, if there is one. Its other parameters have no meaning."""
+        model = Model(self.config)
+        if self.encoding_only:
+            model.weights[0][:] = np.eye(self.config.outputs)
+        return model
+
+
+@functools.cache
+def recipe_of(text: str) -> Recipe:
+    fields = json.loads(text)
+    return Recipe(model_config_of(json.dumps(fields.pop("model"))), **fields)
 
 
 def _public_stream_handle(index: int) -> int:
@@ -33,25 +63,25 @@ def _shared_device(name: str, threads: int) -> Device:
 
 
 class Engine:
-    """One configuration on one device.
+    """One recipe on one device, with its working memory."""
 
-    Every forward pass loads its parameters, since a tensor's version misses changes made through `.data`. A backward
-    pass loads them again only if another pass has come between.
-    """
-
-    def __init__(self, config: ModelConfig, device: torch.device) -> None:
+    def __init__(self, recipe: str, device: torch.device) -> None:
         if device.type not in ("cpu", "cuda"):
             raise DeviceError(f"the module is on {device}, but runs only on cpu and cuda")
-        threads = torch.get_num_threads() if device.type == "cpu" else 0
-        self._native = _native.Network(_shared_device(str(device), threads)._native, Model(config)._native)
-        self._outputs = config.outputs
-        self._gpu = device.index if device.type == "cuda" else None
-        self._lock = threading.Lock()
-        self._loaded_by: object = None
+        parsed, on_gpu = recipe_of(recipe), device.type == "cuda"
+        name, threads = (str(device), 0) if on_gpu else (parsed.backend or "cpu", torch.get_num_threads())
+        model = parsed.model()
+        opened = _shared_device(name, threads)._native
+        self.native = _native.TensorNetwork(opened, model._native, parsed.encoding_only, on_gpu)
+        self.recipe = recipe
+        self.outputs = parsed.config.outputs
+        self.fixed = model.weights[0].size if parsed.encoding_only else 0
+        self.lock = threading.Lock()
+        self._gpu = device.index if on_gpu else None
         self._last_stream: Any = None
         self._last_handle = -1
 
-    def _stream(self) -> int:
+    def stream(self) -> int:
         """The current stream. Passes share working memory, so a new stream first waits for the last one."""
         if self._gpu is None:
             return 0
@@ -64,68 +94,73 @@ class Engine:
             self._last_stream, self._last_handle = stream, handle
         return handle
 
-    def infer(self, call: object, inputs: torch.Tensor, parameters: torch.Tensor) -> torch.Tensor:
-        """`call` is any object that tells this call from others."""
-        outputs = parameters.new_empty((*inputs.shape[:-1], self._outputs))
-        with self._lock:
-            self._loaded_by = call
-            self._native.infer(to_dlpack(parameters), to_dlpack(inputs), to_dlpack(outputs), self._stream())
+
+class Call:
+    """A forward pass and the passes that differentiate it. Tensors are on the engine's device, and of its types.
+
+    Its first pass loads the parameters, since a tensor's version misses changes made through `.data`. A later one
+    loads them again only if another call has come between, or they have moved.
+    """
+
+    __slots__ = ("_engine", "_number")
+
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+        self._number = next(_call_numbers)
+
+    @property
+    def recipe(self) -> str:
+        return self._engine.recipe
+
+    def infer(self, inputs: torch.Tensor, parameters: torch.Tensor) -> torch.Tensor:
+        engine, shape = self._engine, list(inputs.shape)
+        shape[-1] = engine.outputs
+        outputs = parameters.new_empty(*shape)  # Quicker than a slice of the shape, or a list as one argument.
+        with engine.lock:
+            engine.native.infer(self._number, engine.stream(), parameters.contiguous(), inputs.contiguous(), outputs)
         return outputs
 
     def backward(
         self,
-        call: object,
         inputs: torch.Tensor,
         parameters: torch.Tensor,
         output_gradients: torch.Tensor,
-        wanted: tuple[bool, ...],
-    ) -> tuple[torch.Tensor | None, torch.Tensor | None]:
+        want_inputs: bool,
+        want_parameters: bool,
+    ) -> tuple[Maybe, Maybe]:
         """The gradients of the inputs and of the parameters, each if it is wanted."""
-        output_gradients = output_gradients.contiguous()
-        of_inputs = torch.empty_like(inputs) if wanted[0] else None
-        of_parameters = torch.empty_like(parameters) if wanted[1] else None
-        with self._lock:
-            loaded, self._loaded_by = self._loaded_by is call, call
-            self._native.backward(
-                None if loaded else to_dlpack(parameters),
-                to_dlpack(inputs),
-                to_dlpack(output_gradients),
-                None if of_parameters is None else to_dlpack(of_parameters),
-                None if of_inputs is None else to_dlpack(of_inputs),
-                self._stream(),
-            )
-        return of_inputs, of_parameters
+        engine, inputs, parameters = self._engine, inputs.contiguous(), parameters.contiguous()
+        of_inputs = torch.empty_like(inputs) if want_inputs else None
+        of_parameters = parameters.new_empty(engine.fixed + parameters.numel()) if want_parameters else None
+        deltas = output_gradients.contiguous()
+        with engine.lock:
+            engine.native.backward(self._number, engine.stream(), parameters, inputs, deltas, of_inputs, of_parameters)
+        return of_inputs, of_parameters[engine.fixed :] if engine.fixed and of_parameters is not None else of_parameters
 
+    def double_backward(
+        self,
+        inputs: torch.Tensor,
+        parameters: torch.Tensor,
+        output_gradients: torch.Tensor,
+        input_directions: Maybe,
+        parameter_directions: Maybe,
+        value_gradients: Maybe,
+        want_inputs: bool,
+        want_parameters: bool,
+        want_outputs: bool,
+    ) -> tuple[Maybe, Maybe, Maybe]:
+        """The gradients of `backward`'s three tensors, given those of its two results as directions.
 
-class Evaluate(torch.autograd.Function):
-    """No activation is kept for the backward pass: computing them again is quicker than reading them from memory."""
-
-    @staticmethod
-    def forward(context: Any, inputs: torch.Tensor, parameters: torch.Tensor, engine: Engine) -> torch.Tensor:
-        context.engine, context.call = engine, object()
-        context.save_for_backward(inputs, parameters)
-        return engine.infer(context.call, inputs, parameters)
-
-    @staticmethod
-    def backward(context: Any, *gradients: torch.Tensor) -> Any:
-        inputs, parameters = context.saved_tensors
-        arguments = (context.call, inputs.contiguous(), parameters, gradients[0], context.needs_input_grad)
-        if torch.is_grad_enabled():
-            return *_Differentiate.apply(context.engine, *arguments), None
-        return *context.engine.backward(*arguments), None
-
-
-class _Differentiate(torch.autograd.Function):
-    """The backward pass under create_graph=True.
-
-    once_differentiable would not do: when the outputs' gradient is a constant, as in an eikonal loss, it passes the
-    result off as a constant too, and the loss silently has no effect.
-    """
-
-    @staticmethod
-    def forward(context: Any, engine: Engine, *arguments: Any) -> Any:
-        return engine.backward(*arguments)
-
-    @staticmethod
-    def backward(context: Any, *gradients: torch.Tensor) -> Any:
-        raise NotImplementedError("minidxnn has no second derivatives; use finite differences, or to_sequential()")
+        `value_gradients` add an ordinary backward pass.
+        """
+        engine, fixed = self._engine, self._engine.fixed
+        of_inputs = inputs.new_empty(inputs.shape) if want_inputs else None
+        of_parameters = parameters.new_empty(fixed + parameters.numel()) if want_parameters else None
+        of_outputs = output_gradients.new_empty(output_gradients.shape) if want_outputs else None
+        if fixed and parameter_directions is not None and parameter_directions.numel():
+            parameter_directions = torch.nn.functional.pad(parameter_directions, (fixed, 0))
+        given = parameters, inputs, output_gradients, input_directions, parameter_directions, value_gradients
+        packed = [None if tensor is None else tensor.contiguous() for tensor in given]
+        with engine.lock:
+            engine.native.double_backward(self._number, engine.stream(), *packed, of_inputs, of_parameters, of_outputs)
+        return of_inputs, None if of_parameters is None else of_parameters[fixed:], of_outputs

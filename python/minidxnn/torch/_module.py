@@ -1,75 +1,108 @@
-"""The PyTorch module."""
+"""The PyTorch modules."""
 
+import dataclasses
 from typing import Any
 
 import torch
 
 from .._config import ModelConfig
+from .._encodings import Encoding as AnyEncoding
 from .._errors import ArgumentError
 from .._model import Model
-from ._engine import Engine, Evaluate
-from ._sequential import model_of, sequential_of
+from ._autograd import evaluate, evaluate_directly, runs_directly
+from ._engine import Call, Engine, Recipe, recipe_of
+
+
+def _drawn_model(config: ModelConfig) -> Model:
+    return Model(config, seed=int(torch.randint(2**62, (), device="cpu")))
+
+
+def checked_inputs(inputs: torch.Tensor, width: int, device: torch.device) -> torch.Tensor:
+    """In a type that the engine reads."""
+    if inputs.device != device:
+        raise ArgumentError(f"the inputs are on {inputs.device}, but the module is on {device}")
+    if inputs.ndim == 0 or inputs.shape[-1] != width:
+        raise ArgumentError(
+            f"the inputs have the shape {tuple(inputs.shape)}, but the model needs a last axis of {width}"
+        )
+    if inputs.dtype is torch.float32 or inputs.dtype is torch.float16:
+        return inputs
+    if inputs.is_complex():
+        raise ArgumentError(f"the inputs are of type {inputs.dtype}, but must be real numbers")
+    return inputs.float()
 
 
 class Network(torch.nn.Module):
     """A model as a module: a copy of a Model, or a new one of a ModelConfig, which torch.manual_seed then governs.
 
     Its one parameter, `params`, is ordered as Model.parameters. Inputs have any batch axes and any real type; the
-    outputs have the type of `params`, under autocast too. The CPU computes in fp32. CUDA multiplies in fp16, sums in
-    fp32 and scales gradients by itself.
+    outputs have the type of `params`, under autocast too. The CPU computes in fp32, or on the minidxnn device that
+    `backend` names, such as "reference". CUDA multiplies in fp16, and scales gradients by itself.
     """
 
-    def __init__(self, model: Model | ModelConfig) -> None:
+    _encoding_only = False
+
+    def __init__(self, model: Model | ModelConfig, *, backend: str = "") -> None:
         super().__init__()
         if not isinstance(model, Model):
-            model = Model(model, seed=int(torch.randint(2**62, (), device="cpu")))
-        self.config = model.config
-        self.params = torch.nn.Parameter(torch.tensor(model.parameters))
-        self._engines: dict[torch.device, Engine] = {}
+            model = _drawn_model(model)
+        self._configure(model.config, backend)
+        self.params = torch.nn.Parameter(
+            torch.tensor(model.encoding_parameters if self._encoding_only else model.parameters)
+        )
+
+    def _configure(self, config: ModelConfig, backend: str = "") -> None:
+        self.config = config
+        self._description = repr(config)  # vmap asks for it, and torch.compile cannot trace a dataclass's repr.
+        self._recipe = Recipe(config, self._encoding_only, backend).text()
+        self._engines: dict[torch.device, tuple[Engine, int]] = {}
 
     @staticmethod
     def from_sequential(sequential: torch.nn.Module) -> "Network":
-        """A copy of Linear layers and their activations, on their device."""
+        """A copy of Linear layers and their activations, after an Encoding if there is one, on their device."""
+        from ._sequential import model_of
+
         return Network(model_of(sequential)).to(next(sequential.parameters()).device)
 
     def to_sequential(self) -> torch.nn.Sequential:
-        """A copy as plain PyTorch modules, on this one's device. The network must have no encoding."""
+        """A copy as plain PyTorch modules, after an Encoding if it has one, on this one's device."""
+        from ._sequential import sequential_of
+
         return sequential_of(self.to_model()).to(self.params.device, self.params.dtype)
 
     def to_model(self) -> Model:
         """A copy of the model as it now is, to save or export."""
-        return Model(self.config, self._all_parameters().detach().to("cpu", torch.float32).numpy())
-
-    def _all_parameters(self) -> torch.Tensor:
-        return self.params
+        values = self.params.detach().to("cpu", torch.float32).numpy()
+        if not self._encoding_only:
+            return Model(self.config, values)
+        model = recipe_of(self._recipe).model()
+        model.encoding_parameters[:] = values
+        return model
 
     def forward(self, inputs: torch.Tensor) -> torch.Tensor:
-        if torch.compiler.is_compiling():
-            # Not a decorator, which would import the compiler and slow every eager call.
-            return torch.compiler.disable(self._evaluate)(inputs)
-        return self._evaluate(inputs)
+        return self._evaluate(inputs, self.params)
 
-    def _evaluate(self, inputs: torch.Tensor) -> torch.Tensor:
-        parameters = self._all_parameters()
+    def _evaluate(self, inputs: torch.Tensor, parameters: torch.Tensor) -> torch.Tensor:
         device, result_type = parameters.device, parameters.dtype
-        if inputs.device != device:
-            raise ArgumentError(f"the inputs are on {inputs.device}, but the module is on {device}")
-        if inputs.ndim == 0 or inputs.shape[-1] != self.config.inputs:
-            shape = tuple(inputs.shape)
-            raise ArgumentError(
-                f"the inputs have the shape {shape}, but the model needs a last axis of {self.config.inputs}"
-            )
-        if inputs.dtype is not torch.float32 and inputs.dtype is not torch.float16:
-            if inputs.is_complex():
-                raise ArgumentError(f"the inputs are of type {inputs.dtype}, but must be real numbers")
-            inputs = inputs.float()
+        inputs = checked_inputs(inputs, self.config.inputs, device)
+        engine, owner = None, 0
+        if runs_directly(inputs):
+            engine, owner = self._engines.get(device) or self._new_engine(parameters)
+        # The module's own engine serves one parameter alone. A captured backward pass counts on what its forward pass
+        # loaded, so torch.func.functional_call with other parameters must not come between them.
+        floats = parameters if result_type is torch.float32 else parameters.float()
+        if engine is None or owner != id(parameters):
+            outputs = evaluate(inputs, floats, self._recipe)
+        elif torch.is_grad_enabled():
+            outputs = evaluate_directly(inputs, floats, Call(engine))
+        else:
+            outputs = Call(engine).infer(inputs, floats)
+        return outputs if result_type is torch.float32 else outputs.to(result_type)
 
-        engine = self._engines.get(device)
-        if engine is None:
-            engine = self._engines[device] = Engine(self.config, device)
-        if result_type is torch.float32:
-            return Evaluate.apply(inputs.contiguous(), parameters.contiguous(), engine)
-        return Evaluate.apply(inputs.contiguous(), parameters.float().contiguous(), engine).to(result_type)
+    def _new_engine(self, parameters: torch.Tensor) -> tuple[Engine | None, int]:
+        if type(parameters) is not torch.nn.Parameter or parameters.is_meta:
+            return None, 0
+        return self._engines.setdefault(parameters.device, (Engine(self._recipe, parameters.device), id(parameters)))
 
     def __getstate__(self) -> dict[str, Any]:
         """For pickle and deepcopy. A copy makes its own engines."""
@@ -77,5 +110,25 @@ class Network(torch.nn.Module):
         state.pop("_compiled_call_impl", None)
         return state
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        if "_recipe" not in state:  # Pickled by 0.1.0.
+            self._configure(self.config)
+
     def extra_repr(self) -> str:
-        return repr(self.config)
+        return self._description
+
+
+class Encoding(Network):
+    """An encoding alone, to put before other modules. `params` is its table, and `config.outputs` its columns.
+
+    It runs as a model whose one layer passes its values on, so on CUDA they are rounded to fp16.
+    """
+
+    _encoding_only = True
+
+    def __init__(self, inputs: int, encoding: AnyEncoding, *, backend: str = "") -> None:
+        start = _drawn_model(ModelConfig(inputs=inputs, encoding=encoding, outputs=1, bias=False))
+        model = Model(dataclasses.replace(start.config, outputs=start.weights[0].size))
+        model.encoding_parameters[:] = start.encoding_parameters
+        super().__init__(model, backend=backend)
