@@ -14,6 +14,7 @@ add_test(NAME python-wheel
 set_tests_properties(python-wheel PROPERTIES FIXTURES_SETUP wheel)
 
 set(test_python ${Python_EXECUTABLE})
+set(wgpu_python MINIDXNN_LANGUAGES_PYTHON=${MINIDXNN_LANGUAGES_PYTHON})
 minidxnn_add_python_test(python)
 set_tests_properties(python PROPERTIES FIXTURES_REQUIRED wheel
-  ENVIRONMENT "PYTHONPATH=${site};CXX=${CMAKE_CXX_COMPILER};OMP_NUM_THREADS=1")
+  ENVIRONMENT "PYTHONPATH=${site};CXX=${CMAKE_CXX_COMPILER};OMP_NUM_THREADS=1;${wgpu_python}")
