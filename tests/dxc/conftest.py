@@ -9,7 +9,7 @@ from fnmatch import fnmatchcase
 import compilers
 import pytest
 
-# Between them: each target, each matrix path of DXIL but the wave's, inference, training, and each kind of texture.
+# Between them: each target, each matrix path of DXIL, inference, training, compressing, and each kind of texture.
 CHOSEN = [
     "test_a_mistake_is_a_compile_error*",
     "test_each_shader_in_the_docs_compiles*hlsl.md-0-*",
@@ -18,6 +18,9 @@ CHOSEN = [
     "test_the_examples_kernels_are_real_hlsl*-sgdStepF16Kernel-*",
     "test_the_pixel_shader_for_many_materials_compiles*",
     "test_the_shader_in_the_manual_of_the_first_release_compiles",
+    "test_each_compiles_for_retail_drivers*tiled_*",
+    "test_each_compiles_for_retail_drivers*filtered_gradients*",
+    "test_the_network_compiles_for_wave_matrices*",
     "test_trilinear_filtering_holds_the_network_once*",
     "test_each_profile_compiles_from_the_single_file*SmallFloat*",
 ]
