@@ -14,6 +14,8 @@ namespace {
 struct Options {
   DeviceFlags device{"auto"};
   std::vector<std::string> workloads;
+  std::string model;
+  std::size_t batch = 1 << 18;
   std::string texture;
   bool blocks = false;
   bool bias = false;
@@ -23,6 +25,8 @@ struct Options {
 void run(const Options& options) {
   std::optional<Texture> texture;
   if (!options.texture.empty()) texture = Texture::load(options.texture);
+  const std::vector<Workload> ofModel =
+      options.model.empty() ? std::vector<Workload>() : workloadsOf(Model::load(options.model).config(), options.batch);
   const Device device = options.device.open();
   noteFallback(device);
   const Ceilings ceilings = device.measureCeilings();
@@ -39,10 +43,11 @@ void run(const Options& options) {
     }
   };
   const std::vector<std::string>& chosen = options.workloads;
-  const bool all = chosen.empty() && !texture;
+  const bool all = chosen.empty() && !texture && ofModel.empty();
   for (const Workload& workload : workloads(!device.info().gpu, options.bias)) {
     if (all || std::count(chosen.begin(), chosen.end(), workload.name) > 0) record(measure(device, workload, ceilings));
   }
+  for (const Workload& workload : ofModel) record(measure(device, workload, ceilings));
   if (texture) record(measureDecoding(device, *texture, ceilings));
   if (options.blocks) record(measureBlocks(device, *texture, measurements.back().floorSeconds));
   notePathFailures(device);
@@ -63,6 +68,11 @@ void addBenchCommand(CLI::App& app) {
   CLI::App* command = app.add_subcommand("bench", "Time standard workloads, and check their results");
   command->add_option("--workload", options->workloads, "Run only this one; may be repeated")
       ->check(CLI::IsMember(names));
+  command->add_option("--model", options->model, "Instead, time inference and training with this model's shape");
+  command->add_option("--batch", options->batch, "The samples in each of those calls")
+      ->capture_default_str()
+      ->check(CLI::Range(32, 1 << 24))
+      ->needs("--model");
   command->add_option("--texture", options->texture, "Instead, time the decoding of this .mdxn texture's mip 0");
   command->add_flag("--blocks", options->blocks, "Also time the decoding of all its mips into BCn")->needs("--texture");
   options->device.addWithShaderFlagsTo(*command);

@@ -6,7 +6,6 @@
 #include <chrono>
 #include <cmath>
 #include <functional>
-#include <numeric>
 
 #include "bench_data.hpp"
 
@@ -62,7 +61,7 @@ ConstArray samplesOf(const Buffer& buffer, int width, std::size_t first, std::si
 }
 
 Buffer randomInputs(const Device& device, const Workload& workload, std::size_t samples) {
-  const bool coordinates = workload.model.inputs <= 3;
+  const bool coordinates = workload.model.inputs <= 3 || !std::holds_alternative<NoEncoding>(workload.model.encoding);
   return randomBuffer(device, samples * workload.model.inputs, workload.inputType, coordinates ? 0.0F : -1.0F, 1);
 }
 
@@ -107,7 +106,8 @@ std::vector<float> changeAfterStep(const Device& device, const Workload& workloa
 /// reference, which is slow, needs only them.
 double errorOfStep(const Device& device, const Workload& workload, const Model& model, const Buffer& inputs,
                    const Buffer& targets) {
-  const std::size_t few = std::gcd(workload.batch, std::size_t{4096});
+  std::size_t few = 4096;
+  while (workload.batch % few != 0) --few;
   const int inputWidth = workload.model.inputs;
   const int outputWidth = workload.model.outputs;
   std::vector<float> fewInputs;

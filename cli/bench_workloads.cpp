@@ -51,6 +51,10 @@ std::vector<Workload> workloads(bool forCpu, bool bias) {
   return all;
 }
 
+std::vector<Workload> workloadsOf(const ModelConfig& model, std::size_t batch) {
+  return {{"infer", Work::Infer, model, batch}, {"train", Work::Train, model, batch}};
+}
+
 double floorSeconds(const Workload& workload, const Ceilings& ceilings) {
   const Model model(workload.model);
   std::size_t multiplyAdds = 0;

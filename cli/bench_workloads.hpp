@@ -31,6 +31,9 @@ struct Workload {
 /// A CPU gets fp32 arrays and smaller batches. `bias` gives biases to the networks that have none.
 std::vector<Workload> workloads(bool forCpu, bool bias);
 
+/// Inference and a training step, on fp32 arrays.
+std::vector<Workload> workloadsOf(const ModelConfig& model, std::size_t batch);
+
 /// The time that a call needs for the layers' arithmetic alone, or for moving its batch alone, whichever is longer.
 double floorSeconds(const Workload& workload, const Ceilings& ceilings);
 
