@@ -19,7 +19,6 @@ void printDevicesAsJson() {
                     {"notes", device.notes},
                     {"software", device.software},
                     {"gpu", device.gpu},
-                    {"can_compress", device.canCompress},
                     {"runs_shaders", device.runsShaders}});
   }
   fmt::print("{}\n", list.dump(2));

@@ -71,7 +71,7 @@ Image atOwnSize(Image image, const TextureMap& map);
 /// How long the encoder works, from least to most.
 enum class Preset { Draft, Fast, Balanced, Best };
 
-/// Fast on a CPU, and Balanced on a GPU.
+/// Fast on a CPU or an integrated GPU, and Balanced on any other GPU.
 Preset defaultPreset(const Device& device);
 
 enum class DecoderSize {

@@ -24,7 +24,8 @@ struct Stream {
 };
 
 struct DeviceOptions {
-  /// Threads of the cpu device; 0 means one for each core that the process may use. Results do not depend on it.
+  /// Threads of the cpu device, or those that do the host's share of compress on a GPU. 0 means one for each core that
+  /// the process may use. Results do not depend on it.
   int threads = 0;
   /// One of DeviceInfo::paths; empty means the first.
   std::string path;
@@ -40,7 +41,6 @@ struct DeviceInfo {
   std::vector<std::string> notes;
   bool software = false;     ///< It stands in for a GPU on the CPU, slowly, to check shaders.
   bool gpu = false;          ///< It is a real GPU, of any vendor.
-  bool canCompress = false;  ///< compress takes it. Every device decodes.
   bool runsShaders = false;  ///< It runs the shader library, and so has a "plain" path.
 };
 

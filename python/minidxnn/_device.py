@@ -28,8 +28,6 @@ class DeviceInfo:
     """Whether it stands in for a GPU on the CPU, slowly, to check shaders."""
     gpu: bool
     """Whether it is a real GPU, of any vendor."""
-    can_compress: bool
-    """Whether `compress` takes it. Every device decodes."""
     runs_shaders: bool
     """Whether it runs the shader library, and so has a "plain" path."""
 

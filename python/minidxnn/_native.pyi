@@ -7,7 +7,7 @@ from typing import TypeAlias
 from ._arguments import AnyArray, Floats, PathLike
 
 _Tensor: TypeAlias = AnyArray  # Contiguous, and of float32 or float16.
-_DeviceInfo: TypeAlias = tuple[str, bool, str, list[str], list[str], bool, bool, bool, bool]
+_DeviceInfo: TypeAlias = tuple[str, bool, str, list[str], list[str], bool, bool, bool]
 
 version: str
 

@@ -24,7 +24,7 @@ Array view(const Output& tensor) { return viewOf<Array>(tensor); }
 
 auto describe(const DeviceInfo& info) {
   return std::tuple(info.name, info.available, info.description, info.paths, info.notes, info.software, info.gpu,
-                    info.canCompress, info.runsShaders);
+                    info.runsShaders);
 }
 
 void bindDevice(nb::module_& module) {

@@ -84,7 +84,7 @@ class Backend {
   /// False: it has memory of its own, and takes fp32 and fp16.
   virtual bool isHost() const = 0;
 
-  /// Where the library runs shaders of its own. Null unless info().runsShaders.
+  /// Where the library runs shaders of its own. Null on a device of any other kind.
   virtual shader::Context* shaderContext() { return nullptr; }
   /// Where it runs CUDA kernels of its own, or null.
   virtual cuda::Gpu* cudaGpu() { return nullptr; }
@@ -99,7 +99,7 @@ class Backend {
   virtual int hostThreads() const;
   /// What is free of its own memory, if it has any and can tell.
   virtual std::optional<std::uint64_t> freeMemory() { return {}; }
-  /// Only if info().canCompress. Without kernels of its own, a device trains on the host.
+  /// Without kernels of its own, a device trains on the host.
   virtual std::unique_ptr<tiled::Trainer> makeTiledTrainer(tiled::Problem problem);
 
   /// At least one byte, aligned for any vector access. Releasing it waits for the work that uses it.

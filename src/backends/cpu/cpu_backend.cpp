@@ -152,7 +152,7 @@ class Backend final : public detail::HostBackend {
 }  // namespace
 
 std::vector<DeviceInfo> listDevices() {
-  DeviceInfo info{.name = "cpu", .available = true, .description = describe(usableCores()), .canCompress = true};
+  DeviceInfo info{.name = "cpu", .available = true, .description = describe(usableCores())};
   for (const Path& path : supportedPaths()) info.paths.emplace_back(path.name);
   return {info};
 }

@@ -127,7 +127,6 @@ DeviceInfo describe(int ordinal) {
   }
   info.available = true;
   info.gpu = true;
-  info.canCompress = true;
   info.description = fmt::format("{}, {} multiprocessors", gpu.name, gpu.multiprocessors);
   if (gpu.major == 9) info.paths.emplace_back("wgmma");
   info.paths.emplace_back("mma");

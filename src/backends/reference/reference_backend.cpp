@@ -209,8 +209,7 @@ std::vector<DeviceInfo> listDevices() {
   return {{.name = "reference",
            .available = true,
            .description = "plain float64 on one core, for checking results",
-           .paths = {"float64"},
-           .canCompress = true}};
+           .paths = {"float64"}}};
 }
 
 std::shared_ptr<detail::Backend> open(const DeviceInfo& info, const DeviceOptions& /*options*/) {

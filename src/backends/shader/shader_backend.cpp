@@ -83,7 +83,6 @@ DeviceInfo describe(std::string name, const compute::Adapter& adapter) {
                   .description = adapter.features.description,
                   .software = adapter.features.software,
                   .gpu = !adapter.features.software,
-                  .canCompress = true,
                   .runsShaders = adapter.features.whyNoCompiler.empty()};
   for (const compute::MatrixPath path : kPaths) {
     if (hasPath(adapter.features, path)) info.paths.emplace_back(nameOf(path));
