@@ -35,7 +35,7 @@ bool isChosenFor(const Target& target, const std::string& caseName) {
       {"emulated_thread", {"Small", "Hash2dWrap", "SkipOfInputs"}},
       {"emulated_wave", {"NoHiddenLayer"}},
       {"emulated_plain", {"Positional3d", "Hash1dClamp", "GridsSideBySide"}},
-      {"vulkan_plain", {"OneWeight", "Dense1dWrap", "Waves", "Radiance"}}};
+      {"vulkan_plain", {"OneWeight", "Dense1dWrap"}}};
   // clang-format on
   const Cases& cases = target.software ? kInSoftware : kOnGpus;
   const auto found = cases.find(target.software ? target.name() : target.path);

@@ -11,8 +11,8 @@
 
 namespace impl {
 
-// An encoding whose columns are a formulas::Formula.
-template <int KIND, int INPUTS, int COLUMNS, int FORMULA_SIZE, int BY_INPUT>
+// An encoding whose columns are a formulas::Formula, and each read READS inputs.
+template <int KIND, int INPUTS, int COLUMNS, int FORMULA_SIZE, int BY_INPUT = 0, int READS = 1>
 struct FormulaColumns {
   static const int INPUT_SIZE = INPUTS;
   static const int SIZE = COLUMNS;
@@ -38,31 +38,32 @@ struct FormulaColumns {
     return result;
   }
 
-  // Of a column by its read number i, or by none for -1.
-  float derivative(MININN_IN(LongVector<float, INPUTS>) x, int column, int i) MININN_CONST {
-    const int first = formulas::formulaReads(formula(), column).first;
-    return formulas::formulaDerivative<float>(formula(), column, x.get(first), x.get((first + 1) % INPUTS),
-                                              x.get((first + 2) % INPUTS), i, -1);
-  }
-
   template <typename Input>
   LongVector<float, SIZE> forward(MININN_IN(Input) input) MININN_CONST {
+    const formulas::Formula fields = formula();
     LongVector<float, INPUTS> x = fromCaller<float>(input);
-    LongVector<float, SIZE> result = zero<float, SIZE>();
-    MININN_EACH(column, SIZE) result.set(column, derivative(x, column, -1));
+    LongVector<float, SIZE> result;
+    MININN_EACH(column, SIZE) {
+      const int first = formulas::formulaReads(fields, column).first;
+      result.m_elements[column] = formulas::formulaDerivative<float>(
+          fields, column, x.get(first), x.get(first + 1 % READS), x.get(first + 2 % READS), -1, -1);
+    }
     return result;
   }
 
   template <typename Gradient, typename Input>
   LongVector<float, INPUTS> inputGradient(MININN_IN(Gradient) gradient, MININN_IN(Input) input) MININN_CONST {
+    const formulas::Formula fields = formula();
     LongVector<float, SIZE> g = fromCaller<float>(gradient);
     LongVector<float, INPUTS> x = fromCaller<float>(input);
     LongVector<float, INPUTS> result = zero<float, INPUTS>();
+    if (KIND == formulas::kConstantFormula) return result;
     MININN_EACH(column, SIZE) {
-      const formulas::FormulaReads reads = formulas::formulaReads(formula(), column);
-      MININN_EACH(i, formulas::kMostReads) {
-        const int axis = (reads.first + i) % INPUTS;
-        if (i < reads.count) result.set(axis, result.get(axis) + g.get(column) * derivative(x, column, i));
+      const int first = formulas::formulaReads(fields, column).first;
+      MININN_EACH(i, READS) {
+        const float slope = formulas::formulaDerivative<float>(fields, column, x.get(first), x.get(first + 1 % READS),
+                                                               x.get(first + 2 % READS), i, -1);
+        result.m_elements[first + i] += g.get(column) * slope;
       }
     }
     return result;
@@ -79,26 +80,26 @@ struct FormulaColumns {
 namespace encodings {
 
 template <int INPUTS>
-using Identity = impl::FormulaColumns<formulas::kIdentityFormula, INPUTS, INPUTS, 1, 0>;
+using Identity = impl::FormulaColumns<formulas::kIdentityFormula, INPUTS, INPUTS, 1>;
 
 template <int INPUTS, int COLUMNS>
-using Constant = impl::FormulaColumns<formulas::kConstantFormula, INPUTS, COLUMNS, 1, 0>;
+using Constant = impl::FormulaColumns<formulas::kConstantFormula, INPUTS, COLUMNS, 1>;
 
 template <int INPUTS, int FREQUENCIES>
-using Positional = impl::FormulaColumns<formulas::kPositionalFormula, INPUTS, 2 * INPUTS * FREQUENCIES, FREQUENCIES, 0>;
+using Positional = impl::FormulaColumns<formulas::kPositionalFormula, INPUTS, 2 * INPUTS * FREQUENCIES, FREQUENCIES>;
 
 template <int INPUTS, int FREQUENCIES>
 using PositionalByInput =
     impl::FormulaColumns<formulas::kPositionalFormula, INPUTS, 2 * INPUTS * FREQUENCIES, FREQUENCIES, 1>;
 
 template <int INPUTS, int FREQUENCIES>
-using TriangleWave = impl::FormulaColumns<formulas::kTriangleWaveFormula, INPUTS, INPUTS * FREQUENCIES, FREQUENCIES, 0>;
+using TriangleWave = impl::FormulaColumns<formulas::kTriangleWaveFormula, INPUTS, INPUTS * FREQUENCIES, FREQUENCIES>;
 
 template <int INPUTS, int BINS>
-using OneBlob = impl::FormulaColumns<formulas::kOneBlobFormula, INPUTS, INPUTS * BINS, BINS, 0>;
+using OneBlob = impl::FormulaColumns<formulas::kOneBlobFormula, INPUTS, INPUTS * BINS, BINS>;
 
 template <int DEGREE>
-using SphericalHarmonics = impl::FormulaColumns<formulas::kHarmonicsFormula, 3, DEGREE * DEGREE, DEGREE, 0>;
+using SphericalHarmonics = impl::FormulaColumns<formulas::kHarmonicsFormula, 3, DEGREE * DEGREE, DEGREE, 0, 3>;
 
 // Of INPUTS inputs, `encoding` reads those from FIRST_INPUT on.
 template <int INPUTS, int FIRST_INPUT, typename Encoding>
@@ -139,7 +140,7 @@ struct Composite {
   static const int FIRST_SIZE = First::SIZE;
   static const int SECOND_SIZE = Second::SIZE;
   static const int SIZE = FIRST_SIZE + SECOND_SIZE;
-  MININN_REQUIRE(INPUT_SIZE == Second::INPUT_SIZE, "mlp.hlsl: both halves of a Composite read all its inputs; use Part");
+  MININN_REQUIRE(INPUT_SIZE == Second::INPUT_SIZE, "mlp.hlsl: the halves of a Composite differ in inputs; use Part");
 
   First first;
   Second second;
