@@ -55,6 +55,11 @@ void expectEncodingAgrees(const Encoding& encoding, Encoder encoder) {
       }
     }
   }
+  // The sample with a NaN coordinate has only NaN for values.
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    ASSERT_EQ(std::isnan(values[i]), !table.empty() && i / Encoder::SIZE == edges.size() - 1) << "value " << i;
+    if (std::isnan(values[i])) expectedValues[i] = values[i] = 0;
+  }
   EXPECT_TRUE(agrees(values, expectedValues, 2e-5));
   EXPECT_TRUE(agrees(inputGradients, expectedInputGradients, 2e-5));
   EXPECT_TRUE(agrees(gradients, expectedGradients, 2e-5));
