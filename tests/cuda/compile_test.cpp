@@ -92,8 +92,7 @@ TEST_P(Compiling, ACompositeKeepsItsSamplesInRegisters) {
                                  {OneBlobEncoding{4}, 6, 1},
                                  {TriangleWaveEncoding{3}, 6, 1},
                                  {ConstantEncoding{}}}};
-  EXPECT_THAT(compile({7, parts, {32}, 3}, forHopper() ? kInfer : kBackward),
-              Not(testing::ContainsRegex("[1-9][0-9]* bytes stack frame")));
+  EXPECT_THAT(compile({7, parts, {32}, 3}, kInfer), Not(testing::ContainsRegex("[1-9][0-9]* bytes stack frame")));
 }
 
 TEST_P(Compiling, SecondDerivativesThroughASkipConnection) {

@@ -112,6 +112,11 @@ def test_exported_models_compile_side_by_side(target):
     compiled(SHADERS / "exported.hlsl", *TARGETS[target], "-I", BUILD / "tests" / "shader")
 
 
+@pytest.mark.parametrize("target", ["retail", "spirv"])
+def test_an_exported_composite_encoding_compiles(target):
+    compiled(SHADERS / "exported_composite.hlsl", *TARGETS[target], "-I", BUILD / "tests" / "shader")
+
+
 KERNEL_MACROS = {
     "NUM_LAYERS": 3,
     "HAS_BIAS": 1,

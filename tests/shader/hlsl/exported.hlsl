@@ -1,6 +1,5 @@
 // The models of exported_models.hpp, for DXC.
 
-#include "exported/composite.hlsl"
 #include "exported/distance.hlsl"
 #include "exported/hashed.hlsl"
 #include "exported/plain.hlsl"
@@ -16,8 +15,6 @@ void main() {
   const float3 colour = texture_model::evaluate(g_data.Load<float2>(32), g_weights, g_biases, g_encoding);
   const float4 hashed = hashed_model::evaluate(colour, g_weights, g_biases, g_encoding);
   g_data.Store<float4>(32, hashed * siren_model::evaluate(hashed.xy, g_weights, g_biases).x);
-  g_data.Store<float2>(48, composite_model::evaluate(mininn::loadVector<float, 6>(g_data, 48), g_weights, g_biases,
-                                                     g_encoding));
   float3 normal;
   const float distance = distance_model::differentiate(colour, (float1)1, normal, g_weights, g_biases).x;
   g_data.Store<float4>(64, float4(normal, distance));

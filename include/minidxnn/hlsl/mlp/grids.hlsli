@@ -24,21 +24,40 @@ struct GridLevel {
     LongVector<float, INPUTS> weightSlopes;  // d weight / d input.
   };
 
+  // The cell around a point, along each axis. It is found once for all corners, which also spares the compiler.
+  struct Cell {
+    uint lower[INPUTS];
+    uint upper[INPUTS];
+    float factor[INPUTS];  // Of the upper vertex, and so is the slope.
+    float slope[INPUTS];
+  };
+
+  Cell cellAt(MININN_IN(LongVector<float, INPUTS>) input) MININN_CONST {
+    Cell cell;
+    MININN_EACH(axis, INPUTS) {
+      const float u = input.get(axis);
+      const formulas::GridSpan<float> span =
+          formulas::gridSpan(formulas::gridCoordinate(u, PLACEMENT), shape, PLACEMENT, INTERPOLATION);
+      const float rate = formulas::gridCoordinateSlope(u, PLACEMENT) * shape.cells;
+      cell.lower[axis] = span.lower;
+      cell.upper[axis] = span.upper;
+      cell.factor[axis] = formulas::gridBlend<float>(span.fraction, INTERPOLATION, 0);
+      cell.slope[axis] = formulas::gridBlend<float>(span.fraction, INTERPOLATION, 1) * rate;
+    }
+    return cell;
+  }
+
   // Bit `axis` of `index` chooses the upper vertex along that axis.
-  Corner corner(MININN_IN(LongVector<float, INPUTS>) input, int index) MININN_CONST {
+  Corner corner(MININN_IN(Cell) cell, int index) MININN_CONST {
     uint vertex[4] = {0, 0, 0, 0};
     Corner result;
     result.weight = 1.0f;
     MININN_EACH(each, INPUTS) result.weightSlopes.m_elements[each] = 1.0f;
     MININN_EACH(axis, INPUTS) {
-      const float u = input.get(axis);
-      const formulas::GridSpan<float> span =
-          formulas::gridSpan(formulas::gridCoordinate(u, PLACEMENT), shape, PLACEMENT, INTERPOLATION);
       const bool upper = ((index >> axis) & 1) != 0;
-      const float rate = formulas::gridCoordinateSlope(u, PLACEMENT) * shape.cells;
-      const float factor = formulas::gridFactor<float>(span.fraction, rate, INTERPOLATION, upper, 0);
-      const float slope = formulas::gridFactor<float>(span.fraction, rate, INTERPOLATION, upper, 1);
-      vertex[axis] = upper ? span.upper : span.lower;
+      const float factor = upper ? cell.factor[axis] : 1.0f - cell.factor[axis];
+      const float slope = upper ? cell.slope[axis] : -cell.slope[axis];
+      vertex[axis] = upper ? cell.upper[axis] : cell.lower[axis];
       result.weight *= factor;
       MININN_EACH(i, INPUTS) result.weightSlopes.m_elements[i] *= i != axis ? factor : slope;
     }
@@ -52,8 +71,9 @@ struct GridLevel {
     MININN_EACH(axis, INPUTS) start += nanUnlessPlaced(input.get(axis), PLACEMENT);
     LongVector<float, FEATURES> result;
     MININN_EACH(i, FEATURES) result.m_elements[i] = start;
+    const Cell cell = cellAt(input);
     MININN_EACH(index, CORNERS) {
-      const Corner at = corner(input, index);
+      const Corner at = corner(cell, index);
       addScaled(result, loadVector<float, FEATURES>(table, offset + at.offset), at.weight);
     }
     return result;
@@ -63,8 +83,9 @@ struct GridLevel {
                                           MININN_IN(LongVector<float, FEATURES>) gradient,
                                           MININN_IN(LongVector<float, INPUTS>) input) MININN_CONST {
     LongVector<float, INPUTS> result = zero<float, INPUTS>();
+    const Cell cell = cellAt(input);
     MININN_LOOP for (int index = 0; index < CORNERS; ++index) {
-      const Corner at = corner(input, index);
+      const Corner at = corner(cell, index);
       addScaled(result, at.weightSlopes, dotProduct(gradient, loadVector<float, FEATURES>(table, offset + at.offset)));
     }
     return result;
@@ -75,8 +96,9 @@ struct GridLevel {
                                      uint gradientOffset, MININN_IN(LongVector<float, FEATURES>) gradient,
                                      MININN_IN(LongVector<float, INPUTS>) input) MININN_CONST {
     LongVector<float, INPUTS> result = zero<float, INPUTS>();
+    const Cell cell = cellAt(input);
     MININN_LOOP for (int index = 0; index < CORNERS; ++index) {
-      const Corner at = corner(input, index);
+      const Corner at = corner(cell, index);
       atomicAddVector(gradients, gradientOffset + at.offset, scaled(gradient, at.weight));
       addScaled(result, at.weightSlopes, dotProduct(gradient, loadVector<float, FEATURES>(table, offset + at.offset)));
     }
