@@ -36,7 +36,8 @@ MININN_FORMULA float harmonicConstant(int l, int m) {
       0.035261849f, -0.0446031029f, 0.0946174696f, -0.252875824f, 0.625835735f,
       0.00779668816f, -0.0100654811f, 0.0228263656f, -0.0698911856f, 0.230629146f, -0.656382057f,
       0.00141264894f, -0.00184959163f, 0.00438669171f, -0.0146223057f, 0.0560627667f, -0.215147197f, 0.683184105f,
-      0.000216775482f, -0.000286767008f, 0.000702432845f, -0.00248347514f, 0.010483143f, -0.0471741435f, 0.203535436f, -0.707162733f};
+      0.000216775482f, -0.000286767008f, 0.000702432845f, -0.00248347514f,
+      0.010483143f, -0.0471741435f, 0.203535436f, -0.707162733f};
   return constants[l * (l + 1) / 2 + m];
 }
 
@@ -58,8 +59,8 @@ MININN_FORMULA T turnedPower(T x, T y, int power, int quarters) {
   return real;
 }
 
-// Harmonic number l (l + 1) + m of the vector 2 (u, v, w) - 1, differentiated that many times by u, v and w, and at most
-// twice in all.
+// Harmonic number l (l + 1) + m of the vector 2 (u, v, w) - 1, differentiated that many times by u, v and w, and at
+// most twice in all.
 template <typename T>
 MININN_FORMULA T sphericalHarmonic(T u, T v, T w, int number, int byU, int byV, int byW) {
   int l = 0;
