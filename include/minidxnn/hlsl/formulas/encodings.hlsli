@@ -60,7 +60,9 @@ MININN_FORMULA T formulaDerivative(Formula formula, int column, T x, T y, T z, i
     if (order == 0) return x * (T)formula.scale + (T)formula.offset;
     return (T)(order == 1 ? formula.scale : 0.0f);
   }
-  if (formula.kind == kPositionalFormula) return positionalWave(x, positionalOctave(formula, column), column % 2, order);
+  if (formula.kind == kPositionalFormula) {
+    return positionalWave(x, positionalOctave(formula, column), column % 2, order);
+  }
   if (formula.kind == kTriangleWaveFormula) return triangleWave(x, column % formula.size, order);
   if (formula.kind == kOneBlobFormula) return oneBlob(x, column % formula.size, formula.size, order);
   return sphericalHarmonic(x, y, z, column, order, (int)(i == 1) + (int)(j == 1), (int)(i == 2) + (int)(j == 2));
