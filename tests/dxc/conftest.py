@@ -12,6 +12,8 @@ import pytest
 # Between them: each target, each matrix path of DXIL, inference, training, compressing, and each kind of texture.
 CHOSEN = [
     "test_a_mistake_is_a_compile_error*",
+    "test_the_verdict_is_the_same_on_each_form*",
+    "test_the_ceiling_is_of_bare_products*-wave?",
     "test_each_shader_in_the_docs_compiles*hlsl.md-0-*",
     "test_the_examples_kernels_are_real_hlsl*-trainingF16Kernel-*",
     "test_the_examples_kernels_are_real_hlsl*-inferenceF32Kernel-*",

@@ -45,7 +45,11 @@ namespace formulas {
 #include "mlp/tile_dx.hlsli"
 #endif
 #include "mlp/wave_memory.hlsli"
+#if MINIDXNN_WAVE_ROLLED_LOOPS
+#include "mlp/values_array.hlsli"
+#else
 #include "mlp/values_tiles.hlsli"
+#endif
 #else
 #include "mlp/values_array.hlsli"
 #endif
@@ -58,6 +62,12 @@ namespace formulas {
 #elif MININN_PATH == MININN_PATH_COOPERATIVE_VECTOR
 #include "mlp/matrix_cooperative.hlsli"
 #elif MININN_PATH == MININN_PATH_WAVE
+#include "mlp/wave_blocks.hlsli"
+#if MINIDXNN_WAVE_ROLLED_LOOPS
+#include "mlp/wave_products_rolled.hlsli"
+#else
+#include "mlp/wave_products.hlsli"
+#endif
 #include "mlp/matrix_wave.hlsli"
 #endif
 

@@ -65,7 +65,7 @@ void atomicAddVector(RWByteAddressBuffer buffer, uint offset, MININN_IN(LongVect
 
 template <typename T, int N>
 void sumOverWave(MININN_INOUT(LongVector<T, N>) values) {
-  MININN_EACH(i, N) values.m_elements[i] = (T)WaveActiveSum((float)values.m_elements[i]);
+  MININN_EACH_VALUE(i, N, values.m_elements[i] = (T)WaveActiveSum((float)values.m_elements[i]));
 }
 
 // Adds the sum of the active lanes' vectors, whose words they share out.

@@ -13,6 +13,27 @@ namespace impl {
 // NOLINTNEXTLINE(bugprone-macro-parentheses): `i` is a name.
 #define MININN_EACH(i, count) MININN_UNROLL for (int i = 0; i < (count); ++i)
 
+// The same for a layer's values, sixteen to a turn if that leaves none over. For each loop that it unrolls DXC analyses
+// the whole shader again, in which every turn unrolled so far is several blocks.
+// NOLINTBEGIN(bugprone-macro-parentheses): `i` is a name.
+#ifdef __cplusplus
+#define MININN_EACH_VALUE(i, count, ...) MININN_EACH(i, count) __VA_ARGS__
+#else
+#define MININN_ONE_TURN(i, index, ...) { const int i = index; __VA_ARGS__; }
+#define MININN_FOUR_TURNS(i, first, ...)                                                   \
+  MININN_ONE_TURN(i, first, __VA_ARGS__) MININN_ONE_TURN(i, first + 1, __VA_ARGS__)        \
+  MININN_ONE_TURN(i, first + 2, __VA_ARGS__) MININN_ONE_TURN(i, first + 3, __VA_ARGS__)
+#define MININN_EACH_VALUE(i, count, ...)                                                                       \
+  if ((count) % 16 == 0) {                                                                                     \
+    MININN_EACH(turn_, (count) / 16) {                                                                         \
+      MININN_FOUR_TURNS(i, 16 * turn_, __VA_ARGS__) MININN_FOUR_TURNS(i, 16 * turn_ + 4, __VA_ARGS__)          \
+      MININN_FOUR_TURNS(i, 16 * turn_ + 8, __VA_ARGS__) MININN_FOUR_TURNS(i, 16 * turn_ + 12, __VA_ARGS__)     \
+    }                                                                                                          \
+  } else                                                                                                       \
+    MININN_EACH(i, count) __VA_ARGS__
+#endif
+// NOLINTEND(bugprone-macro-parentheses)
+
 // The library subscripts a vector only with a literal. From Shader Model 6.9 on DXC sends any other subscript through
 // memory, and for three halves then emits a 48-bit integer, which is invalid. HLSL's initialisers flatten instead.
 template <typename T, int N>
@@ -40,7 +61,7 @@ vector<T, N> unwrap(MININN_IN(LongVector<T, N>) values) {
 template <typename T, int N>
 LongVector<T, N> zero() {
   LongVector<T, N> result;
-  MININN_EACH(i, N) result.m_elements[i] = (T)0.0f;
+  MININN_EACH_VALUE(i, N, result.m_elements[i] = (T)0.0f);
   return result;
 }
 
@@ -50,7 +71,7 @@ struct Conversion {
   template <int N>
   static LongVector<To, N> of(MININN_IN(LongVector<From, N>) values) {
     LongVector<To, N> result;
-    MININN_EACH(i, N) result.m_elements[i] = (To)values.m_elements[i];
+    MININN_EACH_VALUE(i, N, result.m_elements[i] = (To)values.m_elements[i]);
     return result;
   }
 };
@@ -72,19 +93,19 @@ LongVector<To, N> convert(MININN_IN(LongVector<From, N>) values) {
 template <int COUNT, typename T, int N>
 LongVector<T, COUNT> slice(MININN_IN(LongVector<T, N>) values, int first) {
   LongVector<T, COUNT> result;
-  MININN_EACH(i, COUNT) result.m_elements[i] = values.m_elements[first + i];
+  MININN_EACH_VALUE(i, COUNT, result.m_elements[i] = values.m_elements[first + i]);
   return result;
 }
 
 template <typename T, int N, int COUNT>
 void setSlice(MININN_INOUT(LongVector<T, N>) values, int first, MININN_IN(LongVector<T, COUNT>) part) {
-  MININN_EACH(i, COUNT) values.m_elements[first + i] = part.m_elements[i];
+  MININN_EACH_VALUE(i, COUNT, values.m_elements[first + i] = part.m_elements[i]);
 }
 
 template <typename T, int N>
 LongVector<T, N> scaled(MININN_IN(LongVector<T, N>) values, T factor) {
   LongVector<T, N> result;
-  MININN_EACH(i, N) result.m_elements[i] = values.m_elements[i] * factor;
+  MININN_EACH_VALUE(i, N, result.m_elements[i] = values.m_elements[i] * factor);
   return result;
 }
 
@@ -92,21 +113,21 @@ LongVector<T, N> scaled(MININN_IN(LongVector<T, N>) values, T factor) {
 template <typename T, int N>
 LongVector<T, N> product(MININN_IN(LongVector<T, N>) a, MININN_IN(LongVector<T, N>) b) {
   LongVector<T, N> result;
-  MININN_EACH(i, N) result.m_elements[i] = a.m_elements[i] * b.m_elements[i];
+  MININN_EACH_VALUE(i, N, result.m_elements[i] = a.m_elements[i] * b.m_elements[i]);
   return result;
 }
 
 template <typename T, int N>
 LongVector<T, N> total(MININN_IN(LongVector<T, N>) a, MININN_IN(LongVector<T, N>) b) {
   LongVector<T, N> result;
-  MININN_EACH(i, N) result.m_elements[i] = a.m_elements[i] + b.m_elements[i];
+  MININN_EACH_VALUE(i, N, result.m_elements[i] = a.m_elements[i] + b.m_elements[i]);
   return result;
 }
 
 // sum += values * factor.
 template <typename T, int N>
 void addScaled(MININN_INOUT(LongVector<T, N>) sum, MININN_IN(LongVector<T, N>) values, T factor) {
-  MININN_EACH(i, N) sum.m_elements[i] = sum.m_elements[i] + values.m_elements[i] * factor;
+  MININN_EACH_VALUE(i, N, sum.m_elements[i] = sum.m_elements[i] + values.m_elements[i] * factor);
 }
 
 // NOLINTBEGIN(bugprone-macro-parentheses): `values` is a name.
@@ -118,7 +139,7 @@ void addScaled(MININN_INOUT(LongVector<T, N>) sum, MININN_IN(LongVector<T, N>) v
 template <typename T, int N>
 T dotProduct(MININN_IN(LongVector<T, N>) a, MININN_IN(LongVector<T, N>) b) {
   vector<T, 4> sums = (vector<T, 4>)(T)0.0f;
-  MININN_EACH(q, N / 4) sums = sums + MININN_FOUR(T, a, 4 * q) * MININN_FOUR(T, b, 4 * q);
+  MININN_EACH_VALUE(q, N / 4, sums = sums + MININN_FOUR(T, a, 4 * q) * MININN_FOUR(T, b, 4 * q));
   T sum = (sums[0] + sums[2]) + (sums[1] + sums[3]);
   MININN_EACH(i, N % 4) sum = sum + a.m_elements[N / 4 * 4 + i] * b.m_elements[N / 4 * 4 + i];
   return sum;

@@ -71,7 +71,7 @@ struct BiasRef {
 
   template <typename X, int N>
   LongVector<X, N> elements() MININN_CONST {
-    return convert<X>(loadPadded<T, N>(buffer, offset));
+    return loadPadded<T, N, X>(buffer, offset);
   }
 
   template <typename X, int N>

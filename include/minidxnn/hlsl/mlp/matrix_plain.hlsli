@@ -17,10 +17,10 @@ struct Lines {
                                         MININN_IN(LongVector<Sum, ROWS>) addend) {
     Sum sums[ROWS];
     MININN_LOOP for (int row = 0; row < ROWS; ++row) {
-      sums[row] = dotProduct(convert<Sum>(loadPadded<T, COLUMNS>(weights.buffer, weights.offset + row * STRIDE)), x);
+      sums[row] = dotProduct(loadPadded<T, COLUMNS, Sum>(weights.buffer, weights.offset + row * STRIDE), x);
     }
     LongVector<Sum, ROWS> result;
-    MININN_EACH(i, ROWS) result.m_elements[i] = addend.m_elements[i] + sums[i];
+    MININN_EACH_VALUE(i, ROWS, result.m_elements[i] = addend.m_elements[i] + sums[i]);
     return result;
   }
 
@@ -28,7 +28,7 @@ struct Lines {
   static void addOuterProduct(MININN_MATRIX sums, MININN_IN(LongVector<T, ROWS>) left,
                               MININN_IN(LongVector<T, COLUMNS>) right) {
     T factors[ROWS];
-    MININN_EACH(i, ROWS) factors[i] = left.m_elements[i];
+    MININN_EACH_VALUE(i, ROWS, factors[i] = left.m_elements[i]);
     MININN_LOOP for (int row = 0; row < ROWS; ++row) {
       Adder::template addLine<STRIDE>(sums.buffer, sums.offset + row * STRIDE, scaled(right, factors[row]));
     }
@@ -41,11 +41,10 @@ struct Lines<dx::linalg::MatrixLayout::ColMajor> {
   static LongVector<Sum, ROWS> multiply(MININN_MATRIX weights, MININN_IN(LongVector<Sum, COLUMNS>) x,
                                         MININN_IN(LongVector<Sum, ROWS>) addend) {
     Sum factors[COLUMNS];
-    MININN_EACH(i, COLUMNS) factors[i] = x.m_elements[i];
+    MININN_EACH_VALUE(i, COLUMNS, factors[i] = x.m_elements[i]);
     LongVector<Sum, ROWS> result = addend;
     MININN_LOOP for (int column = 0; column < COLUMNS; ++column) {
-      addScaled(result, convert<Sum>(loadPadded<T, ROWS>(weights.buffer, weights.offset + column * STRIDE)),
-                factors[column]);
+      addScaled(result, loadPadded<T, ROWS, Sum>(weights.buffer, weights.offset + column * STRIDE), factors[column]);
     }
     return result;
   }

@@ -88,6 +88,18 @@ static const TileUse kSums = 2;
 #define MININN_FETCH_LOOP MININN_UNROLL
 static const int kUnrolledPairs = kTile * kTile / kLanes / 2;
 
+// A loop over a tile's pieces, or none where there is one: DXC is as slow over a loop of one turn as over any.
+#if MINIDXNN_WAVE_MATRIX_M == MINIDXNN_WAVE_TILE_SIZE && MINIDXNN_WAVE_MATRIX_N == MINIDXNN_WAVE_TILE_SIZE && \
+    MINIDXNN_WAVE_MATRIX_K == MINIDXNN_WAVE_TILE_SIZE
+#define MININN_EACH_PIECE(piece, count, ...) \
+  {                                          \
+    const int piece = 0;                     \
+    __VA_ARGS__                              \
+  }
+#else
+#define MININN_EACH_PIECE(piece, count, ...) MININN_EACH(piece, count){__VA_ARGS__}
+#endif
+
 // No instruction may convert a type to itself.
 template <TileUse TO, TileUse FROM>
 struct UseChange {
@@ -113,7 +125,7 @@ struct Tile {
   [[vk::ext_capability(6022)]] [[vk::ext_capability(5345)]] [[vk::ext_extension("SPV_KHR_cooperative_matrix")]]
   Matrix m_pieces[PIECES];
 
-  void fill(T value) { MININN_EACH(piece, PIECES) m_pieces[piece] = spirv::filled<Matrix>(value); }
+  void fill(T value) { MININN_EACH_PIECE(piece, PIECES, m_pieces[piece] = spirv::filled<Matrix>(value);) }
 
   // The pieces take turns among a lane's elements.
   uint length() { return PIECES * __builtin_spv_CooperativeMatrixLengthKHR<Matrix>(); }
@@ -121,29 +133,29 @@ struct Tile {
   // Through a copy, so that an array of tiles is never pointed into, and can be taken apart.
   T get(uint index) {
     T value = (T)0.0f;
-    MININN_EACH(piece, PIECES) {
+    MININN_EACH_PIECE(piece, PIECES, {
       Matrix copy = m_pieces[piece];
       if (PIECES == 1 || index % PIECES == piece) value = spirv::loadElement<T>(spirv::elementOf<T>(copy, index / PIECES));
-    }
+    })
     return value;
   }
 
   void set(uint index, T value) {
-    MININN_EACH(piece, PIECES) {
+    MININN_EACH_PIECE(piece, PIECES, {
       Matrix copy = m_pieces[piece];
       if (PIECES == 1 || index % PIECES == piece) spirv::storeElement<T>(spirv::elementOf<T>(copy, index / PIECES), value);
       m_pieces[piece] = copy;
-    }
+    })
   }
 
   // Only square pieces change their use.
   template <typename To, TileUse TO_USE>
   Tile<To, TO_USE> cast() {
     Tile<To, TO_USE> result;
-    MININN_EACH(piece, PIECES) {
+    MININN_EACH_PIECE(piece, PIECES, {
       result.m_pieces[piece] = UseChange<TO_USE, USE>::template of<To>(
           spirv::Conversion<spirv::CooperativeMatrix<To, USE>, Matrix>::of(m_pieces[piece]));
-    }
+    })
     return result;
   }
 };
@@ -152,10 +164,10 @@ template <typename T>
 void addProduct(inout Tile<T, kSums> sums, Tile<half, kLeft> left, Tile<half, kRight> right) {
   const int ACROSS = spirv::Piece<kSums>::ACROSS;
   const int STEPS = spirv::Piece<kLeft>::ACROSS;
-  MININN_EACH(piece, spirv::Piece<kSums>::COUNT) MININN_EACH(k, STEPS) {
+  MININN_EACH_PIECE(piece, spirv::Piece<kSums>::COUNT, MININN_EACH_PIECE(k, STEPS, {
     sums.m_pieces[piece] = spirv::matrixMulAdd(left.m_pieces[piece / ACROSS * STEPS + k],
                                                right.m_pieces[k * ACROSS + piece % ACROSS], sums.m_pieces[piece]);
-  }
+  }))
 }
 
 #define MININN_SHARED_ARRAY(T, array, size) groupshared vector<T, 4> array[size / 4]
@@ -166,14 +178,16 @@ void addProduct(inout Tile<T, kSums> sums, Tile<half, kLeft> left, Tile<half, kR
 #define MININN_PIECE_IN(array, first, stride, layout) \
   array[((first) + spirv::Piece<USE>::start(piece, stride, (uint)(layout))) / 4]
 #define MININN_LOAD_TILE(T, tile, array, first, stride, layout)                                                \
-  MININN_EACH(piece, spirv::Piece<USE>::COUNT)                                                                 \
-  tile.m_pieces[piece] = spirv::loadMatrix<spirv::CooperativeMatrix<T, USE> >(                                 \
-      MININN_PIECE_IN(array, first, stride, layout), (uint)(layout), (stride) / 4, spirv::kSharedLoad,         \
-      spirv::kWorkgroupScope)
+  MININN_EACH_PIECE(piece, spirv::Piece<USE>::COUNT, {                                                         \
+    tile.m_pieces[piece] = spirv::loadMatrix<spirv::CooperativeMatrix<T, USE> >(                               \
+        MININN_PIECE_IN(array, first, stride, layout), (uint)(layout), (stride) / 4, spirv::kSharedLoad,       \
+        spirv::kWorkgroupScope);                                                                               \
+  })
 #define MININN_STORE_TILE(tile, array, first, stride, layout)                                                  \
-  MININN_EACH(piece, spirv::Piece<USE>::COUNT)                                                                 \
-  spirv::storeMatrix(MININN_PIECE_IN(array, first, stride, layout), tile.m_pieces[piece], (uint)(layout),      \
-                     (stride) / 4, spirv::kSharedStore, spirv::kWorkgroupScope)
+  MININN_EACH_PIECE(piece, spirv::Piece<USE>::COUNT, {                                                         \
+    spirv::storeMatrix(MININN_PIECE_IN(array, first, stride, layout), tile.m_pieces[piece], (uint)(layout),    \
+                       (stride) / 4, spirv::kSharedStore, spirv::kWorkgroupScope);                             \
+  })
 
 // Sixteen spare bytes after each line put a tile's lines in different banks.
 template <typename T, int LINES, int WIDTH>

@@ -3,9 +3,6 @@
 
 namespace impl {
 
-static const LayoutEnum kByRows = dx::linalg::MatrixLayout::RowMajor;
-static const LayoutEnum kByColumns = dx::linalg::MatrixLayout::ColMajor;
-
 template <typename T, int N>
 struct Values {
   static const int COUNT = Tiling<N>::TILES * kStrips;

@@ -43,9 +43,9 @@ Vector toCaller(MININN_IN(LongVector<T, N>) values) {
   return VectorTraits<Vector>::fromLong(convert<typename VectorTraits<Vector>::Element>(values));
 }
 
-// Loads values that are padded to a multiple of 16 bytes, as matrix rows, biases and logits are.
-template <typename T, int N, typename Buffer>
-LongVector<T, N> loadPadded(Buffer buffer, uint offset) {
+// Loads values that are padded to a multiple of 16 bytes, as matrix rows, biases and logits are, and converts them.
+template <typename T, int N, typename To = T, typename Buffer>
+LongVector<To, N> loadPadded(Buffer buffer, uint offset) {
   const int PER_WORD = TypeTraits<T>::PER_WORD;
   const int LOADS = (N + 4 * PER_WORD - 1) / (4 * PER_WORD);
   uint words[4 * LOADS];
@@ -56,8 +56,8 @@ LongVector<T, N> loadPadded(Buffer buffer, uint offset) {
     words[4 * load + 2] = four[2];
     words[4 * load + 3] = four[3];
   }
-  LongVector<T, N> result;
-  MININN_EACH(i, N) result.m_elements[i] = TypeTraits<T>::fromWord(words[i / PER_WORD], i % PER_WORD);
+  LongVector<To, N> result;
+  MININN_EACH_VALUE(i, N, result.m_elements[i] = (To)TypeTraits<T>::fromWord(words[i / PER_WORD], i % PER_WORD));
   return result;
 }
 
@@ -71,7 +71,7 @@ template <typename T, int N>
 LongVector<uint, WordCount<T, N>::VALUE> wordsOf(MININN_IN(LongVector<T, N>) values) {
   const int PER_WORD = TypeTraits<T>::PER_WORD;
   LongVector<uint, WordCount<T, N>::VALUE> words = zero<uint, WordCount<T, N>::VALUE>();
-  MININN_EACH(i, N) words.m_elements[i / PER_WORD] |= TypeTraits<T>::toWord(values.m_elements[i], i % PER_WORD);
+  MININN_EACH_VALUE(i, N, words.m_elements[i / PER_WORD] |= TypeTraits<T>::toWord(values.m_elements[i], i % PER_WORD));
   return words;
 }
 
@@ -83,9 +83,9 @@ LongVector<T, N> loadVector(Buffer buffer, uint offset) {
   const int PER_WORD = impl::TypeTraits<T>::PER_WORD;
   const int WORDS = impl::WordCount<T, N>::VALUE;
   uint words[WORDS];
-  MININN_EACH(w, WORDS) words[w] = buffer.Load(offset + 4 * w);
+  MININN_EACH_VALUE(w, WORDS, words[w] = buffer.Load(offset + 4 * w));
   LongVector<T, N> result;
-  MININN_EACH(i, N) result.m_elements[i] = impl::TypeTraits<T>::fromWord(words[i / PER_WORD], i % PER_WORD);
+  MININN_EACH_VALUE(i, N, result.m_elements[i] = impl::TypeTraits<T>::fromWord(words[i / PER_WORD], i % PER_WORD));
   return result;
 }
 
@@ -94,7 +94,7 @@ template <typename T, int N>
 void storeVector(RWByteAddressBuffer buffer, uint offset, MININN_IN(LongVector<T, N>) values) {
   const int WORDS = impl::WordCount<T, N>::VALUE;
   LongVector<uint, WORDS> words = impl::wordsOf(values);
-  MININN_EACH(q, WORDS / 4) buffer.Store4(offset + 16 * q, MININN_FOUR(uint, words, 4 * q));
+  MININN_EACH_VALUE(q, WORDS / 4, buffer.Store4(offset + 16 * q, MININN_FOUR(uint, words, 4 * q)));
   MININN_EACH(i, WORDS % 4) buffer.Store(offset + 4 * (WORDS / 4 * 4 + i), words.m_elements[WORDS / 4 * 4 + i]);
 }
 

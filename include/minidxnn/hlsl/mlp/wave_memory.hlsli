@@ -5,6 +5,9 @@
 
 namespace impl {
 
+static const LayoutEnum kByRows = dx::linalg::MatrixLayout::RowMajor;
+static const LayoutEnum kByColumns = dx::linalg::MatrixLayout::ColMajor;
+
 // NOLINTBEGIN(bugprone-macro-parentheses): `name` and `array` are names.
 #define MININN_SHARED_GRID(name, array, T, LINES, WIDTH)                                                      \
   MININN_SHARED_ARRAY(T, array, (SharedPlacement<T, LINES, WIDTH>::SIZE));                                    \
