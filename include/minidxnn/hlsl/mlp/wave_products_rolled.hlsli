@@ -1,6 +1,6 @@
-// The wave path's products in fp16, in code whose size does not grow with the layer's. A wide layer's tiles would not fit
-// in registers anyway, and no API promises an array of them that a loop can index. So each lane keeps its own values,
-// which become tiles a column at a time. matrix.hlsli describes the functions.
+// The wave path's products in fp16, in code whose size does not grow with the layer's. A wide layer's tiles would not
+// fit in registers anyway, and no API promises an array of them that a loop can index. So each lane keeps its own
+// values, which become tiles a column at a time. matrix.hlsli describes the functions.
 
 namespace impl {
 
