@@ -83,24 +83,28 @@ MININN_FORMULA T squareplusRoot(T argument) {
   return sqrt(argument * argument + (T)4.0);
 }
 
-template <typename T>
+// A shader gives `kind` as KNOWN too. DXC then drops the other branches at once, and not after it has copied them into
+// every turn of every loop.
+#define MININN_IS(which) (KNOWN == (which) || (KNOWN < 0 && kind == (which)))
+
+template <typename T, int KNOWN = -1>
 MININN_FORMULA T activate(int kind, T z, T parameter) {
-  if (kind == kRelu) return max(z, (T)0.0);
-  if (kind == kLeakyRelu) return max(z * parameter, z);
-  if (kind == kSigmoid) return logistic(z);
-  if (kind == kTanh) return tanh(z);
-  if (kind == kSine) return sin(parameter * z);
-  if (kind == kSoftplus) return max(z, (T)0.0) + log((T)1.0 + exp(-abs(parameter * z))) * ((T)1.0 / parameter);
-  if (kind == kExp) return exp(z);
-  if (kind == kSilu) return z * logistic(z);
-  if (kind == kGelu) return z * logistic(z * geluPolynomial(z, (T)1.0));
-  if (kind == kCubicGelu) {
+  if (MININN_IS(kRelu)) return max(z, (T)0.0);
+  if (MININN_IS(kLeakyRelu)) return max(z * parameter, z);
+  if (MININN_IS(kSigmoid)) return logistic(z);
+  if (MININN_IS(kTanh)) return tanh(z);
+  if (MININN_IS(kSine)) return sin(parameter * z);
+  if (MININN_IS(kSoftplus)) return max(z, (T)0.0) + log((T)1.0 + exp(-abs(parameter * z))) * ((T)1.0 / parameter);
+  if (MININN_IS(kExp)) return exp(z);
+  if (MININN_IS(kSilu)) return z * logistic(z);
+  if (MININN_IS(kGelu)) return z * logistic(z * geluPolynomial(z, (T)1.0));
+  if (MININN_IS(kCubicGelu)) {
     const T t = cubicGeluRamp(z);
     return z * (t * t * ((T)3.0 - (T)2.0 * t));
   }
-  if (kind == kExactGelu) return positivePart(z) - normalDistance(z) * normalTail(normalDistance(z));
-  if (kind == kElu) return positivePart(z) + parameter * (exp(min(z, (T)0.0)) - (T)1.0);
-  if (kind == kSquareplus) {
+  if (MININN_IS(kExactGelu)) return positivePart(z) - normalDistance(z) * normalTail(normalDistance(z));
+  if (MININN_IS(kElu)) return positivePart(z) + parameter * (exp(min(z, (T)0.0)) - (T)1.0);
+  if (MININN_IS(kSquareplus)) {
     const T x = parameter * z;
     return positivePart(z) + (T)2.0 / parameter / (abs(x) + squareplusRoot(x));  // Nothing cancels in this form.
   }
@@ -108,45 +112,47 @@ MININN_FORMULA T activate(int kind, T z, T parameter) {
 }
 
 // d activate / dz.
-template <typename T>
+template <typename T, int KNOWN = -1>
 MININN_FORMULA T activationSlope(int kind, T z, T parameter) {
-  if (kind == kRelu) return select(z > (T)0.0, (T)1.0, (T)0.0);
-  if (kind == kLeakyRelu) return select(z > (T)0.0, (T)1.0, parameter);
-  if (kind == kSigmoid) {
+  if (MININN_IS(kRelu)) return select(z > (T)0.0, (T)1.0, (T)0.0);
+  if (MININN_IS(kLeakyRelu)) return select(z > (T)0.0, (T)1.0, parameter);
+  if (MININN_IS(kSigmoid)) {
     const T y = logistic(z);
     return y * ((T)1.0 - y);
   }
-  if (kind == kTanh) {
+  if (MININN_IS(kTanh)) {
     const T y = tanh(z);
     return (T)1.0 - y * y;
   }
-  if (kind == kSine) return parameter * cos(parameter * z);
-  if (kind == kSoftplus) return logistic(parameter * z);
-  if (kind == kExp) return exp(z);
-  if (kind == kSilu) {
+  if (MININN_IS(kSine)) return parameter * cos(parameter * z);
+  if (MININN_IS(kSoftplus)) return logistic(parameter * z);
+  if (MININN_IS(kExp)) return exp(z);
+  if (MININN_IS(kSilu)) {
     const T gate = logistic(z);
     return gate + z * gate * ((T)1.0 - gate);
   }
-  if (kind == kGelu) {
+  if (MININN_IS(kGelu)) {
     const T gate = logistic(z * geluPolynomial(z, (T)1.0));
     return gate + z * gate * ((T)1.0 - gate) * geluPolynomial(z, (T)3.0);
   }
-  if (kind == kCubicGelu) {
+  if (MININN_IS(kCubicGelu)) {
     const T t = cubicGeluRamp(z);
     return t * t * ((T)3.0 - (T)2.0 * t) + z * (t * ((T)1.5 - (T)1.5 * t));
   }
-  if (kind == kExactGelu) {
+  if (MININN_IS(kExactGelu)) {
     const T distance = normalDistance(z);
     const T below = normalTail(distance) - distance * normalDensity(distance);
     return select(z > (T)0.0, (T)1.0 - below, below);
   }
-  if (kind == kElu) return select(z > (T)0.0, (T)1.0, parameter * exp(min(z, (T)0.0)));
-  if (kind == kSquareplus) {
+  if (MININN_IS(kElu)) return select(z > (T)0.0, (T)1.0, parameter * exp(min(z, (T)0.0)));
+  if (MININN_IS(kSquareplus)) {
     const T x = squareplusArgument(z, parameter);
     return (T)0.5 + (T)0.5 * x / squareplusRoot(x);
   }
   return (T)1.0;
 }
+
+#undef MININN_IS
 
 // d activationSlope / dz.
 template <typename T>

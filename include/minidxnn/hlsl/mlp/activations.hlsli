@@ -58,13 +58,13 @@ struct WideFormula {
   template <typename OutT, typename InT, int N>
   static vector<OutT, N> value(MININN_IN(vector<InT, N>) z, float parameter) {
     using Wide = vector<float, N>;
-    return (vector<OutT, N>)formulas::activate<Wide>(KIND, (Wide)z, (Wide)parameter);
+    return (vector<OutT, N>)formulas::activate<Wide, KIND>(KIND, (Wide)z, (Wide)parameter);
   }
 
   template <typename OutT, typename InT, int N>
   static vector<OutT, N> slope(MININN_IN(vector<InT, N>) z, float parameter) {
     using Wide = vector<float, N>;
-    return (vector<OutT, N>)formulas::activationSlope<Wide>(KIND, (Wide)z, (Wide)parameter);
+    return (vector<OutT, N>)formulas::activationSlope<Wide, KIND>(KIND, (Wide)z, (Wide)parameter);
   }
 };
 
@@ -90,12 +90,12 @@ template <int KIND>
 struct FormulaActivation {
   template <typename OutT, typename InT, int N>
   void forward(MININN_OUT(vector<OutT, N>) y, MININN_IN(vector<InT, N>) z) MININN_CONST {
-    y = (vector<OutT, N>)formulas::activate<vector<InT, N> >(KIND, z, usualParameter<KIND, InT, N>());
+    y = (vector<OutT, N>)formulas::activate<vector<InT, N>, KIND>(KIND, z, usualParameter<KIND, InT, N>());
   }
 
   template <typename OutT, typename InT, int N>
   void backward(MININN_OUT(vector<OutT, N>) slope, MININN_IN(vector<InT, N>) z) MININN_CONST {
-    slope = (vector<OutT, N>)formulas::activationSlope<vector<InT, N> >(KIND, z, usualParameter<KIND, InT, N>());
+    slope = (vector<OutT, N>)formulas::activationSlope<vector<InT, N>, KIND>(KIND, z, usualParameter<KIND, InT, N>());
   }
 };
 
@@ -104,13 +104,14 @@ template <int KIND>
 struct Rectifier {
   template <typename OutT, typename InT, int N>
   void forward(MININN_OUT(vector<OutT, N>) y, MININN_IN(vector<InT, N>) z) MININN_CONST {
-    y = (vector<OutT, N>)formulas::activate<vector<InT, N> >(KIND, z, usualParameter<KIND, InT, N>());
+    y = (vector<OutT, N>)formulas::activate<vector<InT, N>, KIND>(KIND, z, usualParameter<KIND, InT, N>());
   }
 
   template <typename OutT, typename InT, int N>
   void backward(MININN_OUT(vector<OutT, N>) slope, MININN_IN(vector<InT, N>) z) MININN_CONST {
     const vector<InT, N> one = (vector<InT, N>)(InT)1.0f;
-    const vector<InT, N> negativeSide = formulas::activationSlope<vector<InT, N> >(KIND, -one, usualParameter<KIND, InT, N>());
+    const vector<InT, N> negativeSide =
+        formulas::activationSlope<vector<InT, N>, KIND>(KIND, -one, usualParameter<KIND, InT, N>());
     slope = (vector<OutT, N>)select(z < (vector<InT, N>)(InT)0.0f, negativeSide, one);
   }
 };

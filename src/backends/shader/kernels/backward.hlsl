@@ -24,7 +24,7 @@ float lossWeight(int output) { return asfloat(g_lossWeights.Load(4 * output)); }
 
 // dLoss/d(logit) of one output.
 float deltaOf(int output, float logit, float target) {
-  const float slope = formulas::activationSlope<float>(OUTPUT_ACTIVATION, logit, OUTPUT_PARAMETER);
+  const float slope = formulas::activationSlope<float, OUTPUT_ACTIVATION>(OUTPUT_ACTIVATION, logit, OUTPUT_PARAMETER);
   if (g_pass.lossKind == kGradientsGiven) return target * slope;
   return lossWeight(output) * slope *
          formulas::lossSlope<float>(g_pass.lossKind, outputOf(logit), target, g_pass.lossConstant);

@@ -78,4 +78,6 @@ Network makeNetwork() {
   return network;
 }
 
-float outputOf(float logit) { return formulas::activate<float>(OUTPUT_ACTIVATION, logit, OUTPUT_PARAMETER); }
+float outputOf(float logit) {
+  return formulas::activate<float, OUTPUT_ACTIVATION>(OUTPUT_ACTIVATION, logit, OUTPUT_PARAMETER);
+}
