@@ -11,6 +11,7 @@
 #include <fcntl.h>
 #include <io.h>
 #include <sys/stat.h>
+#include <windows.h>
 #else
 #include <sys/xattr.h>
 #include <unistd.h>
@@ -58,7 +59,16 @@ constexpr std::size_t kMaxTagBytes = 2048;
 constexpr const char* kTagName = "user.minidxnn";
 
 #ifdef _WIN32
-FileHandle openTag(fs::path path, const char* mode) { return open((path += ":") += kTagName, mode); }
+/// Where a volume has no named streams, as under Wine, the name would make a file of its own.
+FileHandle openTag(fs::path path, const char* mode) {
+  std::wstring volume(path.native().size() + MAX_PATH, L'\0');
+  DWORD flags = 0;
+  if (GetVolumePathNameW(path.c_str(), volume.data(), static_cast<DWORD>(volume.size())) != 0) {
+    GetVolumeInformationW(volume.c_str(), nullptr, 0, nullptr, nullptr, &flags, nullptr, 0);
+  }
+  if ((flags & FILE_NAMED_STREAMS) == 0) return {nullptr, &std::fclose};
+  return open((path += ":") += kTagName, mode);
+}
 #endif
 
 /// A file does without its tag if this fails.
