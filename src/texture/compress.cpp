@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "engine/access.hpp"
 #include "support/require.hpp"
@@ -52,6 +53,7 @@ class Search {
     double reserve = encoder_.hasMasks() ? std::min(kMaskShare * cap_, cap_ - leastSize) : 0;
     if (!std::isfinite(cap_)) reserve = 0;
     std::optional<Texture> generous;  // Above every floor, and by too much.
+    double lastShortfall = INFINITY;
     for (int attempt = 1;; ++attempt) {
       Texture texture = encoder_.encode(request, reserve);
       const auto size = static_cast<double>(texture.fileSize());
@@ -75,10 +77,13 @@ class Search {
       if (generous && (worst ? attempt >= kAttempts - 1 : generous->fileSize() < texture.fileSize()))
         return noted(*generous, request);
       if (!worst) return noted(std::move(texture), request);
-      if (attempt < kAttempts) {
-        if (!options_.network && request.integer && *request.floors[worst->map] > kIntegerCeiling &&
-            encoder_.leastSize(false) + reserve <= cap_)
-          request.integer = false;
+      const bool triesFloats = !options_.network && request.integer && *request.floors[worst->map] > kIntegerCeiling &&
+                               encoder_.leastSize(false) + reserve <= cap_;
+      // A map that is far off, and that a higher aim did not move, is beyond what the latents can hold.
+      const double shortfall = *floors_[worst->map] - worst->psnr;
+      const bool isStuck = std::exchange(lastShortfall, shortfall) < shortfall + 0.2 && shortfall > 1.5;
+      if (attempt < kAttempts && (triesFloats || !isStuck)) {
+        if (triesFloats) request.integer = false;
         continue;
       }
       require(plainSize <= cap_,
@@ -105,6 +110,8 @@ class Search {
   Request firstRequest() const {
     // Training's last steps may lose a little.
     constexpr double kMargin = 0.4;
+    // A deep map should be clearly better than 8 bits, though any gain will do.
+    constexpr double kPrecisionMargin = 1.3;
     Request request{.preset = options_.preset.value_or(defaultPreset(device_)),
                     .small = options_.decoder == DecoderSize::Small,
                     .seed = options_.seed,
@@ -115,7 +122,8 @@ class Search {
       require(options_.network != NetworkType::Integer || map.type != SampleType::Float32,
               "{} has float samples, which an integer network cannot give", map.name);
       if (map.type != SampleType::Uint8 || floors_[index] > kIntegerCeiling) request.integer = false;
-      request.floors.push_back(floors_[index] ? std::optional(*floors_[index] + kMargin) : std::nullopt);
+      const double margin = material_.psnrFloor(index) ? kMargin : kPrecisionMargin;
+      request.floors.push_back(floors_[index] ? std::optional(*floors_[index] + margin) : std::nullopt);
       everyMapHasOne &= material_.psnrFloor(index).has_value();
     }
     if (options_.network) request.integer = options_.network == NetworkType::Integer;

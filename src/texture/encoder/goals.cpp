@@ -31,7 +31,7 @@ std::optional<double> precisionFloor(const Material& material, std::size_t index
   }
   const double psnr = -10 * std::log10(sum / static_cast<double>(texels.size() * image.channels()));
   constexpr double kExact = 100;
-  return psnr < kExact ? std::optional(std::min(psnr, 70.0) + 1) : std::nullopt;
+  return psnr < kExact ? std::optional(std::min(psnr, 70.0) + 0.1) : std::nullopt;
 }
 
 }  // namespace minidxnn::encoder
