@@ -1,5 +1,6 @@
 target_sources(minidxnn PRIVATE
   components.cpp
+  coverage_patches.cpp
   devices.cpp
   encoder.cpp
   goals.cpp

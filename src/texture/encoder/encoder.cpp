@@ -77,7 +77,9 @@ Texture Encoder::encode(Request request, double reserve) {
   for (int mip = coded_; mip < material_.mips(); ++mip)
     data.plain[mip - coded_] = plainMip(material_, outputs_.list, mip);
   Texture texture = makeTiledTexture(data);
-  if (hasMasks()) addMaskPatches(judgeFor(device_), texture, parts_, data.patches);
+  constexpr double kCoverageShare = 0.3;
+  const double coverageBytes = kCoverageShare * (static_cast<double>(texture.fileSize()) - leastSize(request.integer));
+  if (hasMasks()) addMaskPatches(judgeFor(device_), texture, parts_, coverageBytes, data.patches);
   maskBytes_ = static_cast<double>(bytesOf(data.patches) - bytesOf(outliers_));
   return maskBytes_ > 0 ? makeTiledTexture(data) : texture;
 }

@@ -1,9 +1,11 @@
 #include "texture/encoder/patches.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 
 #include "support/rounding.hpp"
+#include "texture/encoder/coverage_patches.hpp"
 #include "texture/samples.hpp"
 
 namespace minidxnn::encoder {
@@ -16,10 +18,14 @@ class PatchSet {
  public:
   explicit PatchSet(int width) : tilesAcross_(divideUp(width, kSide)) {}
 
+  std::uint32_t placeOf(int x, int y, int channel) const {
+    return static_cast<std::uint32_t>((y / kSide * tilesAcross_ + x / kSide) * kMaxTextureChannels + channel);
+  }
+  static int bitOf(int x, int y) { return y % kSide * kSide + x % kSide; }
+
+  void add(const Patch& patch) { masks_[{patch.place, patch.value}] |= patch.mask; }
   void set(int x, int y, int channel, float value) {
-    const auto place =
-        static_cast<std::uint32_t>((y / kSide * tilesAcross_ + x / kSide) * kMaxTextureChannels + channel);
-    masks_[{place, value}] |= std::uint64_t{1} << (y % kSide * kSide + x % kSide);
+    add({placeOf(x, y, channel), std::uint64_t{1} << bitOf(x, y), value});
   }
 
   void addTo(std::vector<Patch>& patches) const {
@@ -50,6 +56,16 @@ std::optional<float> mended(int target, float decoded, const TextureChannel& cha
   return {};
 }
 
+/// A value as the map holds it: a whole sample, or a float.
+float sampleOf(float value, SampleType type) {
+  return type == SampleType::Float32 ? value : std::round(value * topOf(type));
+}
+
+float valueOfTarget(int target, const TextureChannel& channel) {
+  return std::lerp(channel.lowest, channel.highest,
+                   std::clamp(static_cast<float>(target - 1) / kTargetSteps, 0.0F, 1.0F));
+}
+
 }  // namespace
 
 Patches outlierPatches(const Material& material, int mips) {
@@ -71,13 +87,17 @@ Patches outlierPatches(const Material& material, int mips) {
   return patches;
 }
 
-void addMaskPatches(const Device& device, const Texture& texture, std::span<const Part> parts, Patches& patches) {
+void addMaskPatches(const Device& device, const Texture& texture, std::span<const Part> parts, double coverageBytes,
+                    Patches& patches) {
   constexpr int kRowsAtOnce = 512;
   TextureDecoder decoder(device, texture);
   std::vector<float> row(texture.width());
-  for (int mip = 0; mip < std::ssize(patches); ++mip) {
+  auto spare = static_cast<std::size_t>(std::max(coverageBytes, 0.0) / kPatchBytes);
+  // The small mips go first: they need few patches, and lose most.
+  for (int mip = static_cast<int>(patches.size()) - 1; mip >= 0; --mip) {
     const int width = texture.width(mip);
     PatchSet set(width);
+    std::map<std::size_t, CoveragePatches> cutouts;  // By map.
     for (int top = 0; top < texture.height(mip); top += kRowsAtOnce) {
       const std::vector<Image> decoded =
           decoder.decode(mip, {0, top, width, std::min(kRowsAtOnce, texture.height(mip) - top)});
@@ -86,16 +106,30 @@ void addMaskPatches(const Device& device, const Texture& texture, std::span<cons
         const int output = described.channels[channel].output;
         if (output < 0 || !parts[output / kPlanes].outputs[output % kPlanes].isMask) return;
         const Part& part = parts[output / kPlanes];
+        const TextureChannel& range = described.channels[channel];
+        CoveragePatches* const cutout =
+            described.cutoff > 0 && range.meaning == Meaning::Opacity
+                ? &cutouts.try_emplace(map, described.cutoff * topOf(described.type)).first->second
+                : nullptr;
         for (int y = top; y < top + decoded[map].height(); ++y) {
           readChannel(decoded[map], y - top, channel, row.data());
           for (int x = 0; x < width; ++x) {
             const int target = part.targets[targetIndex(part.layout, mip, x, y) + output % kPlanes * kBlockTexels];
-            if (const auto value =
-                    mended(target, row[x], described.channels[channel], described.cutoff > 0 ? described.cutoff : 0.5F))
-              set.set(x, y, index, *value * topOf(described.type));
+            const auto value = mended(target, row[x], range, described.cutoff > 0 ? described.cutoff : 0.5F);
+            if (value) set.set(x, y, index, *value * topOf(described.type));
+            if (cutout == nullptr) continue;
+            cutout->see(set.placeOf(x, y, index), PatchSet::bitOf(x, y),
+                        sampleOf(valueOfTarget(target, range), described.type),
+                        sampleOf(value.value_or(row[x]), described.type));
           }
         }
       });
+    }
+    for (const auto& [map, cutout] : cutouts) {
+      for (const Patch& patch : cutout.choose(spare, texture.maps()[map].type != SampleType::Float32)) {
+        set.add(patch);
+        --spare;
+      }
     }
     set.addTo(patches[mip]);
   }

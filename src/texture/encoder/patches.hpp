@@ -13,8 +13,10 @@ using Patches = std::vector<std::vector<Patch>>;
 /// One for each float sample outside its channel's range.
 Patches outlierPatches(const Material& material, int mips);
 
-/// Adds those that make a mask's solid regions exact, and keep its 0 and 1 on their sides of the cut-off.
-void addMaskPatches(const Device& device, const Texture& texture, std::span<const Part> parts, Patches& patches);
+/// Adds those that make a mask's solid regions exact, and keep its 0 and 1 on their sides of the cut-off. Those that
+/// keep a cut-out's coverage take at most `coverageBytes`.
+void addMaskPatches(const Device& device, const Texture& texture, std::span<const Part> parts, double coverageBytes,
+                    Patches& patches);
 
 std::uint64_t bytesOf(const Patches& patches);
 
