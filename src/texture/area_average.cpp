@@ -17,6 +17,18 @@ AreaTaps::AreaTaps(int from, int to) : from_(from) {
   }
 }
 
+AreaTaps AreaTaps::ofCentres(int from, int to) {
+  AreaTaps taps(from);
+  const auto firstOf = [&](int index) { return (2 * index * from + to - 1) / (2 * to); };
+  for (int index = 0; index < to; ++index) {
+    const int count = firstOf(index + 1) - firstOf(index);
+    taps.firsts_.push_back(firstOf(index));
+    taps.weights_.insert(taps.weights_.end(), count, 1 / static_cast<float>(count));
+    taps.starts_.push_back(taps.weights_.size());
+  }
+  return taps;
+}
+
 AreaFilter::AreaFilter(const AreaTaps& across, const AreaTaps& down, int planes, Rows source)
     : across_(across),
       down_(down),
@@ -27,17 +39,32 @@ AreaFilter::AreaFilter(const AreaTaps& across, const AreaTaps& down, int planes,
       blended_(first_.size()) {}
 
 // A mean is the first value plus the others' weighted differences from it, as the weights' sum is not exactly 1.
-void AreaFilter::filterRow(int y, float* row) {
-  const std::span<const float> rowWeights = down_.weights(y);
+const float* AreaFilter::blendRows(int y) {
+  const std::span<const float> weights = down_.weights(y);
   const float* first = source_(down_.first(y), first_.data());
-  const float* blended = first;
-  for (std::size_t tap = 1; tap < rowWeights.size(); ++tap) {
-    const float* next = source_(down_.first(y) + static_cast<int>(tap), next_.data());
-    const float weight = rowWeights[tap];
-    for (std::size_t i = 0; i < blended_.size(); ++i) blended_[i] = blended[i] + weight * (next[i] - first[i]);
-    blended = blended_.data();
+  if (weights.size() == 1) return first;
+  const auto addRows = [&](auto& sums) {
+    std::copy_n(first, sums.size(), sums.begin());
+    for (std::size_t tap = 1; tap < weights.size(); ++tap) {
+      const float* next = source_(down_.first(y) + static_cast<int>(tap), next_.data());
+      const float weight = weights[tap];
+      for (std::size_t i = 0; i < sums.size(); ++i) sums[i] += weight * (next[i] - first[i]);
+    }
+  };
+  // A long sum of floats would lose a lone bright texel.
+  constexpr std::size_t kShortSum = 16;
+  if (weights.size() <= kShortSum) {
+    addRows(blended_);
+  } else {
+    std::vector<double> sums(blended_.size());
+    addRows(sums);
+    std::transform(sums.begin(), sums.end(), blended_.begin(), [](double sum) { return static_cast<float>(sum); });
   }
+  return blended_.data();
+}
 
+void AreaFilter::filterRow(int y, float* row) {
+  const float* blended = blendRows(y);
   const std::size_t width = across_.to();
   if (across_.from() == 2 * across_.to()) {
     for (std::size_t i = 0; i < planes_ * width; ++i) row[i] = 0.5F * blended[2 * i] + 0.5F * blended[2 * i + 1];
@@ -47,17 +74,17 @@ void AreaFilter::filterRow(int y, float* row) {
     const std::span<const float> weights = across_.weights(x);
     for (std::size_t plane = 0; plane < planes_; ++plane) {
       const float* values = blended + plane * across_.from() + across_.first(x);
-      float mean = values[0];
+      double mean = values[0];
       for (std::size_t tap = 1; tap < weights.size(); ++tap) mean += weights[tap] * (values[tap] - values[0]);
-      row[plane * width + x] = mean;
+      row[plane * width + x] = static_cast<float>(mean);
     }
   }
 }
 
-Image areaAverage(const Image& image, int width, int height) {
+Image cellAverage(const Image& image, int width, int height) {
   Image result(width, height, image.channels(), image.type());
-  const AreaTaps across(image.width(), width);
-  const AreaTaps down(image.height(), height);
+  const AreaTaps across = AreaTaps::ofCentres(image.width(), width);
+  const AreaTaps down = AreaTaps::ofCentres(image.height(), height);
   std::vector<float> row(width);
   for (int channel = 0; channel < image.channels(); ++channel) {
     AreaFilter filter(across, down, 1, [&](int y, float* scratch) {
@@ -76,7 +103,7 @@ Image atOwnSize(Image image, const TextureMap& map) {
   const int width = map.width > 0 ? std::min(map.width, image.width()) : image.width();
   const int height = map.height > 0 ? std::min(map.height, image.height()) : image.height();
   if (width == image.width() && height == image.height()) return image;
-  return areaAverage(image, width, height);
+  return cellAverage(image, width, height);
 }
 
 }  // namespace minidxnn

@@ -14,6 +14,8 @@ namespace minidxnn {
 class AreaTaps {
  public:
   AreaTaps(int from, int to);
+  /// Each takes equal shares of the sources whose centres it covers, so no two share one. `to` is at most `from`.
+  static AreaTaps ofCentres(int from, int to);
 
   int from() const { return from_; }
   int to() const { return static_cast<int>(firsts_.size()); }
@@ -24,6 +26,8 @@ class AreaTaps {
   }
 
  private:
+  explicit AreaTaps(int from) : from_(from) {}
+
   int from_;
   std::vector<int> firsts_;
   std::vector<std::size_t> starts_{0};
@@ -42,6 +46,8 @@ class AreaFilter {
   void filterRow(int y, float* row);
 
  private:
+  const float* blendRows(int y);
+
   const AreaTaps& across_;
   const AreaTaps& down_;
   std::size_t planes_;
@@ -51,7 +57,7 @@ class AreaFilter {
   std::vector<float> blended_;
 };
 
-/// The mean of the samples as they are stored, whatever they stand for.
-Image areaAverage(const Image& image, int width, int height);
+/// The mean of the samples whose centres each texel covers, as they are stored, whatever they stand for.
+Image cellAverage(const Image& image, int width, int height);
 
 }  // namespace minidxnn

@@ -11,8 +11,8 @@ namespace {
 /// Enlarges lines of cells to lines of texels. One serves one thread.
 class LineEnlarger {
  public:
-  LineEnlarger(int cells, int texels)
-      : taps_(texels, cells), whole_(texels % cells == 0), knots_(cells + 1), left_(texels), fraction_(texels) {
+  LineEnlarger(int cells, int texels, ValueRange data)
+      : taps_(AreaTaps::ofCentres(texels, cells)), data_(data), knots_(cells + 1), left_(texels), fraction_(texels) {
     for (int i = 0; i < texels; ++i) {
       const double centre = std::max(0.0, (i + 0.5) * cells / texels - 0.5);
       left_[i] = static_cast<int>(centre);
@@ -36,7 +36,7 @@ class LineEnlarger {
     for (std::size_t i = 0; i < texels.size(); ++i) {
       texels[i] = static_cast<float>(knots_[left_[i]] + fraction_[i] * (knots_[left_[i] + 1] - knots_[left_[i]]));
     }
-    whole_ ? correctApart(cells, texels) : correctTogether(cells, texels);
+    correct(cells, texels);
   }
 
  private:
@@ -46,8 +46,12 @@ class LineEnlarger {
     double after;
   };
 
-  static Neighbours around(std::span<const float> cells, std::size_t cell) {
-    return {cells[cell > 0 ? cell - 1 : 0], cells[cell], cells[std::min(cell + 1, cells.size() - 1)]};
+  Neighbours around(std::span<const float> cells, std::size_t cell) const {
+    const float own = cells[cell];
+    const auto at = [&](std::size_t other) {
+      return data_.holds(own) && data_.holds(cells[other]) ? cells[other] : own;
+    };
+    return {at(cell > 0 ? cell - 1 : 0), own, at(std::min(cell + 1, cells.size() - 1))};
   }
 
   double meanOf(int cell, std::span<const float> texels) const {
@@ -58,9 +62,8 @@ class LineEnlarger {
     return mean;
   }
 
-  /// Cells that share no texel: each draws its own towards the lowest or highest value around it, so nothing
-  /// overshoots.
-  void correctApart(std::span<const float> cells, std::span<float> texels) const {
+  /// Each cell draws its texels towards the lowest or highest value around it, so nothing overshoots.
+  void correct(std::span<const float> cells, std::span<float> texels) const {
     for (int cell = 0; cell < taps_.to(); ++cell) {
       const auto [before, own, after] = around(cells, cell);
       const double lowest = std::min({before, own, after});
@@ -75,37 +78,37 @@ class LineEnlarger {
     }
   }
 
-  /// Cells that share texels: Kaczmarz's iteration, within the line's range.
-  void correctTogether(std::span<const float> cells, std::span<float> texels) const {
-    constexpr int kSweeps = 12;
-    const auto [lowest, highest] = std::minmax_element(cells.begin(), cells.end());
-    for (int sweep = 0; sweep < kSweeps; ++sweep) {
-      // Even cells and then odd ones, so that no step waits for the one before it.
-      for (const int parity : {0, 1}) {
-        for (int cell = parity; cell < taps_.to(); cell += 2) {
-          const std::span<const float> weights = taps_.weights(cell);
-          double norm = 0;
-          for (const float weight : weights) norm += weight * weight;
-          const double step = (cells[cell] - meanOf(cell, texels)) / norm;
-          float* values = &texels[taps_.first(cell)];
-          for (std::size_t i = 0; i < weights.size(); ++i) {
-            values[i] = static_cast<float>(std::clamp<double>(values[i] + step * weights[i], *lowest, *highest));
-          }
-        }
-      }
-    }
-  }
-
   AreaTaps taps_;
-  bool whole_;
+  ValueRange data_;
   std::vector<double> knots_;
   std::vector<int> left_;
   std::vector<double> fraction_;
 };
 
+/// Flattens the rare cell whose texels were all rounded the same way, so that their mean is a level off.
+void mendRounding(const Image& image, Image& enlarged) {
+  const Image back = cellAverage(enlarged, image.width(), image.height());
+  const AreaTaps across = AreaTaps::ofCentres(enlarged.width(), image.width());
+  const AreaTaps down = AreaTaps::ofCentres(enlarged.height(), image.height());
+  const std::size_t channels = image.channels();
+  visitSamples(enlarged, [&]<typename Sample>(Sample* texels) {
+    const auto* wanted = reinterpret_cast<const Sample*>(image.bytes().data());
+    const auto* got = reinterpret_cast<const Sample*>(back.bytes().data());
+    for (std::size_t i = 0, count = texelsOf(image) * channels; i < count; ++i) {
+      if (got[i] == wanted[i]) continue;
+      const auto x = static_cast<int>(i / channels % image.width());
+      const auto y = static_cast<int>(i / channels / image.width());
+      for (std::size_t row = 0; row < down.weights(y).size(); ++row) {
+        Sample* first = texels + ((down.first(y) + row) * enlarged.width() + across.first(x)) * channels + i % channels;
+        for (std::size_t column = 0; column < across.weights(x).size(); ++column) first[column * channels] = wanted[i];
+      }
+    }
+  });
+}
+
 }  // namespace
 
-Image enlarge(const Image& image, int width, int height, int threads) {
+Image enlarge(const Image& image, int width, int height, std::span<const ValueRange> data, int threads) {
   Image result(width, height, image.channels(), image.type());
   const std::size_t columns = image.width();
   for (int channel = 0; channel < image.channels(); ++channel) {
@@ -119,7 +122,7 @@ Image enlarge(const Image& image, int width, int height, int threads) {
     forEachBand(image.width(), height, threads, [&](int first, int end) {
       // As many columns at a time as share a cache line.
       constexpr int kGroup = 16;
-      LineEnlarger enlargeLine(image.height(), height);
+      LineEnlarger enlargeLine(image.height(), height, data[channel]);
       std::vector<std::vector<float>> cells(kGroup, std::vector<float>(image.height()));
       std::vector<std::vector<float>> texels(kGroup, std::vector<float>(height));
       for (int x = first; x < end; x += kGroup) {
@@ -134,7 +137,7 @@ Image enlarge(const Image& image, int width, int height, int threads) {
       }
     });
     forEachBand(height, width, threads, [&](int first, int end) {
-      LineEnlarger enlargeLine(image.width(), width);
+      LineEnlarger enlargeLine(image.width(), width, data[channel]);
       std::vector<float> row(width);
       for (int y = first; y < end; ++y) {
         enlargeLine(std::span(tall).subspan(y * columns, columns), row);
@@ -142,6 +145,7 @@ Image enlarge(const Image& image, int width, int height, int threads) {
       }
     });
   }
+  if (image.type() != SampleType::Float32) mendRounding(image, result);
   return result;
 }
 

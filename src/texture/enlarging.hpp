@@ -1,11 +1,14 @@
 #pragma once
 
+#include <span>
+
 #include "minidxnn/image.hpp"
+#include "texture/ranges.hpp"
 
 namespace minidxnn {
 
-/// A smooth image of a size that is no smaller, whose areaAverage is `image` again: within rounding where the sizes are
-/// whole multiples, and otherwise as nearly as the range of its values allows. No edge sees the opposite one.
-Image enlarge(const Image& image, int width, int height, int threads = 0);
+/// A smooth image of a size that is no smaller, whose cellAverage is `image` again: exactly for integers, and within
+/// rounding for floats. No edge sees the opposite one, and a sample outside its channel's `data` blends with no other.
+Image enlarge(const Image& image, int width, int height, std::span<const ValueRange> data, int threads = 0);
 
 }  // namespace minidxnn

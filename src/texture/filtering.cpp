@@ -10,6 +10,7 @@
 #include "texture/coverage.hpp"
 #include "texture/enlarging.hpp"
 #include "texture/names.hpp"
+#include "texture/ranges.hpp"
 
 namespace minidxnn {
 namespace {
@@ -79,12 +80,41 @@ Veil veilOf(std::span<const MapView> material, std::size_t index) {
   return {};
 }
 
+/// Whether float colour is already multiplied by its own opacity. OpenEXR's should be, but is not always, and an image
+/// in memory does not say. So it is if it fades with the opacity: on logarithmic scales, with a slope nearer 1 than 0.
+bool isPremultiplied(const MapView& map, Veil veil) {
+  const Image& image = *map.image;
+  if (veil.map != &map || map.meaning.role != MapRole::Color || image.type() != SampleType::Float32) return false;
+  double count = 0;
+  double opacities = 0;
+  double lights = 0;
+  double squares = 0;
+  double products = 0;
+  for (const auto [x, y] : spreadTexels(image, 1 << 16)) {
+    const double opacity = valueAt(image, x, y, veil.channel);
+    double light = 0;
+    for (int c = 0; c < colorChannels(image.channels()); ++c) light += valueAt(image, x, y, c);
+    if (opacity < 1e-3 || light <= 0) continue;
+    const double logOpacity = std::log(opacity);
+    count += 1;
+    opacities += logOpacity;
+    lights += std::log(light);
+    squares += logOpacity * logOpacity;
+    products += logOpacity * std::log(light);
+  }
+  const double spread = count * squares - opacities * opacities;
+  return spread > 1e-8 * count * count && count * products - opacities * lights > spread / 2;
+}
+
 /// Converts a map's rows to and from planes of values that may be averaged: one for each channel, then Z for a normal
-/// that lacks it, and then the weight by which some of the others are multiplied.
+/// that lacks it, two for each channel with markers of no data, and the weight by which some others are multiplied.
 class FilterSpace {
  public:
   FilterSpace(const MapView& map, Veil veil)
-      : map_(map), channels_(map.image->channels()), normals_(normalLayoutOf(*map.image, map.meaning.meanings)) {
+      : map_(map),
+        channels_(map.image->channels()),
+        normals_(normalLayoutOf(*map.image, map.meaning.meanings)),
+        premultiplied_(isPremultiplied(map, veil)) {
     planes_ = channels_;
     if (normals_) zPlane_ = normals_->z >= 0 ? normals_->z : planes_++;
     srgb_ =
@@ -93,6 +123,10 @@ class FilterSpace {
       constants_.push_back(map.givenMips.empty() && isConstant(*map.image, c)
                                ? std::optional(valueAt(*map.image, 0, 0, c))
                                : std::nullopt);
+      if (const std::optional<NoData> noData = noDataOf(*map.image, c, map.meaning.role)) {
+        gaps_.push_back({c, planes_, *noData, rangeWithin(*map.image, c, noData->data)});
+        planes_ += 2;
+      }
     }
 
     // What is blended still shows its shape and gloss, but what is cut out shows nothing.
@@ -100,6 +134,7 @@ class FilterSpace {
       const Meaning meaning = map.meaning.meanings[c];
       const bool color = map.meaning.role == MapRole::Color && c < colorChannels(channels_);
       const bool surface = meaning >= Meaning::NormalX && meaning <= Meaning::Occlusion;
+      if (std::ranges::count(gaps_, c, &Gaps::channel) > 0 || (color && premultiplied_)) continue;
       if (meaning != Meaning::Opacity && (color || (surface && veil.map->meaning.cutoff > 0))) weighted_.push_back(c);
     }
     if (!weighted_.empty()) veil_ = veil;
@@ -111,11 +146,13 @@ class FilterSpace {
   }
 
   int planes() const { return planes_; }
+  bool premultiplied() const { return premultiplied_; }
 
   /// The rows of the map's image, or of one of its given mips, for one thread.
   AreaFilter::Rows rowsOf(const Image& image) const {
     return [this, &image, veil = veilRows(image)](int y, float* row) {
       enter(image, y, row);
+      for (const Gaps& gaps : gaps_) gaps.enter(row, image.width());
       if (weightPlane_ >= 0) weigh(image.width(), veil ? veil(y, row + weightPlane_ * image.width()) : nullptr, row);
       return row;
     };
@@ -127,6 +164,7 @@ class FilterSpace {
     for (const int plane : weighted_) {
       for (std::size_t x = 0; x < width; ++x) row[plane * width + x] /= row[weightPlane_ * width + x];
     }
+    for (const Gaps& gaps : gaps_) gaps.leave(row, width);
     if (normals_) renormalize(row, width);
     static const SrgbRounding kRounding;
     for (float& value : std::span(row, srgb_ * width)) {
@@ -139,6 +177,34 @@ class FilterSpace {
   }
 
  private:
+  /// A channel with markers of no data. A texel is a marker if they cover most of it, and else the mean of its data: a
+  /// blend of the two would be neither.
+  struct Gaps {
+    int channel;
+    int plane;  ///< Holds the share of the markers below the data, and the next one that of those above.
+    NoData noData;
+    ValueRange range;  ///< Of the data.
+
+    void enter(float* row, std::size_t width) const {
+      for (std::size_t x = 0; x < width; ++x) {
+        float& value = row[channel * width + x];
+        row[plane * width + x] = value < noData.data.lowest ? 1 : 0;
+        row[(plane + 1) * width + x] = value > noData.data.highest ? 1 : 0;
+        if (!noData.data.holds(value)) value = 0;
+      }
+    }
+
+    void leave(float* row, std::size_t width) const {
+      for (std::size_t x = 0; x < width; ++x) {
+        float& value = row[channel * width + x];
+        const float below = row[plane * width + x];
+        const float above = row[(plane + 1) * width + x];
+        const float marker = below > above ? noData.below : noData.above;
+        value = below + above > 0.5F ? marker : std::clamp(value / (1 - below - above), range.lowest, range.highest);
+      }
+    }
+  };
+
   /// Bakers leave black between a mesh's islands, and it is no direction.
   bool hasBlackNormal() const {
     const Image& image = *map_.image;
@@ -225,17 +291,20 @@ class FilterSpace {
   const MapView& map_;
   int channels_;
   std::optional<NormalLayout> normals_;
+  bool premultiplied_;
   int planes_ = 0;
   int zPlane_ = -1;
   int weightPlane_ = -1;
   int srgb_ = 0;  ///< How many of the first channels are.
   std::vector<std::optional<float>> constants_;
+  std::vector<Gaps> gaps_;
   std::vector<int> weighted_;
   Veil veil_;
   bool skipsBlack_ = false;
 };
 
-/// Makes smaller and smaller images of a map, each from the unrounded values of the one before.
+/// Makes smaller and smaller images of a map: each from the unrounded values of the one before if it covers whole
+/// texels of that, and otherwise from the start, since a mean does not tell what lay in a part of its area.
 class Reducer {
  public:
   Reducer(std::span<const MapView> material, std::size_t index, int threads)
@@ -254,6 +323,7 @@ class Reducer {
   }
 
   Image reduceTo(Extent extent) {
+    if (extent_.width % extent.width != 0 || extent_.height % extent.height != 0) startFrom(*start_);
     Image image(extent.width, extent.height, start_->channels(), start_->type());
     const AreaTaps across(extent_.width, extent.width);
     const AreaTaps down(extent_.height, extent.height);
@@ -262,7 +332,8 @@ class Reducer {
     const AreaFilter::Rows rowsAbove = [&](int y, float*) {
       return &planes_[static_cast<std::size_t>(y) * space_.planes() * extent_.width];
     };
-    forEachBand(extent.height, extent.width, threads_, [&](int first, int end) {
+    const int texelsPerRow = extent_.width * (extent_.height / extent.height);
+    forEachBand(extent.height, texelsPerRow, threads_, [&](int first, int end) {
       AreaFilter filter(across, down, space_.planes(), planes_ ? rowsAbove : space_.rowsOf(*start_));
       std::vector<float> row(rowSize);
       for (int y = first; y < end; ++y) {
@@ -286,6 +357,16 @@ class Reducer {
     }
     restoreCoverage(opacities, image.width(), coverage, map_.meaning.cutoff, image.type());
     for (int y = 0; y < image.height(); ++y) writeChannel(image, y, channel, &opacities[y * width]);
+    std::vector<float> colors(width);
+    for (int y = 0; y < image.height() && space_.premultiplied(); ++y) {
+      const float* means = &planes_[(y * space_.planes() + channel) * width];
+      for (int c = 0; c < colorChannels(image.channels()); ++c) {
+        readChannel(image, y, c, colors.data());
+        for (std::size_t x = 0; x < width; ++x)
+          colors[x] *= means[x] > kUnseen ? opacities[y * width + x] / means[x] : 1;
+        writeChannel(image, y, c, colors.data());
+      }
+    }
   }
 
   const MapView& map_;
@@ -297,15 +378,30 @@ class Reducer {
   std::unique_ptr<float[]> planes_;  ///< Null until the first reduction from `start_`.
 };
 
-void requireMipsFit(const MapView& map) {
+/// A map's size in a mip of its texture.
+Extent extentIn(const MapView& map, Extent texture, int mip) {
+  const Extent bound = mipExtent(texture, mip);
+  return {std::min(bound.width, map.image->width()), std::min(bound.height, map.image->height())};
+}
+
+/// Whether the given mips are one for each of the texture's, as decoding gives them. Otherwise they halve the map.
+bool mipsFollowTexture(const MapView& map, Extent texture) {
+  for (int mip = 1; mip <= std::ssize(map.givenMips); ++mip) {
+    if (mipExtent(texture, mip - 1) == Extent{1, 1} || extentOf(map.givenMips[mip - 1]) != extentIn(map, texture, mip))
+      return false;
+  }
+  return true;
+}
+
+void requireMipsFit(const MapView& map, bool followTexture) {
   const Image& image = *map.image;
   for (int mip = 1; mip <= std::ssize(map.givenMips); ++mip) {
     const Image& given = map.givenMips[mip - 1];
-    require(mipExtent(extentOf(image), mip - 1) != Extent{1, 1}, "map \"{}\" is given {} mips, but its last is mip {}",
-            map.name, map.givenMips.size(), mip - 1);
+    require(followTexture || mipExtent(extentOf(image), mip - 1) != Extent{1, 1},
+            "map \"{}\" is given {} mips, but its last is mip {}", map.name, map.givenMips.size(), mip - 1);
     const Extent extent = mipExtent(extentOf(image), mip);
-    require(extentOf(given) == extent, "mip {} of map \"{}\" is {} x {}, but must be {} x {}", mip, map.name,
-            given.width(), given.height(), extent.width, extent.height);
+    require(followTexture || extentOf(given) == extent, "mip {} of map \"{}\" is {} x {}, but must be {} x {}", mip,
+            map.name, given.width(), given.height(), extent.width, extent.height);
     require(given.channels() == image.channels() && given.type() == image.type(),
             "mip {} of map \"{}\" has other channels or another depth than the map; save them alike", mip, map.name);
   }
@@ -355,28 +451,34 @@ Image interpolate(const MapView& map, const Image& image, Extent extent, Edge ed
 MipChain::MipChain(std::span<const MapView> material, std::size_t index, Extent texture, int mips, int threads)
     : mips_{material[index].image} {
   const MapView& map = material[index];
-  requireMipsFit(map);
+  const bool followTexture = mipsFollowTexture(map, texture);
+  requireMipsFit(map, followTexture);
   if (mips == 1) return;
   Reducer reducer(material, index, threads);
   std::span<const Image> given = map.givenMips;
   for (int mip = 1; mip < mips; ++mip) {
-    const Extent bound = mipExtent(texture, mip);
-    const Extent extent{std::min(bound.width, map.image->width()), std::min(bound.height, map.image->height())};
+    const Extent extent = extentIn(map, texture, mip);
     const Image* above = mips_.back();
-    for (; !given.empty() && given[0].width() >= extent.width && given[0].height() >= extent.height;
-         given = given.subspan(1)) {
+    while (!given.empty() && given[0].width() >= extent.width && given[0].height() >= extent.height) {
       above = given.data();
       reducer.startFrom(*above);
+      given = given.subspan(1);
+      if (followTexture) break;
     }
     mips_.push_back(extentOf(*above) == extent ? above : &made_.emplace_back(reducer.reduceTo(extent)));
   }
 }
 
 void MipChain::enlargeTo(Extent texture, int threads) {
+  const Image& first = *mips_[0];
+  if (extentOf(first) == texture) return;
+  // Whatever the map's role, it does no harm to keep apart values that lie so far from each other.
+  std::vector<ValueRange> data(first.channels());
+  for (int c = 0; c < first.channels(); ++c) data[c] = noDataOf(first, c, MapRole::Data).value_or(NoData{}).data;
   for (int mip = 0; mip < mips(); ++mip) {
     const Extent extent = mipExtent(texture, mip);
     if (extentOf(*mips_[mip]) == extent) continue;
-    mips_[mip] = &made_.emplace_back(enlarge(*mips_[mip], extent.width, extent.height, threads));
+    mips_[mip] = &made_.emplace_back(enlarge(*mips_[mip], extent.width, extent.height, data, threads));
   }
 }
 

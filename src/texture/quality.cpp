@@ -57,6 +57,9 @@ class Judge {
         opacity_(channelOf(original.meaning.meanings, Meaning::Opacity)),
         cutoff_(original.meaning.cutoff > 0 ? original.meaning.cutoff : 0.5F) {
     if (opacity_ >= 0 && isConstant(*original.image, opacity_)) opacity_ = -1;
+    for (int c = 0; c < original.image->channels(); ++c) {
+      data_.push_back(noDataOf(*original.image, c, original.meaning.role).value_or(NoData{}).data);
+    }
   }
 
   struct Verdict {
@@ -67,6 +70,7 @@ class Judge {
   Verdict operator()(const Image& before, const Image& after) const {
     // Rows are summed in their order, so that the threads do not change the result.
     std::vector<Sums> rows(before.height());
+    const std::vector<double> shares = dataShares(before);
     forEachBand(before.height(), before.width(), 0, [&](int first, int end) {
       std::vector<float> expected(scales_.size() * before.width());
       std::vector<float> actual(expected.size());
@@ -75,7 +79,7 @@ class Judge {
           readChannel(before, y, c, &expected[c * before.width()]);
           readChannel(after, y, c, &actual[c * before.width()]);
         }
-        addErrors(expected, actual, rows[y]);
+        addErrors(expected, actual, shares, rows[y]);
         if (normals_) addAngles(expected, actual, rows[y]);
       }
     });
@@ -109,7 +113,24 @@ class Judge {
     double normals = 0;
   };
 
-  void addErrors(std::span<const float> expected, std::span<const float> actual, Sums& sums) const {
+  /// Of each channel's texels. Markers of no data are stored exactly, and must not thin out the others' error.
+  std::vector<double> dataShares(const Image& image) const {
+    std::vector<double> shares(data_.size(), 1);
+    std::vector<float> row(image.width());
+    for (int c = 0; c < image.channels(); ++c) {
+      if (data_[c].holds(-INFINITY) && data_[c].holds(INFINITY)) continue;
+      std::ptrdiff_t count = 0;
+      for (int y = 0; y < image.height(); ++y) {
+        readChannel(image, y, c, row.data());
+        count += std::count_if(row.begin(), row.end(), [&](float value) { return data_[c].holds(value); });
+      }
+      if (count > 0) shares[c] = static_cast<double>(count) / static_cast<double>(texelsOf(image));
+    }
+    return shares;
+  }
+
+  void addErrors(std::span<const float> expected, std::span<const float> actual, std::span<const double> shares,
+                 Sums& sums) const {
     const std::size_t width = expected.size() / scales_.size();
     for (std::size_t c = 0; c < scales_.size(); ++c) {
       const float knee = scales_[c].knee;
@@ -121,7 +142,7 @@ class Judge {
         squares += error * error;
         largest = std::max(largest, std::abs(difference));
       }
-      sums.squares += squares / (scales_[c].peak * scales_[c].peak);
+      sums.squares += squares / (scales_[c].peak * scales_[c].peak * shares[c]);
       sums.largest = largest;
     }
   }
@@ -154,6 +175,7 @@ class Judge {
   }
 
   std::vector<ChannelScale> scales_;
+  std::vector<ValueRange> data_;
   std::optional<NormalLayout> normals_;
   int opacity_;
   float cutoff_;

@@ -1,6 +1,7 @@
 #include "texture/ranges.hpp"
 
 #include <array>
+#include <numeric>
 
 #include "decoder/curve.hpp"
 #include "texture/samples.hpp"
@@ -14,11 +15,47 @@ float uncurved(double value, float knee) {
   return static_cast<float>(std::clamp<double>(decoder::offCurve(value, knee), -kLargestOrdinary, kLargestOrdinary));
 }
 
-/// Values from all over a channel.
+/// How many of `count` values from an image may be outliers at each end: one texel in 4096, or up to 64 of a small one.
+std::size_t tailOf(std::size_t count, std::size_t texels) {
+  return count * std::max(texels / 4096, std::min<std::size_t>(64, texels / 32)) / texels;
+}
+
+std::vector<float> spreadValues(const Image& image, int channel) {
+  std::vector<float> values;
+  for (const auto [x, y] : spreadTexels(image, kValuesRead)) values.push_back(valueAt(image, x, y, channel));
+  return values;
+}
+
+/// Grows the middle half of sorted, distinct values until a marker lies on each side, or nothing does. A high value
+/// needs the wider gap, since it is more often a real peak.
+std::span<const float> betweenGaps(std::span<const float> distinct) {
+  constexpr float kLeastMarker = 99;
+  constexpr double kGapAbove = 4;
+  std::size_t first = distinct.size() / 4;
+  std::size_t last = distinct.size() - 1 - first;
+  const auto joins = [&](double next, double end) {
+    const double range = static_cast<double>(distinct[last]) - distinct[first];
+    return std::abs(next) < kLeastMarker || std::abs(next - end) <= (next < 0 ? 1 : kGapAbove) * range;
+  };
+  while (true) {
+    if (first > 0 && joins(distinct[first - 1], distinct[first])) {
+      --first;
+    } else if (last + 1 < distinct.size() && joins(distinct[last + 1], distinct[last])) {
+      ++last;
+    } else {
+      return distinct.subspan(first, last + 1 - first);
+    }
+  }
+}
+
+/// Values from all over a channel, less those that stand for no data.
 class Values {
  public:
-  Values(const Image& image, int channel) : texels_(texelsOf(image)) {
-    for (const auto [x, y] : spreadTexels(image, kValuesRead)) ordinary_.push_back(valueAt(image, x, y, channel));
+  Values(const Image& image, int channel, MapRole role)
+      : texels_(texelsOf(image)),
+        data_(noDataOf(image, channel, role).value_or(NoData{}).data),
+        ordinary_(spreadValues(image, channel)) {
+    std::erase_if(ordinary_, [&](float value) { return !data_.holds(value); });
     const std::size_t count = ordinary_.size();
     markerFrom_ = findMarkers();
     std::erase_if(ordinary_, [&](float value) { return std::abs(value) >= markerFrom_; });
@@ -33,12 +70,13 @@ class Values {
     return std::span(ordinary_).subspan(skipped, ordinary_.size() - 2 * skipped);
   }
   std::span<const float> ordinary() const { return ordinary_; }
-  /// There are too many markers to store one by one, as where a depth map sees the sky.
+  ValueRange data() const { return data_; }
+  /// There are too many huge values to store one by one, and they are not NoData's.
   bool hasManyMarkers() const { return manyMarkers_; }
 
   ValueRange belowMarkers() const {
     const float limit = std::nextafter(markerFrom_, 0.0F);
-    return {-limit, limit};
+    return {std::max(-limit, data_.lowest), std::min(limit, data_.highest)};
   }
 
   /// What would stretch the bulk's range by more than half, on the curve, lies outside.
@@ -51,10 +89,7 @@ class Values {
   }
 
  private:
-  /// How many of `count` values may be outliers at each end: one texel in 4096, or up to 64 of a small image.
-  std::size_t tail(std::size_t count) const {
-    return count * std::max(texels_ / 4096, std::min<std::size_t>(64, texels_ / 32)) / texels_;
-  }
+  std::size_t tail(std::size_t count) const { return tailOf(count, texels_); }
 
   /// Renderers write a huge number for "nothing here". Returns the least magnitude of such a marker.
   float findMarkers() const {
@@ -75,6 +110,7 @@ class Values {
   }
 
   std::size_t texels_;
+  ValueRange data_;
   std::vector<float> ordinary_;
   float markerFrom_ = 0;
   bool manyMarkers_ = false;
@@ -109,13 +145,33 @@ float kneeOf(std::span<const Values> channels, MapRole role, float largestOfAll)
 
 }  // namespace
 
+std::optional<NoData> noDataOf(const Image& image, int channel, MapRole role) {
+  if (image.type() != SampleType::Float32 || role != MapRole::Data) return {};
+  std::vector<float> values = spreadValues(image, channel);
+  std::sort(values.begin(), values.end());
+  std::vector<float> distinct;
+  std::unique_copy(values.begin(), values.end(), std::back_inserter(distinct));
+  const std::span<const float> data = betweenGaps(distinct);
+  const std::size_t below = std::lower_bound(values.begin(), values.end(), data.front()) - values.begin();
+  const std::size_t above = values.end() - std::upper_bound(values.begin(), values.end(), data.back());
+  // A patch serves the equal markers of a tile, so they cost at most 2 bits per texel. So do one in 64 that all differ.
+  if (std::max(below, above) <= std::max<std::size_t>(tailOf(values.size(), texelsOf(image)), 1) ||
+      distinct.size() - data.size() > 2 + values.size() / 64) {
+    return {};
+  }
+  NoData result{.below = values[below / 2], .above = values[values.size() - 1 - above / 2]};
+  if (below > 0) result.data.lowest = std::midpoint(values[below - 1], data.front());
+  if (above > 0) result.data.highest = std::midpoint(values[values.size() - above], data.back());
+  return result;
+}
+
 std::vector<ChannelScale> scalesOf(const Image& image, MapRole role) {
   std::vector<ChannelScale> scales(image.channels());
   if (image.type() != SampleType::Float32) return scales;
   const int colors = colorChannels(image.channels());
   std::vector<Values> channels;
   channels.reserve(scales.size());
-  for (int c = 0; c < image.channels(); ++c) channels.emplace_back(image, c);
+  for (int c = 0; c < image.channels(); ++c) channels.emplace_back(image, c, role);
   float largest = 0;
   for (const ValueRange range : rangesOf(image)) largest = std::max({largest, -range.lowest, range.highest});
   const float knee = kneeOf(std::span(channels).first(colors), role, largest);
@@ -132,7 +188,7 @@ std::vector<ChannelScale> scalesOf(const Image& image, MapRole role) {
     scale.peak = std::max(0.0, decoder::onCurve<double>(ordinary.highest, scale.knee) -
                                    decoder::onCurve<double>(ordinary.lowest, scale.knee));
     if (c < colors) colorPeak = std::max(colorPeak, scale.peak);
-    if (channels[c].hasManyMarkers()) scale.fences = {};
+    if (channels[c].hasManyMarkers()) scale.fences = channels[c].data();
   }
   for (int c = 0; c < image.channels(); ++c) {
     const double peak = c < colors ? colorPeak : scales[c].peak;
@@ -172,7 +228,7 @@ ValueRange rangeWithin(const Image& image, int channel, ValueRange fences) {
   const auto* samples = reinterpret_cast<const float*>(image.bytes().data());
   const std::size_t stride = image.channels();
   for (std::size_t i = channel, count = texelsOf(image) * stride; i < count; i += stride) {
-    if (samples[i] < fences.lowest || samples[i] > fences.highest) continue;
+    if (!fences.holds(samples[i])) continue;
     range = {std::min(range.lowest, samples[i]), std::max(range.highest, samples[i])};
   }
   return range.lowest <= range.highest ? range : ValueRange{0, 0};

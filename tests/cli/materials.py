@@ -17,11 +17,11 @@ def save(path, values):
 
 
 def save_exr(path, values):
-    """Uncompressed floats, as Y or as RGB."""
+    """Uncompressed floats, as Y, RGB or RGBA."""
     values = np.atleast_3d(values).astype("<f4")
     height, width, channels = values.shape
     window = struct.pack("<4i", 0, 0, width - 1, height - 1)
-    names = (b"Y",) if channels == 1 else (b"B", b"G", b"R")
+    names = (b"Y",) if channels == 1 else (b"A", b"B", b"G", b"R")[-channels:]
     attributes = [
         (b"channels", b"chlist", b"".join(name + struct.pack("<x4i", 2, 0, 1, 1) for name in names) + b"\0"),
         (b"compression", b"compression", b"\0"),

@@ -24,11 +24,18 @@ TEST(Ranges, AFewOutliersChangeNeitherTheRangeNorThePeak) {
   }
 }
 
-TEST(Ranges, ASkyOfHugeValuesIsInTheRangeButNotInThePeak) {
-  const std::vector<SourceMap> maps{{"depth", depthWith([](int, int y) { return y < 20; }, 1e10)}};
+TEST(Ranges, ASkyOfHugeLightIsInTheRangeButNotInThePeak) {
+  const std::vector<SourceMap> maps{{"emissive", depthWith([](int, int y) { return y < 20; }, 1e10)}};
   const Material material(maps, {});
   EXPECT_EQ(material.maps()[0].channels[0].highest, 1e10F);
   EXPECT_LT(material.peak(0, 0), 0.2);
+}
+
+TEST(Ranges, ASkyAmongDepthsIsInNeither) {
+  const std::vector<SourceMap> maps{{"depth", depthWith([](int, int y) { return y < 20; }, 1e10)}};
+  const Material material(maps, {});
+  EXPECT_NEAR(material.maps()[0].channels[0].highest, 5.8, 0.01);
+  EXPECT_NEAR(material.peak(0, 0), 0.6, 0.02);
 }
 
 TEST(Ranges, MasksAreAlphaMetalnessAndWhatIsMostlyBlackAndWhite) {
