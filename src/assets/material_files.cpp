@@ -93,6 +93,23 @@ void joinNumberedColors(Groups& groups) {
   std::erase_if(groups, [](const auto& group) { return group.second.empty(); });
 }
 
+/// "leaf_a" goes with the maps of "leaf", unless it has maps of its own or there is a "leaf_b".
+void joinAlphas(Groups& groups) {
+  for (auto& [key, maps] : groups) {
+    if (maps.size() != 1) continue;
+    const std::string& name = maps.front().files.name;
+    const std::string material = comparableName(withoutAlphaLetter(name));
+    const auto owner = groups.find({material, key.second});
+    if (material == comparableName(name) || owner == groups.end() || &owner->second == &maps ||
+        groups.contains({material + 'b', key.second})) {
+      continue;
+    }
+    owner->second.push_back(std::move(maps.front()));
+    maps.clear();
+  }
+  std::erase_if(groups, [](const auto& group) { return group.second.empty(); });
+}
+
 }  // namespace
 
 std::string mapNameOf(const fs::path& file) {
@@ -137,11 +154,13 @@ std::vector<MaterialFiles> groupMaterials(std::span<const fs::path> files, const
     groups[{comparableName(map.name.material), map.name.tile}].push_back(std::move(map));
   }
   joinNumberedColors(groups);
+  joinAlphas(groups);
   std::vector<MaterialFiles> materials;
   for (auto& [key, maps] : groups) {
     const MapName& name = maps.front().name;
-    // Alone, "rusty_metal" is no map of "rusty".
-    const bool byChance = maps.size() == 1 && name.tile == 0 && (!name.wordIsLast || name.word->ambiguous);
+    // Alone, "rusty_metal" is no map of "rusty", nor "gas_mask" of "gas".
+    const bool everyday = !name.material.empty() && lists(" bump cutout mask ", name.spelling);
+    const bool byChance = maps.size() == 1 && name.tile == 0 && (!name.wordIsLast || name.word->ambiguous || everyday);
     MaterialFiles& material = materials.emplace_back();
     material.name = byChance ? maps.front().files.name : name.material;
     material.tile = key.second;

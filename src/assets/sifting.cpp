@@ -6,7 +6,9 @@
 #include <array>
 #include <map>
 #include <set>
+#include <tuple>
 
+#include "image/formats.hpp"
 #include "minidxnn/image_file.hpp"
 #include "support/files.hpp"
 
@@ -39,6 +41,44 @@ bool isReadableFormat(const std::string& extension) {
 }
 
 bool isHidden(const fs::path& file) { return displayName(file.filename()).starts_with('.'); }
+
+std::vector<std::byte> startOf(const fs::path& path, std::uint64_t count) {
+  InputFile file(path);
+  std::vector<std::byte> start(std::min(file.size(), count));
+  file.read(start);
+  return start;
+}
+
+/// Whether its stamp says that minidxnn made it from a file. An image saved from memory has a source of zeros.
+bool isDecoded(const fs::path& file) {
+  constexpr std::string_view kImageStamp = "minidxnn:i:";
+  try {
+    const std::vector<std::byte> start = startOf(file, 4096);
+    const std::string_view text(reinterpret_cast<const char*>(start.data()), start.size());
+    const std::size_t at = text.find(kImageStamp);
+    return at != text.npos && !text.substr(at + kImageStamp.size()).starts_with("00000000");
+  } catch (const FileError&) {
+    return false;  // Loading it says what is wrong.
+  }
+}
+
+/// 0 if its header cannot be read.
+std::int64_t texelsIn(const fs::path& file) {
+  // A TIFF may keep its size at its end.
+  for (const int bits : {16, 34}) {
+    try {
+      const ImageSize size = imageSizeOf(startOf(file, std::uint64_t{1} << bits), file);
+      return size.width * size.height;
+    } catch (const FileError&) {
+      continue;
+    }
+  }
+  return 0;
+}
+
+bool isUnsupported(const fs::path& file) {
+  return lists(kOtherFormats, extensionOf(file)) || lists(kDocumentFormats, extensionOf(file));
+}
 
 /// Why a file is no map, whatever lies beside it; empty if it may be one.
 std::string faultOf(const fs::path& file) {
@@ -88,6 +128,34 @@ std::pair<std::string, int> splitMip(const std::string& name) {
   return {name.substr(0, digits - 4), std::stoi(name.substr(digits))};
 }
 
+/// What `decompress` has left beside an original is neither a map nor its mip, unless it fills a gap in the user's own.
+void passOverDecoded(std::vector<fs::path>& files, const Note& note) {
+  std::map<std::string, std::multimap<int, fs::path>> chains;
+  for (const fs::path& file : files) {
+    const auto [name, mip] = splitMip(mapNameOf(file));
+    chains[name].emplace(std::max(mip, 0), file);
+  }
+  for (const auto& [name, chain] : chains) {
+    if (chain.size() < 2) continue;
+    std::map<int, fs::path> originals;
+    std::multimap<int, fs::path> decoded;
+    for (const auto& [mip, file] : chain) {
+      if (isDecoded(file)) {
+        decoded.emplace(mip, file);
+      } else if (!isUnsupported(file)) {
+        originals.emplace(mip, file);
+      }
+    }
+    for (const auto& [mip, file] : decoded) {
+      if (!originals.contains(0) || (!originals.contains(mip) && mip < originals.rbegin()->first)) continue;
+      std::erase(files, file);
+      if (!note) continue;
+      note(fmt::format("passing over {}: it was decoded from a texture, and {} is an original", displayName(file),
+                       displayName(originals[0].filename())));
+    }
+  }
+}
+
 void attachMips(std::vector<NamedMap>& maps) {
   std::set<std::string> names;
   for (const NamedMap& map : maps) names.insert(map.files.name);
@@ -109,12 +177,14 @@ void attachMips(std::vector<NamedMap>& maps) {
 
 /// Settles what a name alone leaves open.
 void readInCompany(std::vector<NamedMap>& maps) {
-  std::set<std::string> materials;
+  std::multiset<std::string> materials;
+  std::set<std::string> colored;
   std::set<std::string> tiled;
   bool uvFromZero = false;
   for (const NamedMap& map : maps) {
     const int offset = map.name.tile - kFirstTile;
     if (map.name.wordIsLast) materials.insert(comparableName(map.name.material));
+    if (map.isBaseColor()) colored.insert(comparableName(map.name.material));
     if (offset > 0) tiled.insert(comparableName(map.name.material));
     uvFromZero = uvFromZero || (map.name.tileIsUv && (offset % 10 == 0 || offset < 10));
   }
@@ -122,9 +192,13 @@ void readInCompany(std::vector<NamedMap>& maps) {
     MapName& name = map.name;
     if (name.tileIsUv && !uvFromZero) name.tile -= 11;
     if (name.tile == 0 && name.resolution == 1024 && tiled.contains(comparableName(name.material))) name.tile = 1024;
-    // "rusty_metal", beside "rusty_metal_normal".
-    if (name.word && (name.word->ambiguous || !name.wordIsLast) && materials.contains(comparableName(map.files.name))) {
-      name = {.material = map.files.name};
+    if (!name.word) continue;
+    // "rusty_metal" beside "rusty_metal_normal", and "gas_mask" if it is all the colour that "gas_mask_normal" has.
+    const std::string whole = wholeNameOf(map.files.name);
+    const bool lone = name.word->kind == MapKind::Data && name.word->channels.size() == 1 &&
+                      materials.count(comparableName(name.material)) == 1 && !colored.contains(comparableName(whole));
+    if ((name.word->ambiguous || !name.wordIsLast || lone) && materials.contains(comparableName(whole))) {
+      name = {.material = whole, .tile = name.tile};
     }
   }
 }
@@ -180,15 +254,14 @@ std::string keyOf(const NamedMap& map) {
 }
 
 /// The lowest is kept. Heights and light gain from more than 8 bits; other maps would only cost more.
-std::array<int, 7> rankOf(const NamedMap& map) {
+std::array<int, 6> rankOf(const NamedMap& map) {
   const MapName& name = map.name;
   const std::string extension = extensionOf(map.files.file);
   const bool wantsDepth =
       !name.word || name.word->kind == MapKind::Emissive || name.word->channels == std::vector{Meaning::Height};
   const bool isFloat = lists(kFloatFormats, extension);
   const std::size_t place = (isFloat ? kFloatFormats : kIntegerFormats).find(' ' + extension + ' ');
-  return {lists(kOtherFormats, extension) || lists(kDocumentFormats, extension),
-          name.lod,
+  return {name.lod,
           -name.resolution,
           name.normals == NormalConvention::OpenGl    ? 0
           : name.normals == NormalConvention::DirectX ? 1
@@ -198,15 +271,32 @@ std::array<int, 7> rankOf(const NamedMap& map) {
           static_cast<int>(std::min(place, kIntegerFormats.size()))};
 }
 
-void passOverSecondExports(std::vector<NamedMap>& maps, const Note& note) {
-  std::map<std::string, const NamedMap*> best;
-  for (const NamedMap& map : maps) {
-    const NamedMap*& kept = best[keyOf(map)];
-    if (kept == nullptr || rankOf(map) < rankOf(*kept)) kept = &map;
+/// What the files hold comes before what their names say. Sizes count only if all are known, so that a damaged file is
+/// not passed over for being small.
+const NamedMap* bestOf(std::vector<const NamedMap*> exports) {
+  const auto unsupported = [](const NamedMap* map) { return isUnsupported(map->files.file); };
+  if (!std::ranges::all_of(exports, unsupported)) std::erase_if(exports, unsupported);
+  if (exports.size() == 1) return exports.front();
+  std::map<const NamedMap*, std::int64_t> texels;
+  bool sized = true;
+  for (const NamedMap* map : exports) {
+    texels[map] = unsupported(map) ? 0 : texelsIn(map->files.file);
+    sized = sized && texels[map] > 0;
   }
+  return std::ranges::min(exports, {}, [&](const NamedMap* map) {
+    return std::tuple(isDecoded(map->files.file), map->name.lod, sized ? -texels[map] : 0, rankOf(*map));
+  });
+}
+
+void passOverSecondExports(std::vector<NamedMap>& maps, const Note& note) {
+  std::map<std::string, std::vector<const NamedMap*>> exports;
+  for (const NamedMap& map : maps) exports[keyOf(map)].push_back(&map);
+  std::map<std::string, const NamedMap*> best;
+  for (const auto& [key, rivals] : exports) best[key] = bestOf(rivals);
   passOver(maps, note, [&](const NamedMap& map) {
     const NamedMap& kept = *best[keyOf(map)];
-    return rankOf(kept) == rankOf(map) ? "" : displayName(kept.files.file.filename()) + " is the same map";
+    const bool equal = rankOf(kept) == rankOf(map) && isUnsupported(kept.files.file) == isUnsupported(map.files.file);
+    return equal ? "" : displayName(kept.files.file.filename()) + " is the same map";
   });
 }
 
@@ -234,6 +324,7 @@ std::vector<NamedMap> siftMaps(std::vector<fs::path> files, const Note& note) {
     if (!fault.empty() && note) note(fmt::format("passing over {}: {}", displayName(file), fault));
     return !fault.empty();
   });
+  passOverDecoded(files, note);
   std::vector<NamedMap> maps = nameMaps(files);
   passOverBackups(maps, note);
   passOverPreviews(maps, note);

@@ -40,6 +40,14 @@ double shareOf(const Items& items, const Test& test) {
 float lengthOf(float x, float y, float z) { return std::sqrt(x * x + y * y + z * z); }
 float impliedZ(float x, float y) { return std::sqrt(std::max(0.0F, 1 - x * x - y * y)); }
 
+/// How well blue falls where the surface is steep, from -1 to 1.
+double blueFollowsSlopes(std::span<const std::array<float, 4>> texels, const NormalLayout& layout) {
+  Correlation result;
+  for (const auto& texel : texels)
+    result.add(texel[2], impliedZ(layout.component(texel[0]), layout.component(texel[1])));
+  return result.value();
+}
+
 bool isClear(float alpha) { return alpha <= 1.5F / 255; }
 bool isSolid(float alpha) { return alpha >= 253.5F / 255; }
 
@@ -115,7 +123,20 @@ bool Content::holdsNormals() const {
     return shareOfNormals([=](float x, float y, float z) { return std::abs(lengthOf(x, y, z) - 1) < tolerance; });
   };
   const double outward = shareOfNormals([](float, float, float z) { return z > -0.05F; });
-  if (outward > 0.97 && isCentred(0, 0.25) && isCentred(1, 0.25) && unitWithin(0.12F) > 0.85) return true;
+  const NormalLayout layout{.centre = normalCentre(0, 1)};
+  // JPEG spoils the lengths and slopes, but not the mean.
+  const bool facesOut = outward > 0.97 && layout.component(static_cast<float>(mean(2))) > 0.78F;
+  if (facesOut && isCentred(0, 0.05) && isCentred(1, 0.05)) return true;
+  // Blue cloth and sky lie near the flat normal too, so vectors that are not of unit length need other evidence.
+  const bool shadesAsColor = std::min(correlation(0, 1), correlation(1, 2)) > 0.25;
+  const auto showsSurface = [&] {
+    return !shadesAsColor && (mean(2) > 0.97 || blueFollowsSlopes(painted_, layout) > 0.3 ||
+                              convention(layout) != NormalConvention::Unknown);
+  };
+  if (outward > 0.97 && isCentred(0, 0.25) && isCentred(1, 0.25) && unitWithin(0.12F) > 0.85 &&
+      (unitWithin(shadesAsColor ? 0.012F : 0.03F) > 0.85 || showsSurface())) {
+    return true;
+  }
   // In object space they point anywhere, but so do a few flat colours by chance: these must be many.
   if (unitWithin(0.04F) > 0.95) {
     std::array<bool, 512> seen{};
@@ -128,11 +149,10 @@ bool Content::holdsNormals() const {
   // Blue may be left out, or never have been normalised.
   if (!isCentred(0, 0.08) || !isCentred(1, 0.08) || std::abs(correlation(0, 1)) > 0.6) return false;
   if (shareOfNormals([](float x, float y, float) { return x * x + y * y < 1.05F; }) < 0.98) return false;
-  if (shareOfNormals([](float, float, float z) { return z > 0.5F; }) > 0.9) return true;
+  if (shareOfNormals([](float, float, float z) { return z > 0.5F; }) > 0.9) return showsSurface();
   if (isConstant(image_, 0) || isConstant(image_, 1)) return false;
   const bool blueIsEmpty = shareOf(painted_, [](const Texel& texel) { return std::abs(texel[2]) < 0.03F; }) > 0.98;
-  return blueIsEmpty ||
-         (isConstant(image_, 2) && convention({.centre = normalCentre(0, 1)}) != NormalConvention::Unknown);
+  return blueIsEmpty || (isConstant(image_, 2) && convention(layout) != NormalConvention::Unknown);
 }
 
 std::vector<Meaning> Content::normalMeanings() const {
@@ -155,15 +175,10 @@ std::vector<Meaning> Content::normalMeanings() const {
     hasZ = impliedWithin(0.015F) == 1;
   } else if (shareOf(painted_, [](const Texel& texel) { return std::abs(texel[2]) < 0.1F; }) < 0.95) {
     // Other data in blue, such as roughness, neither completes a unit vector nor falls where the surface is steep.
-    const NormalLayout layout{.centre = normalCentre(0, 1)};
-    Correlation withImplied;
-    for (const Texel& texel : painted_) {
-      withImplied.add(texel[2], impliedZ(layout.component(texel[0]), layout.component(texel[1])));
-    }
     const double unit =
         shareOfNormals([](float x, float y, float z) { return std::abs(lengthOf(x, y, z) - 1) < 0.08F; });
     // Image editors leave normals too short or too long, but their blue still does the latter.
-    hasZ = unit > 0.8 || (withImplied.value() > 0.15 && mean(2) > 0.75);
+    hasZ = unit > 0.8 || (blueFollowsSlopes(painted_, {.centre = normalCentre(0, 1)}) > 0.15 && mean(2) > 0.75);
   }
   if (hasZ) meanings[2] = NormalZ;
   return meanings;

@@ -72,10 +72,11 @@ Veil veilOf(std::span<const MapView> material, std::size_t index) {
     return channel < 0 || isConstant(*map.image, channel) ? Veil{} : Veil{&map, channel};
   };
   if (const Veil own = of(material[index]); own.map != nullptr) return own;
-  const std::string name = comparableName(readMapName(material[index].name).material);
   for (const MapView& other : material) {
-    if (comparableName(readMapName(other.name).material) != name) continue;
-    if (const Veil veil = of(other); veil.map != nullptr) return veil;
+    const Veil veil = of(other);
+    if (veil.map == nullptr) continue;
+    const std::string name = veil.channel == 0 ? withoutAlphaLetter(other.name) : std::string(other.name);
+    if (sameMaterial(name, material[index].name)) return veil;
   }
   return {};
 }

@@ -14,6 +14,8 @@ constexpr float kLossyGrey = 12;
 
 bool hasAlpha(const Image& image) { return image.channels() % 2 == 0; }
 
+bool hasVaryingAlpha(const Image& image) { return hasAlpha(image) && !isConstant(image, image.channels() - 1); }
+
 /// What the other maps of the material tell about one.
 struct Company {
   bool hasBaseColor = false;       ///< Another is named as the base colour.
@@ -28,7 +30,7 @@ bool namesOpacity(const MapName& name) {
 
 Company companyOf(std::span<const SourceMap> maps, std::span<const MapName> names, std::size_t index) {
   Company company;
-  const std::string whole = comparableName(maps[index].name);
+  const std::string whole = comparableName(wholeNameOf(maps[index].name));
   for (std::size_t other = 0; other < maps.size(); ++other) {
     if (other == index) continue;
     const MapName& name = names[other];
@@ -101,9 +103,24 @@ class Interpreter {
             "map \"{}\" has a cut-off, but its alpha is not a cut-out; leave out one of them", map_.name);
   }
 
+  /// A word for grey data ends the name, but no other map shares the rest of it, so it may be there by chance.
+  bool hasLoneDataWord() const {
+    return name_.wordIsLast && !name_.word->ambiguous && name_.word->kind == MapKind::Data &&
+           name_.word->channels.size() == 1 && !name_.material.empty() && !company_.sharesItsMaterial &&
+           (name_.word->channels[0] != Meaning::Opacity || !hasVaryingAlpha(image_));
+  }
+
+  /// As "gas_mask" and "speed_bump" are.
+  bool isPictureNamedAsData() const {
+    if (!hasLoneDataWord() || image_.channels() < 3) return false;
+    const bool namesTheOthers = company_.sharesItsName && !company_.hasBaseColor;
+    if (content_.isGrey(kLossyGrey)) return namesTheOthers && name_.word->channels[0] == Meaning::Mask;
+    return namesTheOthers || content_.variesAsColor();
+  }
+
   /// Whether the name's word is to be believed, given what the image holds.
   bool nameHolds() const {
-    if (!name_.word) return false;
+    if (!name_.word || isPictureNamedAsData()) return false;
     const MapWord& word = *name_.word;
     if (word.kind == MapKind::Normal && (image_.channels() == 1 || (image_.channels() == 2 && isConstant(image_, 1)))) {
       return false;
@@ -124,8 +141,8 @@ class Interpreter {
 
   /// Height and smoothness touch 0 and 1 only here and there, and have real colour beneath them.
   bool showsOpacity() const {
+    if (!hasVaryingAlpha(image_)) return false;
     const int alpha = image_.channels() - 1;
-    if (!hasAlpha(image_) || isConstant(image_, alpha)) return false;
     const AlphaShape shape = content_.alphaShape(alpha);
     const bool plainColor = isConstant(image_, 0) && isConstant(image_, alpha / 2) && isConstant(image_, alpha - 1);
     return shape.hardEdged || shape.framed || shape.clear + shape.solid > 0.5 || plainColor ||
@@ -151,6 +168,10 @@ class Interpreter {
 
   MapWord chooseWord() {
     MapWord word = nameHolds() ? *name_.word : wordByContent();
+    // Only the other maps can tell a picture from a mask of several colours.
+    if (hasLoneDataWord() && word.kind != MapKind::Normal && !content_.isGrey(kLossyGrey) && !company_.sharesItsName) {
+      result_.roleIsGuess = true;
+    }
     if (word.kind == MapKind::Normal && image_.channels() == 3 && content_.isGrey() && !isConstant(image_, 0)) {
       word = {MapKind::Data, {Meaning::Height}};
       result_.roleIsGuess = true;
@@ -187,7 +208,7 @@ class Interpreter {
           if (colors == 3)
             std::copy_n(word.channels.begin(), std::min(word.channels.size(), meanings.size()), meanings.begin());
           if (image_.channels() == 2 && word.channels.size() == 4) meanings = {word.channels[0], word.channels[3]};
-        } else if (word.channels[0] == Opacity && hasAlpha(image_) && !isConstant(image_, colors)) {
+        } else if (word.channels[0] == Opacity && hasVaryingAlpha(image_)) {
           // "leaf_alpha" with an alpha of its own is a picture that has opacity.
           content_.isGrey() ? fill(Data) : fillColor(BaseColorR);
           meanings.back() = Opacity;
@@ -256,6 +277,82 @@ class Interpreter {
   Interpretation result_;
 };
 
+using Color = std::array<float, 3>;
+
+/// A sample of the colours that lie where a grey map is near `level`. The two may differ in size.
+std::vector<Color> colorsUnder(const Image& mask, float level, const Image& picture) {
+  std::vector<Color> colors;
+  const int step = colorChannels(picture.channels()) / 3;
+  for (const auto [x, y] : spreadTexels(mask, 1 << 12)) {
+    if (std::abs(valueAt(mask, x, y, 0) - level) > 0.03F) continue;
+    const int u = (2 * x + 1) * picture.width() / (2 * mask.width());
+    const int v = (2 * y + 1) * picture.height() / (2 * mask.height());
+    colors.push_back({valueAt(picture, u, v, 0), valueAt(picture, u, v, step), valueAt(picture, u, v, 2 * step)});
+  }
+  return colors;
+}
+
+Color medianOf(std::vector<Color> colors) {
+  Color median{};
+  for (std::size_t c = 0; c < median.size(); ++c) {
+    const auto middle = colors.begin() + std::ssize(colors) / 2;
+    std::nth_element(colors.begin(), middle, colors.end(), [&](const Color& a, const Color& b) { return a[c] < b[c]; });
+    median[c] = (*middle)[c];
+  }
+  return median;
+}
+
+double shareNear(std::span<const Color> colors, const Color& wanted, float levels) {
+  const auto isNear = [&](const Color& color) {
+    return std::ranges::equal(color, wanted, [&](float a, float b) { return std::abs(a - b) <= levels / 255; });
+  };
+  return static_cast<double>(std::ranges::count_if(colors, isNear)) / static_cast<double>(colors.size());
+}
+
+/// Whether `behind` is one plain colour, against which `subject` stands out. Two flat colours are a pattern, unless the
+/// one behind is black or white.
+bool isBackdrop(const std::vector<Color>& behind, const std::vector<Color>& subject) {
+  if (behind.empty() || subject.empty()) return false;
+  const Color fill = medianOf(behind);
+  const bool blank = std::ranges::max(fill) < 0.03F || std::ranges::min(fill) > 0.97F;
+  const float levels = blank ? kLossyGrey : 2.5F;
+  return shareNear(behind, fill, levels) > 0.7 && shareNear(subject, fill, levels) < 0.5 &&
+         (blank || shareNear(subject, medianOf(subject), levels) < 0.7);
+}
+
+/// "leaf_mask" and "leaf_a" are the opacity of a base colour that has no other, if their content or name bears it out.
+void findSeparateOpacity(std::span<const SourceMap> maps, const MapName& name, std::size_t index,
+                         std::span<Interpretation> results) {
+  const SourceMap& map = maps[index];
+  const std::string owner = withoutAlphaLetter(map.name);
+  const bool lettered = owner != map.name;
+  const bool masks = name.wordIsLast && name.word->channels == std::vector{Meaning::Mask};
+  if ((!lettered && !masks) || map.role || !map.meanings.empty() || hasVaryingAlpha(map.image)) return;
+
+  const Image* picture = nullptr;
+  for (std::size_t other = 0; other < maps.size(); ++other) {
+    if (other == index || !sameMaterial(owner, maps[other].name)) continue;
+    const std::vector<Meaning>& meanings = results[other].meanings;
+    const int opacity = channelOf(meanings, Meaning::Opacity);
+    if (opacity >= 0 && !isConstant(maps[other].image, opacity)) return;
+    if (meanings[0] == Meaning::BaseColorR || meanings[0] == Meaning::BaseColorGrey) picture = &maps[other].image;
+  }
+  const Content content(map.image);
+  if (picture == nullptr || !content.isGrey(kLossyGrey)) return;
+
+  const std::vector<Color> hidden = colorsUnder(map.image, 0, *picture);
+  const std::vector<Color> shown = colorsUnder(map.image, 1, *picture);
+  const bool backdrop = isBackdrop(hidden, shown);
+  // With a backdrop under its ones, it marks what is left out.
+  if (hidden.empty() || shown.empty() || (!backdrop && isBackdrop(shown, hidden))) return;
+  const bool twoValued = content.alphaShape(0).hardEdged;
+  if (twoValued ? !backdrop && !name.seeThrough && !lettered : !backdrop || !name.seeThrough) return;
+
+  const bool certain = backdrop && (name.seeThrough || lettered);
+  results[index] = Interpreter(map, {.word = MapWord{MapKind::Data, {Meaning::Opacity}}, .wordIsLast = true}, {}).run();
+  results[index].alphaIsGuess = !certain && !map.alpha && !map.cutoff;
+}
+
 }  // namespace
 
 std::vector<Interpretation> interpret(std::span<const SourceMap> maps) {
@@ -265,6 +362,7 @@ std::vector<Interpretation> interpret(std::span<const SourceMap> maps) {
   for (std::size_t index = 0; index < maps.size(); ++index) {
     result.push_back(Interpreter(maps[index], names[index], companyOf(maps, names, index)).run());
   }
+  for (std::size_t index = 0; index < maps.size(); ++index) findSeparateOpacity(maps, names[index], index, result);
   return result;
 }
 

@@ -52,7 +52,11 @@ const std::vector<Vocabulary>& vocabularies() {
       {kData, {Metalness}, " metalic metallic metalness ", " met mtl ", " m metal "},
       {kData, {Occlusion}, " ambientocclusion mixedao occlusion ", " ao occ ", " "},
       {kData, {Height}, " bump displacement height heightmap ", " disp displ dsp hgt ht ", " h "},
-      {kData, {Opacity}, " alpha alphamask cutout opacity opacitymask transparency ", " opac ", " "},
+      {kData,
+       {Opacity},
+       " alpha alphamask clipmask cutout cutoutmask opacity opacitymask transparency transparencymask ",
+       " opac ",
+       " "},
       {kData, {Mask}, " mask ", " msk ", " "},
       {kData, {SpecularGrey}, " specularlevel ", " ", " "},
       {kData,
@@ -315,6 +319,27 @@ std::string comparableName(std::string_view name) {
     text += token.text;
   }
   return text;
+}
+
+std::string wholeNameOf(std::string_view name) {
+  const MapName read = readMapName(name);
+  if (!read.wordIsLast || read.material.empty()) return std::string(name);
+  const std::string whole = read.material + '_' + read.spelling;
+  return comparableName(whole) == comparableName(name) ? std::string(name) : whole;
+}
+
+bool sameMaterial(std::string_view first, std::string_view second) {
+  const std::string a = comparableName(readMapName(first).material);
+  const std::string b = comparableName(readMapName(second).material);
+  return a == b || a == comparableName(wholeNameOf(second)) || b == comparableName(wholeNameOf(first));
+}
+
+std::string withoutAlphaLetter(std::string_view name) {
+  const MapName read = readMapName(name);
+  const std::vector<Token> tokens = tokensOf(read.material);
+  if (read.wordIsLast || tokens.size() < 2 || tokens.back().text != "a" || tokens.back().glued)
+    return std::string(name);
+  return read.material.substr(0, tokens[tokens.size() - 2].end());
 }
 
 bool hasWordOf(std::string_view name, std::string_view list) {

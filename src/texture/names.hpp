@@ -50,6 +50,15 @@ MapName readMapName(std::string_view name);
 /// The letters in lower case and the digits, so that "Old Brick" and "old_brick" are equal.
 std::string comparableName(std::string_view name);
 
+/// The material that a map is named after if its map word is there by chance: "gas_mask" of "gas_mask_2K".
+std::string wholeNameOf(std::string_view name);
+
+/// Whether two maps are named after one material, as "gas_mask_normal" is with "gas_mask_color" and with "gas_mask".
+bool sameMaterial(std::string_view first, std::string_view second);
+
+/// "leaf" of "leaf_a", which may be its alpha or another leaf. Other names come back as they are.
+std::string withoutAlphaLetter(std::string_view name);
+
 /// Changes ASCII letters alone.
 std::string lowerCase(std::string text);
 
