@@ -169,6 +169,7 @@ def test_a_full_disk_leaves_the_old_file_whole():
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
 def test_stopping_it_leaves_the_old_file_whole(stop):
+    waves(width=256, height=256).save("photo.png")  # Large enough to be still training when the signal comes.
     Path("out.mdxn").write_text("old")
     command = [CLI, "compress", "photo.png", "-o", "out.mdxn", "--device", "cpu", "--preset", "best", "--force"]
     # A shell starts its background jobs with SIGINT ignored, and their children inherit that.
