@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <utility>
 
 #include "engine/access.hpp"
 #include "support/require.hpp"
@@ -53,7 +52,6 @@ class Search {
     double reserve = encoder_.hasMasks() ? std::min(kMaskShare * cap_, cap_ - leastSize) : 0;
     if (!std::isfinite(cap_)) reserve = 0;
     std::optional<Texture> generous;  // Above every floor, and by too much.
-    double lastShortfall = INFINITY;
     for (int attempt = 1;; ++attempt) {
       Texture texture = encoder_.encode(request, reserve);
       const auto size = static_cast<double>(texture.fileSize());
@@ -77,13 +75,10 @@ class Search {
       if (generous && (worst ? attempt >= kAttempts - 1 : generous->fileSize() < texture.fileSize()))
         return noted(*generous, request);
       if (!worst) return noted(std::move(texture), request);
-      const bool triesFloats = !options_.network && request.integer && *request.floors[worst->map] > kIntegerCeiling &&
-                               encoder_.leastSize(false) + reserve <= cap_;
-      // A map that is far off, and that a higher aim did not move, is beyond what the latents can hold.
-      const double shortfall = *floors_[worst->map] - worst->psnr;
-      const bool isStuck = std::exchange(lastShortfall, shortfall) < shortfall + 0.2 && shortfall > 1.5;
-      if (attempt < kAttempts && (triesFloats || !isStuck)) {
-        if (triesFloats) request.integer = false;
+      if (attempt < kAttempts) {
+        if (!options_.network && request.integer && *request.floors[worst->map] > kIntegerCeiling &&
+            encoder_.leastSize(false) + reserve <= cap_)
+          request.integer = false;
         continue;
       }
       require(plainSize <= cap_,
