@@ -24,8 +24,9 @@ def rms(errors):
         np.where(SCATTERED, -9999, 0),
         np.where(SCATTERED, 5000, 0),
         np.where(X + Y < 80, -3.4e38, 0),
+        np.where(Y < 9, 1e10, np.where(SCATTERED, -32768, 0)),
     ],
-    ids=["scattered", "high", "most of the map"],
+    ids=["scattered", "high", "most of the map", "on both sides"],
 )
 def test_markers_spoil_neither_the_data_nor_the_figure_nor_the_size(markers):
     save_exr("height.exr", HEIGHTS)

@@ -23,13 +23,18 @@ std::optional<double> precisionFloor(const Material& material, std::size_t index
     if (channel.knee > 0) return map.role == MapRole::Color ? std::nullopt : std::optional(kWideRangeFloor);
     if (channel.output < 0) continue;
     const double low = map.type == SampleType::Float32 ? channel.lowest : 0;
+    double squares = 0;
+    double count = 0;
     for (const auto [x, y] : texels) {
-      const double level =
-          (std::clamp(valueAt(image, x, y, i), channel.lowest, channel.highest) - low) * 255 / material.peak(index, i);
-      sum += std::pow((level - std::round(level)) / 255, 2);
+      const float value = valueAt(image, x, y, i);
+      if (value < channel.lowest || value > channel.highest) continue;
+      const double level = (value - low) * 255 / material.peak(index, i);
+      squares += std::pow((level - std::round(level)) / 255, 2);
+      ++count;
     }
+    sum += squares / std::max(count, 1.0);
   }
-  const double psnr = -10 * std::log10(sum / static_cast<double>(texels.size() * image.channels()));
+  const double psnr = -10 * std::log10(sum / image.channels());
   constexpr double kExact = 100;
   return psnr < kExact ? std::optional(std::min(psnr, 70.0) + 0.1) : std::nullopt;
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
+#include <numeric>
 #include <utility>
 
 #include "decoder/curve.hpp"
@@ -41,9 +42,29 @@ bool isSolid(const Sample* samples, const Image& image, int x, int y) {
   return true;
 }
 
-/// One row of targets, which may be longer than the image's and below its last.
+/// For each row, the nearest that has more than outliers. Its targets stand in, since a step would cost precision.
+std::vector<int> ordinaryRows(const Image& image, int index, const TextureChannel& channel) {
+  std::vector<int> rows(image.height());
+  std::iota(rows.begin(), rows.end(), 0);
+  int last = -1;
+  for (int y = 0; y < image.height() && image.type() == SampleType::Float32; ++y) {
+    bool any = false;
+    for (int x = 0; x < image.width() && !any; ++x) {
+      const float value = valueAt(image, x, y, index);
+      any = value >= channel.lowest && value <= channel.highest;
+    }
+    if (any) {
+      std::fill(rows.begin() + (last < 0 ? 0 : (last + y + 1) / 2), rows.begin() + y, y);
+      last = y;
+    } else if (last >= 0) {
+      rows[y] = last;
+    }
+  }
+  return rows;
+}
+
+/// One row of targets, which may be longer than the image's.
 void fillRow(const Image& image, const Output& output, float knee, int y, std::span<std::uint16_t> row) {
-  y = std::min(y, image.height() - 1);
   const float top = topOf(image.type());
   const double scale = kTargetSteps / (output.span * top);
   const double low = output.low * top;
@@ -112,12 +133,17 @@ std::vector<std::uint16_t> targetsOf(const Material& material, std::span<const O
   for (int mip = 0; mip < layout.mips; ++mip) {
     const Grid& blocks = layout.mip[mip].blocks;
     std::vector rows(pool.threads(), std::vector<std::uint16_t>(blocks.across * kBlockWidth));
+    std::vector<std::vector<int>> sources;
+    for (const Output& output : outputs) {
+      sources.push_back(ordinaryRows(material.image(output.map, mip), output.channel,
+                                     material.maps()[output.map].channels[output.channel]));
+    }
     pool.forEach(blocks.down, [&](std::size_t band, int thread) {
       for (int y = static_cast<int>(band) * kBlockHeight, end = y + kBlockHeight; y < end; ++y) {
         for (std::size_t index = 0; index < outputs.size(); ++index) {
           const Output& output = outputs[index];
-          fillRow(material.image(output.map, mip), output, material.maps()[output.map].channels[output.channel].knee, y,
-                  rows[thread]);
+          fillRow(material.image(output.map, mip), output, material.maps()[output.map].channels[output.channel].knee,
+                  sources[index][std::min(y, material.height(mip) - 1)], rows[thread]);
           for (int x = 0; x < blocks.across * kBlockWidth; x += kBlockWidth)
             std::copy_n(&rows[thread][x], kBlockWidth, &targets[targetIndex(layout, mip, x, y) + index * kBlockTexels]);
         }
