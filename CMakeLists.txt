@@ -54,7 +54,7 @@ if(MINIDXNN_HEADERS_ONLY)
   return()
 endif()
 
-# cmake/minidxnnConfig.cmake finds the same libraries for the installed package.
+# cmake/minidxnnConfig.cmake.in finds the same libraries for the installed package.
 find_package(ZLIB REQUIRED)
 find_package(JPEG REQUIRED)
 find_package(OpenEXR 3 CONFIG REQUIRED)

@@ -35,7 +35,8 @@ if(NOT MINIDXNN_HEADERS_ONLY)
 endif()
 
 write_basic_package_version_file(${PROJECT_BINARY_DIR}/minidxnnConfigVersion.cmake COMPATIBILITY SameMinorVersion)
-install(FILES cmake/minidxnnConfig.cmake ${PROJECT_BINARY_DIR}/minidxnnConfigVersion.cmake
+configure_file(cmake/minidxnnConfig.cmake.in minidxnnConfig.cmake @ONLY)
+install(FILES ${PROJECT_BINARY_DIR}/minidxnnConfig.cmake ${PROJECT_BINARY_DIR}/minidxnnConfigVersion.cmake
   cmake/AgilitySdk.cmake cmake/PlainLibraries.cmake src/backends/shader/d3d12/agility_exports.cpp DESTINATION ${package_folder})
 
 if(PROJECT_IS_TOP_LEVEL)
