@@ -100,7 +100,8 @@ def test_vmap_gives_ensembles_and_each_sample_s_gradient(torch_device):
 @pytest.mark.parametrize("name", ["vmap", "normals", "jacfwd"])
 def test_a_transform_compiles(name):
     network, inputs = network_on("cpu"), torch.randn(6, 5)
-    compiled = torch.compile(lambda x: TRANSFORMS[name](network, x), fullgraph=True, backend="aot_eager")
+    # vmap asks for its function's name, and some versions of the compiler cannot give that of any module.
+    compiled = torch.compile(lambda x: TRANSFORMS[name](lambda y: network(y), x), fullgraph=True, backend="aot_eager")
     results = [compiled(inputs), TRANSFORMS[name](network, inputs)]
     assert_near(*results)
     assert_near(*(torch.autograd.grad(each.square().sum(), network.params)[0] for each in results))

@@ -41,7 +41,9 @@ class Unfused:
         pieces = parameters.split(self._sizes) if self._sizes else ()
         tables = zip(pieces[len(self._shapes) :], self._recipes, strict=True)
         values = _encoded(self._columns, inputs, iter(list(tables)))
-        for matrix, shape, activations in zip(pieces, self._shapes, self._activations, strict=False):
+        for matrix, shape, activations in zip(
+            pieces[: len(self._shapes)], self._shapes, self._activations, strict=True
+        ):
             values = torch.nn.functional.linear(values, matrix.view(shape))
             for activation in activations:
                 values = activation(values)
