@@ -20,7 +20,7 @@ from pathlib import Path
 from tidy import ROOT, Batch, included_names, make_batches, options_by_source
 
 COMPILER = ["x86_64-w64-mingw32-g++-posix", "-std=c++20", "-DNDEBUG", "-DFMT_HEADER_ONLY", "-DHWY_COMPILE_ONLY_STATIC"]
-COMPILER += ["-DIMATH_HALF_NO_LOOKUP_TABLE"]
+COMPILER += ["-DIMATH_HALF_NO_LOOKUP_TABLE", "-DHWY_DISABLE_CACHE_CONTROL"]  # A prefetch needs the optimiser.
 COMPILER += ["-Wall", "-Wextra", "-Wshadow", "-Wno-missing-field-initializers", "-Werror"]
 COMPILER += ["-Wa,-mbig-obj,-muse-unaligned-vector-move"]  # As in CompilerOptions.cmake.
 # Highway's kernels would crawl without these.
