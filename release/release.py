@@ -36,7 +36,7 @@ def only_one(folder: Path, pattern: str) -> Path:
 
 
 def compile_wheel(python: str, build: Path, folder: Path) -> Path:
-    """All wheels share `build`, so the library is compiled once."""
+    """The archive is then installed from `build`."""
     settings = [f"build-dir={build}"]
     if ON_WINDOWS:
         toolchain = Path(os.environ["VCPKG_ROOT"], "scripts/buildsystems/vcpkg.cmake").as_posix()
