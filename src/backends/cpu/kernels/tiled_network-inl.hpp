@@ -6,7 +6,8 @@
 inline constexpr int kBandRows = kBlockHeight / kBands;
 
 /// sums[i][j] += the dot product of row i of `left` and row j of `right`. It reads up to three rows past each.
-static HWY_NOINLINE void addDotProducts(const float* left, int rows, const float* right, int columns, float* sums) {
+// NOLINTNEXTLINE(misc-definitions-in-headers): each instruction set has its own.
+HWY_NOINLINE void addDotProducts(const float* left, int rows, const float* right, int columns, float* sums) {
   const hn::ScalableTag<float> tag;
   for (int row = 0; row < rows; row += 3) {
     for (int column = 0; column < columns; column += 4) {
