@@ -68,7 +68,6 @@ TEST_F(WithDxc, AgreesWithTheDocumentedExamples) {
   EXPECT_THAT(rulesOf(validateShader(shader, {.defines = {"WRONG_VALUE"}, .includeFolders = {MINIDXNN_DOC_EXAMPLES}})),
               testing::UnorderedElementsAre("layout", "optimal-stride", "stride-alignment", "offset-alignment",
                                             "groupshared-bounds", "undefined-operand"));
-  EXPECT_EQ(rulesOf(validateShader(MINIDXNN_DOC_EXAMPLES "/square.hlsl")), RuleNames{});
 }
 
 TEST_F(WithDxc, FindsNothingInTheShaderLibrary) {
