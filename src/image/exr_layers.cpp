@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <array>
-#include <cctype>
 #include <map>
 
 #include "support/require.hpp"
+#include "support/text.hpp"
 
 namespace minidxnn {
 namespace {
@@ -19,13 +19,7 @@ constexpr std::array<std::string_view, 19> kMainLayerNames{
 constexpr std::array<std::string_view, 10> kDataLayerNames{"ao", "ambient occlusion", "occlusion", "n",    "normal",
                                                            "p",  "position",          "depth",     "mist", "uv"};
 
-std::string lowered(std::string_view text) {
-  std::string lower(text);
-  for (char& letter : lower) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-  return lower;
-}
-
-std::string lastWord(std::string_view name) { return lowered(name.substr(name.rfind('.') + 1)); }
+std::string lastWord(std::string_view name) { return lowerCase(std::string(name.substr(name.rfind('.') + 1))); }
 
 /// "r" for "diffuse.Red", and so on.
 std::string componentOf(std::string_view channel) {
@@ -87,7 +81,7 @@ const ExrLayer& chooseExrLayer(std::span<const ExrLayer> layers, std::string_vie
   std::vector<const ExrLayer*> endings;
   for (const ExrLayer& layer : layers) {
     if (layer.name == wanted) return layer;
-    if (lowered('.' + layer.name).ends_with('.' + lowered(wanted))) endings.push_back(&layer);
+    if (lowerCase('.' + layer.name).ends_with('.' + lowerCase(std::string(wanted)))) endings.push_back(&layer);
   }
   require(endings.size() == 1, "it has {} layer named \"{}\"; its layers are {}",
           endings.empty() ? "no" : "more than one", wanted, listExrLayers(layers));

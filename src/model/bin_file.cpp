@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cctype>
 #include <cmath>
 
 #include "model/formulas.hpp"
@@ -10,6 +9,7 @@
 #include "support/files.hpp"
 #include "support/output.hpp"
 #include "support/require.hpp"
+#include "support/text.hpp"
 
 namespace minidxnn {
 namespace {
@@ -102,11 +102,7 @@ BinHeader headerFor(const ModelConfig& config) {
 
 }  // namespace
 
-bool hasBinExtension(const std::filesystem::path& path) {
-  std::string extension = displayName(path.extension());
-  for (char& letter : extension) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-  return extension == ".bin";
-}
+bool hasBinExtension(const std::filesystem::path& path) { return lowerCase(displayName(path.extension())) == ".bin"; }
 
 bool isBinModel(const std::filesystem::path& path) {
   InputFile file(path);

@@ -114,9 +114,8 @@ std::string shaderSource(const ModelLayout& model, const PackedModel& packed, st
                      arg("encoder", encoding.empty() ? "" : "encoder, "));
 }
 
-/// Languages in which // starts a comment.
-constexpr std::array<std::string_view, 11> kCodeExtensions{"hlsl",        "hlsli",  "glsl", "wgsl", "metal", "gdshader",
-                                                           "gdshaderinc", "shader", "ush",  "h",    "js"};
+/// The shaders' languages. In each, // starts a comment.
+constexpr std::array<std::string_view, 3> kCodeExtensions{"hlsl", "glsl", "wgsl"};
 
 }  // namespace
 

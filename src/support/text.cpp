@@ -31,6 +31,11 @@ std::string fromUtf16(std::string_view bytes, bool bigEndian) {
 
 bool isUtf8(std::string_view bytes) { return utf8::is_valid(bytes.begin(), bytes.end()); }
 
+std::string lowerCase(std::string text) {
+  for (char& c : text) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+  return text;
+}
+
 std::string nameAsUtf8(std::string_view bytes) {
   if (isUtf8(bytes)) return std::string(bytes);
   std::string name;

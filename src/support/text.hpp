@@ -9,6 +9,9 @@ namespace minidxnn {
 
 bool isUtf8(std::string_view bytes);
 
+/// Changes ASCII letters alone, whatever the locale.
+std::string lowerCase(std::string text);
+
 /// A file's name as UTF-8. One that is not comes from an older system, and is read as Latin-1, which loses no byte.
 std::string nameAsUtf8(std::string_view bytes);
 

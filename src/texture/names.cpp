@@ -306,11 +306,6 @@ MapName readMapName(std::string_view name) {
   return result;
 }
 
-std::string lowerCase(std::string text) {
-  for (char& c : text) c = isCapital(c) ? static_cast<char>(c - 'A' + 'a') : c;
-  return text;
-}
-
 std::string comparableName(std::string_view name) {
   std::string text;
   for (const Token& token : tokensOf(name)) {

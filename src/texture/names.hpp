@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "minidxnn/texture.hpp"
+#include "support/text.hpp"
 
 namespace minidxnn {
 
@@ -58,9 +59,6 @@ bool sameMaterial(std::string_view first, std::string_view second);
 
 /// "leaf" of "leaf_a", which may be its alpha or another leaf. Other names come back as they are.
 std::string withoutAlphaLetter(std::string_view name);
-
-/// Changes ASCII letters alone.
-std::string lowerCase(std::string text);
 
 /// Whether `word` is in `list`, which has a space before and after each of its own.
 bool lists(std::string_view list, const std::string& word);

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <iterator>
 
+#include "support/rounding.hpp"
+
 namespace minidxnn::dxil {
 namespace {
 
@@ -27,10 +29,6 @@ const NumberType* findNumberType(std::string_view keyword) {
 bool isTypeKeyword(std::string_view word) {
   const bool isOddInteger = word.size() > 1 && word[0] == 'i' && word[1] >= '1' && word[1] <= '9';
   return findNumberType(word) != nullptr || isOddInteger || word == "void" || word == "opaque";
-}
-
-std::int64_t alignedTo(std::int64_t bytes, std::int64_t alignment) {
-  return (bytes + alignment - 1) / alignment * alignment;
 }
 
 }  // namespace
@@ -128,11 +126,11 @@ const TypeLayout& TypeTable::layoutOf(const Type& type, int depth) const {
   }
   for (const Type* field : type.fields) {
     const TypeLayout& member = layoutOf(*field, depth + 1);
-    layout.fieldOffsets.push_back(alignedTo(layout.bytes, member.alignment));
+    layout.fieldOffsets.push_back(roundUp(layout.bytes, member.alignment));
     layout.bytes = std::min(layout.fieldOffsets.back() + member.bytes, kMaxBytes);
     layout.alignment = std::max(layout.alignment, member.alignment);
   }
-  layout.bytes = alignedTo(layout.bytes, layout.alignment);
+  layout.bytes = roundUp(layout.bytes, layout.alignment);
   return layouts_[&type] = std::move(layout);
 }
 

@@ -1,7 +1,6 @@
 #include "minidxnn/validate.hpp"
 
 #include <algorithm>
-#include <cctype>
 #include <unordered_set>
 
 #include "support/files.hpp"
@@ -98,8 +97,7 @@ std::vector<ShaderFinding> bySourceLine(std::vector<ShaderFinding> findings) {
 }
 
 bool isHlslSource(const std::filesystem::path& path) {
-  std::string extension = displayName(path.extension());
-  for (char& c : extension) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  const std::string extension = lowerCase(displayName(path.extension()));
   return extension == ".hlsl" || extension == ".hlsli" || extension == ".fx";
 }
 
