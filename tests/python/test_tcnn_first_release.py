@@ -4,6 +4,8 @@ frozen/tcnn-0.1.0.pt was written by that release. For each name it holds a pickl
 state_dict, some inputs and their outputs.
 """
 
+import io
+import warnings
 from pathlib import Path
 
 import pytest
@@ -48,12 +50,28 @@ def test_a_state_dict_loads_and_is_saved_again(saved, name):
 
 
 @pytest.mark.parametrize("name", AMBIGUOUS)
-def test_where_the_sizes_are_equal_it_is_taken_for_tiny_cuda_nn_s(saved, name):
+def test_where_the_sizes_are_equal_it_is_taken_for_tiny_cuda_nn_s_with_a_warning(saved, name):
     pickled, state, _, _ = saved[name]
     fresh = anew(pickled)
     for module in (anew(pickled), pickled):
-        module.load_state_dict(state)
+        with pytest.warns(UserWarning, match="upgrade_state_dict"):
+            module.load_state_dict(state)
         assert module.config == fresh.config and list(module.state_dict()) == ["params"]
+
+
+def test_there_is_no_warning_where_there_is_no_doubt(saved):
+    grid, network = anew(saved["even-grid"][0]), anew(saved["hash"][0])
+    file = io.BytesIO()
+    torch.save(grid.state_dict(), file)
+    file.seek(0)
+    both = torch.nn.Sequential(network, grid)
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        grid.load_state_dict(torch.load(file))
+        both.load_state_dict(dict(both.state_dict()))  # With no metadata, the first module's size settles it.
+        grid.load_state_dict(tcnn.upgrade_state_dict(grid, saved["even-grid"][1]))
+        for name in UNCHANGED:
+            anew(saved[name][0]).load_state_dict(saved[name][1])
 
 
 def test_it_trains_on_and_exports_and_takes_a_new_checkpoint(saved):

@@ -2,6 +2,7 @@
 given them becomes the model that they belong to."""
 
 import threading
+import warnings
 import weakref
 from collections.abc import Callable, Mapping
 from dataclasses import replace
@@ -14,6 +15,12 @@ from ._layout import Layout, Run
 
 MARK = "layout_of_0_1"
 """The buffer, and so the key of a state_dict, that a module has while it holds such parameters."""
+
+AMBIGUOUS = (
+    "this state_dict does not say whether tiny-cuda-nn or minidxnn 0.1.0 saved it, and a module's parameters fit both. "
+    "Unless another module's size settles it, they are taken for tiny-cuda-nn's. If minidxnn 0.1.0 saved them, that "
+    "gives wrong outputs: load minidxnn.tcnn.upgrade_state_dict(model, state_dict) instead"
+)
 
 
 def _grid(grid: StaggeredGridEncoding, json: Mapping[str, Any]) -> Encoding:
@@ -53,14 +60,17 @@ class _Load(threading.local):
 
     call: object = None
     is_first_release = False
+    is_tiny_cuda_nn = False
     undecided: list[weakref.WeakMethod[Callable[[], None]]]
 
     def enter(self, call: object) -> None:
         if call is not self.call:
-            self.call, self.is_first_release, self.undecided = call, False, []
+            self.call, self.is_first_release, self.is_tiny_cuda_nn, self.undecided = call, False, False, []
 
     def wait(self, adopt: Callable[[], None]) -> None:
         self.undecided.append(weakref.WeakMethod(adopt))
+        if not self.is_tiny_cuda_nn:
+            warnings.warn(AMBIGUOUS, stacklevel=1)
 
     def decide(self) -> None:
         self.is_first_release = True

@@ -48,6 +48,8 @@ class Module(_Network):
     loss_scale = 128.0
     """It has no effect, since gradients are scaled automatically."""
     dtype = torch.float32
+    _version = 2
+    """PyTorch records it in a state_dict's metadata. tiny-cuda-nn and 0.1.0 both have 1."""
 
     def __init__(self, layout: Layout, encoding_config: Mapping[str, Any], seed: int) -> None:
         torch.nn.Module.__init__(self)
@@ -109,10 +111,10 @@ class Module(_Network):
             return None
         return (model.encoding_parameters if self._encoding_only else model.parameters).size
 
-    def _prepare_for(self, size: int, is_marked: bool, call: object) -> None:
+    def _prepare_for(self, size: int, is_marked: bool, version: int, call: object) -> None:
         """Takes the layout that so many parameters have. Where both have as many, it is tiny-cuda-nn's."""
         current_load.enter(call)
-        could_be_first_release = size == self._first_release_size()
+        could_be_first_release = (is_marked or version < 2) and size == self._first_release_size()
         if could_be_first_release and size != self._size and not is_marked:
             current_load.decide()
         if could_be_first_release and (is_marked or current_load.is_first_release):
@@ -120,7 +122,9 @@ class Module(_Network):
         elif size == self._size and not is_marked:
             if self._is_model:
                 self._become(self._layout.model_config(), False)
-            if could_be_first_release:
+            if not could_be_first_release:
+                current_load.is_tiny_cuda_nn = True
+            elif self._first_release_config != self.config:
                 current_load.wait(self._become_first_release)
         elif is_marked:
             raise ArgumentError(f"{size} parameters are marked as minidxnn 0.1.0's, but are not those of {self}")
@@ -129,13 +133,16 @@ class Module(_Network):
         if size != self.params.numel():
             self.params.data, self.params.grad = self.params.new_empty(size), None
 
-    def _load_from_state_dict(self, state_dict: dict[str, Any], prefix: str, *arguments: Any) -> None:
+    def _load_from_state_dict(
+        self, state_dict: dict[str, Any], prefix: str, metadata: dict[str, Any], *arguments: Any
+    ) -> None:
         is_marked, values = state_dict.pop(prefix + MARK, None) is not None, state_dict.get(f"{prefix}params")
         if isinstance(values, torch.Tensor) and values.ndim == 1:
-            self._prepare_for(values.numel(), is_marked, call=arguments[-1])  # Its list of errors, one for each call.
+            call = arguments[-1]  # Its list of errors, one for each call.
+            self._prepare_for(values.numel(), is_marked, metadata.get("version", 1), call)
         if getattr(self, MARK) is not None:
             state_dict[prefix + MARK] = getattr(self, MARK)
-        super()._load_from_state_dict(state_dict, prefix, *arguments)
+        super()._load_from_state_dict(state_dict, prefix, metadata, *arguments)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         torch.nn.Module.__setstate__(self, state)
