@@ -3,6 +3,7 @@
 import json
 
 import numpy as np
+import numpy_filtered
 import numpy_tiled
 
 
@@ -17,6 +18,10 @@ def read(path):
         for name, entry in header.items()
     }
     return config, tensors
+
+
+def mips_of(config):
+    return (config if "profile" in config else config["model"]["encoding"])["mips"]
 
 
 def mip_size(encoding, mip):
@@ -89,10 +94,10 @@ def decode(path, mip=0):
     """Each map by its name, as [y, x, channel]: its values, from 0 to 1 unless it is of floats."""
     config, tensors = read(path)
     curves = tensors["channels"].astype(float)
-    if "profile" in config:
+    if "data" in tensors:
         channels = numpy_tiled.decode(config, tensors["data"].tobytes(), curves, curved, mip)
     else:
-        values = outputs_of_version_1(config, tensors, mip)
+        values = (numpy_filtered.outputs_of if "profile" in config else outputs_of_version_1)(config, tensors, mip)
         outputs = [output for entry in config["maps"] for output in entry["outputs"]]
         channels = [curved(curve, values[..., each] * (each >= 0)) for curve, each in zip(curves, outputs, strict=True)]
     return {entry["name"]: np.stack([channels.pop(0) for _ in entry["outputs"]], -1) for entry in config["maps"]}

@@ -1,11 +1,10 @@
 """The filtered profile: its encoder on each device, and its file against the specification."""
 
-import json
 import re
-import struct
 from pathlib import Path
 
 import numpy as np
+import numpy_decoder
 import pytest
 from harness import QUICK, compress, data_folder, psnr, run, run_json, samples, waves
 from PIL import Image
@@ -32,59 +31,13 @@ def decoded(mip=0, file="out.mdxn"):
     return [samples(path) for path in sorted(Path(f"mip{mip}").glob("*.png"))]
 
 
-def bc1_texels(data, width, height):
-    ends = data.view("<u2").reshape(-1, 4)[:, :2].astype(int)
-    colors = np.stack([(ends >> 11) * 33 // 4, (ends >> 5 & 63) * 65 // 16, (ends & 31) * 33 // 4], -1) / 255
-    four = np.array([[3, 0], [0, 3], [2, 1], [1, 2]]) / 3
-    three = np.array([[2, 0], [0, 2], [1, 1], [0, 0]]) / 2
-    palettes = np.where((ends[:, 0] > ends[:, 1])[:, None, None], four, three) @ colors
-    y, x = np.indices((height, width))
-    block = y // 4 * -(-width // 4) + x // 4
-    return palettes[block, data.reshape(-1, 8)[block, 4 + y % 4] >> 2 * (x % 4) & 3]
-
-
-def stretched(rows, count):
-    place = np.clip((np.arange(count) + 0.5) * len(rows) / count - 0.5, 0, len(rows) - 1)
-    share = (place % 1)[:, None, None]
-    return ((1 - share) * rows[place.astype(int)] + share * rows[np.ceil(place).astype(int)]).swapaxes(0, 1)
-
-
-def by_the_specification(path, mip):
-    """The values of all channels, as docs/texture-format.md gives them."""
-    file = Path(path).read_bytes()
-    start = 8 + struct.unpack_from("<Q", file)[0]
-    header = json.loads(file[8:start])
-    config = json.loads(header["__metadata__"]["config"])
-    layout, blocks, layers, curves = (
-        np.frombuffer(file[start:][slice(*header[name]["data_offsets"])], kind)
-        for name, kind in (("layout", "u1"), ("latents", "u1"), ("layers", "<f2"), ("channels", "<f4"))
-    )
-    *shifts, outputs = layout.tolist()
-    inputs = []
-    for shift in shifts:
-        sides = [-(-max(config[side] >> shift, 1) // 4) * 4 for side in ("width", "height")]
-        levels = max(sides).bit_length() if config["mips"] > 1 else 1
-        for level in range(levels):
-            width, height = (max(side >> level, 1) for side in sides)
-            data, blocks = np.split(blocks, [8 * -(-width // 4) * -(-height // 4)])
-            if level == min(max(mip - shift, 0), levels - 1):
-                texels = stretched(bc1_texels(data, width, height), max(config["height"] >> mip, 1))
-                inputs.append(4 * stretched(texels, max(config["width"] >> mip, 1)) - 2)
-    assert blocks.size == 0
-    x = np.concatenate(inputs, -1)
-    weights0, biases0, weights1, biases1 = np.split(layers.astype(float), np.cumsum([32 * 12, 32, outputs * 44]))
-    y = np.dstack([x, np.maximum(x @ weights0.reshape(32, 12).T + biases0, 0)]) @ weights1.reshape(-1, 44).T + biases1
-    y = np.dstack([y, np.zeros(y.shape[:2])])[..., [output for each in config["maps"] for output in each["outputs"]]]
-    scale, offset, _, lowest, highest = curves.reshape(-1, 5).T
-    return np.clip(offset + scale * y, lowest, highest)
-
-
 def test_the_frozen_file_decodes_as_the_specification_says():
     file = Path(__file__).parents[1] / "texture/frozen/filtered-studs.mdxn"
     info = run_json("info", file)
     assert (info["profile"], info["version"], info["mips"]) == ("filtered", 2, 7)
     for mip in range(7):
-        assert np.abs(np.dstack(decoded(mip, file)) - 255 * by_the_specification(file, mip)).max() < 0.501
+        by_the_specification = np.dstack(list(numpy_decoder.decode(file, mip).values()))
+        assert np.abs(np.dstack(decoded(mip, file)) - 255 * by_the_specification).max() < 0.501
     assert (
         psnr(
             sorted(write_studs("maps", 68, 36).iterdir()),

@@ -1,4 +1,4 @@
-"""The two files as a shared library, which MINIDXNN_DECODER names, against a decoder written from the specification."""
+"""The two files as a shared library, which MINIDXNN_DECODER names, on the frozen files."""
 
 import ctypes
 import os
@@ -14,7 +14,9 @@ sys.path.append(str(TESTS / "cli"))
 import numpy_decoder  # noqa: E402
 
 LIBRARY = Path(os.environ["MINIDXNN_DECODER"])
-FROZEN = sorted((TESTS / "texture" / "frozen").glob("v*.mdxn"))
+FROZEN = sorted((TESTS / "texture" / "frozen").glob("*.mdxn"))
+# Under FILE/MIP/MAP, as [y, x, channel]: the samples of an integer profile, and otherwise the values in float32.
+TEXELS = np.load(TESTS / "texture" / "frozen" / "texels.npz")
 
 
 def structure(**fields):
@@ -44,19 +46,42 @@ def decoded(path, instructions, mip, map_index, shape):
     return image
 
 
-@pytest.mark.parametrize("path", FROZEN, ids=lambda path: path.stem)
-def test_each_instruction_set_decodes_the_frozen_files_as_the_specification_says(path):
+def frozen_texels(path):
+    """The mip, the map's number and name, and its expected texels."""
     config, _ = numpy_decoder.read(path)
-    exact = config.get("profile") in ("default", "small")
-    for mip in range(config["mips"] if "profile" in config else config["model"]["encoding"]["mips"]):
-        for index, values in enumerate(numpy_decoder.decode(path, mip).values()):
-            for instructions in INSTRUCTIONS:
-                image = decoded(path, instructions, mip, index, values.shape)
-                if image.dtype == np.float32:
-                    np.testing.assert_allclose(image, values, rtol=2e-5, atol=1e-6)
-                else:
-                    top = np.iinfo(image.dtype).max
-                    assert np.abs(image - values * top).max() < (1e-6 if exact else 0.5 + 2e-6 * top)
+    for mip in range(numpy_decoder.mips_of(config)):
+        for index, entry in enumerate(config["maps"]):
+            yield mip, index, entry["name"], TEXELS[f"{path.stem}/{mip}/{entry['name']}"]
+
+
+@pytest.mark.parametrize("path", FROZEN, ids=lambda path: path.stem)
+def test_each_instruction_set_gives_the_frozen_texels(path):
+    for mip, index, _, expected in frozen_texels(path):
+        for instructions in INSTRUCTIONS:
+            image = decoded(path, instructions, mip, index, expected.shape)
+            if expected.dtype != np.float32:
+                np.testing.assert_array_equal(image, expected)
+            elif image.dtype == np.float32:
+                np.testing.assert_allclose(image, expected, rtol=2e-5, atol=1e-6)
+            else:
+                top = np.iinfo(image.dtype).max
+                assert np.abs(image - expected.astype(float) * top).max() < 0.5 + 2e-6 * top
+
+
+@pytest.mark.parametrize("path", FROZEN, ids=lambda path: path.stem)
+def test_the_specification_gives_the_frozen_texels(path):
+    for mip, _, name, expected in frozen_texels(path):
+        top = 1 if expected.dtype == np.float32 else np.iinfo(expected.dtype).max
+        np.testing.assert_allclose(top * numpy_decoder.decode(path, mip)[name], expected, rtol=1e-7, atol=1e-9)
+
+
+def test_each_profile_is_frozen_and_so_is_plain_storage():
+    kinds = set()
+    for config, tensors in map(numpy_decoder.read, FROZEN):
+        is_plain = "data" in tensors and tensors["data"][0] == 0
+        kinds.add(config.get("profile", "version-1") + (", plain" if is_plain else ""))
+    tiled = {"default", "small", "default-float", "small-float", "default, plain", "default-float, plain"}
+    assert kinds >= {*tiled, "filtered", "version-1"}
 
 
 def test_it_is_small_and_takes_only_memory_text_and_mathematics_from_the_system():
