@@ -11,7 +11,7 @@ option(MINIDXNN_BUILD_WASM "Build the decoder for browsers, if a Clang can link 
 option(MINIDXNN_BUILD_PYTHON "Build the Python extension, which needs nanobind" OFF)
 option(MINIDXNN_BUILD_TESTS "Build the tests" OFF)
 option(MINIDXNN_BUILD_CPP_FALLBACK_ONLY "Make the examples run the shader source as C++ by default" OFF)
-option(MINIDXNN_CPP_FALLBACK_ONLY "The older name of MINIDXNN_BUILD_CPP_FALLBACK_ONLY" OFF)
+option(MINIDXNN_CPP_FALLBACK_ONLY "MiniDXNN's other name for MINIDXNN_BUILD_CPP_FALLBACK_ONLY" OFF)
 set(MINIDXNN_ARCH_FEATURE_LEVEL Amd64V3 CACHE STRING "x86-64 level of the examples' C++ fallback: Amd64V1 to Amd64V4")
 option(MINIDXNN_WARNING_EXTRA "Warn about more, and treat warnings as errors" OFF)
 option(MINIDXNN_ENABLE_SANITIZER_ADDRESS "Build with AddressSanitizer" OFF)

@@ -1,6 +1,6 @@
 #pragma once
 
-// Decoding a texture into the formats that any GPU samples. docs/blocks.md is the guide.
+// Decoding a texture into the formats that any GPU samples. docs/decoder.md is the guide.
 
 #include <array>
 #include <cstddef>

@@ -61,11 +61,11 @@ struct BuildOptions {
   /// Further folders whose files a glTF may refer to.
   std::vector<std::filesystem::path> roots;
 
-  /// Names of devices, all GPUs or one other. None means every CUDA GPU, or else the CPU.
+  /// Names of devices, all GPUs or one other. None means every CUDA GPU, or else compressionDevice's choice.
   std::vector<std::string> devices;
   int threads = 0;                      ///< The cores to use; 0 means all that the process may.
   int jobs = 0;                         ///< The most materials in flight; 0 means enough to keep the devices busy.
-  std::uint64_t memory = 0;             ///< Bytes for the materials in flight; 0 means half of the machine's.
+  std::uint64_t memory = 0;             ///< Bytes for the materials in flight; 0 means half of what is free.
   std::optional<BuildCluster> cluster;  ///< In place of the devices.
 
   bool buffers = false;  ///< Also writes each texture as its profile's shader reads it.

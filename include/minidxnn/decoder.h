@@ -231,7 +231,7 @@ MDXN_API mdxn_status mdxn_decode(const mdxn_texture* texture, uint32_t mip, mdxn
 
 /* ---- Decoding into BCn blocks ---- */
 
-/* docs/blocks.md is the guide. A block holds 4x4 texels, and its values are not negative. */
+/* docs/decoder.md is the guide. A block holds 4x4 texels, and its values are not negative. */
 typedef enum mdxn_block_format {
   MDXN_NO_BLOCKS,
   MDXN_BC1,  /* RGB in 8 bytes, and an alpha of 0 or 1. Where alpha is 0, so is the colour. */

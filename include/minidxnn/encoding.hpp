@@ -4,7 +4,7 @@
 #include <vector>
 
 // An encoding turns a model's inputs into the values that its first layer reads, its columns: at most 256 of them.
-// docs/encodings.md gives the formulas.
+// docs/models.md gives the formulas.
 
 namespace minidxnn {
 
@@ -141,9 +141,9 @@ struct LatentGrid {
   bool operator==(const LatentGrid&) const = default;
 };
 
-/// The texture codec's encoding. Its inputs are (u, v), and the mip as a third when there are several; they select
-/// the texel that holds (u, v), so their gradient is zero. It yields each grid's taps, then x mod 4 and y mod 4 of
-/// the texel as four one-hot values each, then, with several mips, mip mod 4 in the same way.
+/// The encoding of version 1 textures. Its inputs are (u, v), and the mip as a third when there are several; they
+/// select the texel that holds (u, v), so their gradient is zero. It yields each grid's taps, then x mod 4 and y mod 4
+/// of the texel as four one-hot values each, then, with several mips, mip mod 4 in the same way.
 ///
 /// Parameters go grid by grid, table by table, row by row and cell by cell. Inference uses them as they are.
 struct QuantizedGridEncoding {

@@ -1,6 +1,6 @@
 #pragma once
 
-// Pictures in the formats that GPUs sample, and the files that engines read them from. docs/blocks.md is the guide.
+// Pictures in the formats that GPUs sample, and the files that engines read them from. docs/decoder.md is the guide.
 
 #include <cstddef>
 #include <cstdint>

@@ -1,6 +1,6 @@
 #pragma once
 
-// Shaders for any engine: one file with no include, template, extension or 16-bit type. docs/portable.md is the guide.
+// Shaders for any engine: one file with no include, template, extension or 16-bit type. See docs/integration.md.
 
 #include <filesystem>
 #include <string_view>

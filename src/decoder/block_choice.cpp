@@ -1,4 +1,4 @@
-// The block format that suits a map. docs/blocks.md has the table.
+// The block format that suits a map. docs/decoder.md has the table.
 
 #include <algorithm>
 #include <span>

@@ -1,6 +1,6 @@
 #pragma once
 
-// MiniDXNN's .bin model files. docs/examples.md describes the format.
+// MiniDXNN's .bin model files. docs/file-format.md describes the format.
 
 #include <filesystem>
 

@@ -41,7 +41,7 @@ def test_dxc_takes_the_manual_s_shader(target):
     dxc = os.environ.get("DXC") or shutil.which("dxc")
     if not dxc:
         pytest.skip("DXC is neither named by the DXC variable nor on the PATH")
-    page = (CHECKOUT / "docs" / "blocks.md").read_text("utf-8")
+    page = (CHECKOUT / "docs" / "decoder.md").read_text("utf-8")
     Path("main.hlsl").write_text(re.search(r"```hlsl\n(.*?)```", page, re.DOTALL)[1])
     options = ["-T", "cs_6_4", "-HV", "2021", "-enable-16bit-types", "-DMINIDXNN_USE_SOFTWARE_LINALG_IMPL=1", *target]
     options += [] if EVERYTHING else ["-fcgl", "-Vd"]  # The front end alone.

@@ -21,13 +21,9 @@ TEST_F(Docs, TheApiPageLearnsExclusiveOr) {
   EXPECT_EQ(resumed.status().steps, 301);
 }
 
-TEST_F(Docs, TheEncodingsPageJoinsAGridAndHarmonics) {
-#include "encodings.inc"
+TEST_F(Docs, TheModelsPageJoinsEncodingsAndLearnsADistanceFromAnEikonalLoss) {
+#include "models.inc"
   EXPECT_EQ(radiance.layerShape(0).columns, 8 * 2 + 4 * 4);
-}
-
-TEST_F(Docs, TheNetworksPageLearnsADistanceFromAnEikonalLoss) {
-#include "networks.inc"
   EXPECT_EQ(start.layerShape(1).columns, 34);
   double onCircle = 0;
   double stretch = 0;

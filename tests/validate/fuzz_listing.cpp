@@ -1,4 +1,4 @@
-// A libFuzzer target: any bytes give findings or a FileError. docs/validate.md says how to run it.
+// A libFuzzer target: any bytes give findings or a FileError. docs/contributing.md says how to run it.
 
 #include <cstddef>
 #include <cstdint>

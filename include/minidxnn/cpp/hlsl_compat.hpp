@@ -1,5 +1,5 @@
 // HLSL as C++20. Include this, then any HLSL file that keeps to the syntax the two languages share.
-// docs/cpp-fallback.md lists what is provided; dispatch.hpp runs whole thread groups.
+// docs/shader-checks.md lists what is provided; dispatch.hpp runs whole thread groups.
 //
 // Macros to define before including:
 //   MINIDXNN_CPP_FALLBACK_HALF_TYPE      A type that holds IEEE fp16 bits, to stand for `half`.

@@ -1,4 +1,4 @@
-// Decoding a compressed texture into BCn blocks in a compute shader, a block to a thread. See docs/blocks.md.
+// Decoding a compressed texture into BCn blocks in a compute shader, a block to a thread. See docs/decoder.md.
 //
 // It compiles wherever texture.hlsl does. The namespace `detail` is internal.
 

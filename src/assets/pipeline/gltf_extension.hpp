@@ -1,6 +1,6 @@
 #pragma once
 
-// The glTF extension MINIDXNN_texture, which docs/gltf.md specifies: into a scene, and out again.
+// The glTF extension MINIDXNN_texture, which docs/build.md specifies: into a scene, and out again.
 
 #include "assets/pipeline/gltf_assembly.hpp"
 #include "assets/pipeline/gltf_materials.hpp"

@@ -23,7 +23,7 @@ inline constexpr std::uint32_t kGlbBinaryChunk = 0x004E4942;
 /// What a scene says wrongly is an ArgumentError, and what cannot be read a FileError. Threads may share one.
 class GltfFile {
  public:
-  /// `roots` are folders whose files it may refer to, beside those that docs/gltf.md allows any scene.
+  /// `roots` are folders whose files it may refer to, beside those that docs/build.md allows any scene.
   GltfFile(fs::path path, const std::vector<fs::path>& roots);
 
   const fs::path& path() const { return path_; }

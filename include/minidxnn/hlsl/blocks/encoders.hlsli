@@ -1,4 +1,4 @@
-// The BCn encoders, written once for HLSL 2021 and C++. docs/blocks.md says how they choose. These files are internal.
+// The BCn encoders, written once for HLSL 2021 and C++. docs/decoder.md says how they choose. These files are internal.
 //
 // A GPU thread encodes one block, and a CPU as many as it has vector lanes. So what differs from block to block is a
 // number or a `select`, never a branch, and `if (any(...))` only skips work that no lane would keep: a block does not

@@ -1,4 +1,4 @@
-// The encodings. See README.md for how to include this file, and docs/encodings.md for how to add one.
+// The encodings. See README.md for how to include this file, and docs/contributing.md for how to add one.
 //
 // An encoding without parameters is a formula for each column. Every back end and export reaches it through the two
 // functions below, and knows no kind by name unless it has a faster way for one.
