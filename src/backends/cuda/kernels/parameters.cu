@@ -18,6 +18,19 @@ INLINE void forEachTableEntry(const ParameterArguments& model, unsigned block, u
   }
 }
 
+/// The same for those that have a gradient. Each is read a round ahead, so that a visit's loads need not wait for it.
+template <typename Visit>
+INLINE void forEachTouchedEntry(const ParameterArguments& model, const GradientArguments& gradients, unsigned block,
+                                unsigned blocks, Visit visit) {
+  const auto sumOf = [&](unsigned entry) { return entry < model.tableSize ? gradients.tableGradients[entry] : 0; };
+  long long next = sumOf(block * kParameterThreads + threadIdx.x);
+  forEachTableEntry(model, block, blocks, [&](unsigned entry) {
+    const long long sum = next;
+    next = sumOf(entry + blocks * kParameterThreads);
+    if (sum != 0) visit(entry);
+  });
+}
+
 INLINE float topCodeOf(const LatentView& view, unsigned entry) {
   int grid = 0;
   while (entry >= view.ends[grid]) ++grid;
@@ -156,7 +169,7 @@ INLINE void updateTables(const ParameterArguments& model, const GradientArgument
   awaitEarlierKernels();
   const bool skipped = gradients.scale->overflowed != 0;
   const float unscale = 1 / scaleFactor(*gradients.scale);
-  forEachTableEntry(model, block, blocks, [&](unsigned entry) {
+  const auto updateEntry = [&](unsigned entry) {
     const unsigned parameter = model.firstTableParameter + entry;
     formulas::ParameterState<float> state = loadState(model, optimizer, parameter);
     const float before = state.value;
@@ -172,7 +185,13 @@ INLINE void updateTables(const ParameterArguments& model, const GradientArgument
     }
     if (value != before) model.parameters[parameter] = value;
     publishTableEntry(model, entry, value);
-  });
+  };
+  // Latents are seen with fresh noise in every step, whether they have moved or not.
+  if (optimizer.sparse && model.view.grids == 0) {
+    forEachTouchedEntry(model, gradients, block, blocks, updateEntry);
+  } else {
+    forEachTableEntry(model, block, blocks, updateEntry);
+  }
 }
 
 /// The second half of a training step. Block 0 keeps the books; blocks for the layers follow, then for the tables.
