@@ -85,6 +85,12 @@ TEST_P(Compiling, EachEncoding) {
   EXPECT_THAT(compile({3, PositionalEncoding{}, {17}, 1, Activation::Sine}, kBackward), HasSubstr("'runPass'"));
 }
 
+TEST_P(Compiling, ALargeGrid) {
+  EXPECT_THAT(compile(nerfModel(), kInfer),
+              testing::AllOf(HasSubstr("'fillBins'"), Not(testing::ContainsRegex("[1-9][0-9]* bytes spill"))));
+  EXPECT_THAT(compile(nerfModel(), kTrain), HasSubstr("'scatterFineLevel'"));
+}
+
 // A column or an input whose number is not folded to a constant would send the sample through local memory.
 TEST_P(Compiling, ACompositeKeepsItsSamplesInRegisters) {
   const CompositeEncoding parts{{{StaggeredGridEncoding{4, 2, 12}, 0, 3},

@@ -15,6 +15,11 @@ inline ModelConfig hashGridModel() {
   return {.inputs = 2, .encoding = HashGridEncoding{}, .hidden = {64, 64}, .outputs = 3};
 }
 
+inline ModelConfig nerfModel() {
+  const HashGridEncoding volume{.levels = 16, .features = 2, .log2Entries = 19, .levelScale = 1.38};
+  return {.inputs = 3, .encoding = volume, .hidden = {64}, .outputs = 16};
+}
+
 inline ModelConfig codecModel() {
   const QuantizedGridEncoding latents{
       100, 60, 7, {{1, 1, 3, Taps::Block3x3, 2}, {2, 2, 4, Taps::Block2x2, 2}, {8, 12, 4, Taps::Bilinear, 2}}};

@@ -7,10 +7,12 @@ target_sources(minidxnn PRIVATE
   driver.cpp
   filtered_trainer.cpp
   gpu.cpp
+  grid_scatter.cpp
   kernel_plan.cpp
   kernel_source.cpp
   packed_layout.cpp
   pass.cpp
+  sample_sort.cpp
   tiled_trainer.cpp
 )
 

@@ -5,6 +5,7 @@
 #include <tuple>
 #include <utility>
 
+#include "backends/cuda/sample_sort.hpp"
 #include "support/rounding.hpp"
 
 namespace minidxnn::cuda {
@@ -228,11 +229,23 @@ class Planner {
   bool backpropagatesToInput_;
 };
 
+/// Gives the model's one grid kernels of its own, where its levels are too large for gatherLevel or scatterLevel.
+void planLargeGrid(const GridComponent& grid, const PassKind& kind, const GpuLimits& limits, KernelPlan& plan) {
+  if (!kind.trains()) {
+    plan.sortsSamples = plan.levelGatherBytes == 0 && repaysSorting(grid, kMostToSort);
+  } else if (!kind.secondOrder() && plan.levelScatterBytes == 0 && grid.levels.size() > 1) {
+    plan.scattersLargeGrid = true;
+    plan.levelScatterBytes = limits.sharedBytesPerBlock - kReservedSharedBytes;
+  }
+}
+
 }  // namespace
 
 KernelPlan planKernel(const ModelLayout& model, const PackedLayout& packed, const PassKind& kind,
                       const GpuLimits& limits) {
-  return Planner(model, packed, kind, limits).plan();
+  KernelPlan plan = Planner(model, packed, kind, limits).plan();
+  if (plan.fused && model.encoding.grids.size() == 1) planLargeGrid(model.encoding.grids[0], kind, limits, plan);
+  return plan;
 }
 
 }  // namespace minidxnn::cuda

@@ -73,8 +73,10 @@ struct KernelPlan {
   int recordColumns = 0;
   bool keepsLastSlopes = false;  ///< In registers: those of the last hidden layer.
   bool backpropagatesToInput = false;
-  int levelGatherBytes = 0;   ///< The shared memory of gatherLevel; 0 if the pass always gathers by itself.
-  int levelScatterBytes = 0;  ///< The shared memory of scatterLevel; 0 if the pass scatters by itself.
+  int levelGatherBytes = 0;        ///< The shared memory of gatherLevel; 0 if the pass always gathers by itself.
+  int levelScatterBytes = 0;       ///< The most shared memory of a level's sums; 0 if the pass scatters by itself.
+  bool scattersLargeGrid = false;  ///< Then some levels need more than that.
+  bool sortsSamples = false;       ///< Whether a batch may be taken in spatial order.
 
   int teamRows() const { return teamWarps * strips * kStripSamples; }
   int teamSamples() const { return secondOrder ? teamRows() / 2 : teamRows(); }

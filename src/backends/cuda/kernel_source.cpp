@@ -200,6 +200,9 @@ void describePass(Header& header, const PassKind& kind, const KernelPlan& plan) 
   header.line(fmt::format("#define MINIDXNN_TRAINING {:d}", kind.trains()));
   header.line(fmt::format("#define MINIDXNN_SCATTER_BY_LEVEL {:d}", plan.levelScatterBytes > 0));
   header.line(fmt::format("#define MINIDXNN_GATHER_BY_LEVEL {:d}", plan.levelGatherBytes > 0));
+  header.line(fmt::format("#define MINIDXNN_SCATTER_LARGE_GRID {:d}", plan.scattersLargeGrid));
+  header.line(fmt::format("#define MINIDXNN_SORT_SAMPLES {:d}", plan.sortsSamples));
+  header.constant("kSortsSamples", plan.sortsSamples);
   header.constant("kTraining", kind.trains());
   header.constant("kScatterByLevel", plan.levelScatterBytes > 0);
   header.constant("kGradientsGiven", kind.purpose == Purpose::Backward);

@@ -28,7 +28,8 @@ Pass::Pass(Gpu& gpu, const ModelLayout& model, const PackedLayout& packed, const
   const KernelSource source = passSource(model, packed, kind, plan_);
   main_ = gpu.kernel(source, "runPass", plan_.blockWarps * kWarpSize, plan_.sharedBytes);
   if (plan_.levelGatherBytes > 0) second_ = gpu.kernel(source, "gatherLevel", kLevelThreads, plan_.levelGatherBytes);
-  if (plan_.levelScatterBytes > 0) second_ = gpu.kernel(source, "scatterLevel", kLevelThreads, plan_.levelScatterBytes);
+  if (plan_.levelScatterBytes > 0) scatter_.emplace(gpu, source, model.encoding.grids[0], plan_);
+  if (plan_.sortsSamples) sort_.emplace(gpu, source, model.encoding.grids[0]);
   if (!plan_.fused && kind.trains()) second_ = gpu.kernel(source, "sumWeightGradients", main_.threads);
   // The number of blocks sets the order of the sums, so in training it must not hang on a compiler's choice of
   // registers.
@@ -72,6 +73,15 @@ GradientArguments Pass::run(PassArguments arguments, Workspace& workspace, Strea
 void Pass::runInference(PassArguments arguments, Workspace& workspace, Stream stream) const {
   const std::size_t batch = arguments.batch;
   const std::size_t blocks = blocksFor(batch);
+  if (sort_ && repaysSorting(model_.encoding.grids[0], std::min(batch, kMostToSort))) {
+    const std::size_t chunk = roundUp(divideUp(batch, divideUp(batch, kMostToSort)), kWarpSize);
+    for (std::size_t first = 0; first < batch; first += chunk) {
+      PassArguments part = slice(arguments, first, chunk);
+      part.sorted = sort_->run(part, workspace.scratch, stream);
+      gpu_.launch(main_, {blocks, 1}, stream, part);
+    }
+    return;
+  }
   if (plan_.levelGatherBytes == 0 || batch < kFewestToGatherByLevel) {
     if (!plan_.fused)
       arguments.scratch = workspace.reserveScratch(gpu_, blocks * plan_.blockWarps * recordBytes(plan_));
@@ -104,21 +114,14 @@ GradientArguments Pass::reserveResults(PassArguments& arguments, std::size_t blo
 GradientArguments Pass::runFusedTraining(PassArguments arguments, Workspace& workspace, Stream stream) const {
   const std::size_t blocks = blocksFor(arguments.batch);
   const GradientArguments results = reserveResults(arguments, blocks, blocks, workspace);
-  const bool scattersByLevel = plan_.levelScatterBytes > 0 && arguments.tableGradients != nullptr;
+  const bool scattersByLevel = scatter_ && arguments.tableGradients != nullptr;
   if (scattersByLevel) {
     arguments.planeLength = roundUp(arguments.batch, plan_.teamSamples());
     const std::size_t planes = model_.encoding.grids[0].inputs + packed_.layers[0].columns / 2;
     arguments.scratch = workspace.reserveScratch(gpu_, planes * arguments.planeLength * 4);
   }
   gpu_.launch(main_, {blocks, 1}, stream, arguments);
-
-  if (scattersByLevel) {
-    // A block's sums have 32 bits, so its share of a huge batch is capped.
-    const std::size_t columns = model_.encoding.grids[0].columns;
-    const std::size_t rounds = divideUp(arguments.planeLength, kLevelThreads * kScatterRun);
-    const std::size_t shares = std::clamp<std::size_t>(blocksPerJob(columns), divideUp(rounds, 16), rounds);
-    gpu_.launch(second_, {shares, columns}, stream, arguments);
-  }
+  if (scattersByLevel) scatter_->run(arguments, stream);
   return results;
 }
 

@@ -1,6 +1,10 @@
 #pragma once
 
+#include <optional>
+
 #include "backends/cuda/gpu.hpp"
+#include "backends/cuda/grid_scatter.hpp"
+#include "backends/cuda/sample_sort.hpp"
 
 namespace minidxnn::cuda {
 
@@ -43,7 +47,9 @@ class Pass {
   PassKind kind_;
   KernelPlan plan_;
   Kernel main_;
-  Kernel second_;  ///< gatherLevel, scatterLevel or sumWeightGradients, where the plan has one.
+  Kernel second_;  ///< gatherLevel or sumWeightGradients, where the plan has one.
+  std::optional<GridScatter> scatter_;
+  std::optional<SampleSort> sort_;
   std::size_t residentBlocks_;
 };
 

@@ -72,6 +72,12 @@ struct SecondOrderArguments {
   DirectionScale direction;
 };
 
+/// The order in which a pass takes the batch, unless the pointers are null or the count is 0.
+struct SortedSamples {
+  unsigned* samples;
+  unsigned* count;
+};
+
 /// For the kernels that take a batch through the network.
 struct PassArguments {
   const void* inputs;
@@ -98,11 +104,29 @@ struct PassArguments {
   unsigned planeLength;  ///< Of the planes in `scratch` that gatherLevel writes, or scatterLevel reads.
   bool continues;        ///< Whether this launch adds to an earlier one's reports and partial gradients.
 
+  SortedSamples sorted;
   SecondOrderArguments secondOrder;
 };
 
 constexpr int kLevelThreads = 1024;
-constexpr int kScatterRun = 8;  ///< Successive samples that one thread of scatterLevel takes.
+constexpr int kScatterRun = 8;                    ///< Successive samples that one thread of scatterLevel takes.
+constexpr int kFineSamples = 256;                 ///< The samples, and the threads, of a block of scatterFineLevel.
+constexpr unsigned kCachedLevelBytes = 32 << 10;  ///< A level this small stays in the L1 cache.
+
+constexpr int kSortThreads = 512;
+
+struct alignas(8) PlaceInBin {
+  unsigned bin;
+  unsigned rank;
+};
+
+struct SortArguments {
+  unsigned binsAlongX;
+  unsigned binsAcross;  ///< Along each other axis.
+  unsigned* bins;       ///< Their counts, from zero; and later their starts in the list.
+  PlaceInBin* places;   ///< One for each sample.
+  SortedSamples sorted;
+};
 
 constexpr int kMaxLatentGrids = 8;
 

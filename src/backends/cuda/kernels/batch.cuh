@@ -11,6 +11,12 @@ namespace minidxnn::cuda {
 /// network, and cannot overflow where no real sample does.
 INLINE unsigned long long readableSample(unsigned sample, unsigned batch) { return min(sample, batch - 1); }
 
+/// The sample that a pass takes at a place in its batch. Places past the end stay there.
+INLINE unsigned sampleAt(const PassArguments& pass, unsigned place) {
+  if (!kSortsSamples || pass.sorted.count == nullptr || place >= *pass.sorted.count) return place;
+  return pass.sorted.samples[place];
+}
+
 /// An array of `kWidth` numbers for each sample, seen as `kColumns` in the order of columnInMemory(..., kGroup).
 template <typename Number, int kWidth, int kColumns, int kGroup>
 struct BatchArray {
@@ -47,10 +53,11 @@ struct BatchArray {
     }
   }
 
-  static INLINE void store(void* array, unsigned firstSample, unsigned batch, const Rows<float2, kColumns>& values) {
+  static INLINE void store(const PassArguments& pass, void* array, unsigned firstSample,
+                           const Rows<float2, kColumns>& values) {
     forEachShare([&](int strip, int lower, int core, int column) {
-      const unsigned long long sample = firstSample + sampleOf(strip, lower);
-      if (sample >= batch) return;
+      const unsigned long long sample = sampleAt(pass, firstSample + sampleOf(strip, lower));
+      if (sample >= pass.batch) return;
       Number* destination = static_cast<Number*>(array) + sample * kWidth + column;
       Share share;
       UNROLL for (int i = 0; i < kSharePairs; ++i) share.at[i] = toPairOf<Number>(values.at[strip][core + i][lower]);

@@ -112,6 +112,13 @@ class StagedSample {
   int offset_;
 };
 
+/// What a vertex of this weight adds to its sum, before it is rounded to a whole number.
+INLINE float inFixedPoint(float gradient, float weight) { return gradient * (weight * (1 << kFixedPointBits)); }
+
+INLINE void addToSum(long long* sum, long long amount) {
+  if (amount != 0) atomicAdd(reinterpret_cast<unsigned long long*>(sum), amount);
+}
+
 /// Adds `weight` times the gradients of `kCount` encoded values to table[first] onwards. Every lane must call it.
 ///
 /// An atomic instruction costs by the 32-byte sectors that it touches. So the warp deals its additions out afresh, with
@@ -126,9 +133,7 @@ INLINE void scatterFeatures(long long* table, unsigned first, const StagedSample
       return kCount == 1 ? value : __shfl_sync(kAllLanes, value, addition / kCount);
     };
     const float gradient = toFloat(gradients.ofLane(addition / kCount)[ofOwner(firstColumn) + feature]);
-    const long long amount = __float2ll_rn(gradient * ofOwner(weight * (1 << kFixedPointBits)));
-    auto* const sum = reinterpret_cast<unsigned long long*>(table) + (ofOwner(first) + feature);
-    if (amount != 0) atomicAdd(sum, amount);
+    addToSum(table + (ofOwner(first) + feature), __float2ll_rn(inFixedPoint(gradient, ofOwner(weight))));
   }
 }
 

@@ -61,6 +61,19 @@ struct GridEncoding {
     return point;
   }
 
+  /// How far one sample lies from the next, along the axis on which that is farthest. Each lane looks at another place
+  /// in the batch.
+  static INLINE float probeDistanceToNext(const PassArguments& pass) {
+    const unsigned sample = laneIndex() * (pass.batch / kWarpSize) + 7 * laneIndex();  // Not at each row's end.
+    const Coordinates one = loadCoordinates(pass, sample);
+    const Coordinates next = loadCoordinates(pass, sample + 1);
+    float distance = 0;
+    UNROLL for (int axis = kFirstInput; axis < kFirstInput + kAxes; ++axis) {
+      distance = fmaxf(distance, fabsf(one.at[axis] - next.at[axis]));
+    }
+    return distance;
+  }
+
   /// What a blend starts from: zero, or NaN if an input has no place in the grid.
   static INLINE Entry startOf(const Coordinates& input) {
     bool placed = true;

@@ -8,8 +8,10 @@
 
 #if !MINIDXNN_NO_ENCODING
 #include "encoding.cuh"
+#include "large_scatter.cuh"
 #include "level_gather.cuh"
 #include "level_scatter.cuh"
+#include "sample_sort.cuh"
 #endif
 
 namespace minidxnn::cuda {
@@ -63,7 +65,7 @@ class Input {
     forEachPair<kInputColumns>([&](int strip, int core, int lower) {
       gradients.at[strip][core][lower] = gradients.at[strip][core][lower] * (1 / objective.scale());
     });
-    Gradients::store(pass.inputGradients, firstSample, pass.batch, gradients);
+    Gradients::store(pass, pass.inputGradients, firstSample, gradients);
   }
 
  private:
@@ -83,7 +85,7 @@ class Input {
 
   INLINE Input(const PassArguments& pass, unsigned firstSample) {
     UNROLL for (int strip = 0; strip < kSampleStrips; ++strip) {
-      samples_[strip] = loadCoordinates(pass, firstSample + strip * kStripSamples + laneSample());
+      samples_[strip] = loadCoordinates(pass, sampleAt(pass, firstSample + strip * kStripSamples + laneSample()));
     }
     if (kSecondOrder) samples_[kTangents] = loadDirection(pass, firstSample + laneSample());
   }

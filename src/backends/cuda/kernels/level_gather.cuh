@@ -17,18 +17,10 @@ using Grid = GridEncoding<0>;  // It is the only component.
 /// Whether, at 32 places in the batch, one sample's cells are mostly far from the next one's. Every lane must call it.
 INLINE bool gathersByLevel(const PassArguments& pass) {
   if (pass.scratch == nullptr) return false;
-  const unsigned sample = laneIndex() * (pass.batch / kWarpSize) + 7 * laneIndex();  // Not at each row's end.
-  const Coordinates one = loadCoordinates(pass, sample);
-  const Coordinates next = loadCoordinates(pass, sample + 1);
-  float distance = 0;
-  UNROLL for (int axis = Grid::kFirstInput; axis < Grid::kFirstInput + Grid::kAxes; ++axis) {
-    distance = fmaxf(distance, fabsf(one.at[axis] - next.at[axis]));
-  }
-
+  const float distance = Grid::probeDistanceToNext(pass);
   int misses = 0;
   UNROLL for (int level = 0; level < Grid::kLevelCount; ++level) {
-    constexpr int kStaysCached = 32 << 10;
-    misses += kLevels[level].shape.entries * Grid::kFeatures * sizeof(Half) > kStaysCached &&
+    misses += kLevels[level].shape.entries * Grid::kFeatures * sizeof(Half) > kCachedLevelBytes &&
               distance * kLevels[level].shape.resolution > 4;
   }
   return reduceWarp(misses, Sum{}) > kWarpSize * Grid::kLevelCount / 2;

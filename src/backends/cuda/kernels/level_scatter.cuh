@@ -2,7 +2,7 @@
 
 // The gradients of a grid whose levels each fit in shared memory, where atomic additions are an order of magnitude
 // faster than in global memory. The backward pass leaves its samples as planes, and a second kernel gives each feature
-// of each level to a few blocks.
+// of each level to a few blocks. large_scatter.cuh takes the same planes for a grid with larger levels.
 //
 // There is first a plane of coordinates for each of the grid's axes, then one of Half2 gradients for each
 // pair of encoded values.
@@ -31,30 +31,76 @@ INLINE void writePlanes(const PassArguments& pass, unsigned firstSample, const C
   });
 }
 
-/// Block (x, y) takes a share x of the samples, for the grid's column y.
-extern "C" __global__ void __launch_bounds__(kLevelThreads) scatterLevel(const __grid_constant__ PassArguments pass) {
-  const int column = Grid::kFirstColumn + blockIdx.y;
-  const Level level = kLevels[blockIdx.y / Grid::kFeatures];
-  int* const sums = &sharedAt<int>(0);
-  for (unsigned entry = threadIdx.x; entry < level.shape.entries; entry += kLevelThreads) sums[entry] = 0;
-  awaitEarlierKernels();
+/// What block (x, y) takes: a share x of the samples, for the grid's column y. It has a 32-bit sum in shared memory for
+/// each entry of that column's level.
+class ColumnShare {
+ public:
+  /// Clears the sums. A barrier must follow.
+  explicit INLINE ColumnShare(const PassArguments& pass) : pass_(pass), level_(kLevels[blockIdx.y / Grid::kFeatures]) {
+    for (unsigned entry = threadIdx.x; entry < level_.shape.entries; entry += kLevelThreads) *ownSum(entry) = 0;
+  }
 
-  // Samples often come in the image's order. Giving each thread a run of them keeps a warp's lanes in different cells.
-  const auto forEachRun = [&](auto visit) {
-    for (unsigned run = blockIdx.x * kLevelThreads + threadIdx.x; run < pass.planeLength / kScatterRun;
+  INLINE int* ownSum(unsigned entry) const { return &sharedAt<int>(0) + entry; }
+  INLINE long long* wholeSum(unsigned entry) const {
+    return pass_.tableGradients + level_.offset + blockIdx.y % Grid::kFeatures + entry * Grid::kFeatures;
+  }
+
+  /// Samples often come in the image's order. Giving each thread a run of them keeps a warp's lanes in different cells.
+  template <typename Visit>
+  INLINE void forEachRun(Visit visit) const {
+    const int column = Grid::kFirstColumn + blockIdx.y;
+    for (unsigned run = blockIdx.x * kLevelThreads + threadIdx.x; run < pass_.planeLength / kScatterRun;
          run += gridDim.x * kLevelThreads) {
       const auto pairs =
-          reinterpret_cast<const Run<Half2, kScatterRun>*>(plane<Half2>(pass, Grid::kAxes + column / 2))[run];
+          reinterpret_cast<const Run<Half2, kScatterRun>*>(plane<Half2>(pass_, Grid::kAxes + column / 2))[run];
       float gradients[kScatterRun];
       UNROLL for (int i = 0; i < kScatterRun; ++i) gradients[i] = toFloat(part(pairs.at[i], column % 2));
       visit(run, gradients);
     }
-  };
+  }
+
+  /// Calls add(entry, gradient, weight) for each vertex of each sample.
+  template <typename Add>
+  INLINE void forEachAddition(Add add) const {
+    forEachRun([&](unsigned run, const float* gradients) {
+      Run<float, kScatterRun> axes[Grid::kAxes];
+      UNROLL for (int axis = 0; axis < Grid::kAxes; ++axis) {
+        axes[axis] = reinterpret_cast<const Run<float, kScatterRun>*>(plane<float>(pass_, axis))[run];
+      }
+      UNROLL for (int i = 0; i < kScatterRun; ++i) {
+        Grid::Point point;
+        UNROLL for (int axis = 0; axis < Grid::kAxes; ++axis) point.at[axis] = axes[axis].at[i];
+        const auto visit = [&](const Grid::Corner& corner) { add(corner.entry, gradients[i], corner.weight()); };
+        Grid::forEachCorner(level_, point, false, visit);
+        Grid::forEachCorner(level_, point, true, visit);
+      }
+    });
+  }
+
+  /// Adds the block's sums, whose fractions are `missingBits` shorter, to those in global memory.
+  INLINE void handIn(int missingBits) const {
+    __syncthreads();
+    for (unsigned entry = threadIdx.x; entry < level_.shape.entries; entry += kLevelThreads) {
+      const long long sum = *ownSum(entry);
+      addToSum(wholeSum(entry), sum * (1LL << missingBits));
+    }
+  }
+
+ private:
+  const PassArguments& pass_;
+  const Level level_;
+};
+
+#if !MINIDXNN_SCATTER_LARGE_GRID
+
+extern "C" __global__ void __launch_bounds__(kLevelThreads) scatterLevel(const __grid_constant__ PassArguments pass) {
+  const ColumnShare share(pass);
+  awaitEarlierKernels();
 
   // No entry can receive more than all the block's gradients together, which bounds the bits that 32 leave for a
   // fraction.
   float total = 0;
-  forEachRun([&](unsigned /*run*/, const float* gradients) {
+  share.forEachRun([&](unsigned /*run*/, const float* gradients) {
     UNROLL for (int i = 0; i < kScatterRun; ++i) total += fabsf(gradients[i]);
   });
   total = reduceBlock(total, Sum{});
@@ -62,30 +108,13 @@ extern "C" __global__ void __launch_bounds__(kLevelThreads) scatterLevel(const _
   const int fractionBits = min(kFixedPointBits, 30 - (static_cast<int>(__float_as_uint(total) >> 23) - 126));
   const float toFixedPoint = __uint_as_float(static_cast<unsigned>(fractionBits + 127) << 23);
 
-  forEachRun([&](unsigned run, const float* gradients) {
-    Run<float, kScatterRun> axes[Grid::kAxes];
-    UNROLL for (int axis = 0; axis < Grid::kAxes; ++axis) {
-      axes[axis] = reinterpret_cast<const Run<float, kScatterRun>*>(plane<float>(pass, axis))[run];
-    }
-    UNROLL for (int i = 0; i < kScatterRun; ++i) {
-      Grid::Point point;
-      UNROLL for (int axis = 0; axis < Grid::kAxes; ++axis) point.at[axis] = axes[axis].at[i];
-      const auto add = [&](const Grid::Corner& corner) {
-        atomicAdd(sums + corner.entry, __float2int_rn(gradients[i] * toFixedPoint * corner.weight()));
-      };
-      Grid::forEachCorner(level, point, false, add);
-      Grid::forEachCorner(level, point, true, add);
-    }
+  share.forEachAddition([&](unsigned entry, float gradient, float weight) {
+    atomicAdd(share.ownSum(entry), __float2int_rn(gradient * toFixedPoint * weight));
   });
-  __syncthreads();
-
-  auto* const gradients =
-      reinterpret_cast<unsigned long long*>(pass.tableGradients) + level.offset + blockIdx.y % Grid::kFeatures;
-  for (unsigned entry = threadIdx.x; entry < level.shape.entries; entry += kLevelThreads) {
-    const long long sum = sums[entry];
-    if (sum != 0) atomicAdd(gradients + entry * Grid::kFeatures, sum * (1LL << (kFixedPointBits - fractionBits)));
-  }
+  share.handIn(kFixedPointBits - fractionBits);
 }
+
+#endif
 
 }  // namespace minidxnn::cuda
 

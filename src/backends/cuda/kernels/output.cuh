@@ -21,7 +21,7 @@ INLINE void writeOutputs(const PassArguments& pass, unsigned firstSample, Output
     float2& value = sums.at[strip][core][lower];
     value = activate(kOutputActivation, value, kOutputParameter);
   });
-  OutputArray::store(pass.outputs, firstSample, pass.batch, sums);
+  OutputArray::store(pass, pass.outputs, firstSample, sums);
 }
 
 /// Starts the backward pass of each of a thread's samples, and keeps the tally of what it sees.
@@ -91,8 +91,7 @@ class Objective {
       result.at[strip][core][lower] = toHalf2(delta * scale_);
       directions.at[strip][core][lower] = tangent * slope * unscale;
     });
-    if (more.outputDirections != nullptr)
-      Directions::store(more.outputDirections, firstSample, pass_.batch, directions);
+    if (more.outputDirections != nullptr) Directions::store(pass_, more.outputDirections, firstSample, directions);
     return result;
   }
 
