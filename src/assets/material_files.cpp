@@ -6,6 +6,7 @@
 
 #include "assets/sifting.hpp"
 #include "support/files.hpp"
+#include "support/output.hpp"
 #include "support/require.hpp"
 #include "support/text.hpp"
 
@@ -25,27 +26,63 @@ std::vector<fs::path> entriesOf(const fs::path& folder) {
   return entries;
 }
 
-/// An archive often unpacks with its maps in a folder such as "textures", and at most a preview beside that.
-std::vector<NamedMap> mapsIn(const fs::path& folder, const Note& note, int depth = 0) {
+bool isDecoded(const NamedMap& map) { return isDecodedImage(map.files.file); }
+
+/// Whether `maps` are what `decompress` made of some of `others`.
+bool areDecodedFrom(std::span<const NamedMap> maps, std::span<const NamedMap> others) {
+  const auto hasCopy = [&](const NamedMap& other) {
+    return std::ranges::any_of(maps, [&](const NamedMap& map) { return map.files.name == other.files.name; }) &&
+           !isDecoded(other);
+  };
+  return std::ranges::any_of(others, hasCopy) && std::ranges::all_of(maps, isDecoded);
+}
+
+/// The folders that may hold the material: `folder` itself, or else those within it. An archive often unpacks with its
+/// maps in one such as "textures", and at most a preview beside that.
+void findHolders(const fs::path& folder, std::map<fs::path, std::vector<NamedMap>>& holders, int depth = 0) {
   constexpr int kDeepest = 3;
-  std::vector<fs::path> entries = entriesOf(folder);
-  std::vector<fs::path> holders;
-  const bool holdsNone = siftMaps(entries, {}).empty();
-  for (const fs::path& entry : entries) {
-    std::error_code ignored;
-    if (holdsNone && depth < kDeepest && fs::is_directory(entry, ignored) && !isAsideFolder(entry) &&
-        !mapsIn(entry, {}, depth + 1).empty()) {
-      holders.push_back(entry);
+  const std::vector<fs::path> entries = entriesOf(folder);
+  std::vector<NamedMap> own = siftMaps(entries, {});
+  std::map<fs::path, std::vector<NamedMap>> inner;
+  if (depth < kDeepest && std::ranges::all_of(own, isDecoded)) {
+    for (const fs::path& entry : entries) {
+      std::error_code ignored;
+      if (fs::is_directory(entry, ignored) && !isAsideFolder(entry)) findHolders(entry, inner, depth + 1);
     }
-    if (holders.size() < 2) continue;
-    throwFileError(folder, fmt::format("holds no image itself, but several of its folders do, such as {} and {}; name "
-                                       "one, or use `minidxnn build` to make a texture of each",
-                                       displayName(holders[0].filename()), displayName(holders[1].filename())));
   }
-  if (holders.empty()) return siftMaps(std::move(entries), note);
-  std::erase(entries, holders.front());
-  siftMaps(std::move(entries), note);
-  return mapsIn(holders.front(), note, depth + 1);
+  if (!own.empty()) {
+    std::erase_if(inner, [&](const auto& holder) { return !areDecodedFrom(own, holder.second); });
+    if (inner.empty()) holders[folder] = std::move(own);
+  }
+  holders.merge(inner);
+}
+
+std::vector<NamedMap> mapsIn(const fs::path& folder, const Note& note) {
+  std::map<fs::path, std::vector<NamedMap>> found;
+  findHolders(folder, found);
+  std::vector<fs::path> holders;
+  for (const auto& [path, maps] : found) {
+    const auto isSource = [&maps = maps](const auto& other) { return areDecodedFrom(maps, other.second); };
+    if (std::ranges::none_of(found, isSource)) holders.push_back(path);
+    if (holders.size() < 2) continue;
+    throwFileError(folder, fmt::format("holds no original image itself, but several of its folders do, such as {} and "
+                                       "{}; name one, or use `minidxnn build` to make a texture of each",
+                                       displayName(holders[0].lexically_relative(folder)),
+                                       displayName(holders[1].lexically_relative(folder))));
+  }
+  fs::path current = folder;
+  for (const fs::path& step : holders.empty() ? fs::path() : holders.front().lexically_relative(folder)) {
+    if (step == ".") continue;
+    std::vector<fs::path> entries = entriesOf(current);
+    current /= step;
+    std::erase(entries, current);
+    for (const NamedMap& map : siftMaps(std::move(entries), note)) {
+      if (!note) break;
+      note(fmt::format("passing over {}: it was decoded from a texture, and {} holds the originals",
+                       displayName(map.files.file), displayName(holders.front())));
+    }
+  }
+  return siftMaps(entriesOf(current), note);
 }
 
 void requireOneTile(std::span<const NamedMap> maps) {

@@ -11,6 +11,7 @@
 #include "image/formats.hpp"
 #include "minidxnn/image_file.hpp"
 #include "support/files.hpp"
+#include "support/output.hpp"
 
 namespace minidxnn {
 namespace {
@@ -47,19 +48,6 @@ std::vector<std::byte> startOf(const fs::path& path, std::uint64_t count) {
   std::vector<std::byte> start(std::min(file.size(), count));
   file.read(start);
   return start;
-}
-
-/// Whether its stamp says that minidxnn made it from a file. An image saved from memory has a source of zeros.
-bool isDecoded(const fs::path& file) {
-  constexpr std::string_view kImageStamp = "minidxnn:i:";
-  try {
-    const std::vector<std::byte> start = startOf(file, 4096);
-    const std::string_view text(reinterpret_cast<const char*>(start.data()), start.size());
-    const std::size_t at = text.find(kImageStamp);
-    return at != text.npos && !text.substr(at + kImageStamp.size()).starts_with("00000000");
-  } catch (const FileError&) {
-    return false;  // Loading it says what is wrong.
-  }
 }
 
 /// 0 if its header cannot be read.
@@ -140,7 +128,7 @@ void passOverDecoded(std::vector<fs::path>& files, const Note& note) {
     std::map<int, fs::path> originals;
     std::multimap<int, fs::path> decoded;
     for (const auto& [mip, file] : chain) {
-      if (isDecoded(file)) {
+      if (isDecodedImage(file)) {
         decoded.emplace(mip, file);
       } else if (!isUnsupported(file)) {
         originals.emplace(mip, file);
@@ -284,7 +272,7 @@ const NamedMap* bestOf(std::vector<const NamedMap*> exports) {
     sized = sized && texels[map] > 0;
   }
   return std::ranges::min(exports, {}, [&](const NamedMap* map) {
-    return std::tuple(isDecoded(map->files.file), map->name.lod, sized ? -texels[map] : 0, rankOf(*map));
+    return std::tuple(isDecodedImage(map->files.file), map->name.lod, sized ? -texels[map] : 0, rankOf(*map));
   });
 }
 

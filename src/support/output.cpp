@@ -232,6 +232,19 @@ class Output {
 
 }  // namespace
 
+bool isDecodedImage(const fs::path& path) {
+  try {
+    InputFile input(path);
+    std::string start(std::min<std::uint64_t>(input.size(), kStampReach), '\0');
+    input.read(std::as_writable_bytes(std::span(start)));
+    const std::optional<std::size_t> at = findStamp(start);
+    return at && start[*at + kKindAt] == static_cast<char>(OutputKind::Image) &&
+           start.substr(*at + kSourceAt, kDigits) != digitsOf({});
+  } catch (const FileError&) {
+    return false;  // Loading it says what is wrong.
+  }
+}
+
 void refuseToReplace(const fs::path& path, std::string_view reason) {
   throwFileError(path, fmt::format("{}, so it is not replaced; name another output, or use --force (force in C++ and "
                                    "Python)",

@@ -103,3 +103,22 @@ def test_the_work_is_done_though_nobody_reads_the_notes(fault):
     subprocess.run([CLI, "compress", "photo.png", "-o", "out.mdxn", *QUICK], check=True, **options)
     os.close(writer)
     run("compare", "out.mdxn", "photo.png")
+
+
+@pytest.mark.parametrize("place", ["m", "m/out", "m/textures/out"])
+def test_masters_are_found_wherever_their_decoded_copies_lie(place):
+    master = save("m/textures/albedo.png", stone(SIDE))
+    save("other/albedo.png", stone(SIDE, 1))
+    compress("other", output="other.mdxn")
+    run("decompress", "other.mdxn", "-o", place)
+    notes = run("compress", "m", "-o", "out.mdxn", *QUICK).stderr
+    assert np.abs(decoded()["albedo"] - master).mean() < 3
+    assert f"passing over {'m/albedo.png' if place == 'm' else place}: " in notes
+
+
+def test_decoded_maps_are_taken_where_no_original_of_theirs_is():
+    save("other/albedo.png", stone(SIDE))
+    save("m/notes/sketch.png", stone(SIDE, 1))
+    compress("other", output="other.mdxn")
+    run("decompress", "other.mdxn", "-o", "m")
+    assert [each["name"] for each in compress("m")["maps"]] == ["albedo"]
