@@ -19,7 +19,7 @@ struct ExportArguments {
   std::string folder;
   std::string name;
   std::string format = "hlsl";
-  std::string type = "fp16";
+  std::string type;
   std::string layout = "row-major";
   std::string language = "hlsl";
   std::string weights = "auto";
@@ -90,10 +90,11 @@ void exportAs(const Source& source, bool plain, const ExportArguments& arguments
   if (plain) return printAll(exportPortable(source, arguments.folder, name, portableOptions(arguments), output));
   if (arguments.weights != "auto") throw CLI::ValidationError("--weights needs --language glsl, wgsl or hlsl-plain");
 
-  const DataType type = arguments.type == "fp16" ? DataType::Float16 : DataType::Float32;
+  const DataType type = arguments.type == "fp32" ? DataType::Float32 : DataType::Float16;
   const MatrixLayout layout = arguments.layout == "row-major" ? MatrixLayout::RowMajor : MatrixLayout::ColumnMajor;
-  printAll(
-      exportShader(source, arguments.folder, name, {.weightType = type, .biasType = type, .layout = layout}, output));
+  const PackingOptions packing{
+      .weightType = type, .biasType = type, .layout = layout, .halvesForDeepMaps = arguments.type == "fp16"};
+  printAll(exportShader(source, arguments.folder, name, packing, output));
 }
 
 void runExport(const ExportArguments& arguments) {
@@ -133,7 +134,7 @@ void addExportCommand(CLI::App& app) {
   addChoice("--format", arguments->format,
             "dds and ktx2 are for a filtered texture's latents; bin writes a MiniDXNN model file instead",
             {"hlsl", "dds", "ktx2", "bin"});
-  const CLI::Option* type = addChoice("--type", arguments->type, "Of the weights and the arithmetic", {"fp16", "fp32"});
+  const CLI::Option* type = addChoice("--type", arguments->type, "Of the weights and the arithmetic [fp16; fp32 for 16-bit and float maps]", {"fp16", "fp32"});
   const CLI::Option* layout = addChoice("--layout", arguments->layout, "Of the weights", {"row-major", "column-major"});
   const CLI::Option* language =
       addChoice("--language", arguments->language, "All but hlsl are one plain file, for any engine",

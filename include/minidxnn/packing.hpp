@@ -57,6 +57,9 @@ struct PackingOptions {
   std::uint32_t vectorAlignment = 128;
   /// Needed for an optimal layout. The caller owns it.
   const MatrixConverter* converter = nullptr;
+  /// fp16 keeps about 8 bits of a sample. So a texture of version 1 that has 16-bit or float maps takes row-major fp32
+  /// in its place, unless this is set.
+  bool halvesForDeepMaps = false;
 };
 
 /// Where a model lies in the shader's buffers, in bytes. With their own types and layout, it serves for gradients too.

@@ -7,7 +7,7 @@ from . import _native
 from ._arguments import PathLike, choice
 from ._errors import ArgumentError
 
-ShaderType: TypeAlias = Literal["fp16", "fp32"]
+ShaderType: TypeAlias = Literal["auto", "fp16", "fp32"]
 Layout: TypeAlias = Literal["row-major", "column-major"]
 Language: TypeAlias = Literal["glsl", "wgsl", "hlsl-plain", "hlsl"]
 Weights: TypeAlias = Literal["auto", "source", "file"]
@@ -39,9 +39,9 @@ def export_files(
         choice("the format", format, LatentFormat),
     )
     if language != "hlsl":
-        if (type, layout) != ("fp16", "row-major"):
+        if (type, layout) != ("auto", "row-major"):
             raise ArgumentError("a plain shader is fp32 in a layout of its own, so type and layout do not apply")
         return source.export_plain(folder, name, *plain, gradient, force)
     if (weights, format) != ("auto", "dds"):
         raise ArgumentError("weights and format need the language glsl, wgsl or hlsl-plain")
-    return source.export(folder, name, type == "fp16", layout == "row-major", force)
+    return source.export(folder, name, type, layout == "row-major", force)

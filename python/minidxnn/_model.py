@@ -52,7 +52,7 @@ class Model:
         folder: PathLike,
         name: str,
         *,
-        type: ShaderType = "fp16",
+        type: ShaderType = "auto",
         layout: Layout = "row-major",
         language: Language = "hlsl",
         weights: Weights = "auto",

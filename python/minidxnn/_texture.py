@@ -105,7 +105,7 @@ class Texture:
         folder: PathLike,
         name: str,
         *,
-        type: ShaderType = "fp16",
+        type: ShaderType = "auto",
         layout: Layout = "row-major",
         language: Language = "hlsl",
         weights: Weights = "auto",

@@ -29,11 +29,13 @@ void saveFile(const Source& source, const std::filesystem::path& path, bool forc
 
 /// `source` is a Model or a Texture.
 template <typename Source>
-auto exportFiles(const Source& source, const std::filesystem::path& folder, std::string_view name, bool half,
-                 bool rowMajor, bool force) {
-  const DataType type = half ? DataType::Float16 : DataType::Float32;
+auto exportFiles(const Source& source, const std::filesystem::path& folder, std::string_view name,
+                 std::string_view typeName, bool rowMajor, bool force) {
+  const DataType type = typeName == "fp32" ? DataType::Float32 : DataType::Float16;
   const MatrixLayout layout = rowMajor ? MatrixLayout::RowMajor : MatrixLayout::ColumnMajor;
-  return exportShader(source, folder, name, {.weightType = type, .biasType = type, .layout = layout}, {.force = force});
+  const PackingOptions packing{
+      .weightType = type, .biasType = type, .layout = layout, .halvesForDeepMaps = typeName == "fp16"};
+  return exportShader(source, folder, name, packing, {.force = force});
 }
 
 template <typename Source>

@@ -49,6 +49,10 @@ Version1Texture::Version1Texture(const mdxn_texture& texture)
       network(layersAlone(layout, texture)),
       words(elementsOf<std::uint32_t>(texture, "latents")) {}
 
+bool hasDeepMaps(const Texture& texture) {
+  return std::ranges::any_of(texture.maps(), [](const TextureMap& map) { return map.type != SampleType::Uint8; });
+}
+
 Model unpackTexture(const Texture& texture) {
   ModelConfig config = texture.network().config();
   config.inputs = texture.mips() > 1 ? 3 : 2;

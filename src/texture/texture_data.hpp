@@ -68,6 +68,9 @@ struct detail::TextureData {
   std::optional<Version1Texture> version1_;
 };
 
+/// Whether any has 16-bit or float samples.
+bool hasDeepMaps(const Texture& texture);
+
 /// The model that decodes the texture.
 Model unpackTexture(const Texture& texture);
 

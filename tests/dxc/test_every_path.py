@@ -30,7 +30,8 @@ def compile_on(path, source, *options):
 def texture_kernel(texture, file):
     """As the devices put it together."""
     stored = ROOT / "tests/texture/frozen" / f"{texture}.mdxn"
-    subprocess.run([CLI, "export", stored, "-o", ".", "--name", "stored"], check=True, capture_output=True)
+    options = ["--name", "stored", "--type", "fp16"]
+    subprocess.run([CLI, "export", stored, "-o", ".", *options], check=True, capture_output=True)
     return f'#define THREADS 64\n#include "stored.hlsl"\n#include "{(KERNELS / file).as_posix()}"\n'
 
 

@@ -45,8 +45,8 @@ TEST(TextureDecoder, ARegionIsThatPartOfTheWhole) {
   }
 }
 
-TEST(TextureDecoder, EveryPathOfEveryDeviceAgreesWithinOne8BitLevel) {
-  const Texture texture = randomTexture(37, 22, Edge::Clamp);
+/// The first four channels are of 8 bits. `level` is a step of the last two.
+void expectEveryPathToAgree(const Texture& texture, float level) {
   for (const DeviceInfo& info : listDevices()) {
     for (const std::string& path : info.available ? info.paths : std::vector<std::string>{}) {
       // lavapipe takes a minute over a kernel with matrices.
@@ -61,14 +61,28 @@ TEST(TextureDecoder, EveryPathOfEveryDeviceAgreesWithinOne8BitLevel) {
           for (int x = 0; x < texture.width(mip); ++x) {
             std::vector<float> actual = texelOf(images, x, y);
             std::vector<float> expected = texture.texel(x, y, mip);
-            // The last channel is HDR, and its curve spans about 4.
-            for (float* value : {&actual.back(), &expected.back()}) *value = onCurve(*value, 0.25F) / 4;
-            ASSERT_THAT(actual, testing::Pointwise(testing::FloatNear(1.0F / 255), expected));
+            // The curve of an HDR channel spans about 4.
+            if (const float knee = texture.maps().back().channels.back().knee; knee > 0) {
+              for (float* value : {&actual.back(), &expected.back()}) *value = onCurve(*value, knee) / 4;
+            }
+            for (int c = 0; c < 6; ++c) ASSERT_NEAR(actual[c], expected[c], c < 4 ? 1.0F / 255 : level) << c;
           }
         }
       }
     }
   }
+}
+
+TEST(TextureDecoder, EveryPathOfEveryDeviceAgreesWithinOne8BitLevel) {
+  const Texture deep = randomTexture(37, 22, Edge::Clamp);
+  std::vector<TextureMap> maps = deep.maps();
+  maps[1].type = maps[2].type = SampleType::Uint8;
+  maps[2].channels = {{3, 0.25F, 0.5F, 0, 0.1F, 0.9F}};
+  expectEveryPathToAgree(packTexture(unpackTexture(deep), maps), 1.0F / 255);
+}
+
+TEST(TextureDecoder, EveryPathOfEveryDeviceKeepsThePrecisionOfDeepMaps) {
+  expectEveryPathToAgree(randomTexture(37, 22, Edge::Clamp), 1.0F / 65535);
 }
 
 TEST(TextureDecoder, RefusesWhatLiesOutsideTheTexture) {

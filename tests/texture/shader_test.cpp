@@ -7,7 +7,9 @@
 #include "texture/random_texture.hpp"
 #include "texture/shader_texture.hpp"
 
-// Exported from frozen/: the first in fp32, with the layout of any randomTexture that has mips.
+// Exported from frozen/: "random" in fp32, with the layout of any randomTexture that has mips; "trained" in fp16; and
+// the same texture with no options as "deep".
+#include "exported/deep.hlsl"
 #include "exported/random.hlsl"
 #include "exported/trained.hlsl"
 
@@ -19,6 +21,7 @@ using testing::HasSubstr;
 using testing::Pointwise;
 
 const PackingOptions kFloats{.weightType = DataType::Float32, .biasType = DataType::Float32};
+const PackingOptions kHalves{.halvesForDeepMaps = true};
 
 template <int N>
 std::vector<float> channelsOf(const mininn::LongVector<float, N>& texel) {
@@ -137,9 +140,9 @@ TEST(TextureShader, FiltersOnTheShaderDevices) {
       if (context == nullptr) break;
       const std::uint32_t threads = path == "wave" ? context->features().wave.lanes : 32;
       const std::string source = "#define THREADS " + std::to_string(threads) + "\n" +
-                                 textureShaderSource(sampled.texture, "any", {}) + kFilterKernel;
+                                 textureShaderSource(sampled.texture, "any", kHalves) + kFilterKernel;
       std::vector<std::array<float, 6>> texels(128);
-      const shader::SharedBuffer texture = context->bufferOf(pack(sampled.texture));
+      const shader::SharedBuffer texture = context->bufferOf(pack(sampled.texture, kHalves));
       const shader::SharedBuffer results = context->bufferOf(texels);
       context->dispatch(context->pipeline({source, context->path(), threads}), texels.size() / threads, 0,
                         {.reads = {texture.get()}, .writes = {results.get()}});
@@ -208,8 +211,26 @@ TEST(TextureShader, TheExportedFileDecodesInHalvesFromAnOffset) {
   }
 }
 
+TEST(TextureShader, DeepMapsOfVersion1KeepTheirPrecisionWithNoOption) {
+  const Texture texture = Texture::load(MINIDXNN_FROZEN_TEXTURES "/v1-trained.mdxn");
+  const auto expectPrecise = [&](auto decoder, const auto& bytes) {
+    decoder.setData(bytes, 0, mininn::textures::kAsStored);
+    for (int i = 0; i < texture.width() * texture.height(); ++i) {
+      const int2 at(i % texture.width(), i / texture.width());
+      std::vector<float> actual = channelsOf(decoder.load(at));
+      std::vector<float> expected = texture.texel(at.x, at.y);
+      actual.back() /= std::exchange(expected.back(), 1);  // HDR, whose error is relative.
+      ASSERT_THAT(actual, Pointwise(FloatNear(1.0F / 65535), expected)) << i;
+    }
+  };
+  expectPrecise(deep_texture::Decoder(), readBytes(MINIDXNN_EXPORTED "/deep.texture"));
+  expectPrecise(deep_texture::Decoder(), pack(texture));
+  expectPrecise(deep_texture::DecoderFor<dx::linalg::MatrixLayout::MulOptimal>(),
+                pack(texture, {.layout = MatrixLayout::MulOptimal, .converter = &MatrixConverter::emulated()}));
+}
+
 TEST(TextureShader, TheBufferOfAnotherLayoutGivesMagenta) {
-  const std::vector<std::byte> bytes = pack(randomTexture(4, 4, Edge::Wrap));  // In fp16.
+  const std::vector<std::byte> bytes = pack(randomTexture(4, 4, Edge::Wrap), kHalves);
   random_texture::Decoder decoder;
   decoder.setData(bytes);
   EXPECT_FALSE(decoder.isValid());

@@ -56,8 +56,22 @@ std::string gridChain(const QuantizedGridEncoding& encoding) {
   return opening + "\n      mininn::textures::detail::Position" + closing;
 }
 
+bool needsWidening(const Texture& texture, const PackingOptions& options) {
+  return (options.weightType != DataType::Float32 || options.biasType != DataType::Float32) &&
+         !options.halvesForDeepMaps && hasDeepMaps(texture);
+}
+
+/// Those with which the network is really packed.
+PackingOptions optionsFor(const Texture& texture, PackingOptions options) {
+  if (!needsWidening(texture, options)) return options;
+  options.weightType = options.biasType = DataType::Float32;
+  options.layout = MatrixLayout::RowMajor;
+  return options;
+}
+
+/// `networkLayout` is the layout that DecoderFor<LAYOUT> reads, and `layout` the LAYOUT of Decoder.
 std::string version1Source(const Texture& texture, const PackingOptions& options, std::uint32_t profile,
-                           const std::string& layout) {
+                           std::string_view networkLayout, const std::string& layout) {
   std::vector<int> outputs;
   std::vector<std::string_view> knees;
   for (const TextureMap& map : texture.maps()) {
@@ -72,22 +86,26 @@ std::string version1Source(const Texture& texture, const PackingOptions& options
                      arg("value", byType(options.weightType, "float", "half")), arg("profile", profile),
                      arg("hasMips", texture.mips() > 1), arg("inputs", config.inputs), arg("outputs", config.outputs),
                      arg("channels", outputs.size()), arg("channelOutputs", fmt::join(outputs, ", ")),
-                     arg("knees", fmt::join(knees, ", ")), arg("network", hlslDescriptor(config, options, "LAYOUT")),
+                     arg("knees", fmt::join(knees, ", ")), arg("network", hlslDescriptor(config, options, networkLayout)),
                      arg("layout", layout));
 }
 
 /// It leaves out the matrix layout, which DecoderFor chooses later.
 std::uint32_t version1Profile(const Texture& texture, const PackingOptions& options) {
-  return kVersion1Profile | hashOf(version1Source(texture, options, 0, ""));
+  return kVersion1Profile | hashOf(version1Source(texture, options, 0, "LAYOUT", ""));
 }
 
 }  // namespace
 
-std::string version1Decoder(const Texture& texture, const PackingOptions& options) {
-  return version1Source(texture, options, version1Profile(texture, options), hlslLayout(options.layout));
+std::string version1Decoder(const Texture& texture, const PackingOptions& asked) {
+  const PackingOptions options = optionsFor(texture, asked);
+  const std::string layout = hlslLayout(options.layout);
+  return version1Source(texture, options, version1Profile(texture, options),
+                        needsWidening(texture, asked) ? layout : "LAYOUT", layout);
 }
 
-std::vector<std::byte> packVersion1(const Texture& texture, const PackingOptions& options, int firstMip) {
+std::vector<std::byte> packVersion1(const Texture& texture, const PackingOptions& asked, int firstMip) {
+  const PackingOptions options = optionsFor(texture, asked);
   const PackedModel network = pack(texture.network(), options);
   const QuantizedGridEncoding& shape = texture.encoding();
   const auto& latents = texture.data().version1();
