@@ -10,6 +10,7 @@
 #include "map_flags.hpp"
 #include "minidxnn/compression_device.hpp"
 #include "minidxnn/image_file.hpp"
+#include "originals.hpp"
 #include "progress_bar.hpp"
 #include "texture_text.hpp"
 
@@ -65,7 +66,7 @@ void resampleToLargest(std::vector<SourceMap>& maps, Edge edge) {
   for (SourceMap& map : maps) {
     if (map.image.width() == width && map.image.height() == height) continue;
     note("{}: resampled from {} x {} to {} x {}", map.name, map.image.width(), map.image.height(), width, height);
-    map.image = resample(map, width, height, edge);
+    resampleMap(map, width, height, edge);
   }
 }
 

@@ -134,7 +134,9 @@ void addExportCommand(CLI::App& app) {
   addChoice("--format", arguments->format,
             "dds and ktx2 are for a filtered texture's latents; bin writes a MiniDXNN model file instead",
             {"hlsl", "dds", "ktx2", "bin"});
-  const CLI::Option* type = addChoice("--type", arguments->type, "Of the weights and the arithmetic [fp16; fp32 for 16-bit and float maps]", {"fp16", "fp32"});
+  const CLI::Option* type =
+      addChoice("--type", arguments->type, "Of the weights and the arithmetic [fp16; fp32 for 16-bit and float maps]",
+                {"fp16", "fp32"});
   const CLI::Option* layout = addChoice("--layout", arguments->layout, "Of the weights", {"row-major", "column-major"});
   const CLI::Option* language =
       addChoice("--language", arguments->language, "All but hlsl are one plain file, for any engine",

@@ -18,11 +18,25 @@ inline void matchOriginals(const Texture& texture, std::vector<MapFile>& origina
   }
 }
 
+/// With the mips that were given for it.
+inline void resampleMap(SourceMap& map, int width, int height, Edge edge) {
+  if (map.image.width() == width && map.image.height() == height) return;
+  SourceMap mip{.name = map.name, .image = resample(map, width, height, edge)};
+  if (!map.mips.empty()) mip.meanings = interpret({&map, 1}).front().meanings;
+  std::swap(map.image, mip.image);
+  for (Image& image : map.mips) {
+    width = std::max(width / 2, 1);
+    height = std::max(height / 2, 1);
+    mip.image = std::move(image);
+    image = resample(mip, width, height, edge);
+  }
+}
+
 inline void resampleOriginals(const Texture& texture, std::vector<SourceMap>& originals) {
   for (SourceMap& original : originals) {
     const TextureMap* map = mapNamed(texture, original.name);
     if (map == nullptr || map->width > 0) continue;
-    original.image = resample(original, texture.width(), texture.height(), guessEdge(originals));
+    resampleMap(original, texture.width(), texture.height(), guessEdge(originals));
   }
 }
 

@@ -58,7 +58,7 @@ void ProgressBar::show(const CompressProgress& progress) {
   std::string line =
       progress.attempt > 1 ? fmt::format("try {}, {:.2f} bits ", progress.attempt, progress.bitsPerTexel) : "";
   line += barAt(progress.fraction);
-  line += progress.psnr ? fmt::format("  {:.2f} dB", *progress.psnr) : "  choosing a layout";
+  line += progress.psnr ? fmt::format("  {:.2f} dB", *progress.psnr) : "  starting";
   if (progress.fraction > startFraction_) {
     const double pace = std::chrono::duration<double>(now - start_).count() / (progress.fraction - startFraction_);
     line += timeLeft(pace * (1 - progress.fraction));

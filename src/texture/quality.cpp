@@ -3,6 +3,7 @@
 #include <array>
 #include <numbers>
 
+#include "engine/access.hpp"
 #include "support/require.hpp"
 #include "texture/area_average.hpp"
 #include "texture/content.hpp"
@@ -37,10 +38,6 @@ std::size_t indexOfMatch(const Texture& texture, const SourceMap& original) {
 Interpretation recordedIn(const TextureMap& map) {
   Interpretation meaning{.role = map.role, .normals = map.normals, .cutoff = map.cutoff};
   for (const TextureChannel& channel : map.channels) meaning.meanings.push_back(channel.meaning);
-  // Format 1 records the role alone.
-  if (map.role == MapRole::Normal && map.channels.size() >= 3 && channelOf(meaning.meanings, Meaning::NormalX) < 0) {
-    std::ranges::copy(std::array{Meaning::NormalX, Meaning::NormalY, Meaning::NormalZ}, meaning.meanings.begin());
-  }
   return meaning;
 }
 
@@ -67,11 +64,11 @@ class Judge {
     MapErrors errors;
   };
 
-  Verdict operator()(const Image& before, const Image& after) const {
+  Verdict operator()(const Image& before, const Image& after, int threads) const {
     // Rows are summed in their order, so that the threads do not change the result.
     std::vector<Sums> rows(before.height());
     const std::vector<double> shares = dataShares(before);
-    forEachBand(before.height(), before.width(), 0, [&](int first, int end) {
+    forEachBand(before.height(), before.width(), threads, [&](int first, int end) {
       std::vector<float> expected(scales_.size() * before.width());
       std::vector<float> actual(expected.size());
       for (int y = first; y < end; ++y) {
@@ -210,11 +207,12 @@ std::vector<MipQuality> compareMips(const Device& device, const Texture& texture
     views[matches[index]].image = &originals[index].image;
     views[matches[index]].givenMips = originals[index].mips;
   }
+  const int threads = detail::Access::backend(device)->hostThreads();
   std::vector<MipChain> chains;
   std::vector<Judge> judges;
   chains.reserve(matches.size());
   for (const std::size_t match : matches) {
-    chains.emplace_back(views, match, Extent{texture.width(), texture.height()}, mips);
+    chains.emplace_back(views, match, Extent{texture.width(), texture.height()}, mips, threads);
     judges.emplace_back(views[match]);
   }
 
@@ -226,7 +224,7 @@ std::vector<MipQuality> compareMips(const Device& device, const Texture& texture
     for (std::size_t index = 0; index < originals.size(); ++index) {
       const Image& before = chains[index][mip];
       const Image& after = decoded[matches[index]];
-      const auto [error, errors] = judges[index](before, after);
+      const auto [error, errors] = judges[index](before, after, threads);
       pooledError += error;
       pooledChannels += before.channels();
       result[mip].mapPsnr.push_back(decibels(error, before.channels()));

@@ -16,9 +16,6 @@
 
 namespace minidxnn {
 
-/// The hidden activation of every texture. A shader evaluates it with no transcendental function.
-inline constexpr Activation kTextureActivation = Activation::CubicGelu;
-
 /// Where a table of a latent grid lies in Version1Texture::words. Each row starts a word, and holds its cells end to
 /// end from the lowest bit up: feature f of cell x starts at bit (x * features + f) * bits.
 struct PackedLatentTable {

@@ -89,6 +89,16 @@ def test_maps_of_different_sizes_are_resampled_on_request():
     assert run_json("compare", "out.mdxn", "color.png", "ao.png", "--resample")["maps"] == result["maps"]
 
 
+def test_a_resampled_map_keeps_its_own_mips():
+    waves().save("color.png")
+    waves("L", 10, 6).save("ao.png")
+    Image.new("L", (5, 3), 40).save("ao_mip1.png")
+    result = compress(".", "--resample")
+    assert run_json("compare", "out.mdxn", ".", "--resample")["maps"] == result["maps"]
+    run("decompress", "out.mdxn", "-o", "out", "--mip", 1)
+    assert np.array_equal(samples("out/ao.png"), np.full((6, 10, 1), 40))
+
+
 @pytest.mark.parametrize(("role", "grey"), [("color", 188), ("data", 128)])
 def test_a_checkerboard_mips_by_its_role(role, grey):
     Image.fromarray((np.indices((16, 16)).sum(0) % 2 * 255).astype(np.uint8)).save("board.png")

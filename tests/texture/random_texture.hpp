@@ -17,7 +17,7 @@ inline Texture randomTexture(int width, int height, Edge edge) {
                .encoding = QuantizedGridEncoding{width, height, mips, grids, edge},
                .hidden = {12, 7},
                .outputs = 4,
-               .hiddenActivation = kTextureActivation});
+               .hiddenActivation = Activation::CubicGelu});
   std::mt19937 random(7);
   const auto draw = [&] { return static_cast<float>(random() % 2001) / 1000 - 1; };
   for (float& latent : model.encodingParameters()) latent = draw();

@@ -86,8 +86,8 @@ std::string version1Source(const Texture& texture, const PackingOptions& options
                      arg("value", byType(options.weightType, "float", "half")), arg("profile", profile),
                      arg("hasMips", texture.mips() > 1), arg("inputs", config.inputs), arg("outputs", config.outputs),
                      arg("channels", outputs.size()), arg("channelOutputs", fmt::join(outputs, ", ")),
-                     arg("knees", fmt::join(knees, ", ")), arg("network", hlslDescriptor(config, options, networkLayout)),
-                     arg("layout", layout));
+                     arg("knees", fmt::join(knees, ", ")),
+                     arg("network", hlslDescriptor(config, options, networkLayout)), arg("layout", layout));
 }
 
 /// It leaves out the matrix layout, which DecoderFor chooses later.
