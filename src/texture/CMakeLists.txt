@@ -6,7 +6,7 @@ set_target_properties(minidxnn-texture-decoding PROPERTIES POSITION_INDEPENDENT_
 target_include_directories(minidxnn-texture-decoding PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(minidxnn-texture-decoding PRIVATE minidxnn-core fmt::fmt)
 target_sources(minidxnn PRIVATE $<TARGET_OBJECTS:minidxnn-texture-decoding>
-  texture_data.cpp texture_file.cpp texture_output.cpp tiled_data.cpp)
+  surface.cpp texture_data.cpp texture_file.cpp texture_output.cpp tiled_data.cpp)
 
 add_subdirectory(shader)
 
@@ -15,8 +15,8 @@ target_sources(minidxnn PRIVATE blocks/gpu_layouts.cpp blocks/gpu_maps.cpp block
 
 # What a material's maps mean, the mips that an encoder must reproduce, and how well it did.
 target_sources(minidxnn PRIVATE
-  area_average.cpp content.cpp coverage.cpp enlarging.cpp filtering.cpp guesses.cpp interpretation.cpp material.cpp
-  names.cpp quality.cpp ranges.cpp samples.cpp)
+  area_average.cpp backdrop.cpp content.cpp coverage.cpp enlarging.cpp filtering.cpp guesses.cpp interpretation.cpp
+  material.cpp names.cpp quality.cpp ranges.cpp samples.cpp)
 
 target_sources(minidxnn PRIVATE compress.cpp)
 add_subdirectory(encoder)

@@ -1,6 +1,7 @@
 #include "texture/content.hpp"
 
 #include <cmath>
+#include <numeric>
 
 namespace minidxnn {
 namespace {
@@ -71,7 +72,7 @@ Content::Content(const Image& image) : image_(image), positions_(spreadTexels(im
     Texel texel{};
     for (int c = 0; c < image.channels(); ++c) texel[c] = valueAt(image, x, y, c);
     texels_.push_back(texel);
-    if (texel[0] != 0 || texel[1] != 0 || texel[2] != 0) painted_.push_back(texel);
+    if (!isBlack(texel[0]) || !isBlack(texel[1]) || !isBlack(texel[2])) painted_.push_back(texel);
   }
 }
 
@@ -99,6 +100,26 @@ bool Content::variesAsColor() const { return isGrey() || std::min(correlation(0,
 bool Content::resemblesOrm() const {
   const double twoValued = shareOf(painted_, [](const Texel& texel) { return texel[2] < 0.05F || texel[2] > 0.95F; });
   return !variesAsColor() && mean(0) > 0.6 && twoValued > 0.85 && correlation(0, 1) < 0.7;
+}
+
+bool Content::holdsWeights() const {
+  if (image_.channels() < 3 || image_.type() == SampleType::Float32) return false;
+  const int count = isConstant(image_, image_.channels() - 1) ? 3 : image_.channels();
+  const auto isWhole = [=](const Texel& texel) {
+    return std::abs(std::accumulate(texel.begin(), texel.begin() + count, 0.0F) - 1) < 3.0F / 255;
+  };
+  // Areas of pure red and pure blue are a picture as well.
+  const auto isBlend = [=](const Texel& texel) {
+    return *std::max_element(texel.begin(), texel.begin() + count) < 0.9F;
+  };
+  return shareOf(texels_, isWhole) > 0.98 && shareOf(texels_, isBlend) > 0.01 && !isConstant(image_, 0);
+}
+
+bool Content::holdsSignedValues() const {
+  const int colors = colorChannels(image_.channels());
+  // Colours outside sRGB's gamut have one channel below 0, but far more light in another.
+  return colors == 3 &&
+         shareOf(painted_, [](const Texel& texel) { return texel[0] + texel[1] + texel[2] < -0.01F; }) > 0.1;
 }
 
 float Content::normalCentre(int x, int y) const {
@@ -153,6 +174,24 @@ bool Content::holdsNormals() const {
   if (isConstant(image_, 0) || isConstant(image_, 1)) return false;
   const bool blueIsEmpty = shareOf(painted_, [](const Texel& texel) { return std::abs(texel[2]) < 0.03F; }) > 0.98;
   return blueIsEmpty || (isConstant(image_, 2) && convention(layout) != NormalConvention::Unknown);
+}
+
+bool Content::mayHoldNormals() const {
+  if (isGrey() || holdsNormals() || normalMeanings()[0] != Meaning::NormalX) return true;
+  const auto isUnit = [](float x, float y, float z) { return std::abs(lengthOf(x, y, z) - 1) < 0.1F; };
+  if (shareOfNormals(isUnit) > 0.9) return true;
+  // A decal lies on white, or on nothing.
+  std::vector<Texel> shown = painted_;
+  std::erase_if(shown, [&](const Texel& texel) {
+    return std::min({texel[0], texel[1], texel[2]}) > 0.97F || (image_.channels() == 4 && isClear(texel[3]));
+  });
+  const NormalLayout layout{.centre = normalCentre(0, 1)};
+  const auto facesOut = [&](const Texel& texel) {
+    const float z = layout.component(texel[2]);
+    return z > 0.5F && isUnit(layout.component(texel[0]), layout.component(texel[1]), z);
+  };
+  if (shareOf(shown, facesOut) > 0.25) return true;
+  return isCentred(0, 0.15) && isCentred(1, 0.15) && !variesAsColor();
 }
 
 std::vector<Meaning> Content::normalMeanings() const {

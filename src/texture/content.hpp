@@ -3,6 +3,7 @@
 // What a map's texels say about it.
 
 #include <array>
+#include <cmath>
 #include <optional>
 #include <span>
 #include <vector>
@@ -11,6 +12,12 @@
 #include "texture/samples.hpp"
 
 namespace minidxnn {
+
+/// The levels by which channels that were equal may differ, after a colour codec has been at them.
+inline constexpr float kLossyLevels = 12;
+
+/// Whether a sample is black, or as near as a lossy codec of floats leaves it. The first 8-bit level is not.
+inline bool isBlack(float value) { return std::abs(value) < 0.5F / 255; }
 
 /// The channels that hold a normal, and how.
 struct NormalLayout {
@@ -51,6 +58,14 @@ class Content {
   /// Red is mostly light, as occlusion is, blue is mostly 0 or 1, as metalness is, and green goes its own way.
   bool resemblesOrm() const;
 
+  bool isMostlyBlack() const { return 2 * painted_.size() < texels_.size(); }
+  /// Its channels share a whole among them, as the layers of a terrain do.
+  bool holdsWeights() const;
+  /// Many of its floats are well below 0, as no light is.
+  bool holdsSignedValues() const;
+
+  /// False only if its three channels or four are plainly something else.
+  bool mayHoldNormals() const;
   /// Whether it is a normal map, of three channels or two, on the evidence of its texels alone.
   bool holdsNormals() const;
   /// The meanings of its channels, given that it is a normal map of at least two.

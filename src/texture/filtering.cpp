@@ -11,6 +11,7 @@
 #include "texture/enlarging.hpp"
 #include "texture/names.hpp"
 #include "texture/ranges.hpp"
+#include "texture/surface.hpp"
 
 namespace minidxnn {
 namespace {
@@ -58,44 +59,19 @@ class SrgbRounding {
   std::array<Bin, kBins + 1> bins_{};
 };
 
-/// The opacity that hides parts of a map.
-struct Veil {
-  const MapView* map = nullptr;
-  int channel = 0;
-};
-
-/// The map's own opacity, or else that of another map of the same material's name: unrelated images may share a
-/// texture.
-Veil veilOf(std::span<const MapView> material, std::size_t index) {
-  const auto of = [](const MapView& map) {
-    const int channel = channelOf(map.meaning.meanings, Meaning::Opacity);
-    return channel < 0 || isConstant(*map.image, channel) ? Veil{} : Veil{&map, channel};
-  };
-  if (const Veil own = of(material[index]); own.map != nullptr) return own;
-  for (const MapView& other : material) {
-    const Veil veil = of(other);
-    if (veil.map == nullptr) continue;
-    const std::string name = veil.channel == 0 ? withoutAlphaLetter(other.name) : std::string(other.name);
-    if (sameMaterial(name, material[index].name)) return veil;
-  }
-  return {};
-}
-
-/// Whether float colour is already multiplied by its own opacity. OpenEXR's should be, but is not always, and an image
-/// in memory does not say. So it is if it fades with the opacity: on logarithmic scales, with a slope nearer 1 than 0.
-bool isPremultiplied(const MapView& map, Veil veil) {
-  const Image& image = *map.image;
-  if (veil.map != &map || map.meaning.role != MapRole::Color || image.type() != SampleType::Float32) return false;
+/// Whether, on logarithmic scales, light follows the opacities up to `limit` with a slope nearer 1 than 0. Nothing if
+/// they hardly vary.
+std::optional<bool> fadesWith(const Image& image, int channel, double limit) {
   double count = 0;
   double opacities = 0;
   double lights = 0;
   double squares = 0;
   double products = 0;
   for (const auto [x, y] : spreadTexels(image, 1 << 16)) {
-    const double opacity = valueAt(image, x, y, veil.channel);
+    const double opacity = valueAt(image, x, y, channel);
     double light = 0;
     for (int c = 0; c < colorChannels(image.channels()); ++c) light += valueAt(image, x, y, c);
-    if (opacity < 1e-3 || light <= 0) continue;
+    if (opacity < 1e-3 || opacity > limit || light <= 0) continue;
     const double logOpacity = std::log(opacity);
     count += 1;
     opacities += logOpacity;
@@ -104,7 +80,17 @@ bool isPremultiplied(const MapView& map, Veil veil) {
     products += logOpacity * std::log(light);
   }
   const double spread = count * squares - opacities * opacities;
-  return spread > 1e-8 * count * count && count * products - opacities * lights > spread / 2;
+  if (spread <= (std::isfinite(limit) ? 0.1 : 1e-8) * count * count) return {};
+  return count * products - opacities * lights > spread / 2;
+}
+
+/// Whether float colour is already multiplied by its own opacity. OpenEXR's should be, but is not always, and an image
+/// in memory does not say. So it is if it fades with the opacity. Where that is faint, the picture's own shading
+/// misleads least.
+bool isPremultiplied(const MapView& map, Veil veil) {
+  if (veil.map != &map || map.meaning.role != MapRole::Color || map.image->type() != SampleType::Float32) return false;
+  return fadesWith(*map.image, veil.channel, 0.25)
+      .value_or(fadesWith(*map.image, veil.channel, INFINITY).value_or(false));
 }
 
 /// Converts a map's rows to and from planes of values that may be averaged: one for each channel, then Z for a normal
@@ -211,8 +197,8 @@ class FilterSpace {
     const Image& image = *map_.image;
     const std::vector<TexelPosition> positions = spreadTexels(image, 1024);
     return std::any_of(positions.begin(), positions.end(), [&](TexelPosition at) {
-      return valueAt(image, at.x, at.y, normals_->x) == 0 && valueAt(image, at.x, at.y, normals_->y) == 0 &&
-             valueAt(image, at.x, at.y, normals_->z) == 0;
+      return isBlack(valueAt(image, at.x, at.y, normals_->x)) && isBlack(valueAt(image, at.x, at.y, normals_->y)) &&
+             isBlack(valueAt(image, at.x, at.y, normals_->z));
     });
   }
 
@@ -260,7 +246,8 @@ class FilterSpace {
     for (std::size_t x = 0; x < width; ++x)
       weights[x] = opacities != nullptr ? std::clamp(opacities[x], kUnseen, 1.0F) : 1;
     for (std::size_t x = 0; x < width && skipsBlack_; ++x) {
-      if (row[normals_->x * width + x] == 0 && row[normals_->y * width + x] == 0 && row[zPlane_ * width + x] == 0) {
+      if (isBlack(row[normals_->x * width + x]) && isBlack(row[normals_->y * width + x]) &&
+          isBlack(row[zPlane_ * width + x])) {
         weights[x] = kUnseen;
       }
     }
@@ -281,7 +268,7 @@ class FilterSpace {
       const float y = ys[i] - centre;
       const float z = zs[i] - centre;
       const float length = std::sqrt(x * x + y * y + z * z);
-      if (length < 0.01F * radius || (xs[i] == 0 && ys[i] == 0 && zs[i] == 0)) continue;
+      if (length < 0.01F * radius || (isBlack(xs[i]) && isBlack(ys[i]) && isBlack(zs[i]))) continue;
       const float scale = radius / length;
       xs[i] = centre + x * scale;
       ys[i] = centre + y * scale;
@@ -448,6 +435,40 @@ Image interpolate(const MapView& map, const Image& image, Extent extent, Edge ed
 }
 
 }  // namespace
+
+Veil veilOf(std::span<const MapView> material, std::size_t index) {
+  const auto of = [](const MapView& map, std::span<const Meaning> meanings) {
+    const int channel = channelOf(meanings, Meaning::Opacity);
+    return channel < 0 || isConstant(*map.image, channel) ? Veil{} : Veil{&map, channel};
+  };
+  if (const Veil own = of(material[index], material[index].meaning.meanings); own.map != nullptr) return own;
+  for (const MapView& other : material) {
+    const Veil veil = of(other, other.meaning.meanings);
+    if (veil.map == nullptr) continue;
+    const std::string name = veil.channel == 0 ? withoutAlphaLetter(other.name) : std::string(other.name);
+    if (sameMaterial(name, material[index].name)) return veil;
+  }
+
+  std::vector<MapMeanings> surface;
+  for (const MapView& map : material) surface.push_back({map.name, map.meaning.meanings});
+  keepSurfaceMeanings(surface);
+  // Unrelated images may share a texture.
+  const auto isSpecific = [](Meaning meaning) { return meaning != Meaning::Data && meaning != Meaning::Color; };
+  if (std::ranges::none_of(material[index].meaning.meanings, isSpecific) ||
+      std::ranges::count_if(surface, [](const MapMeanings& map) { return isBaseColor(map.meanings); }) > 1) {
+    return {};
+  }
+  const auto startOf = [&](std::size_t map) {
+    return comparableName(readMapName(material[map].name).material).substr(0, 3);
+  };
+  for (std::size_t other = 0; other < material.size(); ++other) {
+    const Veil veil = of(material[other], surface[other].meanings);
+    if (veil.map != nullptr &&
+        (startOf(index).starts_with(startOf(other)) || startOf(other).starts_with(startOf(index))))
+      return veil;
+  }
+  return {};
+}
 
 MipChain::MipChain(std::span<const MapView> material, std::size_t index, Extent texture, int mips, int threads)
     : mips_{material[index].image} {

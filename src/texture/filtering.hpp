@@ -23,6 +23,16 @@ struct MapView {
   Interpretation meaning;
 };
 
+/// The opacity that hides parts of a map.
+struct Veil {
+  const MapView* map = nullptr;  ///< Null if there is none.
+  int channel = 0;
+};
+
+/// The map's own opacity; or else that of a map of the same material's name; or else, in a texture of one material,
+/// the surface's, unless their names start differently.
+Veil veilOf(std::span<const MapView> material, std::size_t index);
+
 struct Extent {
   int width = 0;
   int height = 0;

@@ -2,15 +2,15 @@
 
 #include "minidxnn/compress.hpp"
 #include "support/require.hpp"
+#include "texture/backdrop.hpp"
 #include "texture/content.hpp"
 #include "texture/names.hpp"
+#include "texture/surface.hpp"
 
 namespace minidxnn {
 namespace {
 
 constexpr float kUsualCutoff = 0.5F;
-/// The levels by which channels may differ in a map that is named as grey, after a colour codec has been at it.
-constexpr float kLossyGrey = 12;
 
 bool hasAlpha(const Image& image) { return image.channels() % 2 == 0; }
 
@@ -59,8 +59,10 @@ class Interpreter {
  public:
   Interpreter(const SourceMap& map, MapName name, Company company)
       : map_(map), image_(map.image), content_(image_), name_(std::move(name)), company_(company) {
-    if (name_.carrier && hasAlpha(image_)) {
-      namedAlpha_ = name_.word->channels.front();
+    const bool inBlue = name_.carrier && name_.carrier->kind == MapKind::Normal && image_.channels() == 3 &&
+                        !content_.isGrey(kLossyLevels);
+    if (name_.carrier && (hasAlpha(image_) || inBlue)) {
+      carried_ = name_.word->channels.front();
       name_.word = name_.carrier;
     }
   }
@@ -71,6 +73,7 @@ class Interpreter {
       result_.meanings = meaningsOf(chooseWord());
       result_.role = map_.role.value_or(roleOf(result_.meanings));
       if (hasAlpha(image_) && result_.meanings.back() == Meaning::Data) result_.meanings.back() = guessAlpha();
+      if (carried_ && image_.channels() == 3 && result_.meanings[2] == Meaning::Data) result_.meanings[2] = *carried_;
     } else {
       result_.meanings = map_.meanings;
       result_.role = map_.role.value_or(roleOf(map_.meanings));
@@ -114,8 +117,14 @@ class Interpreter {
   bool isPictureNamedAsData() const {
     if (!hasLoneDataWord() || image_.channels() < 3) return false;
     const bool namesTheOthers = company_.sharesItsName && !company_.hasBaseColor;
-    if (content_.isGrey(kLossyGrey)) return namesTheOthers && name_.word->channels[0] == Meaning::Mask;
+    if (content_.isGrey(kLossyLevels)) return namesTheOthers && name_.word->channels[0] == Meaning::Mask;
     return namesTheOthers || content_.variesAsColor();
+  }
+
+  /// As "button_normal" is, where no base colour of "button" vouches for it.
+  bool isPictureNamedAsNormal() const {
+    return name_.word && name_.word->kind == MapKind::Normal && !company_.hasBaseColor && image_.channels() >= 3 &&
+           !content_.mayHoldNormals();
   }
 
   /// Whether the name's word is to be believed, given what the image holds.
@@ -125,15 +134,23 @@ class Interpreter {
     if (word.kind == MapKind::Normal && (image_.channels() == 1 || (image_.channels() == 2 && isConstant(image_, 1)))) {
       return false;
     }
+    if (isPictureNamedAsNormal()) return false;
     // "Bump" is said of both heights and normals.
     if (name_.wordIsLast && !word.ambiguous)
       return word.channels != std::vector{Meaning::Height} || !content_.holdsNormals();
     if (content_.holdsNormals()) return word.kind == MapKind::Normal;
     if (word.kind == MapKind::Normal) return name_.wordIsLast && !content_.variesAsColor();
-    if (word.kind != MapKind::Data) return true;
     if (company_.hasBaseColor) return true;
+    if (word.kind == MapKind::Emissive && word.ambiguous) {
+      return company_.sharesItsMaterial || (content_.isMostlyBlack() && !hasVaryingAlpha(image_));
+    }
+    if (word.kind != MapKind::Data) return true;
     if (company_.sharesItsName) return false;
-    if (company_.sharesItsMaterial) return content_.isGrey(kLossyGrey) || word.channels.size() > 1;
+    // "terrain_splat" is weights, and "blood_splat" a picture.
+    if (word.channels == std::vector{Meaning::Data} && !content_.isGrey()) {
+      return !content_.variesAsColor() && !(hasVaryingAlpha(image_) && content_.alphaShape(3).framed);
+    }
+    if (company_.sharesItsMaterial) return content_.isGrey(kLossyLevels) || word.channels.size() > 1;
     return word.channels.size() == 1 ? content_.isGrey() : !content_.variesAsColor();
   }
 
@@ -146,11 +163,12 @@ class Interpreter {
     const AlphaShape shape = content_.alphaShape(alpha);
     const bool plainColor = isConstant(image_, 0) && isConstant(image_, alpha / 2) && isConstant(image_, alpha - 1);
     return shape.hardEdged || shape.framed || shape.clear + shape.solid > 0.5 || plainColor ||
-           (shape.hidesFill && shape.clear > 0.02) || name_.seeThrough;
+           (shape.hidesFill && shape.clear > 0.02) || name_.translucent || (name_.seeThrough && shape.clear > 0.02);
   }
 
   MapWord wordByContent() {
     if (content_.holdsNormals()) return {MapKind::Normal};
+    if (content_.holdsWeights() || content_.holdsSignedValues()) return {MapKind::Data, {Meaning::Data}};
     if (company_.sharesItsName && !company_.hasBaseColor) return colorWord();
     // Grey with opacity is a picture. Grey alone may be anything.
     if (content_.isGrey() && showsOpacity()) return colorWord();
@@ -169,9 +187,11 @@ class Interpreter {
   MapWord chooseWord() {
     MapWord word = nameHolds() ? *name_.word : wordByContent();
     // Only the other maps can tell a picture from a mask of several colours.
-    if (hasLoneDataWord() && word.kind != MapKind::Normal && !content_.isGrey(kLossyGrey) && !company_.sharesItsName) {
+    if (hasLoneDataWord() && word.kind != MapKind::Normal && !content_.isGrey(kLossyLevels) &&
+        !company_.sharesItsName) {
       result_.roleIsGuess = true;
     }
+    if (name_.wordIsLast && !name_.word->ambiguous && isPictureNamedAsNormal()) result_.roleIsGuess = true;
     if (word.kind == MapKind::Normal && image_.channels() == 3 && content_.isGrey() && !isConstant(image_, 0)) {
       word = {MapKind::Data, {Meaning::Height}};
       result_.roleIsGuess = true;
@@ -204,7 +224,9 @@ class Interpreter {
         word.channels.empty() && content_.isGrey() ? fill(SpecularGrey) : fillColor(SpecularR);
         break;
       case MapKind::Data:
-        if (word.channels.size() > 1) {
+        if (name_.packed.size() > 2 && !content_.isGrey(kLossyLevels)) {
+          std::copy_n(name_.packed.begin(), std::min(name_.packed.size(), meanings.size()), meanings.begin());
+        } else if (word.channels.size() > 1) {
           if (colors == 3)
             std::copy_n(word.channels.begin(), std::min(word.channels.size(), meanings.size()), meanings.begin());
           if (image_.channels() == 2 && word.channels.size() == 4) meanings = {word.channels[0], word.channels[3]};
@@ -212,22 +234,35 @@ class Interpreter {
           // "leaf_alpha" with an alpha of its own is a picture that has opacity.
           content_.isGrey() ? fill(Data) : fillColor(BaseColorR);
           meanings.back() = Opacity;
-        } else if (content_.isGrey(kLossyGrey) || word.channels[0] == Mask || word.channels[0] == Data) {
+        } else if (content_.isGrey(kLossyLevels) || word.channels[0] == Mask || word.channels[0] == Data) {
           fill(word.channels[0]);
         } else {
-          int used = 0;
-          while (used < 2 && isConstant(image_, used)) ++used;
-          meanings[used] = word.channels[0];
+          placeAmongColors(word.channels[0], meanings);
           result_.roleIsGuess = !map_.role;
         }
     }
     return meanings;
   }
 
+  /// For an image in several colours whose name has one or two words for grey data.
+  void placeAmongColors(Meaning meaning, std::span<Meaning> meanings) const {
+    constexpr std::array kUsual{Meaning::Occlusion, Meaning::Roughness, Meaning::Metalness};
+    const std::vector<Meaning> named = name_.packed.size() == 2 ? name_.packed : std::vector{meaning};
+    const bool usual = std::ranges::all_of(named, [&](Meaning each) {
+      const int place = channelOf(kUsual, each);
+      return place >= 0 && (named.size() == 2 || !isConstant(image_, place));
+    });
+    int next = 0;
+    for (const Meaning each : named) {
+      while (next < 3 - std::ssize(named) && isConstant(image_, next)) ++next;
+      meanings[usual ? channelOf(kUsual, each) : next++] = each;
+    }
+  }
+
   Meaning guessAlpha() {
     const int alpha = image_.channels() - 1;
     const bool constant = isConstant(image_, alpha);
-    if (namedAlpha_ && (!constant || *namedAlpha_ == Meaning::Opacity)) return *namedAlpha_;
+    if (carried_ && (!constant || *carried_ == Meaning::Opacity)) return *carried_;
     const Meaning first = result_.meanings.front();
     // Unity keeps smoothness beside metalness and specular colour.
     if (!constant && (first == Meaning::Metalness || first == Meaning::SpecularR || first == Meaning::SpecularGrey) &&
@@ -235,9 +270,10 @@ class Interpreter {
       return Meaning::Smoothness;
     }
     if (result_.role != MapRole::Color || company_.hasOpacity) return Meaning::Data;
+    // Light that is painted on a clear layer makes no holes.
+    if (company_.hasBaseColor && (first == Meaning::EmissiveR || first == Meaning::EmissiveGrey)) return Meaning::Data;
     if (constant) {
-      const bool isBase = first == Meaning::BaseColorR || first == Meaning::BaseColorGrey;
-      return isBase && valueAt(image_, 0, 0, alpha) > 0 ? Meaning::Opacity : Meaning::Data;
+      return isBaseColor(result_.meanings) && valueAt(image_, 0, 0, alpha) > 0 ? Meaning::Opacity : Meaning::Data;
     }
     if (showsOpacity()) return Meaning::Opacity;
     result_.alphaIsGuess = true;
@@ -273,51 +309,25 @@ class Interpreter {
   Content content_;
   MapName name_;
   Company company_;
-  std::optional<Meaning> namedAlpha_;
+  std::optional<Meaning> carried_;  ///< What the name says that the last channel holds.
   Interpretation result_;
 };
 
-using Color = std::array<float, 3>;
+bool hasVaryingOpacity(const SourceMap& map, const Interpretation& result) {
+  const int opacity = channelOf(result.meanings, Meaning::Opacity);
+  return opacity >= 0 && !isConstant(map.image, opacity);
+}
 
-/// A sample of the colours that lie where a grey map is near `level`. The two may differ in size.
-std::vector<Color> colorsUnder(const Image& mask, float level, const Image& picture) {
-  std::vector<Color> colors;
-  const int step = colorChannels(picture.channels()) / 3;
-  for (const auto [x, y] : spreadTexels(mask, 1 << 12)) {
-    if (std::abs(valueAt(mask, x, y, 0) - level) > 0.03F) continue;
-    const int u = (2 * x + 1) * picture.width() / (2 * mask.width());
-    const int v = (2 * y + 1) * picture.height() / (2 * mask.height());
-    colors.push_back({valueAt(picture, u, v, 0), valueAt(picture, u, v, step), valueAt(picture, u, v, 2 * step)});
+/// The base colour of the material that `name` is of; null if there is none, or the material has an opacity.
+const Image* solidPictureOf(std::span<const SourceMap> maps, std::span<const Interpretation> results,
+                            std::string_view name, std::size_t index) {
+  const Image* picture = nullptr;
+  for (std::size_t other = 0; other < maps.size(); ++other) {
+    if (other == index || !sameMaterial(name, maps[other].name)) continue;
+    if (hasVaryingOpacity(maps[other], results[other])) return nullptr;
+    if (isBaseColor(results[other].meanings)) picture = &maps[other].image;
   }
-  return colors;
-}
-
-Color medianOf(std::vector<Color> colors) {
-  Color median{};
-  for (std::size_t c = 0; c < median.size(); ++c) {
-    const auto middle = colors.begin() + std::ssize(colors) / 2;
-    std::nth_element(colors.begin(), middle, colors.end(), [&](const Color& a, const Color& b) { return a[c] < b[c]; });
-    median[c] = (*middle)[c];
-  }
-  return median;
-}
-
-double shareNear(std::span<const Color> colors, const Color& wanted, float levels) {
-  const auto isNear = [&](const Color& color) {
-    return std::ranges::equal(color, wanted, [&](float a, float b) { return std::abs(a - b) <= levels / 255; });
-  };
-  return static_cast<double>(std::ranges::count_if(colors, isNear)) / static_cast<double>(colors.size());
-}
-
-/// Whether `behind` is one plain colour, against which `subject` stands out. Two flat colours are a pattern, unless the
-/// one behind is black or white.
-bool isBackdrop(const std::vector<Color>& behind, const std::vector<Color>& subject) {
-  if (behind.empty() || subject.empty()) return false;
-  const Color fill = medianOf(behind);
-  const bool blank = std::ranges::max(fill) < 0.03F || std::ranges::min(fill) > 0.97F;
-  const float levels = blank ? kLossyGrey : 2.5F;
-  return shareNear(behind, fill, levels) > 0.7 && shareNear(subject, fill, levels) < 0.5 &&
-         (blank || shareNear(subject, medianOf(subject), levels) < 0.7);
+  return picture;
 }
 
 /// "leaf_mask" and "leaf_a" are the opacity of a base colour that has no other, if their content or name bears it out.
@@ -329,28 +339,50 @@ void findSeparateOpacity(std::span<const SourceMap> maps, const MapName& name, s
   const bool masks = name.wordIsLast && name.word->channels == std::vector{Meaning::Mask};
   if ((!lettered && !masks) || map.role || !map.meanings.empty() || hasVaryingAlpha(map.image)) return;
 
-  const Image* picture = nullptr;
-  for (std::size_t other = 0; other < maps.size(); ++other) {
-    if (other == index || !sameMaterial(owner, maps[other].name)) continue;
-    const std::vector<Meaning>& meanings = results[other].meanings;
-    const int opacity = channelOf(meanings, Meaning::Opacity);
-    if (opacity >= 0 && !isConstant(maps[other].image, opacity)) return;
-    if (meanings[0] == Meaning::BaseColorR || meanings[0] == Meaning::BaseColorGrey) picture = &maps[other].image;
-  }
+  const Image* picture = solidPictureOf(maps, results, owner, index);
   const Content content(map.image);
-  if (picture == nullptr || !content.isGrey(kLossyGrey)) return;
+  if (picture == nullptr || !content.isGrey(kLossyLevels)) return;
 
-  const std::vector<Color> hidden = colorsUnder(map.image, 0, *picture);
-  const std::vector<Color> shown = colorsUnder(map.image, 1, *picture);
-  const bool backdrop = isBackdrop(hidden, shown);
+  const Backdrop found = backdropOf(map.image, 0, *picture);
   // With a backdrop under its ones, it marks what is left out.
-  if (hidden.empty() || shown.empty() || (!backdrop && isBackdrop(shown, hidden))) return;
+  if (found == Backdrop::Unknown || found == Backdrop::UnderOnes) return;
+  const bool backdrop = found == Backdrop::UnderZeros;
   const bool twoValued = content.alphaShape(0).hardEdged;
   if (twoValued ? !backdrop && !name.seeThrough && !lettered : !backdrop || !name.seeThrough) return;
 
   const bool certain = backdrop && (name.seeThrough || lettered);
   results[index] = Interpreter(map, {.word = MapWord{MapKind::Data, {Meaning::Opacity}}, .wordIsLast = true}, {}).run();
   results[index].alphaIsGuess = !certain && !map.alpha && !map.cutoff;
+}
+
+/// So is the spare alpha of packed data, if it cuts the base colour out of its backdrop.
+void findPackedOpacity(std::span<const SourceMap> maps, std::size_t index, std::span<Interpretation> results) {
+  const SourceMap& map = maps[index];
+  Interpretation& result = results[index];
+  if (map.alpha || !map.meanings.empty() || map.image.channels() != 4 || result.role == MapRole::Color ||
+      result.meanings[3] != Meaning::Data || !hasVaryingAlpha(map.image)) {
+    return;
+  }
+  const Image* picture = solidPictureOf(maps, results, map.name, index);
+  if (picture == nullptr || backdropOf(map.image, 3, *picture) != Backdrop::UnderZeros ||
+      !Content(map.image).alphaShape(3).hardEdged) {
+    return;
+  }
+  result.meanings[3] = Meaning::Opacity;
+  result.cutoff = kUsualCutoff;
+  result.alphaIsGuess = true;
+}
+
+/// Editors add a solid alpha to a colour whose opacity lies in another map.
+void dropUnusedAlphas(std::span<const SourceMap> maps, std::span<Interpretation> results) {
+  bool varies = false;
+  for (std::size_t index = 0; index < maps.size(); ++index) varies |= hasVaryingOpacity(maps[index], results[index]);
+  for (std::size_t index = 0; index < maps.size() && varies; ++index) {
+    const SourceMap& map = maps[index];
+    if (map.alpha || map.cutoff || !map.meanings.empty() || hasVaryingOpacity(map, results[index])) continue;
+    if (isBaseColor(results[index].meanings))
+      std::ranges::replace(results[index].meanings, Meaning::Opacity, Meaning::Data);
+  }
 }
 
 }  // namespace
@@ -363,6 +395,8 @@ std::vector<Interpretation> interpret(std::span<const SourceMap> maps) {
     result.push_back(Interpreter(maps[index], names[index], companyOf(maps, names, index)).run());
   }
   for (std::size_t index = 0; index < maps.size(); ++index) findSeparateOpacity(maps, names[index], index, result);
+  for (std::size_t index = 0; index < maps.size(); ++index) findPackedOpacity(maps, index, result);
+  dropUnusedAlphas(maps, result);
   return result;
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <charconv>
+#include <span>
 
 namespace minidxnn {
 namespace {
@@ -12,9 +13,11 @@ constexpr std::string_view kFormats = " bmp exr jpeg jpg png tga tif tiff webp "
 constexpr std::string_view kFillers =
     " bake baked combined edit final fix fixed hd hi high hires image img lin linear lo lod low map new packed raw "
     "seamless srgb tex texture tiled udim v var ";
-constexpr std::string_view kSeeThrough =
-    " cloud curtain decal decals fence fire flame fog foliage fur glass grass hair leaf leaves lens lenses particle "
-    "shadow smoke sprite stain translucent transparent visor water window ";
+constexpr std::string_view kTranslucent =
+    " cloud curtain decal decals fire flame fog glass lens lenses particle shadow smoke sprite stain translucent "
+    "transparent visor water window ";
+/// These are also solid ground, or a skin.
+constexpr std::string_view kCutOut = " fence foliage fur grass hair leaf leaves ";
 
 /// A full word may end a longer one, or be written as several. The others must be words of their own.
 struct Vocabulary {
@@ -57,13 +60,14 @@ const std::vector<Vocabulary>& vocabularies() {
        " alpha alphamask clipmask cutout cutoutmask opacity opacitymask transparency transparencymask ",
        " opac ",
        " "},
-      {kData, {Mask}, " mask ", " msk ", " "},
+      {kData, {Mask}, " mask ", " msk ", " transparent "},
       {kData, {SpecularGrey}, " specularlevel ", " ", " "},
       {kData,
        {Data},
-       " anisotropy cavity curvature flowmap scattering splatmap thickness transmission ",
-       " data depth ior ",
-       " "},
+       " anisotropy cavity controlmap curvature flowmap idmap materialid scattering splatmap thickness transmission "
+       "vectordisplacement weightmap worldposition ",
+       " data depth ior lut vdm ",
+       " control flow id position splat velocity weights "},
       {kData,
        {Occlusion, Roughness, Metalness},
        " occlusionroughmetal occlusionroughnessmetal occlusionroughnessmetallic occlusionroughnessmetalness ",
@@ -151,8 +155,19 @@ void readTile(std::string_view text, std::vector<Token>& tokens, MapName& name, 
   }
 }
 
+/// Whether a number stands by itself as a size would. Beside 0 or another such it is a coordinate.
+bool looksLikeSize(const std::vector<Token>& tokens, std::size_t i) {
+  const auto isCoordinate = [&](std::size_t other) {
+    return other < tokens.size() && !tokens[other].dropped && !tokens[other].glued &&
+           (tokens[other].text == "0" || (tokens[other].number() >= 256 && tokens[other].number() % 256 == 0));
+  };
+  const int number = tokens[i].number();
+  return i > 0 && !tokens[i].glued && number >= 256 && std::has_single_bit<unsigned>(number) && !isCoordinate(i - 1) &&
+         !isCoordinate(i + 1);
+}
+
 /// Reads and drops the words that tell one export of a map from another.
-void readVariant(std::vector<Token>& tokens, MapName& name) {
+void readVariant(std::vector<Token>& tokens, MapName& name, bool numbersAreSizes) {
   for (std::size_t i = 0; i < tokens.size(); ++i) {
     Token& token = tokens[i];
     if (token.dropped) continue;
@@ -170,7 +185,7 @@ void readVariant(std::vector<Token>& tokens, MapName& name) {
       name.lod = tokens[i + 1].number();
     } else if (pair && next.starts_with("bit")) {
       name.bits = number;
-    } else if (pair || (i > 0 && !token.glued && number >= 256 && std::has_single_bit<unsigned>(number))) {
+    } else if (pair || (numbersAreSizes && looksLikeSize(tokens, i))) {
       name.resolution = next == "k" ? 1024 * std::min(number, 1024) : number;
     } else if (!lists(kFormats, text)) {
       continue;
@@ -232,6 +247,22 @@ std::optional<Match> lastMatch(const std::vector<Token>& tokens, std::size_t cou
   return std::nullopt;
 }
 
+/// The words for grey data that end with the token `last`, each with its place. An everyday word must adjoin the next.
+std::vector<Match> dataWordsUpTo(const std::vector<Token>& tokens, std::size_t last) {
+  std::vector<Match> words;
+  for (std::size_t i = last + 1; i-- > 0;) {
+    const std::optional<Match> match = tokens[i].dropped ? std::nullopt : matchEndingAt({tokens[i]}, 0);
+    const bool counts = match && match->word.kind == MapKind::Data && match->word.channels.size() == 1 &&
+                        match->word.channels[0] != Meaning::Data && match->word.channels[0] != Meaning::Mask &&
+                        match->skipped == 0;
+    if (!counts && words.empty()) break;
+    if (!counts || (match->word.ambiguous && !words.empty() && words.front().first != i + 1)) continue;
+    const auto isSame = [&](const Match& other) { return other.word.channels == match->word.channels; };
+    if (std::ranges::none_of(words, isSame)) words.insert(words.begin(), {match->word, i, i});
+  }
+  return words;
+}
+
 void dropMatch(const Match& match, std::vector<Token>& tokens, MapName& name) {
   std::string spelling;
   for (std::size_t i = match.first; i <= match.last; ++i) {
@@ -243,6 +274,17 @@ void dropMatch(const Match& match, std::vector<Token>& tokens, MapName& name) {
   Token& next = tokens[match.last + 1];
   if (next.glued && next.text == "16") name.bits = 16;
   if ((next.glued && next.text == "16") || next.text == "map") next.dropped = true;
+}
+
+/// Three in a row are no part of the material's name, unless the first is an everyday word, as in "rough_metal_ao".
+void readPacked(std::span<const Match> words, std::vector<Token>& tokens, MapName& name) {
+  for (const Match& each : words) name.packed.push_back(each.word.channels[0]);
+  if (words.size() < 3 || words.front().word.ambiguous || words.back().last - words.front().first >= words.size())
+    return;
+  name.word = MapWord{MapKind::Data, name.packed};
+  for (auto each = words.rbegin(); each != words.rend(); ++each) {
+    if (!tokens[each->first].dropped) dropMatch(*each, tokens, name);
+  }
 }
 
 /// A number on its own tells materials apart, as in "wall_albedo_02", and stays.
@@ -274,14 +316,15 @@ std::string keptText(std::string_view name, const std::vector<Token>& tokens) {
 
 bool lists(std::string_view list, const std::string& word) { return list.find(' ' + word + ' ') != list.npos; }
 
-MapName readMapName(std::string_view name) {
+MapName readMapName(std::string_view name, bool numbersAreSizes) {
   MapName result;
   std::vector<Token> tokens = tokensOf(name);
   splitConventions(tokens);
   bool adjoins = false;
   readTile(name, tokens, result, lastMatch(tokens, tokens.size(), adjoins).has_value());
-  readVariant(tokens, result);
-  result.seeThrough = hasWordOf(name, kSeeThrough);
+  readVariant(tokens, result, numbersAreSizes);
+  result.translucent = hasWordOf(name, kTranslucent);
+  result.seeThrough = result.translucent || hasWordOf(name, kCutOut);
 
   // "Tiles_COL_2K_METALNESS" is a colour map for the metalness workflow.
   const std::size_t count = tokens.size();
@@ -292,7 +335,9 @@ MapName readMapName(std::string_view name) {
 
   if (const std::optional<Match> match = lastMatch(tokens, count, result.wordIsLast)) {
     result.word = match->word;
+    const std::vector<Match> words = result.wordIsLast ? dataWordsUpTo(tokens, match->last) : std::vector<Match>();
     dropMatch(*match, tokens, result);
+    if (words.size() > 1) readPacked(words, tokens, result);
     if (result.wordIsLast) dropFillers(tokens, match->last + 1, result);
     if (match->word.kind == MapKind::Data && match->word.channels.size() == 1 && match->skipped == 0) {
       const std::optional<Match> carrier = lastMatch(tokens, match->first, adjoins);
@@ -314,6 +359,14 @@ std::string comparableName(std::string_view name) {
     text += token.text;
   }
   return text;
+}
+
+std::string signedName(std::string_view name) {
+  std::string signs;
+  for (const Token& token : tokensOf(name)) {
+    if (token.isNumber()) signs += token.start > 0 && name[token.start - 1] == '-' ? '-' : ' ';
+  }
+  return comparableName(name) + signs + std::string(std::ranges::count(name, '+'), '+');
 }
 
 std::string wholeNameOf(std::string_view name) {

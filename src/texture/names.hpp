@@ -34,6 +34,10 @@ struct MapName {
   NormalConvention normals = NormalConvention::Unknown;
   /// It has a word such as "glass" or "leaf".
   bool seeThrough = false;
+  /// Its word is one such as "glass", whose opacity need not reach 0.
+  bool translucent = false;
+  /// Words for grey data, in their order, if it ends in several: "ao_rough_metal". They may name its channels.
+  std::vector<Meaning> packed;
   /// The name without its map word and all that follows here: "Wall01" of "Wall01_1K-PNG_NormalGL".
   std::string material;
   /// The map words alone, in lower case and end to end.
@@ -46,10 +50,14 @@ struct MapName {
   int bits = 0;           ///< 16 for "16bit" or "DISP16", or 0.
 };
 
-MapName readMapName(std::string_view name);
+/// Without `numbersAreSizes`, a bare 1024 is a part of the material's name.
+MapName readMapName(std::string_view name, bool numbersAreSizes = true);
 
 /// The letters in lower case and the digits, so that "Old Brick" and "old_brick" are equal.
 std::string comparableName(std::string_view name);
+
+/// The same with each plus, and each minus before a number, which tell "tile_-1" from "tile_1".
+std::string signedName(std::string_view name);
 
 /// The material that a map is named after if its map word is there by chance: "gas_mask" of "gas_mask_2K".
 std::string wholeNameOf(std::string_view name);

@@ -7,6 +7,7 @@
 #include "support/embedded_source.hpp"
 #include "texture/material.hpp"
 #include "texture/quality.hpp"
+#include "texture/surface.hpp"
 #include "texture/texture_data.hpp"
 
 namespace minidxnn {
@@ -98,16 +99,11 @@ std::vector<Part> partsOf(const TextureMap& map) {
 
 /// What the page needs to light a map, and to decode it.
 nlohmann::json describeMap(const Texture& texture, std::size_t index) {
-  const TextureMap& map = texture.maps()[index];
-  const auto goesBelow = [&](Meaning meaning, float value) {
-    return std::ranges::any_of(
-        map.channels, [=](const TextureChannel& each) { return each.meaning == meaning && each.lowest < value; });
-  };
-  const bool isSigned = goesBelow(Meaning::NormalX, -0.02F) || goesBelow(Meaning::NormalY, -0.02F);
+  const TextureMap map = surfaceMaps(texture.maps())[index];
   nlohmann::json json{{"name", map.name},
                       {"cutoff", map.cutoff},
                       {"directX", map.normals == NormalConvention::DirectX},
-                      {"signed", isSigned}};
+                      {"signed", hasSignedNormals(map)}};
   for (const Part& part : partsOf(map)) {
     const bool floats = map.type == SampleType::Float32;
     nlohmann::json entry{{"kind", part.kind()}, {"srgb", part.first == 0 && map.role == MapRole::Color && !floats}};

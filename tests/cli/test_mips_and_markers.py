@@ -72,6 +72,13 @@ def test_float_colour_is_weighted_by_its_opacity_once(premultiplied):
     assert decoded(3)["smoke"][..., :3] == pytest.approx(shown / (1 if premultiplied else mean_mip(alpha, 3)), rel=1e-4)
 
 
+def test_a_premultiplied_cloud_that_darkens_where_it_is_dense_keeps_its_light():
+    alpha = np.exp(-((X - 32) ** 2 + (Y - 32) ** 2) / 400)[..., None]
+    before = save_exr("cloud.exr", np.dstack([alpha * (1 - 0.95 * alpha**0.5) * [0.9, 0.9, 1], alpha]))
+    compress("cloud.exr", *EXACTLY)
+    assert decoded(5)["cloud"] == pytest.approx(mean_mip(before, 5), rel=1e-4)
+
+
 def test_a_premultiplied_cut_out_keeps_its_colour_where_its_coverage_is_restored():
     alpha = np.clip(4 * clouds(SIDE, 1, 0.3) - 3, 0, 1)[..., None]
     save_exr("leaf.exr", alpha * [0.2, 0.6, 0.1, 1])

@@ -78,6 +78,48 @@ TEST(Meanings, AlphaIsOpacityOrDataByNameAndContent) {
   EXPECT_EQ(takenFor("rock_AlbedoTransparency", picture(heights)), "base colour and opacity");
 }
 
+TEST(Meanings, APictureIsNoOtherMapForItsNameAlone) {
+  EXPECT_EQ(takenFor("button_normal", picture()), "base colour?");
+  const auto decal = [](int x, int y, int c) { return c == 3 ? blades(x, y) : c == 2 ? 1 : 1 - blades(x, y) / 2; };
+  EXPECT_EQ(interpret({{{"bolt_normal", paint(32, 32, 4, SampleType::Uint8, decal)}}}).front().role, MapRole::Normal);
+  for (const char* name : {"sign_e", "sunset_glow", "remote_control"}) {
+    EXPECT_EQ(takenFor(name, picture()), "base colour") << name;
+  }
+  EXPECT_EQ(takenFor({{"sign_e", picture()}, {"sign_albedo", picture()}}), "emissive");
+  EXPECT_EQ(takenFor("grass_albedo", picture(heights)), "base colour and data?");
+}
+
+TEST(Meanings, WeightsAndVectorsAreData) {
+  const Image weights = paint(32, 32, 4, SampleType::Uint8, [](int x, int y, int c) {
+    return (c % 2 == 0 ? x / 31.0 : 1 - x / 31.0) * (c < 2 ? blades(x, y) : 1 - blades(x, y));
+  });
+  EXPECT_EQ(takenFor("7", weights), "data");
+  EXPECT_EQ(takenFor("river_flow", packedData()), "data");
+  const auto vectors = [](int x, int y, int c) { return 0.3 * std::sin(0.3 * x + 0.2 * c * y); };
+  EXPECT_EQ(takenFor("7", paint(32, 32, 3, SampleType::Float32, vectors)), "data");
+}
+
+TEST(Meanings, ANameMaySpellOutItsChannels) {
+  for (const auto& [name, meaning] : {std::pair("m_RoughnessMetallicAO", "roughness, metalness and occlusion"),
+                                      {"m_ao_rough_metal", "occlusion, roughness and metalness"},
+                                      {"m_AO_Roughness_Metallic", "occlusion, roughness and metalness"},
+                                      {"m_Metallic-m_Roughness", "data, roughness and metalness?"},
+                                      {"m_metal_rough", "data, roughness and metalness?"}}) {
+    EXPECT_EQ(takenFor({{name, packedData()}, {"m_albedo", picture()}}), meaning) << name;
+  }
+  EXPECT_EQ(interpret({{{"roughness", packedData()}}}).front().meanings[1], Meaning::Roughness);
+  EXPECT_EQ(takenFor("m_Normal_Roughness", bumps(32, 1, 0.3)), "normal and roughness, without Z, OpenGL");
+}
+
+TEST(Meanings, OnlyTheSurfaceHasOpacity) {
+  const Image mask = paint(32, 32, 1, SampleType::Uint8, [](int x, int y, int) { return blades(x, y); });
+  EXPECT_EQ(takenFor({{"ivy_albedo", picture([](int, int) { return 1; })}, {"opacity", mask}}), "base colour and data");
+  EXPECT_EQ(takenFor({{"m_emissive", picture(blades)}, {"m_albedo", picture()}}), "emissive and data");
+  const Image leaves = paint(32, 32, 3, SampleType::Uint8, [](int x, int y, int) { return 0.6 * blades(x, y); });
+  EXPECT_EQ(takenFor({{"ivy_orm", picture(blades)}, {"ivy_albedo", leaves}}),
+            "occlusion, roughness, metalness and opacity, cut off at 0.5?");
+}
+
 TEST(Meanings, OptionsOverrideThem) {
   const auto with = [](const Image& image, const char* option, const char* value) {
     std::vector<SourceMap> maps{{"albedo", image}, {"normal", bumps()}};

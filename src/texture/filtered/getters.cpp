@@ -7,6 +7,7 @@
 #include <functional>
 
 #include "decoder/curve.hpp"
+#include "texture/surface.hpp"
 
 namespace minidxnn::filtered {
 namespace {
@@ -39,7 +40,7 @@ enum Flag { kBaseColorIsSrgb, kEmissiveIsSrgb, kNormalLacksZ, kCutoff };
 /// Where one texture keeps each thing.
 class Slots {
  public:
-  explicit Slots(std::span<const TextureMap> maps) : sources(kFirstChannel), maps_(maps) {
+  explicit Slots(std::span<const TextureMap> maps) : sources(kFirstChannel), maps_(surfaceMaps(maps)) {
     for (const int slot :
          {kBaseColor + 0, kBaseColor + 1, kBaseColor + 2, kNormal + 2, +kOpacity, +kRoughness, +kOcclusion}) {
       sources[slot].bias = 1;
@@ -92,14 +93,12 @@ class Slots {
       if (map == nullptr) continue;
       flags[kNormalLacksZ] = c < 2 ? 1 : 0;
       Source& source = sources[kNormal + c];
-      // Floats may be the components themselves, and then X lies around 0.
-      const TextureChannel& x = sources[kNormal].channel;
-      if (map->type == SampleType::Float32 && x.lowest + x.highest < 0.5F) source = {source.channel};
+      if (hasSignedNormals(*map)) source = {source.channel};
       if (c == 1 && map->normals == NormalConvention::DirectX) source = {source.channel, -source.gain, -source.bias};
     }
   }
 
-  std::span<const TextureMap> maps_;
+  std::vector<TextureMap> maps_;
 };
 
 /// How the getters come by a texture's numbers: as literals, or from its parameters.

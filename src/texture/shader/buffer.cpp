@@ -4,6 +4,7 @@
 
 #include "support/require.hpp"
 #include "support/rounding.hpp"
+#include "texture/surface.hpp"
 
 namespace minidxnn::texture_buffer {
 namespace {
@@ -15,8 +16,8 @@ bool isSrgb(const TextureMap& map, std::size_t channel) {
 }
 
 std::uint32_t normalFlags(const TextureMap& map) {
-  const bool isSigned = std::ranges::any_of(map.channels, [](const TextureChannel& each) { return each.lowest < 0; });
-  return (map.normals == NormalConvention::DirectX ? kDirectXNormalsFlag : 0) | (isSigned ? kSignedNormalsFlag : 0);
+  return (map.normals == NormalConvention::DirectX ? kDirectXNormalsFlag : 0) |
+         (hasSignedNormals(map) ? kSignedNormalsFlag : 0);
 }
 
 }  // namespace
@@ -37,7 +38,7 @@ std::vector<std::byte> Writer::finish(const Texture& texture, std::uint32_t prof
   std::uint32_t channels = 0;
   std::uint32_t flags = texture.edge() == Edge::Clamp ? kClampsFlag : 0;
   std::uint64_t srgb = 0;
-  for (const TextureMap& map : texture.maps()) {
+  for (const TextureMap& map : surfaceMaps(texture.maps())) {
     for (std::size_t c = 0; c < map.channels.size(); ++c) {
       srgb |= static_cast<std::uint64_t>(isSrgb(map, c)) << channels++;
       const Meaning meaning = map.channels[c].meaning;
