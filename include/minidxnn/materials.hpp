@@ -48,7 +48,8 @@ std::vector<MapFile> findMaps(std::span<const std::filesystem::path> inputs, con
 /// findMaps does, and reads only the start of a file whose name does not tell what it is. There may be no material.
 std::vector<MaterialFiles> groupMaterials(std::span<const std::filesystem::path> files, const Note& note = {});
 
-/// Infinity becomes the image's largest value and NaN 0, with a note that starts with `name`.
+/// Infinity becomes the image's largest value. NaN becomes 0, or a marker of no data where a grey image has areas of
+/// it. The note starts with `name`.
 void makeFinite(Image& image, std::string_view name, const Note& note = {});
 
 /// Gives the bytes of a file in place of the disk. It is called from several threads at once.

@@ -53,9 +53,15 @@ void makeFinite(Image& image, std::string_view name, const Note& note) {
   if (count == 0) return;
   float largest = 0;
   for (const float value : samples) largest = std::isfinite(value) ? std::max(largest, std::abs(value)) : largest;
-  for (float& value : samples) value = std::isnan(value) ? 0 : std::clamp(value, -largest, largest);
+  // Areas of NaN in a grey map are where it has no data, as in a survey's heights.
+  const auto gaps = std::count_if(samples.begin(), samples.end(), [](float value) { return std::isnan(value); });
+  const bool marks =
+      image.channels() == 1 && largest > 0 && gaps > std::max<std::ptrdiff_t>(std::ssize(samples) / 256, 64);
+  const float standIn = !marks ? 0 : largest < 3000 ? -9999 : -3.4e38F;
+  for (float& value : samples) value = std::isnan(value) ? standIn : std::clamp(value, -largest, largest);
   if (!note) return;
-  note(fmt::format("{}: {} values are not finite; infinity is taken as its largest value, and NaN as 0", name, count));
+  note(fmt::format("{}: {} values are not finite; infinity is taken as its largest value, and NaN as {:g}", name, count,
+                   standIn));
 }
 
 std::vector<SourceMap> loadMaps(std::span<const MapFile> files, const Note& note, const FileReader& read) {

@@ -1,4 +1,4 @@
-// Finds the files of materials.
+// Finds the files of one material.
 
 #include <algorithm>
 #include <map>
@@ -37,6 +37,17 @@ bool areDecodedFrom(std::span<const NamedMap> maps, std::span<const NamedMap> ot
   return std::ranges::any_of(others, hasCopy) && std::ranges::all_of(maps, isDecoded);
 }
 
+/// Whether `maps` are only pictures of the material in `folder`, which has the maps `others`.
+bool arePreviewsOf(std::span<const NamedMap> maps, const fs::path& folder, std::span<const NamedMap> others) {
+  const bool holdsMaps = lists(" maps tex texture textures ", lowerCase(displayName(folder.filename())));
+  const auto isShown = [&](const NamedMap& map) {
+    return !map.name.wordIsLast && std::ranges::any_of(others, [&](const NamedMap& other) {
+      return other.isBaseColor() && ((holdsMaps && maps.size() == 1) || sameMaterial(map.files.name, other.files.name));
+    });
+  };
+  return std::ranges::all_of(maps, isShown);
+}
+
 /// The folders that may hold the material: `folder` itself, or else those within it. An archive often unpacks with its
 /// maps in one such as "textures", and at most a preview beside that.
 void findHolders(const fs::path& folder, std::map<fs::path, std::vector<NamedMap>>& holders, int depth = 0) {
@@ -44,14 +55,17 @@ void findHolders(const fs::path& folder, std::map<fs::path, std::vector<NamedMap
   const std::vector<fs::path> entries = entriesOf(folder);
   std::vector<NamedMap> own = siftMaps(entries, {});
   std::map<fs::path, std::vector<NamedMap>> inner;
-  if (depth < kDeepest && std::ranges::all_of(own, isDecoded)) {
+  const auto mayYield = [](const NamedMap& map) { return !map.name.wordIsLast || isDecoded(map); };
+  if (depth < kDeepest && std::ranges::all_of(own, mayYield)) {
     for (const fs::path& entry : entries) {
       std::error_code ignored;
       if (fs::is_directory(entry, ignored) && !isAsideFolder(entry)) findHolders(entry, inner, depth + 1);
     }
   }
   if (!own.empty()) {
-    std::erase_if(inner, [&](const auto& holder) { return !areDecodedFrom(own, holder.second); });
+    std::erase_if(inner, [&](const auto& holder) {
+      return !areDecodedFrom(own, holder.second) && !arePreviewsOf(own, holder.first, holder.second);
+    });
     if (inner.empty()) holders[folder] = std::move(own);
   }
   holders.merge(inner);
@@ -78,8 +92,8 @@ std::vector<NamedMap> mapsIn(const fs::path& folder, const Note& note) {
     std::erase(entries, current);
     for (const NamedMap& map : siftMaps(std::move(entries), note)) {
       if (!note) break;
-      note(fmt::format("passing over {}: it was decoded from a texture, and {} holds the originals",
-                       displayName(map.files.file), displayName(holders.front())));
+      note(fmt::format("passing over {}: it {}, and {} holds the originals", displayName(map.files.file),
+                       isDecoded(map) ? "was decoded from a texture" : "is a preview", displayName(holders.front())));
     }
   }
   return siftMaps(entriesOf(current), note);
@@ -105,46 +119,6 @@ void noteSeveralMaterials(std::span<const NamedMap> maps, const Note& note) {
   if (materials.size() < 2 || !note) return;
   note(fmt::format("these are the maps of {} materials, in one texture; `minidxnn build` makes one for each",
                    materials.size()));
-}
-
-/// By the material's comparable name, and the tile.
-using Groups = std::map<std::pair<std::string, int>, std::vector<NamedMap>>;
-
-/// "cloth_col_1" and "cloth_col_2" are the colours of a "cloth" that has no other.
-void joinNumberedColors(Groups& groups) {
-  const auto isColor = [](const NamedMap& map) { return map.isBaseColor(); };
-  Groups joining;
-  for (auto& [key, maps] : groups) {
-    const std::string& name = maps.front().name.material;
-    const std::string unnumbered = comparableName(name.substr(0, name.find_last_not_of("0123456789") + 1));
-    const auto owner = groups.find({unnumbered, key.second});
-    if (owner == groups.end() || !std::all_of(maps.begin(), maps.end(), isColor) ||
-        std::any_of(owner->second.begin(), owner->second.end(), isColor)) {
-      continue;
-    }
-    std::vector<NamedMap>& joined = joining[owner->first];
-    joined.insert(joined.end(), maps.begin(), maps.end());
-    maps.clear();
-  }
-  for (auto& [key, maps] : joining) groups[key].insert(groups[key].end(), maps.begin(), maps.end());
-  std::erase_if(groups, [](const auto& group) { return group.second.empty(); });
-}
-
-/// "leaf_a" goes with the maps of "leaf", unless it has maps of its own or there is a "leaf_b".
-void joinAlphas(Groups& groups) {
-  for (auto& [key, maps] : groups) {
-    if (maps.size() != 1) continue;
-    const std::string& name = maps.front().files.name;
-    const std::string material = comparableName(withoutAlphaLetter(name));
-    const auto owner = groups.find({material, key.second});
-    if (material == comparableName(name) || owner == groups.end() || &owner->second == &maps ||
-        groups.contains({material + 'b', key.second})) {
-      continue;
-    }
-    owner->second.push_back(std::move(maps.front()));
-    maps.clear();
-  }
-  std::erase_if(groups, [](const auto& group) { return group.second.empty(); });
 }
 
 }  // namespace
@@ -181,29 +155,6 @@ std::vector<MapFile> findMaps(std::span<const fs::path> inputs, const Note& note
   files.reserve(maps.size());
   for (NamedMap& map : maps) files.push_back(std::move(map.files));
   return files;
-}
-
-std::vector<MaterialFiles> groupMaterials(std::span<const fs::path> files, const Note& note) {
-  Groups groups;
-  for (NamedMap& map : siftMaps({files.begin(), files.end()}, note)) {
-    // Without a map word, "tile_256" and "tile_512" have nothing in common.
-    if (!map.name.word && map.name.tile == 0 && map.name.resolution % 1024 != 0) map.name.material = map.files.name;
-    groups[{comparableName(map.name.material), map.name.tile}].push_back(std::move(map));
-  }
-  joinNumberedColors(groups);
-  joinAlphas(groups);
-  std::vector<MaterialFiles> materials;
-  for (auto& [key, maps] : groups) {
-    const MapName& name = maps.front().name;
-    // Alone, "rusty_metal" is no map of "rusty", nor "gas_mask" of "gas".
-    const bool everyday = !name.material.empty() && lists(" bump cutout mask ", name.spelling);
-    const bool byChance = maps.size() == 1 && name.tile == 0 && (!name.wordIsLast || name.word->ambiguous || everyday);
-    MaterialFiles& material = materials.emplace_back();
-    material.name = byChance ? maps.front().files.name : name.material;
-    material.tile = key.second;
-    for (NamedMap& map : maps) material.maps.push_back(std::move(map.files));
-  }
-  return materials;
 }
 
 }  // namespace minidxnn

@@ -23,9 +23,9 @@ constexpr std::string_view kIntegerFormats = " png tif tiff tga bmp webp jpg jpe
 constexpr std::string_view kFloatFormats = " exr hdr ";
 /// Leaving one of these out would lose a map, so it is taken for one, and fails to load.
 constexpr std::string_view kOtherFormats =
-    " astc avif basis dds gif heic heif jp2 jxl ktx ktx2 pbm pfm pgm pnm ppm qoi ";
+    " astc avif basis dds gif heic heif jp2 jxl ktx ktx2 pbm pfm pgm pnm ppm qoi r16 r32 ";
 /// These hold the work in progress, unless they are named as a map.
-constexpr std::string_view kDocumentFormats = " afphoto kra psb psd xcf ";
+constexpr std::string_view kDocumentFormats = " afphoto kra psb psd raw xcf ";
 constexpr std::string_view kBackupWords = " autosave backup bak bkp copy old orig temp tmp ";
 constexpr std::string_view kPreviewWords =
     " preview previews screenshot screenshots thumb thumbnail thumbnails thumbs ";
@@ -74,6 +74,7 @@ std::string faultOf(const fs::path& file) {
   if (isHidden(file)) return "it is hidden";
   if (fs::is_directory(file, ignored)) return "it is a folder";
   const std::string extension = extensionOf(file);
+  if (lists(kOtherFormats, extension) && isDecodedImage(file)) return "it was decoded from a texture";
   // A damaged map must be an error, not a missing channel.
   if (isReadableFormat(extension) || lists(kOtherFormats, extension)) return {};
   if (lists(kDocumentFormats, extension) && readMapName(mapNameOf(file)).wordIsLast) return {};
@@ -159,7 +160,35 @@ void attachMips(std::vector<NamedMap>& maps) {
     return true;
   });
   for (NamedMap& map : maps) {
-    for (const auto& [mip, file] : mips[map.files.name]) map.files.mips.push_back(file);
+    // Of a mip in two formats, the one in the map's own.
+    std::map<int, fs::path> chosen;
+    for (const auto& [mip, file] : mips[map.files.name]) {
+      if (!chosen.contains(mip) || file.extension() == map.files.file.extension()) chosen[mip] = file;
+    }
+    for (const auto& [mip, file] : chosen) map.files.mips.push_back(file);
+  }
+}
+
+/// Pictures of one size that differ in a number such as 1024 are not two exports, and it is a part of their names.
+void keepNumbersThatAreNoSizes(std::vector<NamedMap>& maps) {
+  const auto isBare = [](const NamedMap& map) {
+    return map.name.resolution != 0 && readMapName(map.files.name, false).resolution == 0;
+  };
+  std::map<std::pair<std::string, std::string>, std::vector<const NamedMap*>> rivals;
+  for (const NamedMap& map : maps) {
+    if (isBare(map)) rivals[{comparableName(map.name.material), map.name.spelling}].push_back(&map);
+  }
+  std::set<std::string> numbered;
+  for (const auto& [key, each] : rivals) {
+    std::map<std::int64_t, int> resolutions;
+    for (const NamedMap* map : each) {
+      const std::int64_t texels = each.size() > 1 ? texelsIn(map->files.file) : 0;
+      if (texels > 0 && resolutions.emplace(texels, map->name.resolution).first->second != map->name.resolution)
+        numbered.insert(key.first);
+    }
+  }
+  for (NamedMap& map : maps) {
+    if (numbered.contains(comparableName(map.name.material))) map.name = readMapName(map.files.name, false);
   }
 }
 
@@ -234,11 +263,24 @@ void passOverPreviews(std::vector<NamedMap>& maps, const Note& note) {
   });
 }
 
+/// A level of detail that has a base colour of its own, as a billboard does, is a material of its own.
+void separateLods(std::vector<NamedMap>& maps) {
+  std::map<std::string, std::set<int>> colored;
+  for (const NamedMap& map : maps) {
+    if (map.isBaseColor()) colored[comparableName(map.name.material)].insert(map.name.lod);
+  }
+  for (NamedMap& map : maps) {
+    const std::set<int>& lods = colored[comparableName(map.name.material)];
+    if (!lods.contains(map.name.lod) || map.name.lod == *lods.begin()) continue;
+    map.name.material += fmt::format("{}LOD{}", map.name.material.empty() ? "" : "_", map.name.lod);
+  }
+}
+
 /// Maps with the same key are exports of one picture.
 std::string keyOf(const NamedMap& map) {
   const MapName& name = map.name;
   if (!name.wordIsLast) return lowerCase(map.files.name);
-  return fmt::format("{}/{}/{}/{}", comparableName(name.material), name.spelling, name.variant, name.tile);
+  return fmt::format("{}/{}/{}/{}", signedName(name.material), name.spelling, name.variant, name.tile);
 }
 
 /// The lowest is kept. Heights and light gain from more than 8 bits; other maps would only cost more.
@@ -301,11 +343,12 @@ std::vector<NamedMap> nameMaps(std::span<const fs::path> files) {
   for (const fs::path& file : files) maps.push_back({{mapNameOf(file), file}});
   attachMips(maps);
   for (NamedMap& map : maps) map.name = readMapName(map.files.name);
+  keepNumbersThatAreNoSizes(maps);
   readInCompany(maps);
   return maps;
 }
 
-std::vector<NamedMap> siftMaps(std::vector<fs::path> files, const Note& note) {
+std::vector<NamedMap> siftMaps(std::vector<fs::path> files, const Note& note, Lods lods) {
   std::sort(files.begin(), files.end());
   std::erase_if(files, [&](const fs::path& file) {
     const std::string fault = faultOf(file);
@@ -316,6 +359,7 @@ std::vector<NamedMap> siftMaps(std::vector<fs::path> files, const Note& note) {
   std::vector<NamedMap> maps = nameMaps(files);
   passOverBackups(maps, note);
   passOverPreviews(maps, note);
+  if (lods == Lods::Separate) separateLods(maps);
   passOverSecondExports(maps, note);
   return maps;
 }

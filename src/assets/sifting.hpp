@@ -23,8 +23,11 @@ struct NamedMap {
 /// Takes every file for a map, or for a mip of one.
 std::vector<NamedMap> nameMaps(std::span<const std::filesystem::path> files);
 
+/// What becomes of a material's lesser levels of detail.
+enum class Lods { PassOver, Separate };
+
 /// The maps among the files of one folder, in the order of their names. It notes each file that it passes over.
-std::vector<NamedMap> siftMaps(std::vector<std::filesystem::path> files, const Note& note);
+std::vector<NamedMap> siftMaps(std::vector<std::filesystem::path> files, const Note& note, Lods lods = Lods::PassOver);
 
 /// Whether a folder's name says that it holds no maps, as "previews" and ".git" do.
 bool isAsideFolder(const std::filesystem::path& folder);

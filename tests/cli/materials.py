@@ -11,7 +11,7 @@ from PIL import Image
 
 def save(path, values):
     """An 8-bit PNG of values from 0 to 255."""
-    Path(path).parent.mkdir(exist_ok=True)
+    Path(path).parent.mkdir(parents=True, exist_ok=True)
     Image.fromarray(np.squeeze(np.clip(np.round(values), 0, 255).astype(np.uint8))).save(path, "PNG")
     return samples(path)
 

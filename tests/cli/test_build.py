@@ -238,3 +238,11 @@ def test_the_commands_of_the_manual_run(art):
     for command in re.findall(r"^minidxnn ([^#\n]*)", text, re.MULTILINE):
         run(*command.split())
     assert "photos/sky" in index("built") and Path("standard/level.gltf").exists()
+
+
+def test_originals_among_the_outputs_of_another_build_are_built():
+    material("project/chars/src/hero_", 1)
+    build("project/chars/src", output="project/chars")
+    run("decompress", "project/chars/hero.mdxn", "-o", "project/blocks", "--format", "dds")
+    build("project")
+    assert list(index()) == ["chars/src/hero"]

@@ -59,6 +59,14 @@ def test_meanings_come_from_the_slots_and_all_else_is_kept():
     assert "nothing to decompress" in error_of("decompress", "in/car.gltf", "-o", "back")
 
 
+def test_one_image_keeps_every_meaning_that_its_slots_give_it():
+    surface = {"baseColorTexture": {"index": 0}, "metallicRoughnessTexture": {"index": 1}}
+    sign = {"name": "m", "pbrMetallicRoughness": surface, "emissiveTexture": {"index": 0}}
+    write("in/s.gltf", scene([png(1), png(2, "L")], [sign]))
+    build("in")
+    assert {"base-color-r", "emissive-r", "roughness", "metalness"} <= set(sum(meanings("s/m").values(), []))
+
+
 def test_the_alpha_mode_and_the_sampler_are_the_files():
     materials = [
         based("cut", factor=0.5, alphaMode="MASK", alphaCutoff=0.2),

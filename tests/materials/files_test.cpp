@@ -69,6 +69,11 @@ TEST(FindMaps, TakesFoldersAsSitesAndToolsLeaveThem) {
             "x_4K_Albedo.jpg,x_4K_Displacement.exr"},
            {"x_Normal_LOD0.jpg,x_Normal_LOD1.jpg", "x_Normal_LOD0.jpg"},
            {"rock.txt,thumbnail.png,previews/a.png,textures/rock_diff_1k.jpg", "rock_diff_1k.jpg"},
+           {"Wall.png,pack/wall_diff.png,pack/wall_nor_gl.png", "wall_diff.png,wall_nor_gl.png"},
+           {"render.png,textures/wall_diff.png", "wall_diff.png"},
+           {"photo.png,others/wall_diff.png", "photo.png"},
+           {"a.png,a_mip1.jpg,a_mip1.png", "a.png+a_mip1.png"},
+           {"ao.png,height.r16", "ao.png,height.r16"},
            {"M_Normal.png,M_Normal_OpenGL.png,M.psd,M_Height.dds,M_Height.png", "M_Height.png,M_Normal_OpenGL.png"},
            {"ao.png,ao - Copy.png,ao (1).png,ao_old.png,ao.png~,ao.png1", "ao.png"},
            {"brick.png,brick_n.png", "brick.png,brick_n.png"},
@@ -100,6 +105,29 @@ TEST(GroupMaterials, GoesByWhatTheNamesShareAndByTile) {
   EXPECT_THAT(Download("a_u1_v1.png,a_u2_v2.png").materials(), ElementsAre("a 1001: 1", "a 1012: 1"));
   EXPECT_THAT(Download("c_07_col_1_1k.png,c_07_col_2_1k.png,c_07_nor_gl_1k.png").materials(), ElementsAre("c_07: 3"));
   EXPECT_THAT(Download("basecolor.png,normal.png").materials(), ElementsAre(": 2"));
+}
+
+TEST(GroupMaterials, NeitherDropsNorStacksPicturesWhoseNamesAreAlike) {
+  for (const char* names :
+       {"t_0_512_height.png,t_512_0_height.png,t_256_512_height.png,t_1024_512_height.png",
+        "t_-1_0_albedo.png,t_1_0_albedo.jpg,t_0_-1_albedo.png,t_0_1_albedo.png",
+        "city_1024_albedo.png,city_2048_albedo.png,heart.png,heart+.png",
+        "tree_LOD0_albedo.png,tree_LOD3_albedo.png,arrow_e.png,arrow_n.png",
+        "crate_c.png,crate_d.png,crate_e.png,crate_h.png", "box_d.png,box_l.png,box_r.png,box_u.png"}) {
+    EXPECT_THAT(Download(names).materials(),
+                testing::AllOf(testing::SizeIs(4), testing::Each(testing::EndsWith(": 1"))))
+        << names;
+  }
+  EXPECT_THAT(Download("T_Wall_D.png,T_Wall_E.png,T_Wall_N.png,T_Wall_R.png").materials(), ElementsAre("T_Wall: 4"));
+  EXPECT_THAT(Download("x_Albedo.png,x_Normal_LOD0.png,x_Normal_LOD1.png").materials(), ElementsAre("x: 2"));
+  EXPECT_THAT(Download("wall-01_albedo.png,wall_01_ao_rough_metal.png").materials(), ElementsAre("wall-01: 2"));
+}
+
+TEST(LoadMaps, AreasOfNanInAGreyMapBecomeMarkersOfNoData) {
+  Image image = paint(32, 32, 1, SampleType::Float32, [](int x, int, int) { return x < 8 ? NAN : 2000.0 + x; });
+  makeFinite(image, "heights");
+  EXPECT_EQ(image.row(0)[7], -9999);
+  EXPECT_EQ(image.row(0)[8], 2008);
 }
 
 TEST(LoadMaps, ReadsMipsSetsOptionsAndMakesValuesFinite) {

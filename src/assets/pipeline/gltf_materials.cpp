@@ -1,6 +1,7 @@
 #include "assets/pipeline/gltf_materials.hpp"
 
 #include "texture/names.hpp"
+#include "texture/samples.hpp"
 
 namespace minidxnn::pipeline {
 namespace {
@@ -52,10 +53,13 @@ void addOpacity(const Json& material, const Json& owner, const std::string& slot
   if (cutoff <= 0) usage.meanings[3] = Meaning::Data;
 }
 
-/// Lets one map serve another slot too, as when occlusion lies beside roughness. False if they need different mips.
+/// Lets one map serve another slot too, as when occlusion lies beside roughness. False if they need different mips, or
+/// give one channel two meanings.
 bool absorb(Usage& usage, const Usage& other) {
   if (usage.role && other.role && usage.role != other.role) return false;
   if (usage.readsAlpha && other.readsAlpha && usage.meanings[3] != other.meanings[3]) return false;
+  const auto agree = [](Meaning a, Meaning b) { return a == b || a == Meaning::Data || b == Meaning::Data; };
+  if (!std::ranges::equal(usage.meanings, other.meanings, agree)) return false;
   if (!usage.role) usage.role = other.role;
   usage.readsAlpha |= other.readsAlpha;
   usage.cutoff = std::max(usage.cutoff, other.cutoff);
@@ -164,9 +168,22 @@ Meaning greyMeaning(const std::array<Meaning, 4>& meanings) {
     case EmissiveR: return EmissiveGrey;
     case SpecularR: return SpecularGrey;
     case NormalX: return Data;
-    case Data: return meanings[1];
     default: return meanings[0];
   }
+}
+
+/// Equal channels cost one, so this costs nothing.
+Image withThreeColors(const Image& grey) {
+  const int channels = grey.channels() + 2;
+  Image image(grey.width(), grey.height(), channels, grey.type());
+  std::vector<float> row(grey.width());
+  for (int y = 0; y < grey.height(); ++y) {
+    for (int c = 0; c < channels; ++c) {
+      readChannel(grey, y, c / 3, row.data());
+      writeChannel(image, y, c, row.data());
+    }
+  }
+  return image;
 }
 
 }  // namespace
@@ -215,6 +232,8 @@ std::vector<SceneTexture> texturesOf(const GltfFile& scene, const std::function<
 
 void applyUsage(const Json& usage, SourceMap& map) {
   const auto meanings = usage.at("meanings").get<std::array<Meaning, 4>>();
+  // One grey is both roughness and metalness.
+  if (map.image.channels() < 3 && meanings[2] == Meaning::Metalness) map.image = withThreeColors(map.image);
   const bool grey = map.image.channels() < 3;
   const bool hasAlpha = map.image.channels() % 2 == 0;
   map.role = usage.at("role").get<MapRole>();

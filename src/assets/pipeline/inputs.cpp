@@ -91,6 +91,8 @@ class Search {
                                       fmt::format("{}: cannot be read: {}", displayName(folder), error.message())});
     }
 
+    passOverOutputs(folder, entries);
+
     // A folder that comes with a scene is somebody else's, as the scene is.
     withScene |= std::ranges::any_of(entries, [](const auto& entry) { return isSceneFile(entry.first); });
     const std::size_t here = loose_.size();
@@ -105,10 +107,19 @@ class Search {
         isSceneFile(path) ? addScene(path, name) : loose_[here].files.push_back(path);
       } else if (isAsideFolder(path)) {
         tell(fmt::format("passing over {}: its name says that it holds no maps", displayName(path)));
-      } else if (!isFolder(path / kStateFolder)) {
+      } else {
         walk(path, joinedName(name, portableName(own)), depth + 1, withScene);
       }
     }
+  }
+
+  /// What another build wrote is no input, but originals may lie among it.
+  void passOverOutputs(const fs::path& folder, std::map<fs::path, bool>& entries) {
+    if (isFolder(folder / kStateFolder)) {
+      for (const std::string& file : OutputFolder(folder, /*dryRun=*/true, /*force=*/false).files())
+        built_.insert(folder / pathOf(file));
+    }
+    std::erase_if(entries, [&](const auto& entry) { return built_.contains(entry.first); });
   }
 
   bool leadsOutside(const fs::path& path) {
@@ -177,6 +188,7 @@ class Search {
   fs::path output_;
   std::set<fs::path> seen_;  ///< Folders and scenes, so that a link or a repeated input adds nothing.
   std::set<fs::path> claimed_;
+  std::set<fs::path> built_;
   std::vector<LooseFiles> loose_;
   std::size_t searched_ = 0;
   UniqueNames materialNames_;

@@ -118,6 +118,13 @@ std::optional<OutputFolder::Record> OutputFolder::current(const std::string& fil
   return *match;
 }
 
+std::vector<std::string> OutputFolder::files() const {
+  std::vector<std::string> names;
+  names.reserve(records_.size());
+  for (const auto& [file, records] : records_) names.push_back(file);
+  return names;
+}
+
 Json OutputFolder::lastAbout(const std::string& file) {
   const std::lock_guard lock(mutex_);
   const auto entry = records_.find(file);

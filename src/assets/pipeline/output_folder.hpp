@@ -36,6 +36,8 @@ class OutputFolder {
   /// Reads an image's file only if it may have changed since an earlier build did. Throws FileError.
   ImageIdentity identityOf(const PlannedImage& image);
 
+  /// All that builds have put here, whatever has become of them.
+  std::vector<std::string> files() const;
   /// What was said of a file when it was last put here, whatever has become of it; or null.
   Json lastAbout(const std::string& file);
   /// The same if the file is still as it was put, and otherwise null.

@@ -1,0 +1,128 @@
+// Sorts the files of a folder into materials.
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "assets/sifting.hpp"
+
+namespace minidxnn {
+namespace {
+
+/// By the material's comparable name, and the tile.
+using Groups = std::map<std::pair<std::string, int>, std::vector<NamedMap>>;
+
+/// "cloth_col_1" and "cloth_col_2" are the colours of a "cloth" that has no other.
+void joinNumberedColors(Groups& groups) {
+  const auto isColor = [](const NamedMap& map) { return map.isBaseColor(); };
+  Groups joining;
+  for (auto& [key, maps] : groups) {
+    const std::string& name = maps.front().name.material;
+    const std::string unnumbered = comparableName(name.substr(0, name.find_last_not_of("0123456789") + 1));
+    const auto owner = groups.find({unnumbered, key.second});
+    if (owner == groups.end() || !std::all_of(maps.begin(), maps.end(), isColor) ||
+        std::any_of(owner->second.begin(), owner->second.end(), isColor)) {
+      continue;
+    }
+    std::vector<NamedMap>& joined = joining[owner->first];
+    joined.insert(joined.end(), maps.begin(), maps.end());
+    maps.clear();
+  }
+  for (auto& [key, maps] : joining) groups[key].insert(groups[key].end(), maps.begin(), maps.end());
+  std::erase_if(groups, [](const auto& group) { return group.second.empty(); });
+}
+
+/// "leaf_a" goes with the maps of "leaf", unless it has maps of its own or there is a "leaf_b".
+void joinAlphas(Groups& groups) {
+  for (auto& [key, maps] : groups) {
+    if (maps.size() != 1) continue;
+    const std::string& name = maps.front().files.name;
+    const std::string material = comparableName(withoutAlphaLetter(name));
+    const auto owner = groups.find({material, key.second});
+    if (material == comparableName(name) || owner == groups.end() || &owner->second == &maps ||
+        groups.contains({material + 'b', key.second})) {
+      continue;
+    }
+    owner->second.push_back(std::move(maps.front()));
+    maps.clear();
+  }
+  std::erase_if(groups, [](const auto& group) { return group.second.empty(); });
+}
+
+/// The last word of a name, if that is one letter; otherwise 0.
+char letterOf(const NamedMap& map) {
+  const std::string name = lowerCase(map.files.name);
+  const bool lone = name.size() > 2 && name.back() >= 'a' && name.back() <= 'z' &&
+                    std::string_view(" _-.").find(name[name.size() - 2]) != std::string_view::npos;
+  return lone ? name.back() : '\0';
+}
+
+/// "crate_c" and "crate_d" are no maps of "crate" among "crate_a" and "crate_b", nor are a sky box's faces or the
+/// points of the compass. Nor do letters make a material where none of them is its colour.
+void readSeries(std::vector<NamedMap>& maps) {
+  const auto stemOf = [](const NamedMap& map) {
+    return comparableName(map.files.name.substr(0, map.files.name.size() - 2));
+  };
+  std::map<std::string, std::string> letters;
+  std::set<std::string> vouched;
+  for (const NamedMap& map : maps) {
+    if (letterOf(map) != '\0') letters[stemOf(map)] += letterOf(map);
+    if (letterOf(map) == '\0') vouched.insert(comparableName(map.name.material));
+  }
+  for (NamedMap& map : maps) {
+    if (letterOf(map) == '\0') continue;
+    const std::string& seen = letters[stemOf(map)];
+    const auto has = [&](std::string_view all) {
+      return std::ranges::all_of(all, [&](char letter) { return seen.find(letter) != seen.npos; });
+    };
+    const bool series = has("ab") || has("cd") || has("lr") || has("ew") ||
+                        (!has("c") && !has("d") && !has("r") && !vouched.contains(stemOf(map)));
+    if (series) map.name = {.material = map.files.name};
+  }
+}
+
+/// Names that compare as equal are of two materials if they name a map twice, as "tile_-1_ao" and "tile_1_ao" do.
+void splitBySigns(Groups& groups) {
+  Groups split;
+  std::erase_if(groups, [&](const auto& group) {
+    const auto signsOf = [](const NamedMap& map) {
+      return signedName(map.name.material) + (map.name.word || !map.files.name.ends_with('+') ? "" : "+");
+    };
+    std::map<std::string, std::set<std::string>> signs;
+    for (const NamedMap& map : group.second) signs[map.name.spelling].insert(signsOf(map));
+    if (std::ranges::none_of(signs, [](const auto& each) { return each.second.size() > 1; })) return false;
+    for (const NamedMap& map : group.second) split[{signsOf(map), group.first.second}].push_back(map);
+    return true;
+  });
+  groups.merge(split);
+}
+
+}  // namespace
+
+std::vector<MaterialFiles> groupMaterials(std::span<const std::filesystem::path> files, const Note& note) {
+  Groups groups;
+  std::vector<NamedMap> sifted = siftMaps({files.begin(), files.end()}, note, Lods::Separate);
+  readSeries(sifted);
+  for (NamedMap& map : sifted) {
+    // Without a map word, "tile_256" and "tile_512" have nothing in common.
+    if (!map.name.word && map.name.tile == 0 && map.name.resolution % 1024 != 0) map.name.material = map.files.name;
+    groups[{comparableName(map.name.material), map.name.tile}].push_back(std::move(map));
+  }
+  splitBySigns(groups);
+  joinNumberedColors(groups);
+  joinAlphas(groups);
+  std::vector<MaterialFiles> materials;
+  for (auto& [key, maps] : groups) {
+    const MapName& name = maps.front().name;
+    // Alone, "rusty_metal" is no map of "rusty", nor "gas_mask" of "gas".
+    const bool everyday = !name.material.empty() && lists(" bump cutout mask ", name.spelling);
+    const bool byChance = maps.size() == 1 && name.tile == 0 && (!name.wordIsLast || name.word->ambiguous || everyday);
+    MaterialFiles& material = materials.emplace_back();
+    material.name = byChance ? maps.front().files.name : name.material;
+    material.tile = key.second;
+    for (NamedMap& map : maps) material.maps.push_back(std::move(map.files));
+  }
+  return materials;
+}
+
+}  // namespace minidxnn
