@@ -1,14 +1,18 @@
 // The block format that suits a map. docs/decoder.md has the table.
 
+#include "decoder/block_choice.hpp"
+
 #include <algorithm>
 #include <span>
 
-#include "minidxnn/decoder.h"
+#include "decoder/tiled_texture.hpp"
 
 namespace minidxnn::decoder {
 namespace {
 
 using Channels = std::span<const mdxn_channel>;
+
+constexpr float kLargestHalf = 65504;
 
 bool liesWithin(const mdxn_channel& channel, float lowest, float highest) {
   return channel.lowest >= lowest && channel.highest <= highest;
@@ -48,15 +52,14 @@ int indexOfMeaning(Channels channels, mdxn_meaning meaning) {
   return found == channels.end() ? -1 : static_cast<int>(found - channels.begin());
 }
 
-mdxn_block_format formatOfColor(const mdxn_map& map, Channels channels) {
+mdxn_block_format formatOfColor(const mdxn_texture& texture, const mdxn_map& map, Channels channels) {
   if (map.type != MDXN_FLOAT32) return MDXN_BC7;
-  constexpr float kLargestHalf = 65504;
   const bool hasAlpha = channels.size() % 2 == 0 && !isOpaque(channels.back());
   // Filters leave HDR images a few values just below 0, which stand for no light.
   const bool fits = std::all_of(channels.begin(), channels.end(), [](const mdxn_channel& channel) {
     return liesWithin(channel, -std::max(channel.highest, 0.0F) / 1024, kLargestHalf);
   });
-  return fits && !hasAlpha ? MDXN_BC6H : MDXN_NO_BLOCKS;
+  return fits && !hasAlpha && !outgrowsHalves(texture, map) ? MDXN_BC6H : MDXN_NO_BLOCKS;
 }
 
 mdxn_block_format formatOfData(const mdxn_map& map, Channels channels) {
@@ -67,6 +70,28 @@ mdxn_block_format formatOfData(const mdxn_map& map, Channels channels) {
 }
 
 }  // namespace
+
+bool outgrowsHalves(const mdxn_texture& texture, const mdxn_map& map) {
+  const mdxn_info& info = texture.info;
+  if (!allLieWithin({info.channels + map.first_channel, map.channel_count}, -kLargestHalf, kLargestHalf)) return true;
+  const TiledTexture* tiled = tiledTexture(texture);
+  if (tiled == nullptr || map.type != MDXN_FLOAT32) return false;
+  const auto isHuge = [](float value) { return value > kLargestHalf || value < -kLargestHalf; };
+  const StoredMip& mip = tiled->mips[info.first_mip];
+  for (std::size_t index = 0; index < mip.patchCount(); ++index) {
+    const StoredPatch patch = mip.patch(index);
+    if (patch.place % MDXN_MAX_CHANNELS - map.first_channel < map.channel_count && isHuge(patch.value)) return true;
+  }
+  const std::size_t texels = info.first_mip < tiled->codedMips ? 0 : std::size_t{mip.width} * mip.height;
+  for (std::uint32_t channel = map.first_channel; channel < map.first_channel + map.channel_count; ++channel) {
+    const int output = texture.curves[channel].output;
+    for (std::size_t i = 0; output >= 0 && i < texels; ++i) {
+      if (isHuge(load<float>(mip.plain.data() + tiled->outputs[output].bytesBefore * texels + 4 * i))) return true;
+    }
+  }
+  return false;
+}
+
 }  // namespace minidxnn::decoder
 
 mdxn_block_output mdxn_map_block_output(const mdxn_texture* texture, uint32_t map, void* data, size_t size) {
@@ -86,7 +111,7 @@ mdxn_block_output mdxn_map_block_output(const mdxn_texture* texture, uint32_t ma
     // No format of one channel is sRGB, so grey fills three.
     if (count < 3) output.channels[1] = output.channels[2] = first;
     if (count == 2) output.channels[3] = first + 1;
-    output.format = formatOfColor(described, channels);
+    output.format = formatOfColor(*texture, described, channels);
     output.srgb = described.type != MDXN_FLOAT32 ? 1 : 0;
   } else {
     output.format = formatOfData(described, channels);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "decoder/block_choice.hpp"
 #include "image/gpu_formats.hpp"
 #include "minidxnn/blocks.hpp"
 #include "support/require.hpp"
@@ -9,18 +10,14 @@
 namespace minidxnn {
 namespace {
 
-GpuFormat plainFormatOf(const TextureMap& map, Blocks blocks) {
+GpuFormat plainFormatOf(const TextureMap& map, Blocks blocks, bool fitsHalves) {
   const bool color = map.role == MapRole::Color;
   const bool single = map.channels.size() == 1 && !color;
   if (map.type == SampleType::Uint8) return single ? GpuFormat::R8 : GpuFormat::Rgba8;
   if (map.type == SampleType::Uint16)
     return single ? GpuFormat::R16 : color ? GpuFormat::Rgba16Float : GpuFormat::Rgba16;
   if (single) return GpuFormat::R32Float;
-  const auto fitsHalf = [](const TextureChannel& channel) {
-    return std::max(-channel.lowest, channel.highest) <= 65504;
-  };
-  const bool halves =
-      blocks != Blocks::Plain && map.role != MapRole::Data && std::ranges::all_of(map.channels, fitsHalf);
+  const bool halves = blocks != Blocks::Plain && map.role != MapRole::Data && fitsHalves;
   return halves ? GpuFormat::Rgba16Float : GpuFormat::Rgba32Float;
 }
 
@@ -31,7 +28,7 @@ GpuFormat smallFormatOf(const TextureMap& map, const mdxn_block_output& suited) 
   return cutOut ? GpuFormat::Bc1Cutout : GpuFormat::Bc7;
 }
 
-GpuFormat formatOf(const TextureMap& map, const mdxn_block_output& suited, Blocks blocks) {
+GpuFormat formatOf(const TextureMap& map, const mdxn_block_output& suited, Blocks blocks, bool fitsHalves) {
   mdxn_block_format format = blocks == Blocks::Plain ? MDXN_NO_BLOCKS : suited.format;
   if (blocks == Blocks::Bc7 || blocks == Blocks::Bc1) {
     if (format == MDXN_NO_BLOCKS && map.type != SampleType::Float32) {
@@ -44,7 +41,7 @@ GpuFormat formatOf(const TextureMap& map, const mdxn_block_output& suited, Block
     case MDXN_BC5: return GpuFormat::Bc5;
     case MDXN_BC6H: return GpuFormat::Bc6h;
     case MDXN_BC7: return blocks == Blocks::Bc1 ? smallFormatOf(map, suited) : GpuFormat::Bc7;
-    default: return plainFormatOf(map, blocks);
+    default: return plainFormatOf(map, blocks, fitsHalves);
   }
 }
 
@@ -54,7 +51,8 @@ GpuLayout gpuLayoutOf(const Texture& texture, std::size_t map, Blocks blocks) {
   requireRange<std::size_t>("the map", map, 0, texture.maps().size() - 1);
   const auto index = static_cast<std::uint32_t>(map);
   const mdxn_block_output suited = mdxn_map_block_output(texture.handle(), index, nullptr, 0);
-  GpuLayout layout{formatOf(texture.maps()[map], suited, blocks), suited.srgb != 0};
+  const bool fitsHalves = !decoder::outgrowsHalves(*texture.handle(), mdxn_describe(texture.handle())->maps[map]);
+  GpuLayout layout{formatOf(texture.maps()[map], suited, blocks, fitsHalves), suited.srgb != 0};
   // Only BC5 moves a normal's channels.
   const mdxn_output stored = mdxn_map_output(texture.handle(), index, nullptr, 0);
   const bool asStored = suited.format == MDXN_BC5 && layout.format != GpuFormat::Bc5;

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "minidxnn/decoder.h"
+
+namespace minidxnn::decoder {
+
+/// Whether a float map has a value that halves cannot hold. An outlier, such as a sun, counts if the largest mip that
+/// was loaded has it.
+bool outgrowsHalves(const mdxn_texture& texture, const mdxn_map& map);
+
+}  // namespace minidxnn::decoder
