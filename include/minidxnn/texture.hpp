@@ -103,7 +103,7 @@ class Texture {
   /// part of the texture's own file was read.
   void save(const std::filesystem::path& path, const OutputOptions& output = {}) const;
   /// Throws the FileError that save would, so that a bad path is found before the work is done.
-  /// A texture replaces another only if they share the name of a map, which is checked if `mapNames` are given.
+  /// A texture replaces another only if one has all the other's maps, which is checked if `mapNames` are given.
   static void checkWritable(const std::filesystem::path& path, const OutputOptions& options = {},
                             std::span<const std::string> mapNames = {});
   /// Those that it was made from, which save writes.

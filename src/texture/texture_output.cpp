@@ -16,8 +16,10 @@ void Texture::checkWritable(const std::filesystem::path& path, const OutputOptio
     return;  // There is none, or it is damaged.
   }
   const auto isKept = [&](const TextureMap& map) { return std::count(mapNames.begin(), mapNames.end(), map.name) > 0; };
-  if (std::none_of(earlier.begin(), earlier.end(), isKept)) {
-    refuseToReplace(path, "is a texture of other maps, such as \"" + earlier.front().name + '"');
+  // Maps may be added or left out. With one in place of another it is another material, which shares the rest.
+  const auto gone = std::ranges::find_if_not(earlier, isKept);
+  if (gone != earlier.end() && std::ranges::count_if(earlier, isKept) < std::ssize(mapNames)) {
+    refuseToReplace(path, "is a texture of other maps, such as \"" + gone->name + '"');
   }
 }
 

@@ -31,6 +31,14 @@ def small(in_a_new_folder):
     compress("small", output="t.mdxn")
 
 
+def test_a_texture_is_not_replaced_by_another_material_that_shares_a_map():
+    for name in ("red_albedo", "blue_albedo", "shared_ao"):
+        Image.new("RGB", (4, 4), "grey").save(f"{name}.png")
+    run("compress", "red_albedo.png", "-o", "red.mdxn", *QUICK)
+    run("compress", "red_albedo.png", "shared_ao.png", "-o", "red.mdxn", *QUICK)
+    assert_refused_until_forced("compress", "blue_albedo.png", "shared_ao.png", "-o", "red.mdxn", *QUICK)
+
+
 def test_decompress_keeps_a_master_of_another_size():
     Path("art").mkdir()
     waves("RGB", 8, 8).save("art/basecolor.png")
