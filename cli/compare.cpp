@@ -40,11 +40,12 @@ bool reachesFloors(std::span<const SourceMap> maps, std::span<const MipQuality> 
   bool reached = true;
   for (std::size_t index = 0; index < maps.size(); ++index) {
     const auto worst = std::min_element(mips.begin(), mips.end(), [&](const MipQuality& a, const MipQuality& b) {
-      return a.mapPsnr[index] < b.mapPsnr[index];
+      return a.mapErrors[index].strictPsnr < b.mapErrors[index].strictPsnr;
     });
-    if (worst->mapPsnr[index] >= floors[index]) continue;
-    note("minidxnn: {} has {} at mip {}, but must have {} dB", maps[index].name, describePsnr(worst->mapPsnr[index]),
-         worst - mips.begin(), floors[index]);
+    if (worst->mapErrors[index].strictPsnr >= floors[index]) continue;
+    const double strict = worst->mapErrors[index].strictPsnr;
+    note("minidxnn: {} has {} at mip {}{}, but must have {} dB", maps[index].name, describePsnr(strict),
+         worst - mips.begin(), strict < worst->mapPsnr[index] - 0.005 ? kStrictly : "", floors[index]);
     reached = false;
   }
   return reached;
@@ -69,8 +70,8 @@ void printQualityTable(const Texture& texture, std::span<const SourceMap> maps, 
 /// What PSNR hides: a table for each map.
 void printErrors(const std::string& name, std::size_t index, std::span<const MipQuality> mips) {
   const MapErrors& first = mips.front().mapErrors[index];
-  fmt::print("\n{}\nmip  largest error{}{}\n", name, first.meanAngle ? "  mean angle  largest angle" : "",
-             first.coverage ? "  coverage  original's" : "");
+  fmt::print("\n{}{}\nmip  largest error{}{}\n", name, describeStrictPsnr(mips.front(), index),
+             first.meanAngle ? "  mean angle  largest angle" : "", first.coverage ? "  coverage  original's" : "");
   for (std::size_t mip = 0; mip < mips.size(); ++mip) {
     const MapErrors& errors = mips[mip].mapErrors[index];
     fmt::print("{:>3}  {:>13.5g}", mip, errors.largest);

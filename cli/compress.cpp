@@ -137,8 +137,10 @@ void runCompress(const CompressFlags& flags) {
     fmt::print("{}\n", json.dump(2));
     return;
   }
-  for (std::size_t index = 0; index < maps.size() && maps.size() > 1; ++index) {
-    fmt::print("{:>9}  {}\n", describePsnr(quality[0].mapPsnr[index]), maps[index].name);
+  for (std::size_t index = 0; index < maps.size(); ++index) {
+    const std::string strict = describeStrictPsnr(quality[0], index);
+    if (maps.size() == 1 && strict.empty()) break;
+    fmt::print("{:>9}  {}{}\n", describePsnr(quality[0].mapPsnr[index]), maps[index].name, strict);
   }
   fmt::print("{}\n", describeWorst(maps, quality));
   fmt::print("{}: {}, {:.1f} s on {}, PSNR {}\n", printable(flags.output), describeSize(texture), seconds,

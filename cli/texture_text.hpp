@@ -40,6 +40,15 @@ inline std::string describeSamples(SampleType type, std::size_t channels) {
 
 inline std::string describePsnr(double psnr) { return std::isinf(psnr) ? "exact" : fmt::format("{:.2f} dB", psnr); }
 
+inline constexpr const char* kStrictly = " without constant channels and clear texels";
+
+/// Follows a map's name where constant channels or clear texels raise its PSNR by a decibel or more.
+inline std::string describeStrictPsnr(const MipQuality& mip, std::size_t map) {
+  const double strict = mip.mapErrors[map].strictPsnr;
+  if (std::isinf(strict) || strict > mip.mapPsnr[map] - 1) return {};
+  return fmt::format(" ({}{})", describePsnr(strict), kStrictly);
+}
+
 inline double bitsPerTexel(const Texture& texture) {
   return 8 * static_cast<double>(texture.fileSize()) / texture.width() / texture.height();
 }
@@ -90,6 +99,7 @@ inline void addQuality(nlohmann::ordered_json& json, const Texture& texture, std
     for (const MipQuality& mip : mips) {
       const MapErrors& errors = mip.mapErrors[index];
       add("psnr", mip.mapPsnr[index]);
+      add("strict_psnr", errors.strictPsnr);
       add("largest_error", errors.largest);
       add("mean_angle", errors.meanAngle);
       add("largest_angle", errors.largestAngle);

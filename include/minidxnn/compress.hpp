@@ -127,6 +127,8 @@ struct MapErrors {
   /// The share of texels that pass the alpha test. Only a map with opacity has them.
   std::optional<double> coverage;
   std::optional<double> originalCoverage;
+  /// The map's PSNR without what thins its error out: constant channels, and texels of opacity 0. Floors apply to this.
+  double strictPsnr = 0;
 };
 
 /// PSNR is in decibels, and infinite where there is no error. docs/texture.md defines the peak of a float map.

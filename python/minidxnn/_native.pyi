@@ -91,7 +91,7 @@ class TextureDecoder:
 
 _Note: TypeAlias = Callable[[bytes], None]
 _Options: TypeAlias = list[tuple[str, str]]
-_Errors: TypeAlias = tuple[float, float | None, float | None, float | None, float | None]
+_Errors: TypeAlias = tuple[float, float | None, float | None, float | None, float | None, float]
 
 def find_maps(inputs: list[Path], note: _Note, /) -> list[tuple[str, Path, list[Path]]]: ...
 

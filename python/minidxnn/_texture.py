@@ -56,6 +56,8 @@ class MapErrors:
     coverage: float | None
     """The share of texels that pass the alpha test, for a map with opacity."""
     original_coverage: float | None
+    strict_psnr: float
+    """The PSNR without constant channels and texels of opacity 0, which thin the error out. Floors apply to this."""
 
 
 @dataclass(frozen=True)

@@ -66,14 +66,15 @@ Texture compressMaterial(const Material& material, const Device& device, std::op
 auto compareMaterial(const Material& material, const Device& device, const Texture& texture, std::string_view title,
                      const std::optional<std::filesystem::path>& report, const Paths& sources, bool force) {
   using Figure = std::optional<double>;
-  using Errors = std::vector<std::tuple<double, Figure, Figure, Figure, Figure>>;
+  using Errors = std::vector<std::tuple<double, Figure, Figure, Figure, Figure, double>>;
   std::vector<std::tuple<double, std::vector<double>, Errors>> mips;
   for (const MipQuality& mip :
        report ? writeQualityReport(device, texture, material.maps, title, *report, {sources, force})
               : measureQuality(device, texture, material.maps)) {
     Errors errors;
     for (const MapErrors& map : mip.mapErrors) {
-      errors.emplace_back(map.largest, map.meanAngle, map.largestAngle, map.coverage, map.originalCoverage);
+      errors.emplace_back(map.largest, map.meanAngle, map.largestAngle, map.coverage, map.originalCoverage,
+                          map.strictPsnr);
     }
     mips.emplace_back(mip.psnr, mip.mapPsnr, errors);
   }

@@ -21,6 +21,12 @@ using encoder::Request;
 constexpr double kIntegerCeiling = 54;
 constexpr int kAttempts = 4;
 
+/// The decibels that constant channels add to a map's PSNR. Training counts them, and a floor does not.
+double dilutionOf(const TextureMap& map) {
+  const auto varying = std::ranges::count_if(map.channels, [](const TextureChannel& each) { return each.output >= 0; });
+  return varying == 0 ? 0 : 10 * std::log10(static_cast<double>(map.channels.size()) / static_cast<double>(varying));
+}
+
 /// Turns what the user asks for into runs of the encoder. One is nearly always enough.
 class Search {
  public:
@@ -49,7 +55,8 @@ class Search {
     if (plainSize <= std::min(request.budget.value_or(leastSize + 512), cap_) || leastSize > cap_)
       return plain(request.integer);
 
-    double reserve = encoder_.hasMasks() ? std::min(kMaskShare * cap_, cap_ - leastSize) : 0;
+    const bool patched = encoder_.hasMasks() || std::ranges::any_of(material_.maps(), encoder::isLight);
+    double reserve = patched ? std::min(kMaskShare * cap_, cap_ - leastSize) : 0;
     if (!std::isfinite(cap_)) reserve = 0;
     std::optional<Texture> generous;  // Above every floor, and by too much.
     for (int attempt = 1;; ++attempt) {
@@ -94,7 +101,7 @@ class Search {
   }
 
  private:
-  /// What is kept back at first for the patches of masks.
+  /// What is kept back at first for the patches of masks and lamps.
   static constexpr double kMaskShare = 0.01;
 
   struct Shortfall {
@@ -117,7 +124,7 @@ class Search {
       require(options_.network != NetworkType::Integer || map.type != SampleType::Float32,
               "{} has float samples, which an integer network cannot give", map.name);
       if (map.type != SampleType::Uint8 || floors_[index] > kIntegerCeiling) request.integer = false;
-      const double margin = material_.psnrFloor(index) ? kMargin : kPrecisionMargin;
+      const double margin = material_.psnrFloor(index) ? kMargin + dilutionOf(map) : kPrecisionMargin;
       request.floors.push_back(floors_[index] ? std::optional(*floors_[index] + margin) : std::nullopt);
       everyMapHasOne &= material_.psnrFloor(index).has_value();
     }
@@ -143,7 +150,11 @@ class Search {
   /// Aims higher for each map that is below its floor, and returns the one that is furthest below.
   std::optional<Shortfall> raiseAims(const Texture& texture, Request& request) {
     if (std::none_of(floors_.begin(), floors_.end(), [](const auto& floor) { return floor.has_value(); })) return {};
-    reached_ = compareMips(encoder::judgeFor(device_), texture, maps_, 1).front().mapPsnr;
+    const MipQuality quality = compareMips(encoder::judgeFor(device_), texture, maps_, 1).front();
+    reached_ = quality.mapPsnr;
+    for (std::size_t map = 0; map < maps_.size(); ++map) {
+      if (material_.psnrFloor(map)) reached_[map] = quality.mapErrors[map].strictPsnr;
+    }
     std::optional<Shortfall> worst;
     for (std::size_t map = 0; map < maps_.size(); ++map) {
       // A draft only aims at the precision that nobody asked for.

@@ -56,6 +56,7 @@ class Judge {
     if (opacity_ >= 0 && isConstant(*original.image, opacity_)) opacity_ = -1;
     for (int c = 0; c < original.image->channels(); ++c) {
       data_.push_back(noDataOf(*original.image, c, original.meaning.role).value_or(NoData{}).data);
+      varying_ += isConstant(*original.image, c) ? 0 : 1;
     }
   }
 
@@ -64,30 +65,37 @@ class Judge {
     MapErrors errors;
   };
 
-  Verdict operator()(const Image& before, const Image& after, int threads) const {
+  /// `veil` has the opacity that hides parts of the map in its channel `opacity`, or is null.
+  Verdict operator()(const Image& before, const Image& after, const Image* veil, int opacity, int threads) const {
     // Rows are summed in their order, so that the threads do not change the result.
     std::vector<Sums> rows(before.height());
     const std::vector<double> shares = dataShares(before);
     forEachBand(before.height(), before.width(), threads, [&](int first, int end) {
       std::vector<float> expected(scales_.size() * before.width());
       std::vector<float> actual(expected.size());
+      std::vector<float> opacities(before.width(), 1);
       for (int y = first; y < end; ++y) {
         for (int c = 0; c < before.channels(); ++c) {
           readChannel(before, y, c, &expected[c * before.width()]);
           readChannel(after, y, c, &actual[c * before.width()]);
         }
-        addErrors(expected, actual, shares, rows[y]);
+        if (veil != nullptr) readChannel(*veil, y, opacity, opacities.data());
+        addErrors(expected, actual, opacities, shares, rows[y]);
         if (normals_) addAngles(expected, actual, rows[y]);
       }
     });
     Sums all;
     for (const Sums& row : rows) {
-      all = {all.squares + row.squares, std::max(all.largest, row.largest), all.angles + row.angles,
-             std::max(all.largestAngle, row.largestAngle), all.normals + row.normals};
+      all = {all.squares + row.squares, std::max(all.largest, row.largest),
+             all.angles + row.angles,   std::max(all.largestAngle, row.largestAngle),
+             all.normals + row.normals, all.shownSquares + row.shownSquares,
+             all.shown + row.shown};
     }
 
     Verdict verdict{all.squares / static_cast<double>(texelsOf(before))};
     MapErrors& errors = verdict.errors;
+    errors.strictPsnr =
+        decibels(std::max(verdict.squaredError, all.shownSquares / std::max(all.shown, 1.0)), std::max(varying_, 1));
     errors.largest = after.type() == SampleType::Float32 ? all.largest : std::round(all.largest * topOf(after.type()));
     if (normals_) {
       constexpr double kDegrees = 180 / std::numbers::pi;
@@ -108,6 +116,8 @@ class Judge {
     double angles = 0;
     double largestAngle = 0;
     double normals = 0;
+    double shownSquares = 0;
+    double shown = 0;
   };
 
   /// Of each channel's texels. Markers of no data are stored exactly, and must not thin out the others' error.
@@ -126,22 +136,27 @@ class Judge {
     return shares;
   }
 
-  void addErrors(std::span<const float> expected, std::span<const float> actual, std::span<const double> shares,
-                 Sums& sums) const {
+  void addErrors(std::span<const float> expected, std::span<const float> actual, std::span<const float> opacities,
+                 std::span<const double> shares, Sums& sums) const {
     const std::size_t width = expected.size() / scales_.size();
     for (std::size_t c = 0; c < scales_.size(); ++c) {
       const float knee = scales_[c].knee;
       double squares = 0;
+      double shownSquares = 0;
       double largest = sums.largest;
       for (std::size_t i = c * width; i < (c + 1) * width; ++i) {
         const double difference = static_cast<double>(actual[i]) - expected[i];
         const double error = knee > 0 ? onCurve(actual[i], knee) - onCurve(expected[i], knee) : difference;
         squares += error * error;
+        shownSquares += opacities[i - c * width] > 0 ? error * error : 0;
         largest = std::max(largest, std::abs(difference));
       }
-      sums.squares += squares / (scales_[c].peak * scales_[c].peak * shares[c]);
+      const double unit = scales_[c].peak * scales_[c].peak * shares[c];
+      sums.squares += squares / unit;
+      sums.shownSquares += shownSquares / unit;
       sums.largest = largest;
     }
+    sums.shown = static_cast<double>(std::ranges::count_if(opacities, [](float value) { return value > 0; }));
   }
 
   void addAngles(std::span<const float> expected, std::span<const float> actual, Sums& sums) const {
@@ -176,6 +191,7 @@ class Judge {
   std::optional<NormalLayout> normals_;
   int opacity_;
   float cutoff_;
+  int varying_ = 0;  ///< Of its channels.
 };
 
 std::vector<Image> decodeAtOwnSizes(TextureDecoder& decoder, const Texture& texture, int mip) {
@@ -210,10 +226,12 @@ std::vector<MipQuality> compareMips(const Device& device, const Texture& texture
   const int threads = detail::Access::backend(device)->hostThreads();
   std::vector<MipChain> chains;
   std::vector<Judge> judges;
+  std::vector<Veil> veils;
   chains.reserve(matches.size());
   for (const std::size_t match : matches) {
     chains.emplace_back(views, match, Extent{texture.width(), texture.height()}, mips, threads);
     judges.emplace_back(views[match]);
+    veils.push_back(veilOf(views, match));
   }
 
   std::vector<MipQuality> result(mips);
@@ -224,7 +242,10 @@ std::vector<MipQuality> compareMips(const Device& device, const Texture& texture
     for (std::size_t index = 0; index < originals.size(); ++index) {
       const Image& before = chains[index][mip];
       const Image& after = decoded[matches[index]];
-      const auto [error, errors] = judges[index](before, after, threads);
+      const Image* veil = veils[index].map == nullptr ? nullptr : &decoded[veils[index].map - views.data()];
+      if (veil == &after) veil = &before;
+      if (veil != nullptr && extentOf(*veil) != extentOf(before)) veil = nullptr;
+      const auto [error, errors] = judges[index](before, after, veil, veils[index].channel, threads);
       pooledError += error;
       pooledChannels += before.channels();
       result[mip].mapPsnr.push_back(decibels(error, before.channels()));

@@ -36,6 +36,41 @@ def test_a_red_part_stays_red_and_a_lamp_stays_lit_in_the_distance():
         assert min(others) >= min(first - 3, 37), each
 
 
+def test_a_lamp_of_one_texel_stays_lit_beside_noisy_maps():
+    noise = np.random.default_rng(1).normal(128, 40, (SIDE, SIDE, 6))
+    save("m/basecolor.png", noise[..., :3])
+    save("m/orm.png", noise[..., 3:])
+    lamps = np.zeros((SIDE, SIDE, 3))
+    lamps[9, 13], lamps[40, 50], lamps[30:32, 20:22] = (255, 0, 0), (0, 255, 90), (255, 200, 120)
+    emissive = save("m/emissive.png", lamps)
+    compress("m")
+    for mip in (0, 1):
+        assert decoded(mip)["emissive"] == pytest.approx(color_mip(emissive, mip), abs=17, rel=0.11)
+
+
+def test_a_floor_is_not_met_on_constant_channels_or_clear_texels():
+    shown = np.hypot(X - 32, Y - 32) < 16
+    noise = np.random.default_rng(1).normal(128, 30, (SIDE, SIDE))
+    orm = save("orm.png", np.dstack([np.full_like(noise, 255), noise, 0 * noise]))
+    sprite = save("sprite.png", shown[..., None] * np.dstack([noise, noise.T, noise[::-1], np.full_like(noise, 255)]))
+    for name, original, counted in (("orm", orm, np.s_[..., 1]), ("sprite", sprite, shown)):
+        (figures,) = compress(f"{name}.png", "--psnr", 30, "--force")["maps"]
+        strict = 20 * np.log10(255 / rms((decoded()[name] - original)[counted]))
+        assert 30 <= strict == pytest.approx(figures["strict_psnr"], abs=0.01)
+        assert figures["psnr"] > strict + 3
+        run("compare", "out.mdxn", f"{name}.png", "--min-psnr", strict + 1, status=1)
+
+
+def test_a_sun_beyond_the_halves_is_not_clamped_into_blocks():
+    sky = np.exp(0.3 * clouds(SIDE, 1))[..., None] * [0.3, 0.5, 1]
+    sky[9, 5] = 3e5
+    for side in (SIDE, 16):
+        save_exr("sky.exr", sky[:side, :side])
+        compress("sky.exr", "--force")
+        run("decompress", "out.mdxn", "-o", "gpu", "--format", "dds", "--force")
+        assert np.frombuffer(Path("gpu/sky.dds").read_bytes(), "<f4", 4 * side * side, 148).max() == 3e5
+
+
 def test_the_small_mips_of_a_sky_keep_its_light():
     sky = save_exr(
         "sky.exr", np.exp(clouds(SIDE, 1))[..., None] * [0.3, 0.5, 1] + 900 * (np.hypot(X - 20, Y - 9) < 2)[..., None]

@@ -86,7 +86,8 @@ def test_compare_shows_what_a_psnr_hides_and_fails_a_build_below_a_floor():
     figures = [(each or np.inf, map["name"], mip) for map in result["maps"] for mip, each in enumerate(map["mip_psnr"])]
     assert (result["worst"]["psnr"], result["worst"]["map"], result["worst"]["mip"]) == min(figures)
 
-    low, high = psnr(["m/albedo.png"], ["out.mdxn-0/albedo.png"]), bumps["psnr"]
+    assert albedo["psnr"] == pytest.approx(psnr(["m/albedo.png"], ["out.mdxn-0/albedo.png"]))
+    low, high = albedo["strict_psnr"], bumps["strict_psnr"]
     assert low + 1 < high
     run("compare", "out.mdxn", "m", "--min-psnr", low - 0.01)
     run("compare", "out.mdxn", "m", "--min-psnr", f"albedo={low - 0.01}", "--min-psnr", high - 0.01)

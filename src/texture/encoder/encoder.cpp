@@ -81,7 +81,10 @@ Texture Encoder::encode(Request request, double reserve) {
   const double coverageBytes = kCoverageShare * (static_cast<double>(texture.fileSize()) - leastSize(request.integer));
   if (hasMasks()) addMaskPatches(judgeFor(device_), texture, parts_, coverageBytes, data.patches);
   maskBytes_ = static_cast<double>(bytesOf(data.patches) - bytesOf(outliers_));
-  return maskBytes_ > 0 ? makeTiledTexture(data) : texture;
+  // The header may gain a digit or two.
+  const double room = request.cap + fixed - static_cast<double>(texture.fileSize()) - maskBytes_ - 16;
+  addLightPatches(judgeFor(device_), texture, material_, std::min(room, 512 + coverageBytes / 2), data.patches);
+  return bytesOf(data.patches) > bytesOf(outliers_) ? makeTiledTexture(data) : texture;
 }
 
 }  // namespace minidxnn::encoder

@@ -28,6 +28,8 @@ class PatchSet {
     add({placeOf(x, y, channel), std::uint64_t{1} << bitOf(x, y), value});
   }
 
+  std::size_t size() const { return masks_.size(); }
+
   void addTo(std::vector<Patch>& patches) const {
     for (const auto& [key, mask] : masks_) patches.push_back({key.first, mask, key.second});
     std::stable_sort(patches.begin(), patches.end(), [](const Patch& a, const Patch& b) { return a.place < b.place; });
@@ -44,6 +46,19 @@ void forEachChannel(const std::vector<TextureMap>& maps, const Visit& visit) {
   int index = 0;
   for (std::size_t map = 0; map < maps.size(); ++map) {
     for (int channel = 0; channel < std::ssize(maps[map].channels); ++channel) visit(map, channel, index++);
+  }
+}
+
+/// Calls visit(map, its channel, the channel among all, the row, the decoded band that has it, that band's first row).
+template <typename Visit>
+void forEachDecodedRow(TextureDecoder& decoder, const Texture& texture, int mip, const Visit& visit) {
+  constexpr int kRowsAtOnce = 512;
+  for (int top = 0; top < texture.height(mip); top += kRowsAtOnce) {
+    const int rows = std::min(kRowsAtOnce, texture.height(mip) - top);
+    const std::vector<Image> bands = decoder.decode(mip, {0, top, texture.width(mip), rows});
+    forEachChannel(texture.maps(), [&](std::size_t map, int channel, int index) {
+      for (int y = top; y < top + rows; ++y) visit(map, channel, index, y, bands[map], top);
+    });
   }
 }
 
@@ -66,7 +81,85 @@ float valueOfTarget(int target, const TextureChannel& channel) {
                    std::clamp(static_cast<float>(target - 1) / kTargetSteps, 0.0F, 1.0F));
 }
 
+/// The least error in a map of light that is worth a patch: 16 levels, or four times an HDR map's mean.
+float leastLightError(const Material& material, std::size_t map) {
+  const Image& image = material.image(map, 0);
+  if (image.type() != SampleType::Float32) return 16.0F / 255;
+  const std::vector<TexelPosition> texels = spreadTexels(image, 1 << 14);
+  const int colors = colorChannels(image.channels());
+  double sum = 0;
+  for (const auto [x, y] : texels) {
+    for (int c = 0; c < colors; ++c)
+      sum += std::abs(std::min(valueAt(image, x, y, c), material.maps()[map].channels[c].highest));
+  }
+  return std::max(static_cast<float>(4 * sum / colors / static_cast<double>(texels.size())), 1e-30F);
+}
+
+struct WrongLight {
+  float weight;
+  int mip, x, y, channel;
+  float sample;
+};
+
+/// Keeps the `count` that weigh most, in that order.
+void keepWorst(std::vector<WrongLight>& lights, std::size_t count) {
+  std::ranges::stable_sort(lights, std::greater(), &WrongLight::weight);
+  lights.resize(std::min(lights.size(), count));
+}
+
 }  // namespace
+
+bool isLight(const TextureMap& map) {
+  const Meaning first = map.channels.front().meaning;
+  const bool emits = first == Meaning::EmissiveR || first == Meaning::EmissiveGrey;
+  return (emits || (map.role == MapRole::Color && map.type == SampleType::Float32)) &&
+         std::ranges::any_of(map.channels, [](const TextureChannel& channel) { return channel.output >= 0; });
+}
+
+void addLightPatches(const Device& device, const Texture& texture, const Material& material, double bytes,
+                     Patches& patches) {
+  constexpr float kLeastShare = 0.1F;  // Of the texel's own light.
+  const auto room = static_cast<std::size_t>(std::max(bytes, 0.0) / kPatchBytes);
+  if (room == 0 || std::ranges::none_of(texture.maps(), isLight)) return;
+  std::vector<float> least;
+  for (const TextureMap& map : texture.maps())
+    least.push_back(isLight(map) ? leastLightError(material, least.size()) : 0);
+
+  // Texels of one tile and value share a patch.
+  const std::size_t candidates = 4 * room;
+  TextureDecoder decoder(device, texture);
+  std::vector<WrongLight> wrong;
+  std::vector<float> expected(texture.width());
+  std::vector<float> actual(texture.width());
+  for (int mip = 0; mip < std::ssize(patches); ++mip) {
+    forEachDecodedRow(
+        decoder, texture, mip, [&](std::size_t map, int channel, int index, int y, const Image& band, int top) {
+          if (least[map] == 0 || channel >= colorChannels(band.channels())) return;
+          readChannel(material.image(map, mip), y, channel, expected.data());
+          readChannel(band, y - top, channel, actual.data());
+          for (int x = 0; x < band.width(); ++x) {
+            const float error = std::abs(actual[x] - expected[x]);
+            if (error <= std::max(least[map], kLeastShare * std::max(actual[x], expected[x]))) continue;
+            wrong.push_back(
+                {std::ldexp(error / least[map], mip), mip, x, y, index, sampleOf(expected[x], band.type())});
+          }
+          if (wrong.size() > 4 * candidates) keepWorst(wrong, candidates);
+        });
+  }
+  keepWorst(wrong, candidates);
+
+  std::vector<PatchSet> sets;
+  sets.reserve(patches.size());
+  for (int mip = 0; mip < std::ssize(patches); ++mip) sets.emplace_back(texture.width(mip));
+  std::size_t used = 0;
+  for (auto light = wrong.begin(); light != wrong.end() && used < room; ++light) {
+    PatchSet& set = sets[light->mip];
+    used -= set.size();
+    set.set(light->x, light->y, light->channel, light->sample);
+    used += set.size();
+  }
+  for (std::size_t mip = 0; mip < sets.size(); ++mip) sets[mip].addTo(patches[mip]);
+}
 
 Patches outlierPatches(const Material& material, int mips) {
   Patches patches(mips);
@@ -89,7 +182,6 @@ Patches outlierPatches(const Material& material, int mips) {
 
 void addMaskPatches(const Device& device, const Texture& texture, std::span<const Part> parts, double coverageBytes,
                     Patches& patches) {
-  constexpr int kRowsAtOnce = 512;
   TextureDecoder decoder(device, texture);
   std::vector<float> row(texture.width());
   auto spare = static_cast<std::size_t>(std::max(coverageBytes, 0.0) / kPatchBytes);
@@ -98,21 +190,18 @@ void addMaskPatches(const Device& device, const Texture& texture, std::span<cons
     const int width = texture.width(mip);
     PatchSet set(width);
     std::map<std::size_t, CoveragePatches> cutouts;  // By map.
-    for (int top = 0; top < texture.height(mip); top += kRowsAtOnce) {
-      const std::vector<Image> decoded =
-          decoder.decode(mip, {0, top, width, std::min(kRowsAtOnce, texture.height(mip) - top)});
-      forEachChannel(texture.maps(), [&](std::size_t map, int channel, int index) {
-        const TextureMap& described = texture.maps()[map];
-        const int output = described.channels[channel].output;
-        if (output < 0 || !parts[output / kPlanes].outputs[output % kPlanes].isMask) return;
-        const Part& part = parts[output / kPlanes];
-        const TextureChannel& range = described.channels[channel];
-        CoveragePatches* const cutout =
-            described.cutoff > 0 && range.meaning == Meaning::Opacity
-                ? &cutouts.try_emplace(map, described.cutoff * topOf(described.type)).first->second
-                : nullptr;
-        for (int y = top; y < top + decoded[map].height(); ++y) {
-          readChannel(decoded[map], y - top, channel, row.data());
+    forEachDecodedRow(
+        decoder, texture, mip, [&](std::size_t map, int channel, int index, int y, const Image& band, int top) {
+          const TextureMap& described = texture.maps()[map];
+          const int output = described.channels[channel].output;
+          if (output < 0 || !parts[output / kPlanes].outputs[output % kPlanes].isMask) return;
+          const Part& part = parts[output / kPlanes];
+          const TextureChannel& range = described.channels[channel];
+          CoveragePatches* const cutout =
+              described.cutoff > 0 && range.meaning == Meaning::Opacity
+                  ? &cutouts.try_emplace(map, described.cutoff * topOf(described.type)).first->second
+                  : nullptr;
+          readChannel(band, y - top, channel, row.data());
           for (int x = 0; x < width; ++x) {
             const int target = part.targets[targetIndex(part.layout, mip, x, y) + output % kPlanes * kBlockTexels];
             const auto value = mended(target, row[x], range, described.cutoff > 0 ? described.cutoff : 0.5F);
@@ -122,9 +211,7 @@ void addMaskPatches(const Device& device, const Texture& texture, std::span<cons
                         sampleOf(valueOfTarget(target, range), described.type),
                         sampleOf(value.value_or(row[x]), described.type));
           }
-        }
-      });
-    }
+        });
     for (const auto& [map, cutout] : cutouts) {
       for (const Patch& patch : cutout.choose(spare, texture.maps()[map].type != SampleType::Float32)) {
         set.add(patch);

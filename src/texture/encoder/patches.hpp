@@ -18,6 +18,14 @@ Patches outlierPatches(const Material& material, int mips);
 void addMaskPatches(const Device& device, const Texture& texture, std::span<const Part> parts, double coverageBytes,
                     Patches& patches);
 
+/// Whether a map gives off light: an emissive one, or HDR colour.
+bool isLight(const TextureMap& map);
+
+/// Adds, in at most `bytes`, those for the texels of such maps that are furthest off. A lamp of a few texels counts for
+/// little in training, and is all that one sees.
+void addLightPatches(const Device& device, const Texture& texture, const Material& material, double bytes,
+                     Patches& patches);
+
 std::uint64_t bytesOf(const Patches& patches);
 
 }  // namespace minidxnn::encoder

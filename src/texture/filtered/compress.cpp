@@ -112,10 +112,11 @@ class Encoder {
 
   /// What the first map that misses its floor reaches; empty if none does.
   std::string shortfallOf(const Texture& texture) const {
-    const std::vector<double> psnr = compareMips(device_, texture, maps_, 1).front().mapPsnr;
+    const std::vector<MapErrors> errors = compareMips(device_, texture, maps_, 1).front().mapErrors;
     for (std::size_t map = 0; map < maps_.size(); ++map) {
-      if (const std::optional<double> floor = material_.psnrFloor(map); floor && psnr[map] < *floor) {
-        return fmt::format("no size reaches {} dB for {}: the best was {:.2f} dB", *floor, maps_[map].name, psnr[map]);
+      const double psnr = errors[map].strictPsnr;
+      if (const std::optional<double> floor = material_.psnrFloor(map); floor && psnr < *floor) {
+        return fmt::format("no size reaches {} dB for {}: the best was {:.2f} dB", *floor, maps_[map].name, psnr);
       }
     }
     return {};
