@@ -36,15 +36,21 @@ def only_one(folder: Path, pattern: str) -> Path:
 
 
 def compile_wheel(python: str, build: Path, folder: Path) -> Path:
-    """The archive is then installed from `build`."""
+    """Only the first call compiles the library. The archive is then installed from `build`."""
     settings = [f"build-dir={build}"]
     if ON_WINDOWS:
         toolchain = Path(os.environ["VCPKG_ROOT"], "scripts/buildsystems/vcpkg.cmake").as_posix()
         settings += [f"cmake.define.CMAKE_TOOLCHAIN_FILE={toolchain}"]
         settings += ["cmake.define.VCPKG_TARGET_TRIPLET=x64-windows-static-md"]
-    (build / "CMakeCache.txt").unlink(missing_ok=True)  # It remembers the last Python.
+    # The cache remembers the last Python. With its own record, scikit-build-core would see that pip has made a new
+    # environment, and delete the library's object files too.
+    for record in ("CMakeCache.txt", ".skbuild-info.json"):
+        (build / record).unlink(missing_ok=True)
     options = [f"--config-settings={setting}" for setting in settings]
-    run_module("pip", "--python", shutil.which(python) or python, "wheel", ROOT, "--no-deps", "-w", folder, *options)
+    # Each Python would otherwise name the compiler in its own way, and a new name compiles everything again.
+    environment = None if ON_WINDOWS else {"CXX": "c++", **os.environ}
+    pip = ["pip", "--python", shutil.which(python) or python]
+    run_module(*pip, "wheel", ROOT, "--no-deps", "-w", folder, *options, environment=environment)
     return only_one(folder, "*.whl")
 
 
