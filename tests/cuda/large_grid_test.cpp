@@ -39,7 +39,8 @@ TEST(LargeGridPlan, ScattersByLevelWhereSomeLevelsOutgrowSharedMemory) {
 
 TEST(LargeGridPlan, SortsOnlyLargeBatchesThroughManyLargeLevels) {
   EXPECT_TRUE(planFor(nerfModel(), cuda::Purpose::Infer).sortsSamples);
-  EXPECT_FALSE(planFor(hashGridModel(), cuda::Purpose::Infer).sortsSamples);
+  EXPECT_FALSE(planFor(hashGridModel(), cuda::Purpose::Infer, kHopper).sortsSamples);
+  EXPECT_FALSE(planFor(hashGridModel(), cuda::Purpose::Infer, kGeForce).sortsSamples);
   EXPECT_FALSE(planFor({3, DenseGridEncoding{128, 2}, {16}, 1}, cuda::Purpose::Infer).sortsSamples);
   EXPECT_TRUE(repaysSorting(nerfModel(), 1 << 19));
   EXPECT_FALSE(repaysSorting(nerfModel(), 1 << 18));
@@ -83,7 +84,7 @@ class LargeGrid : public testing::Test {
 
   /// Small batches are never sorted.
   static void expectTheBitsOfSmallBatches(const std::vector<float>& inputs) {
-    const ModelConfig config{3, StaggeredGridEncoding{5, 2, 16, 24, 1.15F}, {16}, 3};
+    const ModelConfig config{3, StaggeredGridEncoding{6, 2, 18, 40, 1.1F}, {16}, 3};
     const std::size_t batch = inputs.size() / 3;
     constexpr std::size_t kSmall = 300000;
     ASSERT_TRUE(planFor(config, cuda::Purpose::Infer).sortsSamples && repaysSorting(config, 1 << 19));

@@ -27,8 +27,10 @@ struct Lattice {
 bool repaysSorting(const GridComponent& grid, std::size_t batch) {
   constexpr std::size_t kFewestSamples = 1 << 19;  // Fewer do not repay four more launches.
   // The sort touches three sectors at random for each sample, and the pass two or three more, which are in DRAM.
-  constexpr double kFewestSectorsSaved = 16;
-  if (batch < kFewestSamples) return false;
+  constexpr double kFewestSectorsSaved = 20;
+  // A GeForce's L2 cache holds a table this small, but not the list, so there the sort would only add misses.
+  constexpr std::size_t kSmallTableBytes = 2 << 20;
+  if (batch < kFewestSamples || 2 * grid.parameterCount() <= kSmallTableBytes) return false;
 
   const Lattice lattice(grid, batch);
   double saved = 0;
