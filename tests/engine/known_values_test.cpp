@@ -61,6 +61,26 @@ TEST(KnownValues, OfActivations) {
   }
 }
 
+TEST(KnownValues, OfExpAndTanhOverAllFloatsOnEveryCpuPath) {
+  Floats inputs{0, 88.72F, 88.73F, -104, 3e38F, -3e38F, INFINITY, -INFINITY};
+  for (int i = -20000; i < 20000; ++i) inputs.push_back(static_cast<float>(i) * 0.004567F);
+  for (int i = 0; i < 400; ++i) inputs.push_back(std::pow(-0.85F, static_cast<float>(i)));
+  const std::vector<DeviceInfo> devices = listDevices();
+  for (const std::string& path : std::ranges::find(devices, "cpu", &DeviceInfo::name)->paths) {
+    const Device cpu("cpu", {.path = path});
+    for (const Activation activation : {Activation::Exp, Activation::Tanh}) {
+      const Floats outputs = infer(cpu, singleWeight(1, activation), inputs);
+      for (std::size_t i = 0; i < inputs.size(); ++i) {
+        const float exact = activation == Activation::Exp ? std::exp(inputs[i]) : std::tanh(inputs[i]);
+        ASSERT_TRUE(outputs[i] == exact || std::abs(outputs[i] / exact - 1) < 4e-7F ||
+                    std::abs(outputs[i] - exact) < 2e-38F)
+            << path << " gives " << outputs[i] << " for " << inputs[i];
+      }
+      EXPECT_TRUE(std::isnan(infer(cpu, singleWeight(1, activation), {NAN})[0])) << path;
+    }
+  }
+}
+
 TEST(KnownValues, OfActivationsWithAParameter) {
   const std::tuple<Activation, std::optional<float>, Floats> known[]{
       {Activation::LeakyRelu, 0.2F, {-0.5F, -0.1F, 0.25F, 3}},
