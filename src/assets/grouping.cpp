@@ -14,7 +14,7 @@ using Groups = std::map<std::pair<std::string, int>, std::vector<NamedMap>>;
 
 /// "cloth_col_1" and "cloth_col_2" are the colours of a "cloth" that has no other.
 void joinNumberedColors(Groups& groups) {
-  const auto isColor = [](const NamedMap& map) { return map.isBaseColor(); };
+  const auto isColor = [](const NamedMap& map) { return map.name.isBaseColor(); };
   Groups joining;
   for (auto& [key, maps] : groups) {
     const std::string& name = maps.front().name.material;
@@ -49,35 +49,30 @@ void joinAlphas(Groups& groups) {
   std::erase_if(groups, [](const auto& group) { return group.second.empty(); });
 }
 
-/// The last word of a name, if that is one letter; otherwise 0.
-char letterOf(const NamedMap& map) {
-  const std::string name = lowerCase(map.files.name);
-  const bool lone = name.size() > 2 && name.back() >= 'a' && name.back() <= 'z' &&
-                    std::string_view(" _-.").find(name[name.size() - 2]) != std::string_view::npos;
-  return lone ? name.back() : '\0';
-}
-
 /// "crate_c" and "crate_d" are no maps of "crate" among "crate_a" and "crate_b", nor are a sky box's faces or the
-/// points of the compass. Nor do letters make a material where none of them is its colour.
+/// points of the compass.
 void readSeries(std::vector<NamedMap>& maps) {
-  const auto stemOf = [](const NamedMap& map) {
-    return comparableName(map.files.name.substr(0, map.files.name.size() - 2));
-  };
+  const auto isLettered = [](const NamedMap& map) { return map.name.wordIsLast && map.name.spelling.size() == 1; };
   std::map<std::string, std::string> letters;
-  std::set<std::string> vouched;
+  std::set<std::string> worded;
   for (const NamedMap& map : maps) {
-    if (letterOf(map) != '\0') letters[stemOf(map)] += letterOf(map);
-    if (letterOf(map) == '\0') vouched.insert(comparableName(map.name.material));
+    const std::string material = comparableName(map.name.material);
+    if (isLettered(map)) {
+      letters[material] += map.name.spelling;
+    } else if (map.name.wordIsLast) {
+      worded.insert(material);
+    } else if (!material.empty()) {
+      letters[material.substr(0, material.size() - 1)] += material.back();
+    }
   }
   for (NamedMap& map : maps) {
-    if (letterOf(map) == '\0') continue;
-    const std::string& seen = letters[stemOf(map)];
+    const std::string material = comparableName(map.name.material);
+    if (!isLettered(map) || worded.contains(material)) continue;
+    const std::string& seen = letters[material];
     const auto has = [&](std::string_view all) {
       return std::ranges::all_of(all, [&](char letter) { return seen.find(letter) != seen.npos; });
     };
-    const bool series = has("ab") || has("cd") || has("lr") || has("ew") ||
-                        (!has("c") && !has("d") && !has("r") && !vouched.contains(stemOf(map)));
-    if (series) map.name = {.material = map.files.name};
+    if (has("abc") || has("ew") || ((has("cd") || has("lr")) && !has("n"))) map.name = {.material = map.files.name};
   }
 }
 

@@ -42,7 +42,8 @@ bool arePreviewsOf(std::span<const NamedMap> maps, const fs::path& folder, std::
   const bool holdsMaps = lists(" maps tex texture textures ", lowerCase(displayName(folder.filename())));
   const auto isShown = [&](const NamedMap& map) {
     return !map.name.wordIsLast && std::ranges::any_of(others, [&](const NamedMap& other) {
-      return other.isBaseColor() && ((holdsMaps && maps.size() == 1) || sameMaterial(map.files.name, other.files.name));
+      return other.name.isBaseColor() &&
+             ((holdsMaps && maps.size() == 1) || sameMaterial(map.files.name, other.files.name));
     });
   };
   return std::ranges::all_of(maps, isShown);
@@ -114,7 +115,7 @@ void requireOneTile(std::span<const NamedMap> maps) {
 void noteSeveralMaterials(std::span<const NamedMap> maps, const Note& note) {
   std::set<std::string> materials;
   for (const NamedMap& map : maps) {
-    if (map.isBaseColor()) materials.insert(comparableName(map.name.material));
+    if (map.name.isBaseColor()) materials.insert(comparableName(map.name.material));
   }
   if (materials.size() < 2 || !note) return;
   note(fmt::format("these are the maps of {} materials, in one texture; `minidxnn build` makes one for each",

@@ -25,7 +25,7 @@ constexpr std::string_view kFloatFormats = " exr hdr ";
 constexpr std::string_view kOtherFormats =
     " astc avif basis dds gif heic heif jp2 jxl ktx ktx2 pbm pfm pgm pnm ppm qoi r16 r32 ";
 /// These hold the work in progress, unless they are named as a map.
-constexpr std::string_view kDocumentFormats = " afphoto kra psb psd raw xcf ";
+constexpr std::string_view kDocumentFormats = " afphoto kra psb psd xcf ";
 constexpr std::string_view kBackupWords = " autosave backup bak bkp copy old orig temp tmp ";
 constexpr std::string_view kPreviewWords =
     " preview previews screenshot screenshots thumb thumbnail thumbnails thumbs ";
@@ -180,11 +180,11 @@ void keepNumbersThatAreNoSizes(std::vector<NamedMap>& maps) {
   }
   std::set<std::string> numbered;
   for (const auto& [key, each] : rivals) {
-    std::map<std::int64_t, int> resolutions;
+    std::map<std::int64_t, std::string> names;
     for (const NamedMap* map : each) {
       const std::int64_t texels = each.size() > 1 ? texelsIn(map->files.file) : 0;
-      if (texels > 0 && resolutions.emplace(texels, map->name.resolution).first->second != map->name.resolution)
-        numbered.insert(key.first);
+      const std::string whole = comparableName(readMapName(map->files.name, false).material);
+      if (texels > 0 && names.emplace(texels, whole).first->second != whole) numbered.insert(key.first);
     }
   }
   for (NamedMap& map : maps) {
@@ -199,9 +199,12 @@ void readInCompany(std::vector<NamedMap>& maps) {
   std::set<std::string> tiled;
   bool uvFromZero = false;
   for (const NamedMap& map : maps) {
+    if (map.name.isBaseColor()) colored.insert(comparableName(map.name.material));
+  }
+  for (NamedMap& map : maps) {
+    readPackedWords(map.name, colored);
     const int offset = map.name.tile - kFirstTile;
     if (map.name.wordIsLast) materials.insert(comparableName(map.name.material));
-    if (map.isBaseColor()) colored.insert(comparableName(map.name.material));
     if (offset > 0) tiled.insert(comparableName(map.name.material));
     uvFromZero = uvFromZero || (map.name.tileIsUv && (offset % 10 == 0 || offset < 10));
   }
@@ -248,7 +251,7 @@ void passOverPreviews(std::vector<NamedMap>& maps, const Note& note) {
   std::set<std::string> colored;
   std::set<std::string> materials;
   for (const NamedMap& map : maps) {
-    if (map.isBaseColor()) colored.insert(comparableName(map.name.material));
+    if (map.name.isBaseColor()) colored.insert(comparableName(map.name.material));
     if (map.name.wordIsLast) materials.insert(comparableName(map.name.material));
   }
   passOver(maps, note, [&](const NamedMap& map) {
@@ -267,7 +270,7 @@ void passOverPreviews(std::vector<NamedMap>& maps, const Note& note) {
 void separateLods(std::vector<NamedMap>& maps) {
   std::map<std::string, std::set<int>> colored;
   for (const NamedMap& map : maps) {
-    if (map.isBaseColor()) colored[comparableName(map.name.material)].insert(map.name.lod);
+    if (map.name.isBaseColor()) colored[comparableName(map.name.material)].insert(map.name.lod);
   }
   for (NamedMap& map : maps) {
     const std::set<int>& lods = colored[comparableName(map.name.material)];
@@ -331,12 +334,6 @@ void passOverSecondExports(std::vector<NamedMap>& maps, const Note& note) {
 }
 
 }  // namespace
-
-bool NamedMap::isBaseColor() const {
-  if (!name.wordIsLast) return false;
-  const MapWord& word = name.carrier ? *name.carrier : *name.word;
-  return word.kind == MapKind::BaseColor && !word.ambiguous;
-}
 
 std::vector<NamedMap> nameMaps(std::span<const fs::path> files) {
   std::vector<NamedMap> maps;

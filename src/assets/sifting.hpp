@@ -15,9 +15,6 @@ namespace minidxnn {
 struct NamedMap {
   MapFile files;
   MapName name;
-
-  /// Its name ends in a word for base colour that means nothing else.
-  bool isBaseColor() const;
 };
 
 /// Takes every file for a map, or for a mip of one.

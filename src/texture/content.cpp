@@ -103,16 +103,12 @@ bool Content::resemblesOrm() const {
 }
 
 bool Content::holdsWeights() const {
-  if (image_.channels() < 3 || image_.type() == SampleType::Float32) return false;
-  const int count = isConstant(image_, image_.channels() - 1) ? 3 : image_.channels();
-  const auto isWhole = [=](const Texel& texel) {
-    return std::abs(std::accumulate(texel.begin(), texel.begin() + count, 0.0F) - 1) < 3.0F / 255;
+  // Three that do so may as well be a gradient.
+  if (image_.channels() < 4 || isConstant(image_, 3)) return false;
+  const auto isWhole = [](const Texel& texel) {
+    return std::abs(std::accumulate(texel.begin(), texel.end(), 0.0F) - 1) < 3.0F / 255;
   };
-  // Areas of pure red and pure blue are a picture as well.
-  const auto isBlend = [=](const Texel& texel) {
-    return *std::max_element(texel.begin(), texel.begin() + count) < 0.9F;
-  };
-  return shareOf(texels_, isWhole) > 0.98 && shareOf(texels_, isBlend) > 0.01 && !isConstant(image_, 0);
+  return shareOf(texels_, isWhole) > 0.98;
 }
 
 bool Content::holdsSignedValues() const {

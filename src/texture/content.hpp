@@ -59,7 +59,7 @@ class Content {
   bool resemblesOrm() const;
 
   bool isMostlyBlack() const { return 2 * painted_.size() < texels_.size(); }
-  /// Its channels share a whole among them, as the layers of a terrain do.
+  /// Its four channels share a whole among them, as the layers of a terrain do.
   bool holdsWeights() const;
   /// Many of its floats are well below 0, as no light is.
   bool holdsSignedValues() const;

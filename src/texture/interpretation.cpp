@@ -121,10 +121,10 @@ class Interpreter {
     return namesTheOthers || content_.variesAsColor();
   }
 
-  /// As "button_normal" is, where no base colour of "button" vouches for it.
+  /// As "button_normal" is, where no other map of "button" vouches for it.
   bool isPictureNamedAsNormal() const {
-    return name_.word && name_.word->kind == MapKind::Normal && !company_.hasBaseColor && image_.channels() >= 3 &&
-           !content_.mayHoldNormals();
+    return name_.word && name_.word->kind == MapKind::Normal && !company_.hasBaseColor && !company_.sharesItsMaterial &&
+           image_.channels() >= 3 && !content_.mayHoldNormals();
   }
 
   /// Whether the name's word is to be believed, given what the image holds.
@@ -146,10 +146,6 @@ class Interpreter {
     }
     if (word.kind != MapKind::Data) return true;
     if (company_.sharesItsName) return false;
-    // "terrain_splat" is weights, and "blood_splat" a picture.
-    if (word.channels == std::vector{Meaning::Data} && !content_.isGrey()) {
-      return !content_.variesAsColor() && !(hasVaryingAlpha(image_) && content_.alphaShape(3).framed);
-    }
     if (company_.sharesItsMaterial) return content_.isGrey(kLossyLevels) || word.channels.size() > 1;
     return word.channels.size() == 1 ? content_.isGrey() : !content_.variesAsColor();
   }
@@ -166,9 +162,16 @@ class Interpreter {
            (shape.hidesFill && shape.clear > 0.02) || name_.translucent || (name_.seeThrough && shape.clear > 0.02);
   }
 
+  /// "terrain_splat" is weights, but "blood_splat" and "remote_control" are pictures.
+  bool hasEverydayDataWord() const {
+    return hasWordOf(map_.name, " control flow id position splat velocity weights ") && !content_.variesAsColor() &&
+           !showsOpacity();
+  }
+
   MapWord wordByContent() {
     if (content_.holdsNormals()) return {MapKind::Normal};
-    if (content_.holdsWeights() || content_.holdsSignedValues()) return {MapKind::Data, {Meaning::Data}};
+    if (content_.holdsWeights() || content_.holdsSignedValues() || hasEverydayDataWord())
+      return {MapKind::Data, {Meaning::Data}};
     if (company_.sharesItsName && !company_.hasBaseColor) return colorWord();
     // Grey with opacity is a picture. Grey alone may be anything.
     if (content_.isGrey() && showsOpacity()) return colorWord();
@@ -224,8 +227,9 @@ class Interpreter {
         word.channels.empty() && content_.isGrey() ? fill(SpecularGrey) : fillColor(SpecularR);
         break;
       case MapKind::Data:
-        if (name_.packed.size() > 2 && !content_.isGrey(kLossyLevels)) {
-          std::copy_n(name_.packed.begin(), std::min(name_.packed.size(), meanings.size()), meanings.begin());
+        if (!name_.packed.empty() && !content_.isGrey(kLossyLevels)) {
+          placeAmongColors(name_.packed, meanings);
+          result_.roleIsGuess = name_.packed.size() == 2 && !map_.role;
         } else if (word.channels.size() > 1) {
           if (colors == 3)
             std::copy_n(word.channels.begin(), std::min(word.channels.size(), meanings.size()), meanings.begin());
@@ -237,25 +241,23 @@ class Interpreter {
         } else if (content_.isGrey(kLossyLevels) || word.channels[0] == Mask || word.channels[0] == Data) {
           fill(word.channels[0]);
         } else {
-          placeAmongColors(word.channels[0], meanings);
+          placeAmongColors(word.channels, meanings);
           result_.roleIsGuess = !map_.role;
         }
     }
     return meanings;
   }
 
-  /// For an image in several colours whose name has one or two words for grey data.
-  void placeAmongColors(Meaning meaning, std::span<Meaning> meanings) const {
+  /// For an image in several colours whose name has words for grey data. Roughness with metalness lies as in glTF.
+  void placeAmongColors(const std::vector<Meaning>& named, std::span<Meaning> meanings) const {
     constexpr std::array kUsual{Meaning::Occlusion, Meaning::Roughness, Meaning::Metalness};
-    const std::vector<Meaning> named = name_.packed.size() == 2 ? name_.packed : std::vector{meaning};
-    const bool usual = std::ranges::all_of(named, [&](Meaning each) {
-      const int place = channelOf(kUsual, each);
-      return place >= 0 && (named.size() == 2 || !isConstant(image_, place));
-    });
+    const bool usual = std::ranges::is_permutation(named, std::span(kUsual).subspan(1));
+    int spare = image_.channels() - static_cast<int>(named.size());
+    if (image_.channels() == 4 && (!hasVaryingAlpha(image_) || named.size() == 1)) --spare;
     int next = 0;
     for (const Meaning each : named) {
-      while (next < 3 - std::ssize(named) && isConstant(image_, next)) ++next;
-      meanings[usual ? channelOf(kUsual, each) : next++] = each;
+      for (; spare > 0 && isConstant(image_, next); --spare) ++next;
+      if (next < image_.channels()) meanings[usual ? channelOf(kUsual, each) : next++] = each;
     }
   }
 
@@ -334,9 +336,12 @@ const Image* solidPictureOf(std::span<const SourceMap> maps, std::span<const Int
 void findSeparateOpacity(std::span<const SourceMap> maps, const MapName& name, std::size_t index,
                          std::span<Interpretation> results) {
   const SourceMap& map = maps[index];
-  const std::string owner = withoutAlphaLetter(map.name);
+  std::string owner = withoutAlphaLetter(map.name);
   const bool lettered = owner != map.name;
-  const bool masks = name.wordIsLast && name.word->channels == std::vector{Meaning::Mask};
+  constexpr std::string_view kAdjective = "transparent";
+  const bool adjective = lowerCase(owner).ends_with(kAdjective);
+  if (adjective) owner.resize(owner.size() - kAdjective.size());
+  const bool masks = adjective || (name.wordIsLast && name.word->channels == std::vector{Meaning::Mask});
   if ((!lettered && !masks) || map.role || !map.meanings.empty() || hasVaryingAlpha(map.image)) return;
 
   const Image* picture = solidPictureOf(maps, results, owner, index);
@@ -355,12 +360,13 @@ void findSeparateOpacity(std::span<const SourceMap> maps, const MapName& name, s
   results[index].alphaIsGuess = !certain && !map.alpha && !map.cutoff;
 }
 
-/// So is the spare alpha of packed data, if it cuts the base colour out of its backdrop.
-void findPackedOpacity(std::span<const SourceMap> maps, std::size_t index, std::span<Interpretation> results) {
+/// So is the spare alpha of a plant's packed data, if it cuts the base colour out of its backdrop.
+void findPackedOpacity(std::span<const SourceMap> maps, const MapName& name, std::size_t index,
+                       std::span<Interpretation> results) {
   const SourceMap& map = maps[index];
   Interpretation& result = results[index];
-  if (map.alpha || !map.meanings.empty() || map.image.channels() != 4 || result.role == MapRole::Color ||
-      result.meanings[3] != Meaning::Data || !hasVaryingAlpha(map.image)) {
+  if (!name.seeThrough || map.alpha || !map.meanings.empty() || map.image.channels() != 4 ||
+      result.role == MapRole::Color || result.meanings[3] != Meaning::Data || !hasVaryingAlpha(map.image)) {
     return;
   }
   const Image* picture = solidPictureOf(maps, results, map.name, index);
@@ -390,12 +396,17 @@ void dropUnusedAlphas(std::span<const SourceMap> maps, std::span<Interpretation>
 std::vector<Interpretation> interpret(std::span<const SourceMap> maps) {
   std::vector<MapName> names;
   for (const SourceMap& map : maps) names.push_back(readMapName(map.name));
+  std::set<std::string> colored;
+  for (const MapName& name : names) {
+    if (name.isBaseColor()) colored.insert(comparableName(name.material));
+  }
+  for (MapName& name : names) readPackedWords(name, colored);
   std::vector<Interpretation> result;
   for (std::size_t index = 0; index < maps.size(); ++index) {
     result.push_back(Interpreter(maps[index], names[index], companyOf(maps, names, index)).run());
   }
   for (std::size_t index = 0; index < maps.size(); ++index) findSeparateOpacity(maps, names[index], index, result);
-  for (std::size_t index = 0; index < maps.size(); ++index) findPackedOpacity(maps, index, result);
+  for (std::size_t index = 0; index < maps.size(); ++index) findPackedOpacity(maps, names[index], index, result);
   dropUnusedAlphas(maps, result);
   return result;
 }

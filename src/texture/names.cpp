@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <bit>
 #include <charconv>
-#include <span>
 
 namespace minidxnn {
 namespace {
@@ -14,10 +13,10 @@ constexpr std::string_view kFillers =
     " bake baked combined edit final fix fixed hd hi high hires image img lin linear lo lod low map new packed raw "
     "seamless srgb tex texture tiled udim v var ";
 constexpr std::string_view kTranslucent =
-    " cloud curtain decal decals fire flame fog glass lens lenses particle shadow smoke sprite stain translucent "
+    " cloud curtain decal decals fire flame fog glass hair lens lenses particle shadow smoke sprite stain translucent "
     "transparent visor water window ";
 /// These are also solid ground, or a skin.
-constexpr std::string_view kCutOut = " fence foliage fur grass hair leaf leaves ";
+constexpr std::string_view kCutOut = " branch bush fence fern foliage fur grass ivy leaf leaves plant ";
 
 /// A full word may end a longer one, or be written as several. The others must be words of their own.
 struct Vocabulary {
@@ -60,14 +59,14 @@ const std::vector<Vocabulary>& vocabularies() {
        " alpha alphamask clipmask cutout cutoutmask opacity opacitymask transparency transparencymask ",
        " opac ",
        " "},
-      {kData, {Mask}, " mask ", " msk ", " transparent "},
+      {kData, {Mask}, " mask ", " msk ", " "},
       {kData, {SpecularGrey}, " specularlevel ", " ", " "},
       {kData,
        {Data},
        " anisotropy cavity controlmap curvature flowmap idmap materialid scattering splatmap thickness transmission "
        "vectordisplacement weightmap worldposition ",
        " data depth ior lut vdm ",
-       " control flow id position splat velocity weights "},
+       " "},
       {kData,
        {Occlusion, Roughness, Metalness},
        " occlusionroughmetal occlusionroughnessmetal occlusionroughnessmetallic occlusionroughnessmetalness ",
@@ -155,15 +154,13 @@ void readTile(std::string_view text, std::vector<Token>& tokens, MapName& name, 
   }
 }
 
-/// Whether a number stands by itself as a size would. Beside 0 or another such it is a coordinate.
+/// Whether a number stands by itself as a size would. Beside another such it is a coordinate.
 bool looksLikeSize(const std::vector<Token>& tokens, std::size_t i) {
-  const auto isCoordinate = [&](std::size_t other) {
-    return other < tokens.size() && !tokens[other].dropped && !tokens[other].glued &&
-           (tokens[other].text == "0" || (tokens[other].number() >= 256 && tokens[other].number() % 256 == 0));
+  const auto isLarge = [&](std::size_t at) {
+    return at < tokens.size() && !tokens[at].dropped && !tokens[at].glued && tokens[at].number() >= 256 &&
+           tokens[at].number() % 256 == 0;
   };
-  const int number = tokens[i].number();
-  return i > 0 && !tokens[i].glued && number >= 256 && std::has_single_bit<unsigned>(number) && !isCoordinate(i - 1) &&
-         !isCoordinate(i + 1);
+  return i > 0 && isLarge(i) && std::has_single_bit<unsigned>(tokens[i].number()) && !isLarge(i - 1) && !isLarge(i + 1);
 }
 
 /// Reads and drops the words that tell one export of a map from another.
@@ -217,7 +214,9 @@ std::optional<Match> matchEndingAt(const std::vector<Token>& tokens, std::size_t
   for (std::size_t first = last + 1; first-- > 0 && last - first < 3;) {
     text.insert(0, tokens[first].text);
     // "rusty_metal_rough" is the roughness of rusty metal.
-    const bool apart = first < last && tokens[first].text == "metal" && !tokens[first + 1].glued;
+    // And "coat_color" is that of a coat.
+    const bool everyday = tokens[first].text == "metal" || (first == 0 && tokens[first].text == "coat");
+    const bool apart = first < last && everyday && !tokens[first + 1].glued;
     if (const auto word = fullWord(text); word && !apart) match = {*word, first, last};
   }
   if (match) return match;
@@ -247,22 +246,6 @@ std::optional<Match> lastMatch(const std::vector<Token>& tokens, std::size_t cou
   return std::nullopt;
 }
 
-/// The words for grey data that end with the token `last`, each with its place. An everyday word must adjoin the next.
-std::vector<Match> dataWordsUpTo(const std::vector<Token>& tokens, std::size_t last) {
-  std::vector<Match> words;
-  for (std::size_t i = last + 1; i-- > 0;) {
-    const std::optional<Match> match = tokens[i].dropped ? std::nullopt : matchEndingAt({tokens[i]}, 0);
-    const bool counts = match && match->word.kind == MapKind::Data && match->word.channels.size() == 1 &&
-                        match->word.channels[0] != Meaning::Data && match->word.channels[0] != Meaning::Mask &&
-                        match->skipped == 0;
-    if (!counts && words.empty()) break;
-    if (!counts || (match->word.ambiguous && !words.empty() && words.front().first != i + 1)) continue;
-    const auto isSame = [&](const Match& other) { return other.word.channels == match->word.channels; };
-    if (std::ranges::none_of(words, isSame)) words.insert(words.begin(), {match->word, i, i});
-  }
-  return words;
-}
-
 void dropMatch(const Match& match, std::vector<Token>& tokens, MapName& name) {
   std::string spelling;
   for (std::size_t i = match.first; i <= match.last; ++i) {
@@ -274,17 +257,6 @@ void dropMatch(const Match& match, std::vector<Token>& tokens, MapName& name) {
   Token& next = tokens[match.last + 1];
   if (next.glued && next.text == "16") name.bits = 16;
   if ((next.glued && next.text == "16") || next.text == "map") next.dropped = true;
-}
-
-/// Three in a row are no part of the material's name, unless the first is an everyday word, as in "rough_metal_ao".
-void readPacked(std::span<const Match> words, std::vector<Token>& tokens, MapName& name) {
-  for (const Match& each : words) name.packed.push_back(each.word.channels[0]);
-  if (words.size() < 3 || words.front().word.ambiguous || words.back().last - words.front().first >= words.size())
-    return;
-  name.word = MapWord{MapKind::Data, name.packed};
-  for (auto each = words.rbegin(); each != words.rend(); ++each) {
-    if (!tokens[each->first].dropped) dropMatch(*each, tokens, name);
-  }
 }
 
 /// A number on its own tells materials apart, as in "wall_albedo_02", and stays.
@@ -314,6 +286,12 @@ std::string keptText(std::string_view name, const std::vector<Token>& tokens) {
 
 }  // namespace
 
+bool MapName::isBaseColor() const {
+  if (!wordIsLast) return false;
+  const MapWord& last = carrier ? *carrier : *word;
+  return last.kind == MapKind::BaseColor && !last.ambiguous;
+}
+
 bool lists(std::string_view list, const std::string& word) { return list.find(' ' + word + ' ') != list.npos; }
 
 MapName readMapName(std::string_view name, bool numbersAreSizes) {
@@ -335,9 +313,7 @@ MapName readMapName(std::string_view name, bool numbersAreSizes) {
 
   if (const std::optional<Match> match = lastMatch(tokens, count, result.wordIsLast)) {
     result.word = match->word;
-    const std::vector<Match> words = result.wordIsLast ? dataWordsUpTo(tokens, match->last) : std::vector<Match>();
     dropMatch(*match, tokens, result);
-    if (words.size() > 1) readPacked(words, tokens, result);
     if (result.wordIsLast) dropFillers(tokens, match->last + 1, result);
     if (match->word.kind == MapKind::Data && match->word.channels.size() == 1 && match->skipped == 0) {
       const std::optional<Match> carrier = lastMatch(tokens, match->first, adjoins);
@@ -359,6 +335,36 @@ std::string comparableName(std::string_view name) {
     text += token.text;
   }
   return text;
+}
+
+void readPackedWords(MapName& name, const std::set<std::string>& colored) {
+  if (!name.wordIsLast || name.word->kind != MapKind::Data || name.carrier) return;
+  const std::vector<Token> tokens = tokensOf(name.material);
+  std::vector<Meaning> words;
+  std::string material = name.material;
+  for (std::size_t i = tokens.size(); !colored.contains(comparableName(material));) {
+    if (i-- == 0) return;
+    material.resize(i == 0 ? 0 : tokens[i - 1].end());
+    const std::optional<Match> match = matchEndingAt({tokens[i]}, 0);
+    if (!match || match->skipped > 0 || match->word.kind != MapKind::Data || match->word.channels.size() != 1) continue;
+    words.insert(words.begin(), match->word.channels[0]);
+  }
+  // Only the material's name again may lie between them, as in Blender's "m_Metallic-m_Roughness".
+  const std::size_t kept = tokensOf(material).size();
+  if (words.empty() || (tokens.size() != kept + words.size() && tokens.size() != (kept + 1) * words.size() + kept))
+    return;
+
+  std::vector<Meaning>& channels = name.word->channels;
+  if (channels.size() == 1) {
+    name.packed = std::move(words);
+    name.packed.push_back(channels[0]);
+  } else if (words.size() == 1 && channels[0] == Meaning::Data) {
+    channels[0] = words[0];
+  } else {
+    return;
+  }
+  name.spelling.insert(0, comparableName(name.material.substr(material.size())));
+  name.material = std::move(material);
 }
 
 std::string signedName(std::string_view name) {

@@ -3,6 +3,7 @@
 // What a map's name says about it.
 
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -36,7 +37,7 @@ struct MapName {
   bool seeThrough = false;
   /// Its word is one such as "glass", whose opacity need not reach 0.
   bool translucent = false;
-  /// Words for grey data, in their order, if it ends in several: "ao_rough_metal". They may name its channels.
+  /// Words for grey data, in their order, if readPackedWords finds several. They name its channels, if it has several.
   std::vector<Meaning> packed;
   /// The name without its map word and all that follows here: "Wall01" of "Wall01_1K-PNG_NormalGL".
   std::string material;
@@ -48,10 +49,17 @@ struct MapName {
   int lod = 0;            ///< The level of detail of the mesh that it was baked for.
   int resolution = 0;     ///< 2048 for "2K", or 0.
   int bits = 0;           ///< 16 for "16bit" or "DISP16", or 0.
+
+  /// It ends in a word for base colour that means nothing else.
+  bool isBaseColor() const;
 };
 
 /// Without `numbersAreSizes`, a bare 1024 is a part of the material's name.
 MapName readMapName(std::string_view name, bool numbersAreSizes = true);
+
+/// "wall_ao_rough_metal" is three maps of "wall", or one of "wall_ao_rough". The materials that have a base colour, by
+/// their comparable names, tell which.
+void readPackedWords(MapName& name, const std::set<std::string>& colored);
 
 /// The letters in lower case and the digits, so that "Old Brick" and "old_brick" are equal.
 std::string comparableName(std::string_view name);

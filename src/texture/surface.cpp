@@ -14,11 +14,15 @@ bool mentions(const MapMeanings& map, std::string_view word) {
 
 bool has(const MapMeanings& map, Meaning meaning) { return std::ranges::count(map.meanings, meaning) > 0; }
 
-/// A word that the base colour has too is the material's name, as in "lab_coat_normal".
+/// A word that the base colour has too is the material's name, as in "lab_coat_normal". One that follows a map's word
+/// names a second use of it, as in a scene's "normal_clearcoatNormal".
 bool isOfLayer(const MapMeanings& map, std::span<const MapMeanings> leaders) {
   constexpr std::array kLayers{"bent", "coat", "detail", "fuzz", "sheen"};
   return std::ranges::any_of(kLayers, [&](std::string_view word) {
-    return mentions(map, word) &&
+    const std::size_t at = lowerCase(std::string(map.name)).find(word);
+    if (at == std::string::npos) return false;
+    const std::optional<MapWord> before = readMapName(map.name.substr(0, at)).word;
+    return (!before || before->ambiguous) &&
            std::ranges::any_of(leaders, [&](const MapMeanings& leader) { return !mentions(leader, word); });
   });
 }
@@ -33,7 +37,6 @@ void keepSurfaceMeanings(std::span<MapMeanings> maps) {
   const auto isBase = [](const MapMeanings& map) { return isBaseColor(map.meanings); };
   std::vector<MapMeanings> leaders;
   std::ranges::copy_if(maps, std::back_inserter(leaders), isBase);
-  if (leaders.empty()) leaders.assign(maps.begin(), maps.end());
   for (MapMeanings& map : maps) {
     if (isOfLayer(map, leaders)) std::ranges::fill(map.meanings, Meaning::Data);
   }
@@ -43,7 +46,9 @@ void keepSurfaceMeanings(std::span<MapMeanings> maps) {
       maps, [](const MapMeanings& map) { return has(map, Meaning::Height) && !mentions(map, "bump"); });
   for (MapMeanings& map : maps) {
     if (displaces && mentions(map, "bump")) std::ranges::replace(map.meanings, Meaning::Height, Meaning::Data);
-    if (base != maps.end() && &map != &*base && (isBase(map) || has(map, Meaning::Color))) {
+    const bool isOtherPicture = base != maps.end() && &map != &*base && (isBase(map) || has(map, Meaning::Color));
+    constexpr std::array kOpacityWords{"alpha", "cutout", "mask", "opac", "transp"};
+    if (isOtherPicture && std::ranges::none_of(kOpacityWords, [&](const char* word) { return mentions(map, word); })) {
       std::ranges::replace(map.meanings, Meaning::Opacity, Meaning::Data);
     }
   }

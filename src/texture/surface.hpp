@@ -18,8 +18,8 @@ struct MapMeanings {
 bool isBaseColor(std::span<const Meaning> meanings);
 
 /// Makes plain data of the channels that do not describe the surface itself: those of a coat, of detail or of bent
-/// normals, a bump beside a displacement, and the alpha of a colour other than the base colour. The first channel that
-/// keeps a meaning is the surface's.
+/// normals, a bump beside a displacement, and the alpha of a second picture that is not named for it. The first channel
+/// that keeps a meaning is the surface's.
 void keepSurfaceMeanings(std::span<MapMeanings> maps);
 
 /// A texture's maps, with those meanings.

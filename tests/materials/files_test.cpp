@@ -112,13 +112,24 @@ TEST(GroupMaterials, NeitherDropsNorStacksPicturesWhoseNamesAreAlike) {
        {"t_0_512_height.png,t_512_0_height.png,t_256_512_height.png,t_1024_512_height.png",
         "t_-1_0_albedo.png,t_1_0_albedo.jpg,t_0_-1_albedo.png,t_0_1_albedo.png",
         "city_1024_albedo.png,city_2048_albedo.png,heart.png,heart+.png",
-        "tree_LOD0_albedo.png,tree_LOD3_albedo.png,arrow_e.png,arrow_n.png",
+        "tree_LOD0_albedo.png,tree_LOD3_albedo.png,arrow_e.png,arrow_w.png",
         "crate_c.png,crate_d.png,crate_e.png,crate_h.png", "box_d.png,box_l.png,box_r.png,box_u.png"}) {
     EXPECT_THAT(Download(names).materials(),
                 testing::AllOf(testing::SizeIs(4), testing::Each(testing::EndsWith(": 1"))))
         << names;
   }
-  EXPECT_THAT(Download("T_Wall_D.png,T_Wall_E.png,T_Wall_N.png,T_Wall_R.png").materials(), ElementsAre("T_Wall: 4"));
+  EXPECT_THAT(Download("logo.png,logo_transparent.png,lava.png,lava_flow.png").materials(), testing::SizeIs(4));
+}
+
+TEST(GroupMaterials, KeepsTheUsualSetsWhole) {
+  for (const char* names :
+       {"w_D.png,w_E.png,w_N.png,w_R.png", "w_2K_BC.png,w_2K_N.png,w_2K_M.png,w_2K_E.png",
+        "w_D.png,w_N.png,w_R.png,w_C.png", "w_diff_1k.png,w_rough_1k.png,w_rough_ao_1k.png,w_nor_gl_1k.png",
+        "w_0_2048_Color.png,w_0_1024_Normal.png,w_0_512_AO.png,w_0_512_Height.png",
+        "w_Gloss_Metal_Color.png,w_Gloss_Metal_AO.png,w_Gloss_Metal_Roughness.png,w_Gloss_Metal_Height.png"}) {
+    EXPECT_THAT(Download(names).materials(), ElementsAre(testing::EndsWith(": 4"))) << names;
+  }
+  EXPECT_THAT(Download("w_a.png,w_a_n.png,w_b.png,w_b_n.png").materials(), ElementsAre("w_a: 2", "w_b: 2"));
   EXPECT_THAT(Download("x_Albedo.png,x_Normal_LOD0.png,x_Normal_LOD1.png").materials(), ElementsAre("x: 2"));
   EXPECT_THAT(Download("wall-01_albedo.png,wall_01_ao_rough_metal.png").materials(), ElementsAre("wall-01: 2"));
 }

@@ -86,6 +86,9 @@ TEST(Meanings, APictureIsNoOtherMapForItsNameAlone) {
     EXPECT_EQ(takenFor(name, picture()), "base colour") << name;
   }
   EXPECT_EQ(takenFor({{"sign_e", picture()}, {"sign_albedo", picture()}}), "emissive");
+  const Image splat = paint(32, 32, 4, SampleType::Uint8, [](int x, int y, int c) { return c < 3 ? 1 : blades(x, y); });
+  EXPECT_EQ(takenFor("blood_splat", splat), "base colour and opacity, cut off at 0.5");
+  EXPECT_EQ(takenFor("Coat_Color", picture()), "base colour");
   EXPECT_EQ(takenFor("grass_albedo", picture(heights)), "base colour and data?");
 }
 
@@ -107,7 +110,8 @@ TEST(Meanings, ANameMaySpellOutItsChannels) {
                                       {"m_metal_rough", "data, roughness and metalness?"}}) {
     EXPECT_EQ(takenFor({{name, packedData()}, {"m_albedo", picture()}}), meaning) << name;
   }
-  EXPECT_EQ(interpret({{{"roughness", packedData()}}}).front().meanings[1], Meaning::Roughness);
+  EXPECT_EQ(takenFor({{"m_Gloss_OcclusionRoughnessMetallic", packedData()}, {"m_Gloss_BaseColor", picture()}}),
+            "occlusion, roughness and metalness");
   EXPECT_EQ(takenFor("m_Normal_Roughness", bumps(32, 1, 0.3)), "normal and roughness, without Z, OpenGL");
 }
 
@@ -118,6 +122,8 @@ TEST(Meanings, OnlyTheSurfaceHasOpacity) {
   const Image leaves = paint(32, 32, 3, SampleType::Uint8, [](int x, int y, int) { return 0.6 * blades(x, y); });
   EXPECT_EQ(takenFor({{"ivy_orm", picture(blades)}, {"ivy_albedo", leaves}}),
             "occlusion, roughness, metalness and opacity, cut off at 0.5?");
+  EXPECT_EQ(takenFor({{"panel_orm", picture(blades)}, {"panel_albedo", leaves}}),
+            "occlusion, roughness, metalness and data");
 }
 
 TEST(Meanings, OptionsOverrideThem) {

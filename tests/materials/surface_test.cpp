@@ -31,6 +31,9 @@ TEST(Surface, TakesTheMainMapsAndNotThoseOfOtherLayers) {
   EXPECT_EQ(supplierOf(car, Meaning::Opacity), "");
   EXPECT_EQ(supplierOf({{"coat_albedo", picture()}, {"coat_normal", bumps()}}, Meaning::NormalX), "coat_normal");
   EXPECT_EQ(supplierOf({{"albedo", picture()}, {"logo", picture(blades)}}, Meaning::Opacity), "");
+  EXPECT_EQ(supplierOf({{"albedo", picture()}, {"cutout", picture(blades)}}, Meaning::Opacity), "cutout");
+  const char* const shared = "normal_clearcoatNormal";
+  EXPECT_EQ(supplierOf({{"baseColor", picture()}, {shared, bumps()}}, Meaning::NormalX), shared);
 }
 
 TEST(Surface, ItsOpacityWeightsItsMapsWhateverTheyAreCalled) {
