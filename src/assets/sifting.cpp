@@ -64,6 +64,14 @@ std::int64_t texelsIn(const fs::path& file) {
   return 0;
 }
 
+bool hasAlpha(const fs::path& file) {
+  try {
+    return Image::load(file).channels() % 2 == 0;
+  } catch (const FileError&) {
+    return false;  // If it is taken, loading it says what is wrong.
+  }
+}
+
 bool isUnsupported(const fs::path& file) {
   return lists(kOtherFormats, extensionOf(file)) || lists(kDocumentFormats, extensionOf(file));
 }
@@ -316,8 +324,18 @@ const NamedMap* bestOf(std::vector<const NamedMap*> exports) {
     texels[map] = unsupported(map) ? 0 : texelsIn(map->files.file);
     sized = sized && texels[map] > 0;
   }
+  // Between a PNG and a TGA of one colour, the opacity is often in only one.
+  const auto mayHaveAlpha = [](const NamedMap* map) {
+    return map->name.isBaseColor() && lists(" png tga tif tiff webp ", extensionOf(map->files.file));
+  };
+  std::set<std::string> formats;
+  for (const NamedMap* map : exports) {
+    if (mayHaveAlpha(map)) formats.insert(extensionOf(map->files.file));
+  }
   return std::ranges::min(exports, {}, [&](const NamedMap* map) {
-    return std::tuple(isDecodedImage(map->files.file), map->name.lod, sized ? -texels[map] : 0, rankOf(*map));
+    const bool withAlpha = formats.size() > 1 && mayHaveAlpha(map) && hasAlpha(map->files.file);
+    return std::tuple(isDecodedImage(map->files.file), map->name.lod, sized ? -texels[map] : 0, !withAlpha,
+                      rankOf(*map));
   });
 }
 

@@ -123,3 +123,10 @@ def test_decoded_maps_are_taken_where_no_original_of_theirs_is():
     compress("other", output="other.mdxn")
     run("decompress", "other.mdxn", "-o", "m")
     assert [each["name"] for each in compress("m")["maps"]] == ["albedo"]
+
+
+def test_of_two_formats_the_one_with_the_opacity_is_kept():
+    save("m/leaf_color.png", stone(SIDE))
+    leaf = save("m/leaf_color.tga", np.dstack([stone(SIDE), 255 * (GREY > 140)]))
+    compress("m")
+    assert np.array_equal(decoded()["leaf_color"][..., 3], leaf[..., 3])
