@@ -16,10 +16,18 @@ namespace minidxnn::cuda {
 constexpr int kUsedSlots = kHasBias ? kLayers[kLastLayer].biases + kLayers[kLastLayer].rows : kPackedSlots;
 constexpr int kTeams = kBlockWarps / kTeamWarps;
 
+/// Where a block is one team of two warpgroups, the descriptors of the gradients' products differ between the
+/// two. With biases ptxas works them all out before the loop, and spills to keep them: 400 bytes for three layers of
+/// 128. If they seem to depend on the tile it works out each where it is used, and spills 24.
+constexpr bool kHidesDescriptors = kWgmma && kHasBias && kTeamWarps == 8 && kTeams == 1;
+
 class Team {
  public:
   explicit INLINE Team(const PassArguments& pass)
-      : pass_(pass), index_(warpIndex() / kTeamWarps), warp_(warpIndex() % kTeamWarps), objective_(pass) {}
+      : pass_(pass),
+        index_(kHidesDescriptors ? 0 : warpIndex() / kTeamWarps),
+        warp_(warpIndex() % kTeamWarps),
+        objective_(pass) {}
 
   INLINE void run() {
     // Tiles go round the blocks before they go round the teams, so that a small batch spreads over the whole GPU.
@@ -32,6 +40,7 @@ class Team {
 
     gradients_.forEachLayer([](auto& layer) { layer.pinSums(); });
     for (; tile < pass_.batch; tile += stride) {
+      if (kHidesDescriptors) zero_ = (tile >> 31) * kCoreBytes;  // A batch has at most 2^30 samples.
       const unsigned firstSample = tile + warp_ * kWarpSamples;
       // The next samples come as far as the L2 cache meanwhile. Bringing them into registers would cost those, and
       // publishShared would wait for them.
@@ -55,7 +64,7 @@ class Team {
 
  private:
   INLINE SharedRows teamRows(Slot slot) const {
-    return {kWeightBytes + index_ * kTeamBytes + slot.offset, slot.stride};
+    return {kWeightBytes + index_ * kTeamBytes + zero_ + slot.offset, slot.stride};
   }
   INLINE SharedRows ownRows(Slot slot) const { return teamRows(slot).from(warp_ * kWarpRows); }
 
@@ -120,11 +129,7 @@ class Team {
   INLINE Rows<Half2, kLayers[kLayer].rows> loadSlopes() const {
     constexpr int kColumns = kLayers[kLayer].rows;
     if constexpr (kPiecewiseLinear) {
-      auto values = ownRows(kSlots[kLayer + 1]).template load<kColumns>();
-      forEachPair<kColumns>([&](int strip, int core, int lower) {
-        values.at[strip][core][lower] = piecewiseLinearSlope(values.at[strip][core][lower]);
-      });
-      return values;
+      return piecewiseLinearSlopes(ownRows(kSlots[kLayer + 1]).template load<kColumns>());
     } else {
       return ownRows(kLayers[kLayer].slopes).template load<kColumns>();
     }
@@ -184,6 +189,7 @@ class Team {
   const PassArguments& pass_;
   const int index_;
   const int warp_;  ///< Within the team.
+  int zero_ = 0;    ///< For kHidesDescriptors.
   Objective objective_;
   WeightGradients<> gradients_;
   Rows<HiddenSum, kInputColumns> skipGradients_;  ///< What the skip layer adds to the encoded input's gradient.

@@ -57,6 +57,14 @@ INLINE Half2 piecewiseLinearSlope(Half2 output) {
   return maximum(isPositive(output), splat(kHiddenParameter));
 }
 
+template <int kColumns>
+INLINE Rows<Half2, kColumns> piecewiseLinearSlopes(Rows<Half2, kColumns> outputs) {
+  forEachPair<kColumns>([&](int strip, int core, int lower) {
+    outputs.at[strip][core][lower] = piecewiseLinearSlope(outputs.at[strip][core][lower]);
+  });
+  return outputs;
+}
+
 /// The outputs of a hidden layer and the slopes there. The compiler drops the slopes where nothing reads them.
 /// A strip of tangents has the slopes' own tangents, which are not read under a piecewise linear activation.
 template <int kColumns>
