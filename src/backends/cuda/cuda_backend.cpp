@@ -13,6 +13,20 @@
 namespace minidxnn::cuda {
 namespace {
 
+/// The mma path within the shared memory of a GeForce card, so that a larger GPU can test and time what those run.
+constexpr const char* kGeForcePath = "mma100k";
+constexpr int kGeForceSharedBytesPerBlock = 99 << 10;
+constexpr int kGeForceSharedBytesPerMultiprocessor = 100 << 10;
+
+GpuProperties propertiesOnPath(int ordinal, const std::string& path) {
+  GpuProperties gpu = propertiesOf(ordinal);
+  if (path == kGeForcePath) {
+    gpu.sharedBytesPerBlock = kGeForceSharedBytesPerBlock;
+    gpu.sharedBytesPerMultiprocessor = kGeForceSharedBytesPerMultiprocessor;
+  }
+  return gpu;
+}
+
 /// The seconds that the quickest of several runs of `queueWork` takes.
 template <typename QueueWork>
 double bestSeconds(const Gpu& gpu, QueueWork queueWork) {
@@ -52,7 +66,9 @@ double measureBandwidth(Gpu& gpu) {
 class CudaBackend final : public detail::Backend {
  public:
   CudaBackend(DeviceInfo info, int ordinal, int threads)
-      : info_(std::move(info)), threads_(threads), gpu_(propertiesOf(ordinal), info_.paths.front() == "wgmma") {}
+      : info_(std::move(info)),
+        threads_(threads),
+        gpu_(propertiesOnPath(ordinal, info_.paths.front()), info_.paths.front() == "wgmma") {}
 
   const DeviceInfo& info() const override { return info_; }
   bool isHost() const override { return false; }
@@ -130,6 +146,7 @@ DeviceInfo describe(int ordinal) {
   info.description = fmt::format("{}, {} multiprocessors", gpu.name, gpu.multiprocessors);
   if (gpu.major == 9) info.paths.emplace_back("wgmma");
   info.paths.emplace_back("mma");
+  if (gpu.sharedBytesPerBlock > kGeForceSharedBytesPerBlock) info.paths.emplace_back(kGeForcePath);
   return info;
 }
 
