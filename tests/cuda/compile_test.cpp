@@ -1,6 +1,7 @@
 // Compiles every kernel file for both instructions. It needs NVRTC, and no GPU.
 
 #include <optional>
+#include <regex>
 
 #include "backends/cuda/compiler.hpp"
 #include "backends/cuda/filtered_trainer.hpp"
@@ -12,6 +13,17 @@ namespace {
 
 using testing::HasSubstr;
 using testing::Not;
+
+/// By all the kernels in a compiler's log.
+int spilledBytes(const std::string& log) {
+  const std::regex pattern("([0-9]+) bytes spill stores");
+  EXPECT_TRUE(std::regex_search(log, pattern));
+  int bytes = 0;
+  for (std::sregex_iterator each(log.begin(), log.end(), pattern), end; each != end; ++each) {
+    bytes += std::stoi(each->str(1));
+  }
+  return bytes;
+}
 
 class Compiling : public testing::TestWithParam<bool> {
  protected:
@@ -71,9 +83,16 @@ TEST_P(Compiling, FusedKernels) {
   EXPECT_THAT(compile(threeLayersOf(64, true), kTrain), HasSubstr("'runPass'"));
 }
 
-TEST_P(Compiling, TheGeneralPath) {
-  EXPECT_THAT(compile(threeLayersOf(256, true), kInfer), HasSubstr("'runPass'"));
-  EXPECT_THAT(compile(threeLayersOf(256, true), kBackward), HasSubstr("'sumWeightGradients'"));
+TEST_P(Compiling, StreamedKernelsKeepTheirActivationsInRegisters) {
+  EXPECT_EQ(spilledBytes(compile(threeLayersOf(256, true), kInfer)), 0);
+  const std::string log = compile(threeLayersOf(256, true), kBackward);
+  EXPECT_THAT(log, HasSubstr("'sumWeightGradients'"));
+  EXPECT_EQ(spilledBytes(log), 0);
+}
+
+// The weights' gradients take 152 registers there, and the biases' 16 more.
+TEST_P(Compiling, BiasesLeaveTheWidestFusedGradientsInRegisters) {
+  EXPECT_LE(spilledBytes(compile(threeLayersOf(128, true), kTrain)), 64);
 }
 
 TEST_P(Compiling, EachEncoding) {

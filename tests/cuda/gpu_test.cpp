@@ -121,7 +121,8 @@ TEST_F(OnGpu, RunningOutOfMemoryIsAnErrorThatLeavesTheDeviceUsable) {
 // Small batches never gather by level, and the engine's suite compares those with the reference.
 TEST_F(OnGpu, AnUnorderedBatchGatheredByLevelHasTheBitsOfSmallBatches) {
   const HashGridEncoding wide{.levels = 5, .features = 4, .log2Entries = 13, .baseResolution = 19, .edge = Edge::Wrap};
-  for (const ModelConfig& config : {hashGridModel(), ModelConfig{3, wide, {16}, 1}}) {
+  const ModelConfig streamed{3, wide, std::vector(24, 16), 1, Activation::LeakyRelu};
+  for (const ModelConfig& config : {hashGridModel(), ModelConfig{3, wide, {16}, 1}, streamed}) {
     Model model(config);
     std::ranges::copy(uniformValues(model.encodingParameters().size()), model.encodingParameters().begin());
     Network network(Device("cuda"), model);
@@ -135,6 +136,7 @@ TEST_F(OnGpu, AnUnorderedBatchGatheredByLevelHasTheBitsOfSmallBatches) {
       network.infer(std::span(inputs).subspan(first * config.inputs, count * config.inputs),
                     std::span(inParts).subspan(first * config.outputs, count * config.outputs));
     }
+    ASSERT_NE(whole[0], whole[config.outputs]) << "a layer is dead";
     EXPECT_EQ(whole, inParts);
   }
 }

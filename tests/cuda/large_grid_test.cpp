@@ -83,8 +83,8 @@ class LargeGrid : public testing::Test {
   }
 
   /// Small batches are never sorted.
-  static void expectTheBitsOfSmallBatches(const std::vector<float>& inputs) {
-    const ModelConfig config{3, StaggeredGridEncoding{6, 2, 18, 40, 1.1F}, {16}, 3};
+  static void expectTheBitsOfSmallBatches(const std::vector<float>& inputs, int hiddenLayers = 1) {
+    const ModelConfig config{3, StaggeredGridEncoding{6, 2, 18, 40, 1.1F}, std::vector(hiddenLayers, 16), 3};
     const std::size_t batch = inputs.size() / 3;
     constexpr std::size_t kSmall = 300000;
     ASSERT_TRUE(planFor(config, cuda::Purpose::Infer).sortsSamples && repaysSorting(config, 1 << 19));
@@ -104,6 +104,7 @@ class LargeGrid : public testing::Test {
       const std::size_t count = std::min(kSmall, batch - first);
       network.infer(std::span(inputs).subspan(3 * first, 3 * count), std::span(inParts).subspan(3 * first, 3 * count));
     }
+    ASSERT_NE(whole[0], whole[3]) << "a layer is dead";
     EXPECT_EQ(std::memcmp(whole.data(), inParts.data(), whole.size() * sizeof(float)), 0);
   }
 };
@@ -131,6 +132,10 @@ TEST_F(LargeGrid, SortsABatchWithPaddingAndStraysAndChangesNoBit) {
   std::fill(inputs.end() - 30000, inputs.end(), 0);
   std::ranges::copy(std::vector{NAN, 0.5F, 0.5F, 1e30F, -INFINITY, -1e-30F, 1.0F, 1.0F, -1e-30F}, inputs.begin() + 300);
   expectTheBitsOfSmallBatches(inputs);
+}
+
+TEST_F(LargeGrid, SortsTheBatchOfAStreamedModel) {
+  expectTheBitsOfSmallBatches(valuesBetween(std::size_t{3} * ((1 << 19) + 77), 0, 1), cuda::kMaxUnrolledLayers);
 }
 
 TEST_F(LargeGrid, SortsAHugeBatchInPartsOfWhichOneIsInOrderAlready) {

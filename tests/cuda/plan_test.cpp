@@ -16,7 +16,8 @@ cuda::KernelPlan planOf(const ModelConfig& config, cuda::Purpose purpose, const 
 ModelConfig randomShape(std::mt19937& random) {
   const auto width = [&] { return static_cast<int>(1 + random() % (random() % 2 == 0 ? 70 : kMaxWidth)); };
   ModelConfig config{.inputs = width(), .outputs = width(), .bias = random() % 2 == 0};
-  config.hidden.resize(random() % 6);
+  config.hidden.resize(random() % 8 == 0 ? 24 + random() % 4 : random() % 6);
+  if (config.hidden.size() > 1) config.skipLayer = static_cast<int>(random() % config.hidden.size());
   std::generate(config.hidden.begin(), config.hidden.end(), width);
   if (random() % 2 == 0) config.hiddenActivation = Activation::Gelu;
   if (random() % 2 == 0) {
@@ -44,28 +45,66 @@ TEST(KernelPlan, FitsTheGpuForAnyShape) {
   for (int round = 0; round < 500; ++round) {
     const ModelConfig config = randomShape(random);
     for (const cuda::GpuLimits& limits : {kHopper, kGeForce}) {
-      for (const cuda::Purpose purpose : {cuda::Purpose::Infer, cuda::Purpose::Train}) {
+      for (const cuda::Purpose purpose : {cuda::Purpose::Infer, cuda::Purpose::Train, cuda::Purpose::DoubleBackward}) {
         const cuda::KernelPlan plan = planOf(config, purpose, limits);
         ASSERT_LE(std::max({plan.sharedBytes, plan.levelGatherBytes, plan.levelScatterBytes}),
                   limits.sharedBytesPerBlock);
         ASSERT_LE(plan.blockWarps, 32);
         ASSERT_EQ(plan.blockWarps % plan.teamWarps, 0);
         ASSERT_EQ(plan.teamWarps % 4, 0);
+        if (!plan.stream) continue;
+        ASSERT_GE(plan.stream->weightRing.stages, 2);
+        for (const cuda::StreamedProduct& product : plan.stream->products) {
+          ASSERT_LE(2 * product.chunkRows, cuda::kChunkBiasBytes);
+          ASSERT_LE(cuda::kChunkBiasBytes + 2 * product.chunkRows * product.depth, plan.stream->weightRing.stageBytes);
+        }
+        if (purpose == cuda::Purpose::Infer) continue;
+        ASSERT_GE(plan.stream->recordRing.stages, 2);
+        ASSERT_LE(plan.stream->recordRing.bytes(), limits.sharedBytesPerBlock);
       }
     }
   }
 }
 
-TEST(KernelPlan, FusesTheUsualModelsAndNotTheHugeOnes) {
+TEST(KernelPlan, GivesEachGradientOfAStreamedModelToOneJob) {
+  std::mt19937 random(3);
+  int streamed = 0;
+  for (int round = 0; round < 50; ++round) {
+    const ModelLayout model(randomShape(random));
+    const cuda::PackedLayout packed(model);
+    const cuda::KernelPlan plan = planKernel(model, packed, {.purpose = cuda::Purpose::Train}, kGeForce);
+    if (!plan.stream) continue;
+    ++streamed;
+    std::vector<int> jobs(packed.slots);
+    for (const cuda::GradientJob& job : plan.stream->jobs) {
+      const cuda::GradientTile& tile = plan.stream->tiles.at(job.tile);
+      for (int row = 0; row < tile.rows; ++row) {
+        if (job.biases >= 0) ++jobs.at(job.biases + row);
+        for (int column = 0; column < tile.columns; ++column) {
+          ++jobs.at(job.weights + cuda::coreIndex(row, column, job.layerColumns));
+        }
+      }
+    }
+    const std::vector<int> parameters = packed.parameterOfSlot(model);
+    for (int slot = 0; slot < packed.slots; ++slot) {
+      if (parameters[slot] >= 0) {
+        ASSERT_EQ(jobs[slot], 1) << slot;
+      }
+    }
+  }
+  EXPECT_GT(streamed, 20);
+}
+
+TEST(KernelPlan, FusesTheUsualModelsAndStreamsTheHugeOnes) {
   for (const cuda::GpuLimits& limits : {kHopper, kGeForce}) {
     for (const cuda::Purpose purpose : {cuda::Purpose::Infer, cuda::Purpose::Train}) {
       for (const ModelConfig& config : {threeLayersOf(32), threeLayersOf(64, true), hashGridModel(), codecModel()}) {
-        EXPECT_TRUE(planOf(config, purpose, limits).fused);
+        EXPECT_FALSE(planOf(config, purpose, limits).stream);
       }
-      EXPECT_FALSE(planOf(threeLayersOf(256), purpose, limits).fused);
+      EXPECT_TRUE(planOf(threeLayersOf(256), purpose, limits).stream);
     }
   }
-  EXPECT_TRUE(planOf(threeLayersOf(128, true), cuda::Purpose::Train, kHopper).fused);
+  EXPECT_FALSE(planOf(threeLayersOf(128, true), cuda::Purpose::Train, kHopper).stream);
 }
 
 }  // namespace

@@ -13,6 +13,7 @@ target_sources(minidxnn PRIVATE
   packed_layout.cpp
   pass.cpp
   sample_sort.cpp
+  stream_plan.cpp
   tiled_trainer.cpp
 )
 

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "backends/cuda/sample_sort.hpp"
+#include "backends/cuda/stream_plan.hpp"
 #include "support/rounding.hpp"
 
 namespace minidxnn::cuda {
@@ -13,39 +14,35 @@ namespace {
 
 constexpr int kRegistersPerMultiprocessor = 65536;
 constexpr int kMaxRegisters = 255;
-constexpr int kWarpgroup = 4;                         // The warps that share a wgmma.
 constexpr int kReservedSharedBytes = 1024;            // By the driver, for each block.
 constexpr std::size_t kCachedTableBytes = 256 << 10;  // Smaller tables mostly stay in the L1 cache.
-constexpr std::size_t kMaxFusedLayers = 24;  // Layers are unrolled: more would compile slowly, and crowd out the code.
-
-int registersPerThread(int warps) {
-  return std::min(kMaxRegisters, kRegistersPerMultiprocessor / (warps * kWarpSize) / 8 * 8);
-}
 
 class Planner {
  public:
   Planner(const ModelLayout& model, const PackedLayout& packed, const PassKind& kind, const GpuLimits& limits)
       : model_(model),
+        packed_(packed),
         layers_(packed.layers),
         weightBytes_(packed.slots * 2),
         kind_(kind),
         limits_(limits),
         encoded_(!readsInputsDirectly(model.encoding)),
         piecewiseLinear_(isPiecewiseLinear(model.config.hiddenActivation)),
-        backpropagatesToInput_(kind.trains() && (kind.inputGradients || model.encoding.parameterCount > 0)) {}
+        backpropagatesToInput_(backpropagatesToInput(model, kind)) {}
 
   KernelPlan plan() const {
     std::optional<KernelPlan> fused;
     // No wgmma is wider than this, and a skip layer may be.
     const bool narrow = layers_[model_.config.skipLayer].columns <= kMaxWidth;
-    if (layers_.size() <= kMaxFusedLayers && narrow) fused = kind_.trains() ? fusedTraining() : fusedInference();
-    return fused ? *fused : general();
+    if (layers_.size() <= kMaxUnrolledLayers && narrow) fused = kind_.trains() ? fusedTraining() : fusedInference();
+    KernelPlan plan = fused ? *fused : planStreamedKernel(model_, packed_, kind_, limits_);
+    addLevelKernels(plan);
+    return plan;
   }
 
  private:
-  KernelPlan start(bool fused, int strips, int teamWarps) const {
-    return {.fused = fused,
-            .wgmma = fused && limits_.wgmma,
+  KernelPlan start(int strips, int teamWarps) const {
+    return {.wgmma = limits_.wgmma,
             .strips = strips,
             .secondOrder = kind_.secondOrder(),
             .blockWarps = teamWarps,
@@ -101,15 +98,10 @@ class Planner {
       for (int blockWarps = oneBlock ? warps : std::min(warps, 2 * kWarpgroup); blockWarps <= warps;
            blockWarps += kWarpgroup) {
         if (warps % blockWarps != 0) continue;
-        KernelPlan plan = start(true, strips, blockWarps);
+        KernelPlan plan = start(strips, blockWarps);
         plan.blocksPerMultiprocessor = warps / blockWarps;
         plan.slots = {addSlot(plan, stagedColumns())};
         plan.sharedBytes = weightBytes_ + plan.teamBytes;
-        const EncodingLayout& encoding = model_.encoding;
-        if (encoding.formulas.empty() && encoding.grids.size() == 1 && encoding.grids[0].features % 2 == 0 &&
-            encoding.parameterCount * 2 > kCachedTableBytes) {
-          plan.levelGatherBytes = levelBytes(encoding.grids[0].features * 2);
-        }
         if (plan.blocksPerMultiprocessor * (plan.sharedBytes + kReservedSharedBytes) <=
             limits_.sharedBytesPerMultiprocessor) {
           return plan;
@@ -160,19 +152,18 @@ class Planner {
 
   /// As many teams of this shape as fit, if that is at least `fewestTeams`.
   std::optional<KernelPlan> teamsOf(int teamWarps, int strips, int fewestTeams) const {
-    KernelPlan plan = start(true, strips, teamWarps);
+    KernelPlan plan = start(strips, teamWarps);
     int registers = passRegisters(strips);
     for (std::size_t index = 0; index < layers_.size(); ++index) {
       registers += shareGradient(layers_[index], teamWarps, plan.layers[index]);
     }
     addTrainingSlots(plan);
-    if (!kind_.secondOrder()) plan.levelScatterBytes = levelBytes(sizeof(int));
 
     for (int teams = 16 / teamWarps; teams >= fewestTeams; --teams) {
       plan.blockWarps = teams * teamWarps;
       // Several teams end by adding up their gradients in fp32 there.
       plan.sharedBytes = std::max(weightBytes_ + teams * plan.teamBytes, teams > 1 ? teams * 2 * weightBytes_ : 0);
-      // The last resort may spill a little: that is still far quicker than the general path.
+      // The last resort may spill a little: that costs less than the records of a streamed pass.
       const int allowed = registersPerThread(plan.blockWarps) + (teams == 1 ? 32 : 0);
       if (registers <= allowed && plan.sharedBytes <= limits_.sharedBytesPerBlock) return plan;
     }
@@ -197,29 +188,18 @@ class Planner {
     return bytes <= room ? static_cast<int>(bytes) : 0;
   }
 
-  KernelPlan general() const {
-    KernelPlan plan = start(false, fewestStrips(), kWarpgroup);
-    plan.slots = {addSlot(plan, stagedColumns()), addSlot(plan, backpropagatesToInput_ ? stagedColumns() : 0)};
-    plan.sharedBytes = plan.teamBytes;
-    for (std::size_t index = 0; index < layers_.size(); ++index) {
-      LayerPlan& layer = plan.layers[index];
-      if (kind_.trains()) {
-        layer.inputRecord = plan.recordColumns;
-        layer.deltaRecord = layer.inputRecord + layers_[index].columns;
-        plan.recordColumns = layer.deltaRecord + layers_[index].rows;
-      } else {
-        layer.inputRecord = static_cast<int>(index % 2) * kMaxWidth;
-        plan.recordColumns = 2 * kMaxWidth;
-      }
+  void addLevelKernels(KernelPlan& plan) const {
+    const EncodingLayout& encoding = model_.encoding;
+    if (kind_.trains()) {
+      if (!kind_.secondOrder()) plan.levelScatterBytes = levelBytes(sizeof(int));
+    } else if (encoding.formulas.empty() && encoding.grids.size() == 1 && encoding.grids[0].features % 2 == 0 &&
+               encoding.parameterCount * 2 > kCachedTableBytes) {
+      plan.levelGatherBytes = levelBytes(encoding.grids[0].features * 2);
     }
-    if (const int skip = model_.config.skipLayer; skip > 0 && !kind_.trains()) {
-      plan.layers[skip].inputRecord = plan.recordColumns;
-      plan.recordColumns += layers_[skip].columns;
-    }
-    return plan;
   }
 
   const ModelLayout& model_;
+  const PackedLayout& packed_;
   const std::vector<PackedLayer>& layers_;
   int weightBytes_;
   PassKind kind_;
@@ -241,10 +221,18 @@ void planLargeGrid(const GridComponent& grid, const PassKind& kind, const GpuLim
 
 }  // namespace
 
+int registersPerThread(int warps) {
+  return std::min(kMaxRegisters, kRegistersPerMultiprocessor / (warps * kWarpSize) / 8 * 8);
+}
+
+bool backpropagatesToInput(const ModelLayout& model, const PassKind& kind) {
+  return kind.trains() && (kind.inputGradients || model.encoding.parameterCount > 0);
+}
+
 KernelPlan planKernel(const ModelLayout& model, const PackedLayout& packed, const PassKind& kind,
                       const GpuLimits& limits) {
   KernelPlan plan = Planner(model, packed, kind, limits).plan();
-  if (plan.fused && model.encoding.grids.size() == 1) planLargeGrid(model.encoding.grids[0], kind, limits, plan);
+  if (model.encoding.grids.size() == 1) planLargeGrid(model.encoding.grids[0], kind, limits, plan);
   return plan;
 }
 

@@ -3,12 +3,16 @@
 // Chooses how a model's pass is spread over warps, registers and shared memory.
 
 #include <compare>
+#include <optional>
 #include <vector>
 
+#include "backends/cuda/kernels/stream_types.hpp"
 #include "backends/cuda/packed_layout.hpp"
 #include "minidxnn/array.hpp"
 
 namespace minidxnn::cuda {
+
+constexpr int kWarpgroup = 4;  ///< The warps that share a wgmma.
 
 struct GpuLimits {
   bool wgmma = false;
@@ -47,19 +51,30 @@ struct SharedSlot {
   int stride = 0;  ///< Bytes from eight samples to the next eight.
 };
 
+/// Of fused training.
 struct LayerPlan {
-  // Fused training:
-  int warpsDown =
-      1;  ///< How many of a team's warps share out the gradient's rows; the rest of the factor, its columns.
+  /// How many of a team's warps share out the gradient's rows; the rest of the factor, its columns.
+  int warpsDown = 1;
   bool wgmmaGradient = false;
   SharedSlot slopes;
-  // The general path, as columns of a record:
-  int inputRecord = 0;
-  int deltaRecord = 0;
+};
+
+/// What a pass needs besides, if its weights stream through shared memory.
+struct StreamPlan {
+  std::vector<StreamedProduct> products;
+  RingShape weightRing{};
+
+  // Of training. kernels/records.cuh describes the records.
+  std::vector<int> layerRecords;  ///< The first column of each layer's part.
+  int recordColumns = 0;
+  int groupRows = 64;
+  bool rereadsRecords = false;  ///< For a layer's results, because they do not fit in registers beside its operand.
+  std::vector<GradientTile> tiles;
+  std::vector<GradientJob> jobs;
+  RingShape recordRing{};
 };
 
 struct KernelPlan {
-  bool fused = false;
   bool wgmma = false;
   int strips = 1;            ///< Of 16 rows, that a warp takes at once.
   bool secondOrder = false;  ///< Then there are two strips, and the second holds the tangents of the first's samples.
@@ -70,17 +85,22 @@ struct KernelPlan {
   int sharedBytes = 0;
   std::vector<SharedSlot> slots;
   std::vector<LayerPlan> layers;
-  int recordColumns = 0;
   bool keepsLastSlopes = false;  ///< In registers: those of the last hidden layer.
   bool backpropagatesToInput = false;
-  int levelGatherBytes = 0;        ///< The shared memory of gatherLevel; 0 if the pass always gathers by itself.
-  int levelScatterBytes = 0;       ///< The most shared memory of a level's sums; 0 if the pass scatters by itself.
-  bool scattersLargeGrid = false;  ///< Then some levels need more than that.
-  bool sortsSamples = false;       ///< Whether a batch may be taken in spatial order.
+  int levelGatherBytes = 0;          ///< The shared memory of gatherLevel; 0 if the pass always gathers by itself.
+  int levelScatterBytes = 0;         ///< The most shared memory of a level's sums; 0 if the pass scatters by itself.
+  bool scattersLargeGrid = false;    ///< Then some levels need more than that.
+  bool sortsSamples = false;         ///< Whether a batch may be taken in spatial order.
+  std::optional<StreamPlan> stream;  ///< Without it the pass is fused, and the weights stay in shared memory.
 
   int teamRows() const { return teamWarps * strips * kStripSamples; }
   int teamSamples() const { return secondOrder ? teamRows() / 2 : teamRows(); }
 };
+
+/// The most registers that each thread can have, with so many warps on a multiprocessor.
+int registersPerThread(int warps);
+/// Whether the pass needs the gradient of the encoded input.
+bool backpropagatesToInput(const ModelLayout& model, const PassKind& kind);
 
 KernelPlan planKernel(const ModelLayout& model, const PackedLayout& packed, const PassKind& kind,
                       const GpuLimits& limits);

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <array>
 #include <numeric>
 #include <set>
 
@@ -97,6 +98,13 @@ std::string wgmmaShapes(std::set<int> widths) {
 
 std::set<int> wgmmaWidths(const ModelLayout& model, const PackedLayout& packed, const KernelPlan& plan) {
   if (!plan.wgmma) return {};
+  if (plan.stream) {
+    std::set<int> widths;
+    for (const StreamedProduct& product : plan.stream->products) {
+      widths.insert({product.chunkRows, (product.rows - 1) % product.chunkRows + 1});
+    }
+    return widths;
+  }
   std::set<int> widths{roundUp(model.config.outputs, kCoreSide)};
   for (std::size_t index = 0; index < packed.layers.size(); ++index) {
     const int columns = packed.layers[index].columns;
@@ -189,9 +197,9 @@ void describeLayers(Header& header, const ModelLayout& model, const PackedLayout
   for (std::size_t index = 0; index < packed.layers.size(); ++index) {
     const PackedLayer& shape = packed.layers[index];
     const LayerPlan& layer = plan.layers[index];
-    layers.push_back(fmt::format("{}, {}, {}, {}, {}, {}, {{{}, {}}}, {}, {}", shape.rows, shape.columns, shape.weights,
+    layers.push_back(fmt::format("{}, {}, {}, {}, {}, {}, {{{}, {}}}", shape.rows, shape.columns, shape.weights,
                                  shape.biases, layer.warpsDown, layer.wgmmaGradient, layer.slopes.offset,
-                                 layer.slopes.stride, layer.inputRecord, layer.deltaRecord));
+                                 layer.slopes.stride));
   }
   header.array("Layer", "kLayers", layers);
 }
@@ -223,10 +231,42 @@ void describePass(Header& header, const PassKind& kind, const KernelPlan& plan) 
   header.constant("kBlocksPerMultiprocessor", plan.blocksPerMultiprocessor);
   header.constant("kTeamBytes", plan.teamBytes);
   header.constant("kSharedBytes", plan.sharedBytes);
-  header.constant("kRecordColumns", plan.recordColumns);
   std::vector<std::string> slots;
   for (const SharedSlot& slot : plan.slots) slots.push_back(fmt::format("{}, {}", slot.offset, slot.stride));
   header.array("Slot", "kSlots", slots);
+}
+
+std::string streamPlan(const StreamPlan& plan) {
+  Header header;
+  const auto table = [&](std::string_view type, std::string_view name, const auto& rows, auto fieldsOf) {
+    std::vector<std::string> elements;
+    elements.reserve(rows.size());
+    for (const auto& row : rows) elements.push_back(fmt::format("{}", fmt::join(fieldsOf(row), ", ")));
+    header.array(type, name, elements);
+  };
+  const auto ring = [&](std::string_view name, const RingShape& shape) {
+    header.line(fmt::format("constexpr RingShape {}{{{}, {}}};", name, shape.stages, shape.stageBytes));
+  };
+  header.constant("kProductCount", static_cast<int>(plan.products.size()));
+  // The ring reads this table for every chunk.
+  table("__constant__ StreamedProduct", "kProducts", plan.products, [](const StreamedProduct& each) {
+    return std::array{each.transposed ? 1 : 0, each.weights, each.biases, each.rows, each.depth, each.chunkRows};
+  });
+  ring("kWeightRing", plan.weightRing);
+
+  header.line(fmt::format("constexpr int kLayerRecords[]{{{}}};", fmt::join(plan.layerRecords, ", ")));
+  header.constant("kRecordColumns", plan.recordColumns);
+  header.constant("kGroupRows", plan.groupRows);
+  header.constant("kRereadsRecords", plan.rereadsRecords);
+  header.constant("kGradientTileCount", static_cast<int>(plan.tiles.size()));
+  table("GradientTile", "kGradientTiles", plan.tiles, [](const GradientTile& each) {
+    return std::array{each.rows, each.columns, each.warpsDown};
+  });
+  table("GradientJob", "kGradientJobs", plan.jobs, [](const GradientJob& each) {
+    return std::array{each.tile, each.deltaRecord, each.inputRecord, each.weights, each.layerColumns, each.biases};
+  });
+  ring("kRecordRing", plan.recordRing);
+  return header.text();
 }
 
 }  // namespace
@@ -237,11 +277,13 @@ KernelSource passSource(const ModelLayout& model, const PackedLayout& packed, co
   describeEncoding(header, model.encoding);
   describeLayers(header, model, packed, plan);
   describePass(header, kind, plan);
-  const char* fusedFile = kind.trains() ? "fused_training.cu" : "fused_inference.cu";
-  return {plan.fused ? fusedFile : "general_pass.cu",
-          {{"model_plan.cuh", header.text()},
-           {"launch_plan.cuh", launchPlan(plan.wgmma, plan.strips, plan.secondOrder)},
-           {"wgmma_shapes.cuh", wgmmaShapes(wgmmaWidths(model, packed, plan))}}};
+  KernelSource source{
+      fmt::format("{}_{}.cu", plan.stream ? "streamed" : "fused", kind.trains() ? "training" : "inference"),
+      {{"model_plan.cuh", header.text()},
+       {"launch_plan.cuh", launchPlan(plan.wgmma, plan.strips, plan.secondOrder)},
+       {"wgmma_shapes.cuh", wgmmaShapes(wgmmaWidths(model, packed, plan))}}};
+  if (plan.stream) source.generated["stream_plan.cuh"] = streamPlan(*plan.stream);
+  return source;
 }
 
 KernelSource tiledTrainingSource() {

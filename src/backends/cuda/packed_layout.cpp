@@ -1,5 +1,7 @@
 #include "backends/cuda/packed_layout.hpp"
 
+#include <algorithm>
+
 #include "support/rounding.hpp"
 
 namespace minidxnn::cuda {
@@ -12,9 +14,11 @@ bool readsInputsDirectly(const EncodingLayout& encoding) {
 PackedLayout::PackedLayout(const ModelLayout& model)
     : inputGroup(readsInputsDirectly(model.encoding) ? columnGroup(model.config.inputs, 32) : kCoreSide),
       outputGroup(columnGroup(model.config.outputs, 16)) {
+  const int fewestHiddenRows = model.layers.size() > kMaxUnrolledLayers ? std::ranges::max(model.config.hidden) : 0;
   for (const LayerLayout& layer : model.layers) {
-    const int columns = roundUp(layer.chainedColumns(), 16) + roundUp(layer.skipColumns, 16);
-    layers.push_back({roundUp(layer.rows, 16), columns, slots, 0});
+    const int rows = std::max(layer.rows, model.isLast(layers.size()) ? 0 : fewestHiddenRows);
+    const int chained = layers.empty() ? roundUp(layer.columns, 16) : layers.back().rows;
+    layers.push_back({roundUp(rows, 16), chained + roundUp(layer.skipColumns, 16), slots, 0});
     slots += layers.back().rows * layers.back().columns;
   }
   if (model.config.bias) {
@@ -33,7 +37,7 @@ std::vector<int> PackedLayout::parameterOfSlot(const ModelLayout& model) const {
     const PackedLayer& packed = layers[index];
     const LayerLayout& layer = model.layers[index];
     const int firstInput = index == 0 ? 0 : layer.chainedColumns();  // Of the columns that read the encoded input.
-    const int hiddenColumns = roundUp(firstInput, 16);
+    const int hiddenColumns = index == 0 ? 0 : layers[index - 1].rows;
     for (int packedRow = 0; packedRow < packed.rows; ++packedRow) {
       const int row = model.isLast(index) ? columnInMemory(packedRow, outputGroup) : packedRow;
       if (row >= layer.rows) continue;

@@ -13,8 +13,12 @@ namespace minidxnn::cuda {
 /// Whether the inputs go straight from the caller's array to the first layer, and not through shared memory.
 bool readsInputsDirectly(const EncodingLayout& encoding);
 
+/// More would compile slowly, and crowd out the code. So all the hidden layers of a deeper model are padded to the
+/// widest, and its kernels loop over them.
+constexpr std::size_t kMaxUnrolledLayers = 24;
+
 struct PackedLayer {
-  int rows = 0;     ///< Padded to a multiple of 16, as are the columns.
+  int rows = 0;     ///< Padded to some multiple of 16, as are the columns.
   int columns = 0;  ///< The skip layer's end with a copy of the first layer's, padding and order included.
   int weights = 0;  ///< The first slot of its matrix of cores.
   int biases = 0;   ///< The first slot of its biases, which are in the order of columnInMemory(row, 16).

@@ -2,19 +2,16 @@
 
 #include <algorithm>
 
+#include "backends/cuda/stream_plan.hpp"
 #include "support/rounding.hpp"
 
 namespace minidxnn::cuda {
 namespace {
 
-/// A pass that keeps something for each sample takes the batch in parts that need at most this.
+/// Gathering by level takes the batch in parts that need at most this.
 constexpr std::size_t kScratchBudget = 256 << 20;
 /// A smaller batch does not repay gatherLevel's launch, and its copies of the tables.
 constexpr std::size_t kFewestToGatherByLevel = 1 << 17;
-
-std::size_t recordBytes(const KernelPlan& plan) {
-  return std::size_t{2} * plan.strips * kStripSamples * plan.recordColumns;
-}
 
 template <typename Void>
 Void* advanced(Void* array, std::size_t numbers, DataType type) {
@@ -27,18 +24,30 @@ Pass::Pass(Gpu& gpu, const ModelLayout& model, const PackedLayout& packed, const
     : gpu_(gpu), model_(model), packed_(packed), kind_(kind), plan_(planKernel(model, packed, kind, gpu.limits())) {
   const KernelSource source = passSource(model, packed, kind, plan_);
   main_ = gpu.kernel(source, "runPass", plan_.blockWarps * kWarpSize, plan_.sharedBytes);
-  if (plan_.levelGatherBytes > 0) second_ = gpu.kernel(source, "gatherLevel", kLevelThreads, plan_.levelGatherBytes);
+  if (plan_.levelGatherBytes > 0) gather_ = gpu.kernel(source, "gatherLevel", kLevelThreads, plan_.levelGatherBytes);
   if (plan_.levelScatterBytes > 0) scatter_.emplace(gpu, source, model.encoding.grids[0], plan_);
   if (plan_.sortsSamples) sort_.emplace(gpu, source, model.encoding.grids[0]);
-  if (!plan_.fused && kind.trains()) second_ = gpu.kernel(source, "sumWeightGradients", main_.threads);
+  if (plan_.stream && kind.trains()) {
+    transpose_ = gpu.kernel(source, "transposeWeights", kTransposeThreads);
+    sumGradients_ =
+        gpu.kernel(source, "sumWeightGradients", kGradientWarps * kWarpSize, plan_.stream->recordRing.bytes());
+  }
   // The number of blocks sets the order of the sums, so in training it must not hang on a compiler's choice of
   // registers.
-  const std::size_t trainingBlocks = std::size_t{plan_.fused ? 1U : 4U} * gpu.multiprocessors();
-  residentBlocks_ = kind.trains() ? trainingBlocks : gpu.residentBlocks(main_);
+  residentBlocks_ = kind.trains() ? gpu.multiprocessors() : gpu.residentBlocks(main_);
 }
 
-std::size_t Pass::blocksFor(std::size_t batch) const {
-  return std::min(residentBlocks_, divideUp(batch, plan_.teamSamples()));
+Pass::Launch Pass::launchFor(std::size_t batch) const {
+  Kernel kernel = main_;
+  std::size_t tile = plan_.teamSamples();
+  if (plan_.stream) {
+    // Its blocks may be smaller than planned, so that a small batch spreads over the whole GPU.
+    const std::size_t warpSamples = tile / plan_.blockWarps;
+    const std::size_t warps = roundUp(divideUp(batch, warpSamples * gpu_.multiprocessors()), kWarpgroup);
+    tile = std::min(tile, warps * warpSamples);
+    kernel.threads = static_cast<int>(tile / warpSamples) * kWarpSize;
+  }
+  return {kernel, tile, std::min(residentBlocks_, divideUp(batch, tile))};
 }
 
 std::size_t Pass::blocksPerJob(std::size_t jobs) const {
@@ -66,26 +75,24 @@ GradientArguments Pass::run(PassArguments arguments, Workspace& workspace, Strea
     runInference(arguments, workspace, stream);
     return {};
   }
-  return plan_.fused ? runFusedTraining(arguments, workspace, stream)
-                     : runGeneralTraining(arguments, workspace, stream);
+  return plan_.stream ? runStreamedTraining(*plan_.stream, arguments, workspace, stream)
+                      : runFusedTraining(arguments, workspace, stream);
 }
 
 void Pass::runInference(PassArguments arguments, Workspace& workspace, Stream stream) const {
   const std::size_t batch = arguments.batch;
-  const std::size_t blocks = blocksFor(batch);
+  const Launch launch = launchFor(batch);
   if (sort_ && repaysSorting(model_.encoding.grids[0], std::min(batch, kMostToSort))) {
     const std::size_t chunk = roundUp(divideUp(batch, divideUp(batch, kMostToSort)), kWarpSize);
     for (std::size_t first = 0; first < batch; first += chunk) {
       PassArguments part = slice(arguments, first, chunk);
       part.sorted = sort_->run(part, workspace.scratch, stream);
-      gpu_.launch(main_, {blocks, 1}, stream, part);
+      gpu_.launch(launch.kernel, {launch.blocks, 1}, stream, part);
     }
     return;
   }
   if (plan_.levelGatherBytes == 0 || batch < kFewestToGatherByLevel) {
-    if (!plan_.fused)
-      arguments.scratch = workspace.reserveScratch(gpu_, blocks * plan_.blockWarps * recordBytes(plan_));
-    gpu_.launch(main_, {blocks, 1}, stream, arguments);
+    gpu_.launch(launch.kernel, {launch.blocks, 1}, stream, arguments);
     return;
   }
 
@@ -95,14 +102,14 @@ void Pass::runInference(PassArguments arguments, Workspace& workspace, Stream st
   arguments.scratch = workspace.reserveScratch(gpu_, chunk * sampleBytes);
   arguments.planeLength = static_cast<unsigned>(chunk);
   for (std::size_t first = 0; first < batch; first += chunk) {
-    gpu_.launch(second_, {blocksPerJob(levels), levels}, stream, slice(arguments, first, chunk));
-    gpu_.launch(main_, {blocks, 1}, stream, slice(arguments, first, chunk));
+    gpu_.launch(gather_, {blocksPerJob(levels), levels}, stream, slice(arguments, first, chunk));
+    gpu_.launch(launch.kernel, {launch.blocks, 1}, stream, slice(arguments, first, chunk));
   }
 }
 
-GradientArguments Pass::reserveResults(PassArguments& arguments, std::size_t blocks, std::size_t partials,
+GradientArguments Pass::reserveResults(PassArguments& arguments, const Launch& launch, std::size_t partials,
                                        Workspace& workspace) const {
-  const std::size_t warps = blocks * plan_.blockWarps;
+  const std::size_t warps = launch.blocks * launch.kernel.threads / kWarpSize;
   workspace.partialGradients.reserve(gpu_, partials * packed_.slots);
   workspace.reports.reserve(gpu_, warps);
   arguments.partialGradients = workspace.partialGradients.data();
@@ -111,36 +118,49 @@ GradientArguments Pass::reserveResults(PassArguments& arguments, std::size_t blo
           arguments.reports,          static_cast<int>(warps),    arguments.scale};
 }
 
-GradientArguments Pass::runFusedTraining(PassArguments arguments, Workspace& workspace, Stream stream) const {
-  const std::size_t blocks = blocksFor(arguments.batch);
-  const GradientArguments results = reserveResults(arguments, blocks, blocks, workspace);
+void Pass::runThereAndBack(PassArguments arguments, const Launch& launch, Workspace& workspace, Stream stream) const {
   const bool scattersByLevel = scatter_ && arguments.tableGradients != nullptr;
   if (scattersByLevel) {
-    arguments.planeLength = roundUp(arguments.batch, plan_.teamSamples());
+    arguments.planeLength = static_cast<unsigned>(roundUp<std::size_t>(arguments.batch, launch.tile));
     const std::size_t planes = model_.encoding.grids[0].inputs + packed_.layers[0].columns / 2;
     arguments.scratch = workspace.reserveScratch(gpu_, planes * arguments.planeLength * 4);
   }
-  gpu_.launch(main_, {blocks, 1}, stream, arguments);
+  gpu_.launch(launch.kernel, {launch.blocks, 1}, stream, arguments);
   if (scattersByLevel) scatter_->run(arguments, stream);
+}
+
+GradientArguments Pass::runFusedTraining(PassArguments arguments, Workspace& workspace, Stream stream) const {
+  const Launch launch = launchFor(arguments.batch);
+  const GradientArguments results = reserveResults(arguments, launch, launch.blocks, workspace);
+  runThereAndBack(arguments, launch, workspace, stream);
   return results;
 }
 
-GradientArguments Pass::runGeneralTraining(PassArguments arguments, Workspace& workspace, Stream stream) const {
+GradientArguments Pass::runStreamedTraining(const StreamPlan& plan, PassArguments arguments, Workspace& workspace,
+                                            Stream stream) const {
   const std::size_t batch = arguments.batch;
-  const std::size_t strips = std::min(divideUp(batch, kStripSamples), kScratchBudget / recordBytes(plan_));
-  const std::size_t chunk = strips * kStripSamples;
-  arguments.scratch = workspace.reserveScratch(gpu_, strips * recordBytes(plan_));
+  const std::size_t sampleBytes = std::size_t{plan_.secondOrder ? 4U : 2U} * plan.recordColumns;
+  const std::size_t affordable = std::max<std::size_t>(recordBudget(gpu_.multiprocessors()) / sampleBytes, 1);
+  Launch launch = launchFor(std::min(batch, affordable));
+  std::size_t tiles = divideUp(batch, launch.tile);
+  if (const std::size_t most = std::max<std::size_t>(affordable / launch.tile, 1); tiles > most) {
+    launch.blocks = std::min(launch.blocks, most);
+    tiles = most / launch.blocks * launch.blocks;  // As many for each block.
+  }
+  const std::size_t partSamples = tiles * launch.tile;
+  workspace.records.reserve(gpu_, partSamples * sampleBytes);
+  workspace.transposedWeights.reserve(gpu_, packed_.slots);
+  arguments.records = workspace.records.data();
+  arguments.transposedWeights = workspace.transposedWeights.data();
 
-  // Enough partial sums to give every multiprocessor its fill of warps.
-  const std::size_t blocks = blocksFor(chunk);
-  const std::size_t tiles = divideUp(packed_.slots, 16 * 16);
-  const std::size_t partials = std::min(strips, divideUp(std::size_t{64} * gpu_.multiprocessors(), tiles));
-  const GradientArguments results = reserveResults(arguments, blocks, partials, workspace);
-
-  for (std::size_t first = 0; first < batch; first += chunk) {
-    const PassArguments part = slice(arguments, first, chunk);
-    gpu_.launch(main_, {blocks, 1}, stream, part);
-    gpu_.launch(second_, {divideUp(tiles, plan_.blockWarps), partials}, stream, part);
+  const std::size_t partials = std::min(tiles, blocksPerJob(plan.jobs.size()));
+  const GradientArguments results = reserveResults(arguments, launch, partials, workspace);
+  const std::size_t layers = packed_.layers.size();
+  gpu_.launch(transpose_, {blocksPerJob(layers), layers}, stream, arguments);
+  for (std::size_t first = 0; first < batch; first += partSamples) {
+    const PassArguments part = slice(arguments, first, partSamples);
+    runThereAndBack(part, launch, workspace, stream);
+    gpu_.launch(sumGradients_, {plan.jobs.size(), partials}, stream, part);
   }
   return results;
 }

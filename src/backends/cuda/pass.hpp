@@ -11,6 +11,8 @@ namespace minidxnn::cuda {
 /// The memory that passes work in. It only grows, so that a loop allocates on its first round alone.
 struct Workspace {
   DeviceArray<std::byte> scratch;
+  DeviceArray<std::byte> records;
+  DeviceArray<unsigned short> transposedWeights;
   DeviceArray<float> partialGradients;
   DeviceArray<WarpReport> reports;
 
@@ -30,16 +32,26 @@ class Pass {
   GradientArguments run(PassArguments arguments, Workspace& workspace, Stream stream) const;
 
  private:
-  std::size_t blocksFor(std::size_t batch) const;
+  /// How a launch of the main kernel takes a batch.
+  struct Launch {
+    Kernel kernel;
+    std::size_t tile;  ///< The samples that a team of warps takes at once.
+    std::size_t blocks;
+  };
+
+  Launch launchFor(std::size_t batch) const;
   /// The blocks that share each of `jobs` level-by-level jobs, so that all make one wave.
   std::size_t blocksPerJob(std::size_t jobs) const;
   /// The same call on `count` of its samples.
   PassArguments slice(PassArguments arguments, std::size_t first, std::size_t count) const;
   void runInference(PassArguments arguments, Workspace& workspace, Stream stream) const;
-  GradientArguments reserveResults(PassArguments& arguments, std::size_t blocks, std::size_t partials,
+  GradientArguments reserveResults(PassArguments& arguments, const Launch& launch, std::size_t partials,
                                    Workspace& workspace) const;
+  /// Queues the main kernel of a training pass, and then those that scatter by level.
+  void runThereAndBack(PassArguments arguments, const Launch& launch, Workspace& workspace, Stream stream) const;
   GradientArguments runFusedTraining(PassArguments arguments, Workspace& workspace, Stream stream) const;
-  GradientArguments runGeneralTraining(PassArguments arguments, Workspace& workspace, Stream stream) const;
+  GradientArguments runStreamedTraining(const StreamPlan& plan, PassArguments arguments, Workspace& workspace,
+                                        Stream stream) const;
 
   const Gpu& gpu_;
   const ModelLayout& model_;
@@ -47,9 +59,11 @@ class Pass {
   PassKind kind_;
   KernelPlan plan_;
   Kernel main_;
-  Kernel second_;  ///< gatherLevel or sumWeightGradients, where the plan has one.
+  Kernel gather_;  ///< gatherLevel, where the plan has it.
   std::optional<GridScatter> scatter_;
   std::optional<SampleSort> sort_;
+  Kernel transpose_;  ///< This and the next are those of streamed training.
+  Kernel sumGradients_;
   std::size_t residentBlocks_;
 };
 

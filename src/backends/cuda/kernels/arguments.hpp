@@ -106,6 +106,10 @@ struct PassArguments {
 
   SortedSamples sorted;
   SecondOrderArguments secondOrder;
+
+  // Of a streamed training pass.
+  void* records;
+  unsigned short* transposedWeights;  ///< Each matrix in the slots that it has in `weights`.
 };
 
 constexpr int kLevelThreads = 1024;

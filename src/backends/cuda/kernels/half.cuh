@@ -91,6 +91,13 @@ INLINE Half2 isPositive(Half2 a) {
   return result;
 }
 
+/// All of a half's bits where a > 0, else none.
+INLINE unsigned maskOfPositive(Half2 a) {
+  unsigned result;
+  asm("set.gt.u32.f16x2 %0, %1, %2;" : "=r"(result) : "r"(a.bits), "r"(0));
+  return result;
+}
+
 INLINE float2 operator+(float2 a, float2 b) { return {a.x + b.x, a.y + b.y}; }
 INLINE float2 operator*(float2 a, float2 b) { return {a.x * b.x, a.y * b.y}; }
 INLINE float2 operator*(float2 a, float b) { return {a.x * b, a.y * b}; }

@@ -4,6 +4,7 @@
 // explained at their sources: PackedLayer, LayerPlan and SharedSlot on the host, and the model's own layout.
 
 #include "half.cuh"
+#include "stream_types.hpp"
 
 namespace minidxnn::cuda {
 
@@ -20,8 +21,6 @@ struct Layer {
   int warpsDown;
   bool wgmmaGradient;
   Slot slopes;
-  int inputRecord;
-  int deltaRecord;
 };
 
 struct FormulaComponent {

@@ -27,10 +27,11 @@ struct Operand {
   /// 16 x 16 values, as two operands on the right.
   INLINE void loadRight(Half2* cores) const { loadQuad<kDepthDownRows>(cores, offset, depthStride, outerStride); }
 
-  /// As wgmma takes it: unswizzled, and all in units of 16 bytes.
-  INLINE unsigned long long descriptor() const {
-    const unsigned low =
-        (sharedAddress(0) & 0x3FFFF) / 16 + static_cast<unsigned>(offset) / 16 + (depthStride / 16 << 16);
+  /// As wgmma takes it: unswizzled, and all in units of 16 bytes. It starts so many cores along the depth, which is a
+  /// single addition even where the offset is not a constant.
+  INLINE unsigned long long descriptor(int depthCores = 0) const {
+    const unsigned low = (sharedAddress(0) & 0x3FFFF) / 16 + static_cast<unsigned>(offset) / 16 +
+                         (depthStride / 16 << 16) + depthCores * depthStride / 16;
     return low | static_cast<unsigned long long>(outerStride / 16) << 32;
   }
 };
@@ -90,7 +91,7 @@ INLINE void startProduct(Rows<Pair, kColumns>& sums, Rows<Half2, kDepth>& left, 
       UNROLL for (int strip = 0; strip < kStrips; ++strip) {
         if (!kAdds) wgmmaAssign<kDepthDownRows>(sums.at[strip], left.at[strip][0], right.descriptor());
         UNROLL for (int depth = kAdds ? 0 : 2; depth < kDepth / kCoreSide; depth += 2) {
-          wgmmaAdd<kDepthDownRows>(sums.at[strip], left.at[strip][depth], right.from(0, depth).descriptor());
+          wgmmaAdd<kDepthDownRows>(sums.at[strip], left.at[strip][depth], right.descriptor(depth));
         }
       }
     });

@@ -70,6 +70,13 @@ INLINE Rows<Pair, kCount> columnsOf(const Rows<Pair, kColumns>& rows) {
   return part;
 }
 
+template <int kFirst, typename Pair, int kColumns, int kCount>
+INLINE void setColumns(Rows<Pair, kColumns>& rows, const Rows<Pair, kCount>& part) {
+  forEachPair<kCount>([&](int strip, int core, int lower) {
+    rows.at[strip][kFirst / kCoreSide + core][lower] = part.at[strip][core][lower];
+  });
+}
+
 template <typename Pair, int kColumns>
 INLINE void addTo(Rows<float2, kColumns>& sums, const Rows<Pair, kColumns>& more) {
   forEachPair<kColumns>([&](int strip, int core, int lower) {
@@ -163,14 +170,16 @@ INLINE void clearShared(int first, int end) {
   for (int offset = first + threadIdx.x * 16; offset < end; offset += blockDim.x * 16) sharedAt<uint4>(offset) = {};
 }
 
+/// Starts to copy 16 bytes to shared memory.
+INLINE void startCopy(int offset, const void* source) {
+  asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(sharedAddress(offset)), "l"(source) : "memory");
+}
+
 /// The whole block copies `kBytes` to the start of shared memory. A barrier must follow.
 template <int kBytes>
 INLINE void copyToShared(const void* source) {
   for (int offset = threadIdx.x * 16; offset < kBytes; offset += blockDim.x * 16) {
-    asm volatile("cp.async.cg.shared.global [%0], [%1], 16;"
-                 :
-                 : "r"(sharedAddress(offset)), "l"(static_cast<const char*>(source) + offset)
-                 : "memory");
+    startCopy(offset, static_cast<const char*>(source) + offset);
   }
   asm volatile("cp.async.wait_all;" ::: "memory");
 }
