@@ -17,7 +17,7 @@ class Model:
     """A configuration and its float32 parameters: a plain value that belongs to no device.
 
     It takes a copy of `parameters`. Without them it gets random weights that suit the activations, the same on every
-    platform for one `seed`, and zero biases.
+    platform for one `seed`. Biases start at zero, except those of sines.
     """
 
     def __init__(self, config: ModelConfig, parameters: ArrayLike | None = None, *, seed: int = 0) -> None:
