@@ -175,6 +175,7 @@ TEST(KnownValues, OfOneBlob) {
   // Beyond half its radius the bump has 53/512 of its weight on each side. The first and the last bin are neighbours.
   constexpr float kTail = 53.0F / 512;
   EXPECT_THAT(encodedBy(OneBlobEncoding{4}, {0.5F, 0.125F}), near({0, 0.5F, 0.5F, 0, 1 - 2 * kTail, kTail, 0, kTail}));
+  EXPECT_THAT(encodedBy(OneBlobEncoding{4}, {-1, 2.5F}), near({0.5F, 0, 0, 0.5F, 0, 0, 0, 1}));
 }
 
 TEST(KnownValues, OfSphericalHarmonics) {

@@ -71,13 +71,19 @@ def harmonics(degree, x, y, z):
 def one_blob(bins, x):
     edges = np.arange(bins + 1) / bins - x[..., None]
     us = [np.clip((edges + shift) * bins, -1, 1) for shift in (-1, 0, 1)]
-    return np.diff(sum(15 / 16 * (u - 2 * u**3 / 3 + u**5 / 5) for u in us))
+    shares = np.diff(sum(15 / 16 * (u - 2 * u**3 / 3 + u**5 / 5) for u in us))[..., :-1]
+    return np.concatenate([shares, 1 - shares.sum(-1, keepdims=True)], -1)
 
 
 def alignment(json):
     if json["otype"] == "Composite":
         return math.lcm(*map(alignment, json["nested"]))
     return json.get("n_features_per_level", 2) if "Grid" in json["otype"] else 1
+
+
+def after_aligning(json, padding):
+    """A member is first padded to its own alignment."""
+    return lambda width: (extra := -width % alignment(json)) + padding(width + extra)
 
 
 def composite(json, x, parameters, padding):
@@ -88,12 +94,12 @@ def composite(json, x, parameters, padding):
         end = begin + each.get("n_dims_to_encode", left_over)
         before = sum(result.shape[1] for result in results)
         if "reduction" in json:
-            own = padding
+            own = after_aligning(json, padding)
         elif place + 1 < len(nested):
             own = lambda width, b=before, a=alignment(nested[place + 1]): -(b + width) % a  # noqa: B008, E731
         else:
             own = lambda width, b=before: padding(b + width)  # noqa: E731
-        results.append(encode(each, x[:, begin:end], parameters, own))
+        results.append(encode(each, x[:, begin:end], parameters, after_aligning(each, own)))
         begin = end
     return (
         {"Sum": np.sum, "Product": np.prod}[json["reduction"]](results, 0)

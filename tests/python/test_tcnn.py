@@ -53,10 +53,34 @@ def test_each_encoding_alone_and_before_a_network(torch_device, name):
     check_against_the_model(fused, encoding, MLP, torch.rand(50, inputs))
 
 
-@pytest.mark.parametrize("name", ["hash-3d", "hash-4d", "dense", "tiled", "triangle"])
+@pytest.mark.parametrize("name", ["hash-3d", "hash-4d", "dense", "tiled", "triangle", "one-blob"])
 def test_inputs_outside_the_unit_cube_are_not_clamped(name):
     inputs, encoding = ENCODINGS[name]
     check_against_the_model(scrambled(tcnn.Encoding(inputs, encoding)), encoding, None, torch.rand(50, inputs) * 3 - 1)
+
+
+def test_a_module_that_tiny_cuda_nn_pickled_keeps_its_layout():
+    module, points = scrambled(tcnn.NetworkWithInputEncoding(2, 16, GRID, MLP)), torch.rand(9, 2)
+    state = torch.nn.Module().__dict__ | {"_parameters": {"params": module.params}, "seed": 1337, "dtype": torch.half}
+    state |= {"n_input_dims": 2, "n_output_dims": 16, "encoding_config": GRID, "network_config": MLP}
+    loaded = object.__new__(tcnn.NetworkWithInputEncoding)
+    loaded.__setstate__(state)
+    assert torch.equal(loaded(points), module(points))
+
+
+def test_a_module_that_is_not_fused_behaves_as_the_others():
+    wide, points = scrambled(tcnn.Network(5, 3, {"n_neurons": 272, "n_hidden_layers": 1})), torch.rand(9, 5)
+    with torch.autocast("cpu"):
+        outputs = wide(points)
+    assert torch.equal(outputs, wide(points))
+    identity = tcnn.Encoding(5, {"otype": "Identity"}).cpu()
+    identity(points).sum().backward()
+    assert identity.params.grad.shape == (0,)
+
+
+def test_a_lazily_negated_view_is_read_as_its_values():
+    module, points = scrambled(tcnn.Network(1, 3, MLP)), torch.rand(1, 1, dtype=torch.complex64).conj().imag
+    assert torch.equal(module(points), module(points.clone()))
 
 
 def test_a_coordinate_that_is_nan_gives_nan(torch_device):

@@ -15,6 +15,8 @@ pytestmark = [
 ]
 NERF = {**GRID, "n_levels": 16, "log2_hashmap_size": 19, "base_resolution": 16, "per_level_scale": 1.447269237440378}
 CASES = {**ENCODINGS, "nerf": (3, NERF), "dense-by-default": (2, {"otype": "DenseGrid"})}
+# tiny-cuda-nn keeps only one member's gradient of the input that they share.
+SHARE_AN_INPUT = ("overlapping", "sum", "product")
 
 
 def both(kind, *arguments, **keywords):
@@ -27,29 +29,60 @@ def assert_within_fp16(ours, theirs):
     assert (ours.float() - theirs.float()).norm() <= 32 * 2**-11 * theirs.float().norm()
 
 
-def compare(ours, theirs):
+def compare(ours, theirs, span=(0, 1), input_gradients=True):
     torch.manual_seed(0)
     assert ours.n_output_dims == theirs.n_output_dims
     torch.testing.assert_close(ours.params, theirs.params, rtol=1e-6, atol=1e-7)
     theirs.params.data.normal_(std=0.2)
     ours.load_state_dict(theirs.state_dict())
-    points = torch.rand(1000, ours.n_input_dims, device="cuda")
+    points = torch.rand(1000, ours.n_input_dims, device="cuda") * (span[1] - span[0]) + span[0]
     deltas = torch.randn(1000, ours.n_output_dims, device="cuda") / 64  # Its loss scale must not overflow.
     results = []
     for module in (ours, theirs):
         inputs = points.clone().requires_grad_()
         outputs = module(inputs)
         (outputs.float() * deltas).sum().backward()
-        results.append([outputs, inputs.grad] + ([module.params.grad] if module.params.numel() else []))
-    for pair in zip(*results, strict=True):
-        assert_within_fp16(*pair)
+        results.append((outputs, module.params.grad, inputs.grad))
+    outputs, of_parameters, of_inputs = zip(*results, strict=True)
+    assert_within_fp16(*outputs)
+    if ours.params.numel():
+        assert_within_fp16(*of_parameters)
+    if input_gradients:
+        # The last bit of a scale moves a few points into another cell, where the slope is another.
+        nearest = (of_inputs[0] - of_inputs[1]).norm(dim=1).argsort()[:990]
+        assert_within_fp16(*(each[nearest] for each in of_inputs))
+
+
+@pytest.mark.parametrize("inputs", [2, 3])
+@pytest.mark.parametrize("scale", [1.5, 2.0, 1.25, 2**0.5])
+def test_levels_of_a_whole_resolution_are_indexed_alike(inputs, scale):
+    """tiny-cuda-nn rounds each resolution up once more on the GPU, after an exp2 that is not exact."""
+    ours, theirs = both("Encoding", inputs, {**NERF, "n_levels": 8, "per_level_scale": scale}, dtype=torch.float32)
+    theirs.params.data.normal_()
+    ours.load_state_dict(theirs.state_dict())
+    points = torch.rand(1000, inputs, device="cuda")
+    errors = (ours(points) - theirs(points)).view(1000, 8, 2).abs().amax((0, 2))
+    assert (errors < 0.02).all(), errors.tolist()
 
 
 @pytest.mark.parametrize("name", CASES)
 def test_each_encoding_starts_and_computes_alike(name):
     inputs, encoding = CASES[name]
-    compare(*both("Encoding", inputs, encoding, dtype=torch.float32))
-    compare(*both("NetworkWithInputEncoding", inputs, 3, encoding, MLP, seed=5))
+    apart = name not in SHARE_AN_INPUT
+    compare(*both("Encoding", inputs, encoding, dtype=torch.float32), input_gradients=apart)
+    compare(*both("NetworkWithInputEncoding", inputs, 3, encoding, MLP, seed=5), input_gradients=apart)
+
+
+@pytest.mark.parametrize("name", ["hash-3d", "dense", "tiled", "triangle", "one-blob"])
+def test_inputs_outside_the_unit_cube_are_read_alike(name):
+    # Out there, tiny-cuda-nn's one-blob gradient is not that of its values.
+    compare(*both("Encoding", *CASES[name]), span=(-2, 2), input_gradients=name != "one-blob")
+
+
+@pytest.mark.parametrize(("outputs", "layers"), [(20, 2), (3, 0)])
+def test_other_ends_of_a_network_compute_alike(outputs, layers):
+    network = {**MLP, "otype": "CutlassMLP", "output_activation": "Sigmoid", "n_hidden_layers": layers}
+    compare(*both("Network", 5, outputs, network))
 
 
 @pytest.mark.parametrize("activation", ACTIVATIONS)

@@ -151,7 +151,8 @@ def _members(nested: list[_Options], first: int, inputs: int) -> list[Run | Grou
         if end > inputs:
             raise ArgumentError(f"a nested encoding reads the inputs {begin} to {end - 1}, but there are {inputs}")
         if count > 0:
-            members.append(_columns(each, first + begin, count))
+            member = _columns(each, first + begin, count)
+            members.append(aligned(member, member.alignment))
     return members
 
 
@@ -165,9 +166,10 @@ def _composite(options: _Options, first: int, inputs: int) -> Group:
     reduction = options.meaning("reduction", "Concatenation", _REDUCTIONS)
     if reduction is None:
         return side_by_side(members)
+    members = [aligned(member, Group(tuple(members)).alignment) for member in members]
     if len(widths := {member.width for member in members}) > 1:
         raise ArgumentError(f"the nested encodings have {sorted(widths)} outputs, but a reduction needs one number")
-    return Group(tuple(aligned(member, Group(tuple(members)).alignment) for member in members), reduction)
+    return Group(tuple(members), reduction)
 
 
 def _columns(options: _Options, first: int, inputs: int) -> Run | Group:

@@ -47,7 +47,8 @@ class Unfused:
             values = torch.nn.functional.linear(values, matrix.view(shape))
             for activation in activations:
                 values = activation(values)
-        return values
+        # DistributedDataParallel waits for a gradient of empty parameters too.
+        return values if parameters.numel() else values + parameters.sum()
 
 
 def _encoded(columns: Run | Group, inputs: torch.Tensor, tables: Iterator[tuple[torch.Tensor, str]]) -> torch.Tensor:

@@ -79,7 +79,8 @@ class Module(_Network):
             outputs = super()._evaluate(inputs, parameters)
         else:
             inputs = checked_inputs(inputs, self.n_input_dims, parameters.device)
-            outputs = self._unfused(inputs.float(), parameters.float()).to(parameters.dtype)
+            with torch.autocast(parameters.device.type, enabled=False):
+                outputs = self._unfused(inputs.float(), parameters.float()).to(parameters.dtype)
         if outputs.shape[-1] > self.n_output_dims:
             return outputs[..., : self.n_output_dims].contiguous()
         return outputs
@@ -146,13 +147,15 @@ class Module(_Network):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         torch.nn.Module.__setstate__(self, state)
-        if "_layout" not in state:  # Pickled by 0.1.0.
+        if "_layout" not in state:  # Pickled by tiny-cuda-nn, or by 0.1.0, which alone kept a `config`.
+            self.encoding_config = state.get("encoding_config", {"otype": "Identity"})
             layout = encoding_layout(self.n_input_dims, self.encoding_config)
             if "network_config" in state:
                 layout = layout.followed_by(layers_of(self.n_output_dims, state["network_config"]))
             self._buffers.clear()
             self._arrange(layout)
-            self._become_first_release()
+            if "config" in state:
+                self._become_first_release()
 
     def extra_repr(self) -> str:
         sizes = f"n_input_dims={self.n_input_dims}, n_output_dims={self.n_output_dims}"

@@ -26,10 +26,10 @@ def checked_inputs(inputs: torch.Tensor, width: int, device: torch.device) -> to
             f"the inputs have the shape {tuple(inputs.shape)}, but the model needs a last axis of {width}"
         )
     if inputs.dtype is torch.float32 or inputs.dtype is torch.float16:
-        return inputs
+        return inputs.resolve_neg()
     if inputs.is_complex():
         raise ArgumentError(f"the inputs are of type {inputs.dtype}, but must be real numbers")
-    return inputs.float()
+    return inputs.float().resolve_neg()
 
 
 class Network(torch.nn.Module):

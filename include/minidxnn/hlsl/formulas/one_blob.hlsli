@@ -12,15 +12,17 @@ MININN_FORMULA T bumpIntegral(T unbounded, int order) {
 }
 
 // The share that a bin gets of three bumps, at x - 1, x and x + 1, each of which reaches one bin to either side; or
-// its derivative of that order.
+// its derivative of that order. The last bin ends where the first starts, so it also gets all that falls outside.
 template <typename T>
 MININN_FORMULA T oneBlob(T x, int bin, int bins, int order) {
   const T position = x * (T)bins;
+  const bool isLast = bin + 1 == bins;
   T share = x * (T)0.0;  // Keeps a NaN, which a GPU's min and max drop.
   for (int copy = -1; copy <= 1; ++copy) {
     const int start = bin + copy * bins;
-    share = share + (bumpIntegral((T)(start + 1) - position, order) - bumpIntegral((T)start - position, order));
+    const int end = isLast ? copy * bins : start + 1;
+    share = share + (bumpIntegral((T)end - position, order) - bumpIntegral((T)start - position, order));
   }
-  if (order == 0) return share;
+  if (order == 0) return share + (T)(isLast ? 1 : 0);
   return share * (T)(order == 1 ? -bins : bins * bins);
 }
