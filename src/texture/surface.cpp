@@ -27,6 +27,25 @@ bool isOfLayer(const MapMeanings& map, std::span<const MapMeanings> leaders) {
   });
 }
 
+/// For a map that has the meanings of its role alone.
+void nameMeanings(TextureMap& map, bool hasBaseColor) {
+  const MapName name = readMapName(map.name);
+  const std::size_t colors = map.channels.size() >= 3 ? 3 : 1;
+  const MapKind kind = name.wordIsLast ? name.word->kind : hasBaseColor ? MapKind::OtherColor : MapKind::BaseColor;
+  if (map.role == MapRole::Normal) map.normals = name.normals;
+  if (map.role == MapRole::Data && kind == MapKind::Data) {
+    const std::vector<Meaning>& named = name.word->channels;
+    if (named.size() > 1 && colors == 1) return;
+    for (std::size_t c = 0; c < std::min(named.size(), map.channels.size()); ++c) map.channels[c].meaning = named[c];
+  }
+  if (map.role != MapRole::Color || kind > MapKind::Specular) return;
+  constexpr std::array kReds{Meaning::BaseColorR, Meaning::EmissiveR, Meaning::SpecularR};
+  const auto red = static_cast<std::size_t>(kReds.at(static_cast<std::size_t>(kind)));
+  // Each colour's meanings are red, green, blue and grey, in that order.
+  for (std::size_t c = 0; c < colors; ++c) map.channels[c].meaning = static_cast<Meaning>(red + (colors == 1 ? 3 : c));
+  if (kind == MapKind::BaseColor && map.channels.size() > colors) map.channels.back().meaning = Meaning::Opacity;
+}
+
 }  // namespace
 
 bool isBaseColor(std::span<const Meaning> meanings) {
@@ -66,6 +85,16 @@ std::vector<TextureMap> surfaceMaps(std::span<const TextureMap> maps) {
     for (std::size_t c = 0; c < read[map].meanings.size(); ++c) result[map].channels[c].meaning = read[map].meanings[c];
   }
   return result;
+}
+
+std::vector<TextureMap> surfaceMaps(const Texture& texture) {
+  std::vector<TextureMap> maps = texture.maps();
+  if (texture.version() == 1) {
+    const bool colored =
+        std::ranges::any_of(maps, [](const TextureMap& map) { return readMapName(map.name).isBaseColor(); });
+    for (TextureMap& map : maps) nameMeanings(map, colored);
+  }
+  return surfaceMaps(maps);
 }
 
 bool hasSignedNormals(const TextureMap& map) {

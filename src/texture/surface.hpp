@@ -24,6 +24,8 @@ void keepSurfaceMeanings(std::span<MapMeanings> maps);
 
 /// A texture's maps, with those meanings.
 std::vector<TextureMap> surfaceMaps(std::span<const TextureMap> maps);
+/// Version 1 records only roles, so there the maps' names give the meanings.
+std::vector<TextureMap> surfaceMaps(const Texture& texture);
 
 /// Whether a float normal map holds the components themselves, around 0, and not their usual form, around 0.5.
 bool hasSignedNormals(const TextureMap& map);

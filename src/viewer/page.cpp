@@ -99,7 +99,7 @@ std::vector<Part> partsOf(const TextureMap& map) {
 
 /// What the page needs to light a map, and to decode it.
 nlohmann::json describeMap(const Texture& texture, std::size_t index) {
-  const TextureMap map = surfaceMaps(texture.maps())[index];
+  const TextureMap map = surfaceMaps(texture)[index];
   nlohmann::json json{{"name", map.name},
                       {"cutoff", map.cutoff},
                       {"directX", map.normals == NormalConvention::DirectX},

@@ -229,6 +229,15 @@ TEST(TextureShader, DeepMapsOfVersion1KeepTheirPrecisionWithNoOption) {
                 pack(texture, {.layout = MatrixLayout::MulOptimal, .converter = &MatrixConverter::emulated()}));
 }
 
+TEST(TextureShader, TheGettersOfVersion1GoByTheMapsNames) {
+  const Sampled sampled(8, 4, Edge::Wrap);
+  const random_texture::Texel texel = sampled.decoder.load({3, 1});
+  EXPECT_EQ(sampled.decoder.getBaseColor(texel).y, texel.get(1));
+  EXPECT_EQ(sampled.decoder.getOpacity(texel), texel.get(3));
+  EXPECT_EQ(sampled.decoder.getHeight(texel), texel.get(4));
+  EXPECT_EQ(sampled.decoder.getEmissive(texel).x, texel.get(5));
+}
+
 TEST(TextureShader, TheBufferOfAnotherLayoutGivesMagenta) {
   const std::vector<std::byte> bytes = pack(randomTexture(4, 4, Edge::Wrap), kHalves);
   random_texture::Decoder decoder;

@@ -38,7 +38,7 @@ std::vector<std::byte> Writer::finish(const Texture& texture, std::uint32_t prof
   std::uint32_t channels = 0;
   std::uint32_t flags = texture.edge() == Edge::Clamp ? kClampsFlag : 0;
   std::uint64_t srgb = 0;
-  for (const TextureMap& map : surfaceMaps(texture.maps())) {
+  for (const TextureMap& map : surfaceMaps(texture)) {
     for (std::size_t c = 0; c < map.channels.size(); ++c) {
       srgb |= static_cast<std::uint64_t>(isSrgb(map, c)) << channels++;
       const Meaning meaning = map.channels[c].meaning;
