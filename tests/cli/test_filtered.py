@@ -85,6 +85,15 @@ def test_any_size_works(size):
     assert compress("in.png", *FILTERED)["psnr"] in (None, pytest.approx(70, abs=32))
 
 
+def test_the_latents_of_a_strip_keep_its_shape():
+    waves(width=1024, height=8).save("strip.png")
+    run("compress", "strip.png", "-o", "out.mdxn", *FILTERED, "--device", "cpu", "--preset", "draft")
+    run("export", "out.mdxn", "-o", ".", "--language", "glsl")
+    for latent in range(4):
+        width, height = Image.open(f"out.latent{latent}.dds").size
+        assert width == 128 * height
+
+
 def test_sixteen_outputs_fit_and_seventeen_are_refused():
     for index in range(17):
         waves("L", 16 + index, 16).crop((index, 0, 16 + index, 16)).save(f"data{index:02}.png")

@@ -35,7 +35,8 @@ constexpr auto kLadder = std::to_array<Shifts>({{0, 0, 0, 0},
 
 Shifts suited(Shifts shifts, const Problem& problem) {
   // A GPU picks a level by a texture's own size, which rounding up to a block would change too much below this.
-  const auto side = static_cast<unsigned>(std::max(problem.mips[0].width, problem.mips[0].height));
+  const auto [shorter, longer] = std::minmax(problem.mips[0].width, problem.mips[0].height);
+  const auto side = static_cast<unsigned>(std::min(longer, 2 * shorter));
   const int largest = std::max(static_cast<int>(std::bit_width(side)) - 4, 0);
   for (int texture = 0; texture < kTextures; ++texture) {
     shifts[texture] = texture < problem.maskCount ? 0 : std::min(shifts[texture], largest);
