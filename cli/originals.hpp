@@ -36,7 +36,7 @@ inline void resampleOriginals(const Texture& texture, std::vector<SourceMap>& or
   for (SourceMap& original : originals) {
     const TextureMap* map = mapNamed(texture, original.name);
     if (map == nullptr || map->width > 0) continue;
-    resampleMap(original, texture.width(), texture.height(), guessEdge(originals));
+    resampleMap(original, texture.width(), texture.height(), texture.edge());
   }
 }
 

@@ -87,6 +87,8 @@ def test_maps_of_different_sizes_are_resampled_on_request():
     result = compress("color.png", "ao.png", "--resample")
     assert (result["width"], result["height"]) == (20, 12)
     assert run_json("compare", "out.mdxn", "color.png", "ao.png", "--resample")["maps"] == result["maps"]
+    result = compress("color.png", "ao.png", "--resample", "--edge", "wrap" if result["edge"] == "clamp" else "clamp")
+    assert run_json("compare", "out.mdxn", "color.png", "ao.png", "--resample")["maps"] == result["maps"]
 
 
 def test_a_resampled_map_keeps_its_own_mips():
