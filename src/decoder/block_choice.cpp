@@ -23,16 +23,40 @@ bool allLieWithin(Channels channels, float lowest, float highest) {
                      [=](const mdxn_channel& channel) { return liesWithin(channel, lowest, highest); });
 }
 
+/// Whether test(channel, value) holds of a float that the largest loaded mip stores as it is.
+template <typename Test>
+bool hasOutlier(const mdxn_texture& texture, const mdxn_map& map, const Test& test) {
+  const mdxn_info& info = texture.info;
+  const TiledTexture* tiled = tiledTexture(texture);
+  if (tiled == nullptr || map.type != MDXN_FLOAT32) return false;
+  const StoredMip& mip = tiled->mips[info.first_mip];
+  for (std::size_t index = 0; index < mip.patchCount(); ++index) {
+    const StoredPatch patch = mip.patch(index);
+    const std::uint32_t channel = patch.place % MDXN_MAX_CHANNELS;
+    if (channel - map.first_channel < map.channel_count && test(info.channels[channel], patch.value)) return true;
+  }
+  const std::size_t texels = info.first_mip < tiled->codedMips ? 0 : std::size_t{mip.width} * mip.height;
+  for (std::uint32_t channel = map.first_channel; channel < map.first_channel + map.channel_count; ++channel) {
+    const int output = texture.curves[channel].output;
+    for (std::size_t i = 0; output >= 0 && i < texels; ++i) {
+      const std::uint8_t* samples = mip.plain.data() + tiled->outputs[output].bytesBefore * texels;
+      if (test(info.channels[channel], load<float>(samples, i))) return true;
+    }
+  }
+  return false;
+}
+
 bool isOpaque(const mdxn_channel& channel) {
   const bool isAlpha = channel.meaning == MDXN_MEANING_OPACITY || channel.meaning == MDXN_MEANING_DATA;
   return isAlpha && liesWithin(channel, 1, 1);
 }
 
 /// Heights, and data that we know nothing of, have more than 8 bits because they need them.
-bool needsItsBits(const mdxn_channel& channel) {
-  const bool measures = channel.meaning == MDXN_MEANING_HEIGHT || channel.meaning == MDXN_MEANING_DATA;
-  return measures && channel.lowest < channel.highest;
+bool measures(const mdxn_channel& channel) {
+  return channel.meaning == MDXN_MEANING_HEIGHT || channel.meaning == MDXN_MEANING_DATA;
 }
+
+bool needsItsBits(const mdxn_channel& channel) { return measures(channel) && channel.lowest < channel.highest; }
 
 /// Whether X and Y say all that the channel does. In object space Z is as often negative; in tangent space noise alone
 /// makes it so.
@@ -62,9 +86,12 @@ mdxn_block_format formatOfColor(const mdxn_texture& texture, const mdxn_map& map
   return fits && !hasAlpha && !outgrowsHalves(texture, map) ? MDXN_BC6H : MDXN_NO_BLOCKS;
 }
 
-mdxn_block_format formatOfData(const mdxn_map& map, Channels channels) {
+mdxn_block_format formatOfData(const mdxn_texture& texture, const mdxn_map& map, Channels channels) {
   const bool deep = map.type != MDXN_UINT8 && std::any_of(channels.begin(), channels.end(), needsItsBits);
-  if (deep || !allLieWithin(channels, 0, 1)) return MDXN_NO_BLOCKS;
+  const auto isPeak = [](const mdxn_channel& channel, float value) {
+    return measures(channel) && value != channel.lowest;
+  };
+  if (deep || !allLieWithin(channels, 0, 1) || hasOutlier(texture, map, isPeak)) return MDXN_NO_BLOCKS;
   if (channels.size() == 1 || (channels.size() == 2 && isOpaque(channels[1]))) return MDXN_BC4;
   return channels.size() == 2 ? MDXN_BC5 : MDXN_BC7;
 }
@@ -72,24 +99,9 @@ mdxn_block_format formatOfData(const mdxn_map& map, Channels channels) {
 }  // namespace
 
 bool outgrowsHalves(const mdxn_texture& texture, const mdxn_map& map) {
-  const mdxn_info& info = texture.info;
-  if (!allLieWithin({info.channels + map.first_channel, map.channel_count}, -kLargestHalf, kLargestHalf)) return true;
-  const TiledTexture* tiled = tiledTexture(texture);
-  if (tiled == nullptr || map.type != MDXN_FLOAT32) return false;
-  const auto isHuge = [](float value) { return value > kLargestHalf || value < -kLargestHalf; };
-  const StoredMip& mip = tiled->mips[info.first_mip];
-  for (std::size_t index = 0; index < mip.patchCount(); ++index) {
-    const StoredPatch patch = mip.patch(index);
-    if (patch.place % MDXN_MAX_CHANNELS - map.first_channel < map.channel_count && isHuge(patch.value)) return true;
-  }
-  const std::size_t texels = info.first_mip < tiled->codedMips ? 0 : std::size_t{mip.width} * mip.height;
-  for (std::uint32_t channel = map.first_channel; channel < map.first_channel + map.channel_count; ++channel) {
-    const int output = texture.curves[channel].output;
-    for (std::size_t i = 0; output >= 0 && i < texels; ++i) {
-      if (isHuge(load<float>(mip.plain.data() + tiled->outputs[output].bytesBefore * texels + 4 * i))) return true;
-    }
-  }
-  return false;
+  return !allLieWithin({texture.info.channels + map.first_channel, map.channel_count}, -kLargestHalf, kLargestHalf) ||
+         hasOutlier(texture, map,
+                    [](const mdxn_channel&, float value) { return value > kLargestHalf || value < -kLargestHalf; });
 }
 
 }  // namespace minidxnn::decoder
@@ -114,7 +126,7 @@ mdxn_block_output mdxn_map_block_output(const mdxn_texture* texture, uint32_t ma
     output.format = formatOfColor(*texture, described, channels);
     output.srgb = described.type != MDXN_FLOAT32 ? 1 : 0;
   } else {
-    output.format = formatOfData(described, channels);
+    output.format = formatOfData(*texture, described, channels);
   }
   if (output.channels[3] >= 0) output.cutoff = described.cutoff;
 

@@ -31,6 +31,12 @@ std::vector<float> spreadValues(const Image& image, int channel) {
 std::span<const float> betweenGaps(std::span<const float> distinct) {
   constexpr float kLeastMarker = 99;
   constexpr double kGapAbove = 4;
+  // So few values have no range to measure a gap by, and only the usual markers count.
+  if (distinct.size() < 4) {
+    while (distinct.size() > 1 && distinct.front() <= -9999) distinct = distinct.subspan(1);
+    while (distinct.size() > 1 && distinct.back() > 65535) distinct = distinct.first(distinct.size() - 1);
+    return distinct;
+  }
   std::size_t first = distinct.size() / 4;
   std::size_t last = distinct.size() - 1 - first;
   const auto joins = [&](double next, double end) {

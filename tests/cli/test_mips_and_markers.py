@@ -54,6 +54,22 @@ def test_a_mip_is_a_marker_where_most_of_it_is_and_elsewhere_the_mean_of_the_dat
         assert decoded(mip)["height"] == pytest.approx(np.where(share < 0.5, -9999, means), rel=1e-5)
 
 
+@pytest.mark.parametrize("step", [0, 100])
+def test_markers_are_found_beside_flat_data(step):
+    before = save_exr("height.exr", np.where(X + Y < 31, -9999.0, 100 + step * (X > 40)))
+    compress("height.exr")
+    assert decoded()["height"] == pytest.approx(before, abs=5)
+    small = decoded(2)["height"]
+    assert ((small == -9999) | (small >= 100)).all()
+
+
+def test_peaks_on_a_flat_height_reach_the_gpu():
+    save_exr("height.exr", 25.0 * ((X == 9) & (Y < 3)))
+    compress("height.exr")
+    run("decompress", "out.mdxn", "-o", "gpu", "--format", "dds")
+    assert np.frombuffer(Path("gpu/height.dds").read_bytes(), "<f4", SIDE * SIDE, 148).sum() == 75
+
+
 def test_markers_of_a_smaller_map_do_not_leak_into_its_data():
     before = save_exr("height.exr", np.where(SCATTERED, -9999, HEIGHTS)[:20, :20].repeat(2, 0))
     save("albedo.png", stone(SIDE))
