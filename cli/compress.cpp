@@ -121,9 +121,7 @@ void runCompress(const CompressFlags& flags) {
   }();
   notePathFailures(device);
   texture.save(flags.output, output);
-  // Compiling a shader to decode it would take longer than the CPU does.
-  const Device judge = device.info().runsShaders ? Device("cpu", {.threads = flags.device.threads}) : device;
-  const std::vector<MipQuality> quality = measureQuality(judge, texture, maps);
+  const std::vector<MipQuality> quality = measureQuality(judgeFor(device), texture, maps);
   const double seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
 
   if (flags.json) {

@@ -12,4 +12,8 @@ namespace minidxnn {
 Device compressionDevice(std::string_view name = "auto", const DeviceOptions& options = {},
                          DecoderSize decoder = DecoderSize::Default);
 
+/// Where to measure the quality of what `device` has compressed: on the CPU if it runs shaders, as compiling one to
+/// decode the texture would take longer, and otherwise on the device itself.
+Device judgeFor(const Device& device);
+
 }  // namespace minidxnn

@@ -4,8 +4,8 @@
 #include <cmath>
 
 #include "engine/access.hpp"
+#include "minidxnn/compression_device.hpp"
 #include "support/require.hpp"
-#include "texture/encoder/devices.hpp"
 #include "texture/encoder/encoder.hpp"
 #include "texture/encoder/goals.hpp"
 #include "texture/encoder/memory.hpp"
@@ -150,7 +150,7 @@ class Search {
   /// Aims higher for each map that is below its floor, and returns the one that is furthest below.
   std::optional<Shortfall> raiseAims(const Texture& texture, Request& request) {
     if (std::none_of(floors_.begin(), floors_.end(), [](const auto& floor) { return floor.has_value(); })) return {};
-    const MipQuality quality = compareMips(encoder::judgeFor(device_), texture, maps_, 1).front();
+    const MipQuality quality = compareMips(judgeFor(device_), texture, maps_, 1).front();
     reached_ = quality.mapPsnr;
     for (std::size_t map = 0; map < maps_.size(); ++map) {
       if (material_.psnrFloor(map)) reached_[map] = quality.mapErrors[map].strictPsnr;
@@ -184,7 +184,7 @@ class Search {
     if (shortfalls.size() > 1 && std::any_of(texture.maps().begin(), texture.maps().end(),
                                              [](const TextureMap& map) { return map.width > 0; })) {
       const std::vector<MipQuality> quality =
-          compareMips(encoder::judgeFor(device_), texture, maps_, static_cast<int>(shortfalls.size()));
+          compareMips(judgeFor(device_), texture, maps_, static_cast<int>(shortfalls.size()));
       for (std::size_t mip = 1; mip < shortfalls.size(); ++mip) {
         for (std::size_t map = 0; map < maps_.size(); ++map)
           shortfalls[mip][map] = encoder::mipFloor(quality[0].mapPsnr[map]) - quality[mip].mapPsnr[map];

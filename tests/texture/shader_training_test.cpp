@@ -130,6 +130,7 @@ class FaultyDriver final : public compute::Device {
   compute::Features reported = compute::vulkanApi().adapters()[0].features;
   std::vector<MatrixPath> ignored;  ///< Paths whose kernels do nothing.
   std::size_t largestBuffer = 0;
+  int dispatches = 0;
 
   const compute::Features& features() const override { return reported; }
   std::unique_ptr<compute::Buffer> createBuffer(std::size_t bytes) override {
@@ -142,6 +143,7 @@ class FaultyDriver final : public compute::Device {
     return pipeline;
   }
   void dispatch(compute::Pipeline& pipeline, const compute::Dispatch& work) override {
+    ++dispatches;
     if (std::ranges::count(idle_, &pipeline) == 0) whole_->dispatch(pipeline, work);
   }
 
@@ -209,6 +211,16 @@ TEST_F(OddDrivers, APathThatTrainsWronglyIsLeft) {
               testing::ElementsAre(testing::HasSubstr("a trial step of training is 100% off")));
   EXPECT_THROWS_WITH(encoder::provenPath(*contextWith({MatrixPath::Wave, MatrixPath::Plain})), DeviceError,
                      "off on the plain path");
+}
+
+TEST_F(OddDrivers, ADeviceTakesItsTrialOnce) {
+  auto driver = std::make_unique<FaultyDriver>();
+  FaultyDriver& seen = *driver;
+  shader::Context context(std::move(driver), MatrixPath::Plain);
+  EXPECT_EQ(encoder::provenPath(context), MatrixPath::Plain);
+  EXPECT_GT(std::exchange(seen.dispatches, 0), 0);
+  EXPECT_EQ(encoder::provenPath(context), MatrixPath::Plain);
+  EXPECT_EQ(seen.dispatches, 0);
 }
 
 TEST_F(OddDrivers, AutoTakesARealGpuThatStartsAndOtherwiseSaysWhyNot) {

@@ -2,6 +2,7 @@
 
 #include "assets/pipeline/gltf_materials.hpp"
 #include "assets/pipeline/settings.hpp"
+#include "minidxnn/compression_device.hpp"
 #include "minidxnn/image_file.hpp"
 #include "texture/encoder_version.hpp"
 
@@ -96,7 +97,7 @@ Texture LoadedJob::compress(const Device& device, const ProgressCallback& progre
 }
 
 Parcel LoadedJob::resultOf(const Device& device, const Texture& texture) const {
-  Parcel result{{{"summary", summaryOf(texture, maps_, measureQuality(device, texture, maps_))}, {"notes", notes_}}};
+  Parcel result{{{"summary", summaryOf(texture, maps_, measureQuality(judgeFor(device), texture, maps_))}, {"notes", notes_}}};
   append(result.contents.emplace_back(), texture.bytes());
   return result;
 }

@@ -4,6 +4,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -67,6 +68,12 @@ class Context {
   void onFirstWorkingPath(compute::MatrixPath first, const std::function<void(compute::MatrixPath)>& attempt);
   /// Why it has had to, once for each path.
   std::vector<std::string> pathFailures();
+  /// The path that the encoder trains on. Only the first call that succeeds runs `prove`.
+  compute::MatrixPath provenPath(const std::function<compute::MatrixPath()>& prove) {
+    const std::lock_guard lock(proving_);
+    if (!provenPath_) provenPath_ = prove();
+    return *provenPath_;
+  }
   /// That of a file of kernels/. Unless the build has compiled it, it is compiled now.
   compute::Pipeline& kernel(const std::string& file, compute::MatrixPath path = compute::MatrixPath::Plain,
                             std::uint32_t threads = kThreads);
@@ -97,6 +104,8 @@ class Context {
   compute::MatrixPath path_;
   bool pathWasChosen_;
   std::map<compute::MatrixPath, std::string> pathFailures_;
+  std::mutex proving_;
+  std::optional<compute::MatrixPath> provenPath_;
   std::map<std::pair<compute::MatrixPath, std::string>, std::unique_ptr<compute::Pipeline>> pipelines_;
   std::map<const compute::Pipeline*, Pace> paces_;
   std::map<std::uintptr_t, Allocation, std::greater<>> allocations_;

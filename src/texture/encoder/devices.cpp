@@ -45,9 +45,7 @@ std::optional<Device> firstOf(std::span<const DeviceInfo> gpus, const DeviceOpti
   return {};
 }
 
-}  // namespace
-
-MatrixPath provenPath(shader::Context& context) {
+MatrixPath firstAgreeingPath(shader::Context& context) {
   // Rounding to fp16 causes about 1%.
   constexpr double kTolerance = 0.1;
   const Trial trial(trialLayout(43, 21, 1, 5, tiled::kDefaultShape));
@@ -66,15 +64,16 @@ MatrixPath provenPath(shader::Context& context) {
   return proven;
 }
 
+}  // namespace
+
+MatrixPath provenPath(shader::Context& context) {
+  return context.provenPath([&] { return firstAgreeingPath(context); });
+}
+
 std::unique_ptr<tiled::Trainer> makeTrainer(detail::Backend& backend, tiled::Problem problem) {
   shader::Context* const context = backend.shaderContext();
   if (context == nullptr) return backend.makeTiledTrainer(std::move(problem));
   return shader::makeTiledTrainer(*context, provenPath(*context), std::move(problem));
-}
-
-Device judgeFor(const Device& device) {
-  detail::Backend& backend = *detail::Access::backend(device);
-  return backend.shaderContext() != nullptr ? Device("cpu", {.threads = backend.hostThreads()}) : device;
 }
 
 Device firstThatCompresses(std::span<const DeviceList> lists, const DeviceOptions& options, DecoderSize decoder) {
@@ -96,6 +95,11 @@ Preset defaultPreset(const Device& device) {
   // An integrated GPU may have a hundredth of a card's speed.
   const shader::Context* const context = detail::Access::backend(device)->shaderContext();
   return device.info().gpu && (context == nullptr || !context->features().integrated) ? Preset::Balanced : Preset::Fast;
+}
+
+Device judgeFor(const Device& device) {
+  detail::Backend& backend = *detail::Access::backend(device);
+  return backend.shaderContext() != nullptr ? Device("cpu", {.threads = backend.hostThreads()}) : device;
 }
 
 Device compressionDevice(std::string_view name, const DeviceOptions& options, DecoderSize decoder) {

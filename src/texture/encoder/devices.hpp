@@ -11,13 +11,11 @@
 
 namespace minidxnn::encoder {
 
-/// The fastest path whose kernels load, and agree with the CPU on a Trial. Throws DeviceError if none does.
+/// The fastest path whose kernels load, and agree with the CPU on a Trial, which each device takes once. Throws
+/// DeviceError if none does.
 compute::MatrixPath provenPath(shader::Context& context);
 
 std::unique_ptr<tiled::Trainer> makeTrainer(detail::Backend& backend, tiled::Problem problem);
-
-/// Where to decode what `device` has trained. For shaders that is the CPU: compiling one would take longer.
-Device judgeFor(const Device& device);
 
 /// An API's devices. Listing them starts its driver, so that waits until they are wanted.
 using DeviceList = std::function<std::vector<DeviceInfo>()>;

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "engine/access.hpp"
-#include "texture/encoder/devices.hpp"
+#include "minidxnn/compression_device.hpp"
 #include "texture/encoder/training.hpp"
 
 namespace minidxnn::encoder {
