@@ -73,14 +73,15 @@ class Search {
         continue;
       }
       const std::optional<Shortfall> worst = raiseAims(texture, request);
-      const bool mendsMips = attempt < kAttempts && request.preset != Preset::Draft && raiseMips(texture, request);
-      if (!worst && mendsMips) continue;
+      const bool lacksMips = request.preset != Preset::Draft && raiseMips(texture, request);
+      if (!worst && lacksMips && attempt < kAttempts) continue;
       if (!worst && attempt == 1 && lowerAims(request)) {
         generous = std::move(texture);
         continue;
       }
       if (generous && (worst ? attempt >= kAttempts - 1 : generous->fileSize() < texture.fileSize()))
         return noted(*generous, request);
+      if (!worst && lacksMips) noteWeakestMip(texture);
       if (!worst) return noted(std::move(texture), request);
       if (attempt < kAttempts) {
         if (!options_.network && request.integer && *request.floors[worst->map] > kIntegerCeiling &&
@@ -202,6 +203,24 @@ class Search {
     return any;
   }
 
+  /// Patches may have made up for what training missed, so this judges the file.
+  void noteWeakestMip(const Texture& texture) const {
+    const std::vector<MipQuality> quality = compareMips(judgeFor(device_), texture, maps_, texture.mips());
+    double most = 0.05;
+    std::string text;
+    for (std::size_t mip = 1; mip < quality.size(); ++mip) {
+      for (std::size_t map = 0; map < maps_.size(); ++map) {
+        const double floor = encoder::mipFloor(quality[0].mapPsnr[map]);
+        if (floor - quality[mip].mapPsnr[map] <= most) continue;
+        most = floor - quality[mip].mapPsnr[map];
+        text = fmt::format(
+            "{} has only {:.1f} dB in mip {}, where {:.1f} are aimed at; more bits or a slower preset may help",
+            maps_[map].name, quality[mip].mapPsnr[map], mip, floor);
+      }
+    }
+    if (!text.empty()) note(text);
+  }
+
   void note(const std::string& text) const {
     if (options_.note) options_.note(text);
   }
@@ -252,7 +271,7 @@ Texture compress(const Device& device, std::span<const SourceMap> maps, const Co
   if (options.bitsPerTexel) requireRange("the number of bits per texel", *options.bitsPerTexel, 0, 1e9);
   if (options.psnr) requireRange("the PSNR", *options.psnr, 1, 200);
   if (options.preset) requireRange("the preset", static_cast<int>(*options.preset), 0, static_cast<int>(Preset::Best));
-  requireMemory(device, maps, options.mips);
+  requireMemory(device, maps, options);
 
   const Material material(maps, options, detail::Access::backend(device)->hostThreads());
   if (options.decoder == DecoderSize::Filtered) return compressFiltered(device, maps, material, options);

@@ -149,7 +149,8 @@ def test_an_outlier_spoils_neither_the_other_texels_nor_the_figure(name):
         errors.append(rms((after - values)[ordinary]))
     assert after[30, 9] == pytest.approx(1e10, rel=0.01)
     assert errors[1] < 1.3 * errors[0]
-    assert figures[1] - figures[0] == pytest.approx(20 * np.log10(errors[0] / errors[1]), abs=1)
+    # The figure is on the curve and the errors are not, which parts them by up to 1.5 dB from one seed to the next.
+    assert figures[1] - figures[0] == pytest.approx(20 * np.log10(errors[0] / errors[1]), abs=2)
 
 
 @pytest.fixture

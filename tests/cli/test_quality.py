@@ -7,11 +7,12 @@ sums in another order, and training carries that a few tenths of a decibel eithe
 import csv
 import os
 import resource
+import subprocess
 from pathlib import Path
 
 import numpy as np
 import pytest
-from harness import data_folder, run, run_json
+from harness import CLI, data_folder, run, run_json
 from PIL import Image
 
 FIGURES = Path(__file__).with_name("quality.csv")
@@ -59,12 +60,24 @@ def test_quality_has_not_dropped(row):
     assert psnr > float(row["psnr"]) - ALLOWED_DROP
 
 
+def test_a_large_material_takes_a_few_times_the_memory_of_its_maps():
+    os.mkdir("item")
+    write_stone(512)
+    for file in Path("item").iterdir():
+        Image.open(file).resize((2048, 2048), Image.BICUBIC).save(file, compress_level=1)
+    flags = ("--device", "cpu", "--threads", "1", "--preset", "draft", "--no-mips")
+    with subprocess.Popen([CLI, "compress", "item", "-o", "out.mdxn", *flags]) as process:
+        _, status, usage = os.wait4(process.pid, 0)
+    assert status == 0
+    assert usage.ru_maxrss * 1024 < 6 * 7 * 2048 * 2048
+
+
 def test_too_little_memory_is_refused_at_once_with_the_amount():
     Image.linear_gradient("L").resize((8192, 8192)).save("large.png", compress_level=1)
-    limit = 900 << 20
+    limit = 700 << 20
     result = run(
         *("compress", "large.png", "-o", "out.mdxn", "--device", "cpu", "--threads", "1"),
         status=1,
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (limit, limit)),
     )
-    assert "takes up to 1.40 GB of memory, but this machine has 0." in result.stderr
+    assert "takes up to 0.93 GB of memory, but this machine has 0." in result.stderr

@@ -2,10 +2,13 @@
 
 #include <array>
 
+#include "backends/cpu/tiled_trainer.hpp"
 #include "minidxnn/compress.hpp"
 #include "support/test_images.hpp"
 #include "support/test_support.hpp"
 #include "texture/encoder/palette.hpp"
+#include "texture/encoder/targets.hpp"
+#include "texture/encoder/trial.hpp"
 
 namespace minidxnn::test {
 namespace {
@@ -86,6 +89,18 @@ TEST_P(Training, GivesTheSameBytesEachTimeAndTheQualityOfAnyOtherDevice) {
   EXPECT_GT(first.quality[0].psnr, encode(maps, {.bitsPerTexel = 8, .mips = false}).quality[0].psnr + 3);
 }
 
+// The shaders' steps are compared with the slowest path's alone.
+TEST(Encoder, AStepIsTheSameOnEveryInstructionSet) {
+  const encoder::Trial trial(encoder::trialLayout(75, 43, 2, 16, tiled::kDefaultShape));
+  for (const cpu::Path& path : cpu::supportedPaths()) {
+    const auto by = trial.compareWithCpu(
+        [&](tiled::Problem problem) { return cpu::makeTiledTrainer(2, path, std::move(problem)); });
+    EXPECT_THAT((std::array{by.weightGradients, by.gainGradients, by.errors, by.bits, by.latents, by.groups}),
+                testing::Each(testing::Lt(1e-3)))
+        << path.name;
+  }
+}
+
 TEST(Encoder, SpendsABudgetAndNeverExceedsIt) {
   const Maps maps{{"noise", noise(150, 110, 3, 2), MapRole::Data}};
   double before = 0;
@@ -139,6 +154,50 @@ TEST(Encoder, ReachesAPsnrWithLittleToSpare) {
   const Maps maps{{"noise", noise(96, 80, 2, 7), MapRole::Data}};
   const Result result = encode(maps, {.psnr = 30, .preset = Preset::Fast, .mips = false});
   EXPECT_THAT(result.quality[0].psnr, testing::AllOf(testing::Ge(30), testing::Lt(32)));
+}
+
+TEST(Encoder, OneRunBringsEachOfSeveralMapsToItsPsnr) {
+  Maps maps = wall(160, 112);
+  maps.push_back({"grain", noise(160, 112, 1, 3), MapRole::Data});
+  for (const Preset preset : {Preset::Draft, Preset::Fast}) {
+    const Result result = encode(maps, {.psnr = 34, .preset = preset, .mips = false});
+    EXPECT_EQ(result.last.attempt, 1);
+    EXPECT_THAT(result.quality[0].mapPsnr, testing::Each(testing::Ge(34)));
+    EXPECT_LT(std::ranges::min(result.quality[0].mapPsnr), 35.5);
+  }
+}
+
+TEST(Encoder, TargetsThatAreMadeFromTheImagesSpanEachChannelAndMarkSolidTexels) {
+  Maps maps = wall();
+  maps.push_back({"deep", waves(101, 75, 2, SampleType::Uint16), MapRole::Data});
+  maps.push_back({"pair", waves(101, 75, 2), MapRole::Data});
+  maps.push_back({"triple", noise(101, 75, 3, 9), MapRole::Data});
+  const Material material(maps, {}, 1);
+  const encoder::Outputs outputs = encoder::outputsOf(material);
+  const tiled::Layout layout = encoder::layoutFor(101, 75, 2, static_cast<int>(outputs.list.size()));
+  cpu::ThreadPool pool(1);
+  const encoder::PartTargets targets(material, outputs.list, layout, pool);
+  const std::vector<std::uint16_t> all = targets.all();
+  auto next = all.begin();
+  for (int mip = 0; mip < layout.mips; ++mip) {
+    encoder::forEachBlock(layout, mip, pool, [&](tiled::Block block, int /*thread*/) {
+      for (std::size_t index = 0; index < outputs.list.size(); ++index) {
+        const encoder::Output& output = outputs.list[index];
+        const Image& image = material.image(output.map, mip);
+        for (int i = 0; i < tiled::kBlockTexels; ++i, ++next) {
+          const int x = block.x * tiled::kBlockWidth + i % tiled::kBlockWidth;
+          const int y = block.y * tiled::kBlockHeight + i / tiled::kBlockWidth;
+          const float value =
+              valueAt(image, std::min(x, image.width() - 1), std::min(y, image.height() - 1), output.channel);
+          ASSERT_EQ(*next, targets.at(mip, x, y, index));
+          ASSERT_NEAR(*next, 1 + tiled::kTargetSteps * (value - output.low) / output.span, output.isMask ? 1.01 : 0.6);
+        }
+      }
+    });
+  }
+  EXPECT_EQ(targets.at(0, 50, 40, 3), tiled::kSolidLow);
+  EXPECT_EQ(targets.at(0, 50, 18, 3), tiled::kSolidLow + 1) << "it is at the edge of the hole";
+  EXPECT_EQ(targets.at(0, 100, 74, 3), tiled::kSolidHigh);
 }
 
 }  // namespace

@@ -182,9 +182,7 @@ TEST_F(OddDrivers, SmallBuffersAndShortDispatchesChangeNoLatent) {
     driver->reported.maxBufferBytes = bufferBytes;
     driver->reported.software = bufferBytes > 1 << 20;  // Then its dispatches are not timed.
     shader::Context context(std::move(driver), MatrixPath::Plain);
-    const auto trainer = shader::makeTiledTrainer(
-        context, MatrixPath::Plain,
-        {layout, trial.targets, encoder::shuffledBlocks(layout, 0), trial.latents, trial.groups});
+    const auto trainer = shader::makeTiledTrainer(context, MatrixPath::Plain, trial.problem());
     trainer->start(trial.step, trial.weights, 0, encoder::blockCount(layout));
     const std::vector<float> gradients = trainer->finish().weightGradients;
     EXPECT_LE(seen.largestBuffer, bufferBytes);

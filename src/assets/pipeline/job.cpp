@@ -97,7 +97,8 @@ Texture LoadedJob::compress(const Device& device, const ProgressCallback& progre
 }
 
 Parcel LoadedJob::resultOf(const Device& device, const Texture& texture) const {
-  Parcel result{{{"summary", summaryOf(texture, maps_, measureQuality(judgeFor(device), texture, maps_))}, {"notes", notes_}}};
+  Parcel result{
+      {{"summary", summaryOf(texture, maps_, measureQuality(judgeFor(device), texture, maps_))}, {"notes", notes_}}};
   append(result.contents.emplace_back(), texture.bytes());
   return result;
 }

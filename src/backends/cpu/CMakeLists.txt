@@ -11,6 +11,7 @@ target_sources(minidxnn PRIVATE
   kernels.cpp
   layers.cpp
   processor.cpp
+  target_blocks.cpp
   thread_pool.cpp
   tile_encoder.cpp
   tiled_block.cpp

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <atomic>
 #include <cstring>
+#include <tuple>
 
 #include "backends/cpu/targets.hpp"
 
@@ -12,6 +13,7 @@
 #define HWY_TARGET_INCLUDE "backends/cpu/tiled_block.cpp"
 #include <hwy/foreach_target.h>
 // The rest must follow it.
+#include <hwy/cache_control.h>
 #include <hwy/highway.h>
 
 HWY_BEFORE_NAMESPACE();
@@ -22,17 +24,25 @@ namespace hn = hwy::HWY_NAMESPACE;
 using namespace tiled;
 
 #include "backends/cpu/kernels/tiled_latents-inl.hpp"
-// This needs the first.
+#include "backends/cpu/kernels/tiled_planes-inl.hpp"
+// This needs those.
 #include "backends/cpu/kernels/tiled_network-inl.hpp"
 
 void trainBlock(const BlockJob& job, Block block, BlockScratch& scratch, BlockResult& result) {
   std::fill(result.weightGradients.begin(), result.weightGradients.end(), 0.0F);
   result.sums = {};
-  const BlockLatents latents(job, block, scratch);
-  latents.read();
+  const std::tuple levels{LevelLatents<0>(job, block, scratch), LevelLatents<1>(job, block, scratch),
+                          LevelLatents<2>(job, block, scratch), LevelLatents<kBase>(job, block, scratch)};
+  const BlockPlanes planes(job, block, scratch);
   const BlockNetwork network(job, block, scratch, result);
+  std::apply([](const auto&... level) HWY_ATTR { (level.list(), ...); }, levels);
+  job.targets->read(block, scratch.targets[0]);
+  planes.clear();
+  std::apply([](const auto&... level) HWY_ATTR { (level.read(), ...); }, levels);
+  planes.blend();
   for (int band = 0; band < kBands; ++band) network.train(band);
-  latents.update(result.sums);
+  planes.unblend();
+  std::apply([&](const auto&... level) HWY_ATTR { (level.update(result.sums), ...); }, levels);
 }
 
 }  // namespace

@@ -12,30 +12,83 @@ namespace minidxnn::cpu {
 /// Rows of a band's activations: an odd number of cache lines.
 inline constexpr int kBandStride = tiled::kBandTexels + kLine;
 
-/// One thread's memory. Matrices have rows to spare, as products need.
-struct alignas(64) BlockScratch {
-  /// Level 0's window.
-  static constexpr int kFineStride = 48;
-  using Fine = float[tiled::windowHeight(0)][kFineStride];
-  /// The other levels' windows, along the diagonal of one matrix, so that one product blends them all.
-  static constexpr int kCoarseRows = 20;
-  using Coarse = float[kCoarseRows][tiled::kBlockWidth];
-  using Plane = float[tiled::kBlockHeight][tiled::kBlockWidth];
+// A feature's windows lie together. Level 0's starts just before a cache line, so that the block's own cells are
+// aligned. Level 2's and the base's lie along the diagonal of one matrix, so that one product blends both.
+inline constexpr int kFineStride = tiled::kBlockWidth + kLine;
+inline constexpr int kCoarseColumns = kLine;
+inline constexpr int kCoarseRows = 12;
+constexpr int windowStride(int level) { return level == 0 ? kFineStride : level == 1 ? 2 * kLine : kCoarseColumns; }
+constexpr int firstCoarseRow(int level) {
+  return (level > 2 ? tiled::windowHeight(2) : 0) + (level > tiled::kBase ? tiled::windowHeight(tiled::kBase) : 0);
+}
+constexpr int firstCoarseColumn(int level) {
+  return (level > 2 ? tiled::windowWidth(2) : 0) + (level > tiled::kBase ? tiled::windowWidth(tiled::kBase) : 0);
+}
+inline constexpr int kMiddleAt = tiled::windowHeight(0) * kFineStride + kLine;
+inline constexpr int kCoarseAt = kMiddleAt + tiled::windowHeight(1) * windowStride(1);
+inline constexpr int kWindowFloats = kCoarseAt + kCoarseRows * kCoarseColumns;
 
-  struct alignas(64) Windows {
-    Fine fine[tiled::kPlanes];
-    Coarse coarse[tiled::kPlanes];
+constexpr int cellAt(int level, int feature, int x, int y) {
+  const int first = level == 0 ? kLine - 1 : level == 1 ? kMiddleAt : kCoarseAt;
+  return feature * kWindowFloats + first + (firstCoarseRow(level) + y) * windowStride(level) +
+         firstCoarseColumn(level) + x;
+}
+
+/// Those of a block's groups in one level that are trained.
+struct alignas(64) OwnGroups {
+  static constexpr int kMost = tiled::kBlockTexels / tiled::kTexels * tiled::kPlanes;
+  using Floats = float[kMost];
+
+  struct Place {
+    tiled::Group* group;
+    tiled::Latent* latents;
+    unsigned index;  ///< Of the first latent in the layout, which picks its noise.
+    int cell;        ///< The first among the windows.
+    int feature;
   };
-  Windows seen;
-  Windows slopes;
-  Windows gradients;
+  Place places[kMost];
+  Floats widths, meanSquares;
+  Floats reaches, befores, afters, noises, normalisers;  ///< Of their views.
+  Floats squares, pressures;                             ///< Summed over their latents.
+  float values[kMost * tiled::kTexels];
+  float slopes[kMost * tiled::kTexels];
+  int count;
+};
+
+/// The cells of other blocks that a block reads in one level, if they have any bits. Level 1 can have the most.
+struct alignas(64) Ring {
+  static constexpr int kMost = 2 * (tiled::windowWidth(1) + tiled::windowHeight(1) - 2) * tiled::kPlanes;
+  using Floats = float[kMost];
+
+  tiled::Latent* places[kMost];
+  tiled::Latent latents[kMost];  ///< And then their nudges.
+  unsigned indices[kMost];
+  int cells[kMost];
+  Floats widths, meanSquares, shrinks;
+  Floats values;  ///< And then their gradients.
+  Floats slopes;
+  int count;
+};
+
+/// One thread's memory, which starts as zeros. Matrices have rows to spare, as products need.
+struct alignas(64) BlockScratch {
+  using Plane = float[tiled::kBlockHeight][tiled::kBlockWidth];
+  /// Level 1's window with each cell twice along a row, so that a tap is a shifted row. Features without taps share the
+  /// last.
+  using Doubled = float[tiled::kTapFeatures + 1][tiled::windowHeight(1)][kFineStride];
+
+  OwnGroups own[tiled::kLevels];
+  Ring rings[tiled::kLevels];
+  float seen[tiled::kPlanes * kWindowFloats];
+  float gradients[tiled::kPlanes * kWindowFloats];
+  float listed[OwnGroups::kMost * tiled::kTexels];  ///< The gradients of one level's own groups.
   /// The planes, each of which gives way to its gradient.
   Plane planes[tiled::kPlanes];
-  /// Level 1's first features with each cell twice along a row, so that a tap is a shifted row.
-  Fine doubled[tiled::kTapFeatures];
-  /// What the taps of levels 0 and 1 add to the gradients; the latter doubled likewise.
-  Fine tapGradients[2][tiled::kTapFeatures];
-  Coarse blended;
+  std::uint16_t targets[tiled::kPlanes][tiled::kBlockTexels];
+  Doubled doubled;
+  Doubled doubledGradients;  ///< What the taps add.
+  /// One plane's rows of each level, blended across. Each follows a cache line of zeros.
+  float blended[tiled::windowHeight(1) + kCoarseRows][kFineStride];
 
   /// The second layer's neurons, the inputs and a row of ones; then the first's, and ones; then the outputs.
   struct alignas(64) Band {
@@ -59,7 +112,8 @@ struct BlockJob {
   const tiled::Layout* layout;
   const tiled::Step* step;
   const float* weights;  ///< With four rows to spare.
-  const std::uint16_t* targets;
+  const tiled::Targets* targets;
+  const tiled::Packing* packing;
   tiled::Latent* latents;
   tiled::Group* groups;
 };

@@ -30,8 +30,8 @@ class TiledTrainer final : public Trainer {
                        &problem_.layout,
                        &step,
                        weights_.data(),
-                       problem_.targets.data(),
-
+                       problem_.targets,
+                       problem_.packing,
                        problem_.latents.data(),
                        problem_.groups.data()};
     forEachColour(problem_.blocks, first, count, [&](std::size_t firstOfColour, std::size_t blocks) {

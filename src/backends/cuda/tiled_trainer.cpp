@@ -55,7 +55,7 @@ class TiledTrainer final : public Trainer {
         places_(placesOf(layout_)),
         order_(std::move(problem.blocks)),
         blocks_(gpu, order_),
-        targets_(gpu, problem.targets),
+        targets_(gpu, problem.targets->all()),
         latents_(gpu, problem.latents),
         groups_(gpu, problem.groups),
         input_(gpu, 1),

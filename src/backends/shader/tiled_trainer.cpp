@@ -183,7 +183,7 @@ class ShaderTiledTrainer final : public Trainer {
         zeros_(kWeightSumsAt + 4 * products_.list[kLayers].firstWeight),
         hostSums_(zeros_.size()),
         latents_(context, std::as_bytes(std::span(problem_.latents))),
-        targets_(context, std::as_bytes(problem_.targets)),
+        targets_(context, std::as_bytes(std::span<const std::uint16_t>(problem_.targets->all()))),
         groups_(context.bufferOf(problem_.groups)),
         places_(context.bufferOf(placesOf(problem_, products_))),
         step_(context.createBuffer(sizeof(StepInput))),

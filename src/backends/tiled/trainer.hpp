@@ -9,15 +9,26 @@
 #include <span>
 #include <vector>
 
-#include "backends/tiled/rules.hpp"
+#include "backends/tiled/packing.hpp"
 
 namespace minidxnn::tiled {
 
+class Targets {
+ public:
+  virtual ~Targets() = default;
+
+  /// Stores a block's output by output, and then row by row. Several threads may call it at once.
+  virtual void read(Block block, std::uint16_t* targets) const = 0;
+  /// Likewise, block after block in the layout's order.
+  virtual std::vector<std::uint16_t> all() const = 0;
+};
+
+/// What it points to outlives the trainer.
 struct Problem {
   Layout layout{};
-  /// Block by block, then output by output, then row by row. They outlive the trainer.
-  std::span<const std::uint16_t> targets;
-  std::vector<Block> blocks;  ///< Each once, sorted by colour.
+  const Targets* targets = nullptr;
+  const Packing* packing = nullptr;  ///< Only the CPU's trainer takes one that does not keep all.
+  std::vector<Block> blocks;         ///< Each once, sorted by colour.
   std::vector<Latent> latents;
   std::vector<Group> groups;
 };

@@ -19,6 +19,7 @@ target_sources(minidxnn PRIVATE
   schedule.cpp
   soap.cpp
   steering.cpp
+  targets.cpp
   tile_costs.cpp
   training.cpp
   trial.cpp

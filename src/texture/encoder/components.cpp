@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "backends/cpu/target_blocks.hpp"
 #include "texture/encoder/matrix.hpp"
 
 namespace minidxnn::encoder {
@@ -24,20 +25,22 @@ float shareOf(int target) {
 
 /// Of the differences between diagonal neighbours. Bits grow only with the logarithm of a difference, so a few sharp
 /// edges are not let decide.
-Matrix covarianceOf(const Layout& layout, std::span<const std::uint16_t> targets, std::span<const double> scales) {
+Matrix covarianceOf(const Layout& layout, const PartTargets& targets, std::span<const double> scales) {
   constexpr std::size_t kSamples = 1 << 16;
   const std::size_t texels = countOf(layout.mip[0].blocks) * kBlockTexels;
   const int outputs = layout.outputs;
   std::vector<double> sums(outputs * outputs);
   constexpr double kSoftLimit = 100;
   for (std::size_t texel = 0; texel < texels; texel += texels / kSamples | 1) {
-    const std::size_t within = texel % kBlockTexels;
-    if (within % kBlockWidth + 1 == kBlockWidth || within / kBlockWidth + 1 == kBlockHeight) continue;
+    const auto block = static_cast<int>(texel / kBlockTexels);
+    const int x = block % layout.mip[0].blocks.across * kBlockWidth + static_cast<int>(texel % kBlockWidth);
+    const int y =
+        block / layout.mip[0].blocks.across * kBlockHeight + static_cast<int>(texel / kBlockWidth % kBlockHeight);
+    if ((x + 1) % kBlockWidth == 0 || (y + 1) % kBlockHeight == 0) continue;
     std::array<double, kPlanes> steps{};
     double square = 0;
     for (int i = 0; i < outputs; ++i) {
-      const std::uint16_t* at = &targets[(texel - within) * outputs + i * kBlockTexels + within];
-      steps[i] = scales[i] * (shareOf(at[0]) - shareOf(at[kBlockWidth + 1]));
+      steps[i] = scales[i] * (shareOf(targets.at(0, x, y, i)) - shareOf(targets.at(0, x + 1, y + 1, i)));
       square += steps[i] * steps[i];
     }
     const double weight = 1 / (1 + square / kSoftLimit);
@@ -55,46 +58,53 @@ struct Range {
   float high = -INFINITY;
 };
 
-Range rangeOf(const Components& components, const Layout& layout, std::span<const std::uint16_t> targets, int plane,
-              cpu::ThreadPool& pool) {
-  std::vector<Range> ranges(blockCount(layout));
-  constexpr std::size_t kBlocksPerTask = 16;
-  pool.forEach(divideUp(ranges.size(), kBlocksPerTask), [&](std::size_t task, int /*thread*/) {
-    std::array<float, kBlockWidth> values;
-    std::array<float, kBlockWidth> lows;
-    std::array<float, kBlockWidth> highs;
-    lows.fill(INFINITY);
-    highs.fill(-INFINITY);
-    for (std::size_t block = task * kBlocksPerTask; block < std::min((task + 1) * kBlocksPerTask, ranges.size());
-         ++block) {
-      for (int y = 0; y < kBlockHeight; ++y) {
-        components.project(&targets[block * layout.outputs * kBlockTexels + y * kBlockWidth], layout.outputs, plane,
-                           values.data());
-        for (int x = 0; x < kBlockWidth; ++x) {
-          lows[x] = atMost(lows[x], values[x]);
-          highs[x] = atLeast(highs[x], values[x]);
+std::array<Range, kPlanes> rangesOf(const Components& components, const Layout& layout, const PartTargets& targets,
+                                    cpu::ThreadPool& pool) {
+  // For each texel of a block apart, so that the loop vectorises.
+  struct Extremes {
+    std::vector<float> lows = std::vector<float>(kBlockTexels, INFINITY);
+    std::vector<float> highs = std::vector<float>(kBlockTexels, -INFINITY);
+  };
+  std::vector<std::array<Extremes, kPlanes>> seen(pool.threads());
+  for (int mip = 0; mip < layout.mips; ++mip) {
+    forEachBlock(layout, mip, pool, [&](Block block, int thread) {
+      PartTargets::OfBlock own;
+      targets.read(block, own.data());
+      for (int plane = 0; plane < layout.outputs; ++plane) {
+        std::array<float, kBlockTexels> values;
+        components.project(own, layout.outputs, plane, values.data(), kBlockWidth);
+        auto& [lows, highs] = seen[thread][plane];
+        for (int i = 0; i < kBlockTexels; ++i) {
+          lows[i] = atMost(lows[i], values[i]);
+          highs[i] = atLeast(highs[i], values[i]);
         }
       }
+    });
+  }
+  std::array<Range, kPlanes> ranges;
+  for (const auto& planes : seen) {
+    for (int plane = 0; plane < layout.outputs; ++plane) {
+      ranges[plane] = {std::min(ranges[plane].low, std::ranges::min(planes[plane].lows)),
+                       std::max(ranges[plane].high, std::ranges::max(planes[plane].highs))};
     }
-    ranges[task] = {*std::min_element(lows.begin(), lows.end()), *std::max_element(highs.begin(), highs.end())};
-  });
-  return std::accumulate(ranges.begin(), ranges.end(), Range{}, [](Range a, Range b) {
-    return Range{std::min(a.low, b.low), std::max(a.high, b.high)};
-  });
+  }
+  return ranges;
 }
 
 }  // namespace
 
-void Components::project(const std::uint16_t* targets, int outputs, int plane, float* values) const {
-  std::array<float, kBlockWidth> sums;
-  sums.fill(planeOffset[plane]);
-  for (int output = 0; output < outputs; ++output, targets += kBlockTexels) {
-    for (int x = 0; x < kBlockWidth; ++x) sums[x] += toPlane[plane][output] * shareOf(targets[x]);
+void Components::project(const PartTargets::OfBlock& targets, int outputs, int plane, float* values,
+                         std::size_t stride) const {
+  std::array<float, kPlanes> weights;
+  float offset = planeOffset[plane];
+  for (int output = 0; output < outputs; ++output) {
+    weights[output] = toPlane[plane][output] / kTargetSteps;
+    offset -= weights[output];
   }
-  std::copy(sums.begin(), sums.end(), values);
+  cpu::projectTargets(targets.data(), std::span(weights).first(outputs), offset, kSolidMargin, values, stride);
 }
 
-Components componentsOf(const Layout& layout, std::span<const std::uint16_t> targets, std::span<const double> scales,
+Components componentsOf(const Layout& layout, const PartTargets& targets, std::span<const double> scales,
                         cpu::ThreadPool& pool) {
   const int outputs = layout.outputs;
   const Matrix covariance = covarianceOf(layout, targets, scales);
@@ -111,9 +121,13 @@ Components componentsOf(const Layout& layout, std::span<const std::uint16_t> tar
 
   Components components;
   for (int plane = 0; plane < outputs; ++plane) {
+    for (int i = 0; i < outputs; ++i)
+      components.toPlane[plane][i] = static_cast<float>(basis[order[plane]][i] * scales[i]);
+  }
+  const std::array<Range, kPlanes> ranges = rangesOf(components, layout, targets, pool);
+  for (int plane = 0; plane < outputs; ++plane) {
     const float* vector = basis[order[plane]];
-    for (int i = 0; i < outputs; ++i) components.toPlane[plane][i] = static_cast<float>(vector[i] * scales[i]);
-    const auto [low, high] = rangeOf(components, layout, targets, plane, pool);
+    const auto [low, high] = ranges[plane];
     // Finer than a small share of the error that is aimed at would gain nothing.
     const float unit = std::max((high - low) / (2 * kReach), 0.02F);
     const float centre = (low + high) / 2;

@@ -2,7 +2,7 @@
 
 // The linear fit that training starts from: each plane is a principal component of the outputs' fine detail.
 
-#include "texture/encoder/outputs.hpp"
+#include "texture/encoder/targets.hpp"
 
 namespace minidxnn::encoder {
 
@@ -13,12 +13,12 @@ struct Components {
   std::array<std::array<float, kPlanes>, kPlanes> toOutput{};  ///< [output][plane]
   std::array<float, kPlanes> outputOffset{};
 
-  /// One row of a block, from its first output's targets.
-  void project(const std::uint16_t* targets, int outputs, int plane, float* values) const;
+  /// Stores one plane of a block, with its rows `stride` apart.
+  void project(const PartTargets::OfBlock& targets, int outputs, int plane, float* values, std::size_t stride) const;
 };
 
 /// The planes with most detail come first. `scales` weigh the outputs' errors.
-Components componentsOf(const Layout& layout, std::span<const std::uint16_t> targets, std::span<const double> scales,
+Components componentsOf(const Layout& layout, const PartTargets& targets, std::span<const double> scales,
                         cpu::ThreadPool& pool);
 
 }  // namespace minidxnn::encoder

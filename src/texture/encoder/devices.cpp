@@ -70,6 +70,8 @@ MatrixPath provenPath(shader::Context& context) {
   return context.provenPath([&] { return firstAgreeingPath(context); });
 }
 
+bool trainsOnHost(const Device& device) { return device.info().name == "cpu" || device.info().name == "reference"; }
+
 std::unique_ptr<tiled::Trainer> makeTrainer(detail::Backend& backend, tiled::Problem problem) {
   shader::Context* const context = backend.shaderContext();
   if (context == nullptr) return backend.makeTiledTrainer(std::move(problem));

@@ -15,6 +15,9 @@ namespace minidxnn::encoder {
 /// DeviceError if none does.
 compute::MatrixPath provenPath(shader::Context& context);
 
+/// Whether the CPU's trainer serves it.
+bool trainsOnHost(const Device& device);
+
 std::unique_ptr<tiled::Trainer> makeTrainer(detail::Backend& backend, tiled::Problem problem);
 
 /// An API's devices. Listing them starts its driver, so that waits until they are wanted.

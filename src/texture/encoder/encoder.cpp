@@ -72,7 +72,7 @@ Texture Encoder::encode(Request request, double reserve) {
   request.cap -= fixed;
   if (parts_.empty()) parts_ = partsOf(material_, outputs_, coded_, pool_);
   TiledData data = describe(request.integer, coded_);
-  mipShortfalls_ = trainParts(*detail::Access::backend(device_), pool_, outputs_, parts_, request, report, data);
+  mipShortfalls_ = trainParts(device_, pool_, outputs_, parts_, request, report, data);
   data.patches = outliers_;
   for (int mip = coded_; mip < material_.mips(); ++mip)
     data.plain[mip - coded_] = plainMip(material_, outputs_.list, mip);

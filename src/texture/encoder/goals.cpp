@@ -7,8 +7,10 @@
 
 namespace minidxnn::encoder {
 
+double defaultRate(int outputs) { return std::max(outputs * 2.0 / 3, 1.5); }
+
 double defaultBudget(const Material& material) {
-  return 4096 + std::max(material.outputs() * 2.0 / 3, 1.5) * material.width() * material.height() / 8;
+  return 4096 + defaultRate(material.outputs()) * material.width() * material.height() / 8;
 }
 
 std::optional<double> precisionFloor(const Material& material, std::size_t index) {

@@ -6,7 +6,10 @@
 
 namespace minidxnn::encoder {
 
-/// In bytes, on top of the least: ASTC 8x8's rate for each three channels, and room for the layers of a small texture.
+/// In bits per texel: ASTC 8x8's for each three outputs.
+double defaultRate(int outputs);
+
+/// In bytes, on top of the least: that rate, and room for the layers of a small texture.
 double defaultBudget(const Material& material);
 
 /// The PSNR at which a map of more than 8 bits beats a copy of it in 8. Data whose range no such copy could hold gets a

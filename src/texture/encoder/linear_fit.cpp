@@ -35,6 +35,12 @@ float leastStep(std::span<const float> peaks, int level) {
   return best;
 }
 
+int shareOf(float cell) { return static_cast<int>(within(cell, 500) * kShareScale); }
+
+void store(std::span<const float> cells, int level, TileShares& shares) {
+  std::ranges::transform(cells, &shares.cells[TileShares::kFirst[level]], shareOf);
+}
+
 }  // namespace
 
 LinearFit::LinearFit(const Part& part, const Recipe& recipe, const Steering& steering, bool integer,
@@ -44,7 +50,7 @@ LinearFit::LinearFit(const Part& part, const Recipe& recipe, const Steering& ste
       integer_(integer),
       pool_(pool),
       whole_(layoutFor(part.layout.mip[0].width, part.layout.mip[0].height, part.layout.mips, part.layout.outputs)),
-      shares_(whole_.firstLatent[kLevels]),
+      samples_(whole_.mips),
       leastSteps_(whole_.mips) {
   std::vector<double> scales;
   for (std::size_t i = 0; i < part.outputs.size(); ++i)
@@ -55,18 +61,27 @@ LinearFit::LinearFit(const Part& part, const Recipe& recipe, const Steering& ste
   std::array<std::vector<float>, kLevels> peaks;
   for (int mip = 0; mip < whole_.mips; ++mip) {
     for (int level = 0; level < kLevels; ++level) peaks[level].resize(countOf(whole_.mip[mip].places(level)));
+    const std::size_t tiles = countOf(whole_.mip[mip].tiles);
+    const std::size_t samples = std::min<std::size_t>(tiles, mip == 0 ? 1024 : 128);
+    std::vector<int> sampleAt(tiles, -1);
+    // One from each stretch, at a place that is in step with no pattern.
+    for (std::size_t i = 0; i < samples; ++i) {
+      const std::size_t first = i * tiles / samples;
+      const std::size_t end = (i + 1) * tiles / samples;
+      const auto length = static_cast<double>(end - first);
+      sampleAt[first + static_cast<std::size_t>(length * fractionOf(i * i * 0x9E3779B1U))] = static_cast<int>(i);
+    }
     for (int feature = 0; feature < whole_.outputs; ++feature) {
+      samples_[mip][feature].resize(samples);
       pyramid.split(mip, feature, 0, [&](int level, unsigned place, std::span<float> cells) {
-        std::int16_t* const shares = &shares_[whole_.latentAt(level, place) + feature * cells.size()];
+        place -= whole_.mip[mip].places(level).first;
         int peak = 0;
-        for (std::size_t i = 0; i < cells.size(); ++i) {
-          const auto share = static_cast<int>(within(cells[i], 500) * kShareScale);
-          shares[i] = static_cast<std::int16_t>(share);
-          peak = std::max(peak, std::abs(share));
-        }
-        peaks[level][place - whole_.mip[mip].places(level).first] = static_cast<float>(peak) / kShareScale;
+        for (const float cell : cells) peak = std::max(peak, std::abs(shareOf(cell)));
+        peaks[level][place] = static_cast<float>(peak) / kShareScale;
+        if (level < kBase && sampleAt[place] >= 0) store(cells, level, samples_[mip][feature][sampleAt[place]]);
       });
-      for (int level = 0; level < kBase; ++level) leastSteps_[mip][level][feature] = leastStep(peaks[level], level);
+      for (int level = 0; level < kBase; ++level)
+        leastSteps_[mip][level][feature] = recipe.leastSteps[level > 0 ? 1 : 0] * leastStep(peaks[level], level);
       basePeaks_[feature] =
           std::max({basePeaks_[feature], *std::max_element(peaks[kBase].begin(), peaks[kBase].end()), 0.5F});
     }
@@ -124,17 +139,11 @@ std::array<PlaneInTile, kPlanes> LinearFit::planesOf(const Steering& steering, c
   return planes;
 }
 
-TileChoice LinearFit::choose(PlaneInTile plane, int feature, unsigned tile) const {
-  for (int level = 0; level < kBase; ++level)
-    plane.shares[level] = &shares_[whole_.latentAt(level, tile) + feature * groupCells(level)];
-  return chooseWidths(plane);
-}
-
 PerFeature<double> LinearFit::estimate(const Steering& steering, const Quantizers& quantizers, Outcome& outcome) const {
   PerFeature<double> uses{};
   for (int mip = 0; mip < whole_.mips; ++mip) {
     const Grid& tiles = whole_.mip[mip].tiles;
-    const std::size_t samples = std::min<std::size_t>(countOf(tiles), mip == 0 ? 1024 : 128);
+    const std::size_t samples = samples_[mip][0].size();
     const double stands = static_cast<double>(countOf(tiles)) / static_cast<double>(samples);
     const std::array<PlaneInTile, kPlanes> planes = planesOf(steering, quantizers, mip);
     std::array<double, kPlanes> errors{};
@@ -142,11 +151,8 @@ PerFeature<double> LinearFit::estimate(const Steering& steering, const Quantizer
     pool_.forEach(whole_.outputs, [&](std::size_t feature, int /*thread*/) {
       double error = 0;
       std::array<int, kBase> widths{};
-      for (std::size_t sample = 0; sample < samples; ++sample) {
-        // One from each stretch, at a place that is in step with no pattern.
-        const double place = (static_cast<double>(sample) + fractionOf(sample * sample * 0x9E3779B1U)) * stands;
-        const TileChoice choice =
-            choose(planes[feature], static_cast<int>(feature), tiles.first + static_cast<unsigned>(place));
+      for (const TileShares& sample : samples_[mip][feature]) {
+        const TileChoice choice = chooseWidths(planes[feature], sample);
         error += choice.error + (integer_ ? std::min(choice.error, 1.0F / 12) : 0);
         for (int level = 0; level < kBase; ++level)
           widths[level] += static_cast<int>(std::lround(choice.widths[level]));
@@ -195,21 +201,24 @@ void LinearFit::temper(std::span<Group> groups, int mip) const {
 std::vector<Group> LinearFit::groups(const Steering& steering, const Quantizers& quantizers) const {
   const Layout& layout = part_.layout;
   std::vector<Group> groups(layout.firstGroup[kLevels], {0, kFirstSquare});
+  // The planes are split again, one at a time: to keep them all would take more memory than training does.
+  Pyramid pyramid(whole_, part_.targets, components_, pool_);
+  std::vector<TileShares> shares(countOf(layout.mip[0].tiles));
   for (int mip = 0; mip < layout.mips; ++mip) {
     const Grid& tiles = layout.mip[mip].tiles;
     const std::array<PlaneInTile, kPlanes> planes = planesOf(steering, quantizers, mip);
     const int features = *std::max_element(layout.features, layout.features + kBase);
-    pool_.forEach(tiles.down, [&](std::size_t row, int /*thread*/) {
-      for (unsigned tile = tiles.first + row * tiles.across, end = tile + tiles.across; tile < end; ++tile) {
-        for (int feature = 0; feature < features; ++feature) {
-          const TileChoice choice = choose(planes[feature], feature, tile);
-          for (int level = 0; level < kBase; ++level) {
-            if (feature < layout.features[level])
-              groups[layout.groupAt(level, tile) + feature].width = choice.widths[level];
-          }
+    for (int feature = 0; feature < features; ++feature) {
+      pyramid.split(mip, feature, 0, [&](int level, unsigned tile, std::span<float> cells) {
+        if (level == kBase) return;
+        store(cells, level, shares[tile - tiles.first]);
+        if (level > 0) return;
+        const TileChoice choice = chooseWidths(planes[feature], shares[tile - tiles.first]);
+        for (int each = 0; each < kBase; ++each) {
+          if (feature < layout.features[each]) groups[layout.groupAt(each, tile) + feature].width = choice.widths[each];
         }
-      }
-    });
+      });
+    }
   }
   for (std::size_t i = layout.firstGroup[kBase]; i < groups.size(); ++i)
     groups[i].width =
@@ -232,19 +241,20 @@ std::vector<Group> LinearFit::groups(const Steering& steering, const Quantizers&
 }
 
 std::vector<Latent> firstLatents(const Part& part, const Components& components, const Quantizers& quantizers,
-                                 std::span<const Group> groups, cpu::ThreadPool& pool) {
+                                 std::span<const Group> groups, const Packing& packing, cpu::ThreadPool& pool) {
   const Layout& layout = part.layout;
-  std::vector<Latent> latents(layout.firstLatent[kLevels]);
+  std::vector<Latent> latents(packing.size());
   Pyramid pyramid(layout, part.targets, components, pool);
   for (int mip = 0; mip < layout.mips; ++mip) {
     for (int feature = 0; feature < planeCount(layout); ++feature) {
       int finest = 0;
       while (feature >= layout.features[finest]) ++finest;
       pyramid.split(mip, feature, finest, [&](int level, unsigned place, std::span<float> cells) {
-        if (feature >= layout.features[level]) return std::fill(cells.begin(), cells.end(), 0.0F);
+        if (feature >= layout.features[level] || !packing.has(level, place, feature))
+          return std::fill(cells.begin(), cells.end(), 0.0F);
         const float step = quantizers.steps[mip][level][feature];
         const float reach = reachOf(groups[layout.groupAt(level, place) + feature].width);
-        Latent* const group = &latents[layout.latentAt(level, place) + feature * cells.size()];
+        Latent* const group = &latents[packing.at(level, place, feature)];
         for (std::size_t i = 0; i < cells.size(); ++i) {
           const float value = within(cells[i] / step, reach + 0.25F);
           // Shifted, a conversion rounds down, and faster than floorf does without a recent instruction set.

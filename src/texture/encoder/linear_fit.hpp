@@ -16,7 +16,7 @@ struct Part {
   std::span<const Output> outputs;
   Layout layout{};
   int paletteSize = 1;
-  std::vector<std::uint16_t> targets;
+  PartTargets targets;
 };
 
 /// The quantisers that some prices call for.
@@ -45,7 +45,6 @@ class LinearFit {
 
  private:
   std::array<PlaneInTile, kPlanes> planesOf(const Steering& steering, const Quantizers& quantizers, int mip) const;
-  TileChoice choose(PlaneInTile plane, int feature, unsigned tile) const;
   void temper(std::span<tiled::Group> groups, int mip) const;
   double importance(const Steering& steering, int mip, int feature) const;
 
@@ -55,13 +54,14 @@ class LinearFit {
   cpu::ThreadPool& pool_;
   Layout whole_;  ///< With every feature in every level.
   Components components_;
-  std::vector<std::int16_t> shares_;
+  std::vector<std::array<std::vector<TileShares>, kPlanes>> samples_;  ///< [mip][feature]
   std::vector<PerFeature<float>> leastSteps_;
   std::array<float, kPlanes> basePeaks_{};
 };
 
 /// The latents that come closest to the components, each level making up for the rounding of the coarser ones.
 std::vector<tiled::Latent> firstLatents(const Part& part, const Components& components, const Quantizers& quantizers,
-                                        std::span<const tiled::Group> groups, cpu::ThreadPool& pool);
+                                        std::span<const tiled::Group> groups, const tiled::Packing& packing,
+                                        cpu::ThreadPool& pool);
 
 }  // namespace minidxnn::encoder

@@ -35,18 +35,6 @@ struct Outputs {
 
 Outputs outputsOf(const Material& material);
 
-/// What tiled::Problem::targets holds.
-std::vector<std::uint16_t> targetsOf(const Material& material, std::span<const Output> outputs, const Layout& layout,
-                                     cpu::ThreadPool& pool);
-
-/// Where a texel's target for the first output lies; each further one follows at tiled::kBlockTexels.
-inline std::size_t targetIndex(const Layout& layout, int mip, int x, int y) {
-  const tiled::Grid& blocks = layout.mip[mip].blocks;
-  const std::size_t block = blocks.first + y / tiled::kBlockHeight * blocks.across + x / tiled::kBlockWidth;
-  return block * layout.outputs * tiled::kBlockTexels + y % tiled::kBlockHeight * tiled::kBlockWidth +
-         x % tiled::kBlockWidth;
-}
-
 /// The samples of every output, as a plain mip stores them.
 std::vector<std::byte> plainMip(const Material& material, std::span<const Output> outputs, int mip);
 std::uint64_t plainBytes(const Material& material, std::span<const Output> outputs, int firstMip);

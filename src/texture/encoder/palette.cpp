@@ -19,14 +19,17 @@ constexpr float kLowestPrice = 0.3F;
 /// A group's error with each width, in bits.
 using Errors = std::array<float, kWidths>;
 
-/// A group that would like b bits is taken for a signal of variance 4^b, of which w bits leave 4^-w. With fewer it also
-/// loses the ends of its range, and that is what counts in a wide group.
+/// A group that would like b bits is taken for a signal of variance 4^b. One that wants none may be far from wanting
+/// any.
+float varianceOf(float wanted) { return wanted < 1 ? 0.3F + wanted * (1.7F + 2 * wanted) : std::exp2(2 * wanted); }
+
+/// A width of w bits leaves 4^-w of that. With fewer than it wants, a group also loses the ends of its range, and that
+/// is what counts in a wide one.
 Errors errorsOf(int level, float wanted) {
   // With this factor, the best width is the one that it would like.
   constexpr float kErrorPrice = 0.7213F;
   const auto cells = static_cast<float>(groupCells(level));
-  // One that wants no bits may be far from wanting any.
-  const float variance = wanted < 1 ? 0.3F + wanted * (1.7F + 2 * wanted) : std::exp2(2 * wanted);
+  const float variance = varianceOf(wanted);
   const float reach = reachOf(std::max(wanted - 0.15F, 0.0F));
   Errors errors;
   for (int width = 0; width < kWidths; ++width) {
@@ -84,6 +87,12 @@ std::vector<float> bitsOfEach(const std::vector<TileWidths>& entries) {
 
 }  // namespace
 
+float widthAtPrice(float wanted, float ratio) {
+  const float variance = std::max(ratio * varianceOf(wanted), varianceOf(0));
+  if (variance >= varianceOf(1)) return std::min<float>(std::log2(variance) / 2, kMaxBits);
+  return std::max((std::sqrt(1.7F * 1.7F + 8 * (variance - 0.3F)) - 1.7F) / 4, 0.0F);
+}
+
 Palette::Palette(const Layout& layout, int size, cpu::ThreadPool& pool)
     : layout_(layout), size_(size), pool_(pool), entries_(1), modes_(placeCount(layout, 0)) {
   for (int level = 0; level < kBase; ++level) {
@@ -93,6 +102,7 @@ Palette::Palette(const Layout& layout, int size, cpu::ThreadPool& pool)
 
 /// Tiles from all over, and those that want most, which may be too rare for chance to find.
 void Palette::sample(std::span<const Group> groups) {
+  samples_.clear();
   // The small mips count for more than their size, since each has a quality to reach.
   const auto strideOf = [&](int mip) { return divideUp(countOf(layout_.mip[mip].tiles), mip == 0 ? 6144 : 512) | 1; };
   for (int mip = 0; mip < layout_.mips; ++mip) {

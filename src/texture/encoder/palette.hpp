@@ -13,6 +13,9 @@
 
 namespace minidxnn::encoder {
 
+/// What a group that wants a width would want if its errors cost `ratio` times as much.
+float widthAtPrice(float wanted, float ratio);
+
 class Palette {
  public:
   Palette(const Layout& layout, int size, cpu::ThreadPool& pool);

@@ -41,6 +41,9 @@ float tapScaleOf(const Layout& layout, std::span<const Group> groups, int level,
   return std::exp2(static_cast<float>(std::round(std::log2(scale) - sum / count)));
 }
 
+/// What a palette gives a group that wants this width, on average.
+float likelyBits(float wanted) { return wanted < 1 ? wanted * wanted : wanted; }
+
 }  // namespace
 
 PartTraining::PartTraining(const Workshop& shop, const Part& part, const LinearFit& fit, const Quantizers& quantizers)
@@ -80,12 +83,18 @@ PartTraining::PartTraining(const Workshop& shop, const Part& part, const LinearF
 
 double PartTraining::fitPalette(double bits) {
   if (trainer_) groups_ = trainer_->groups();
+  if (shop_.schedule.corrects() && wanted_.empty()) {
+    for (const Group& group : groups_) wanted_.push_back(group.width);
+  }
+  for (std::size_t i = 0; i < wanted_.size(); ++i) groups_[i].width = wanted_[i];
   const double base = std::accumulate(quantizers_.baseWidths.begin(), quantizers_.baseWidths.end(), 0.0) *
                       static_cast<double>(placeCount(layout_, kBase));
   palette_.fit(groups_, bits - base);
   const std::vector<std::uint8_t> widths = palette_.widths(groups_);
   for (std::size_t i = 0; i < widths.size(); ++i) groups_[i].width = widths[i];
-  if (trainer_) trainer_->setGroups(groups_);
+  // Training adapts a group to the width that it has. Were a later palette to forget that, it would lose 0.1 to 1.6 dB.
+  for (std::size_t i = 0; i < wanted_.size(); ++i) wanted_[i] = std::lerp(groups_[i].width, wanted_[i], 0.4F);
+  if (trainer_) trainer_->setGroups(std::exchange(groups_, {}));
   std::vector<int> entryBits;
   for (const TileWidths& entry : palette_.entries()) entryBits.push_back(bitsOf(entry));
   return std::accumulate(palette_.modes().begin(), palette_.modes().end(), base,
@@ -93,8 +102,10 @@ double PartTraining::fitPalette(double bits) {
 }
 
 void PartTraining::begin() {
-  std::vector<Latent> latents = firstLatents(part_, components_, quantizers_, groups_, shop_.pool);
-  trainer_ = makeTrainer(shop_.backend, {layout_, part_.targets, shuffledBlocks(layout_, shop_.seed),
+  packing_ =
+      Packing(layout_, groups_, !shop_.onHost || shop_.schedule.recipe().learnsWidths() || shop_.schedule.corrects());
+  std::vector<Latent> latents = firstLatents(part_, components_, quantizers_, groups_, packing_, shop_.pool);
+  trainer_ = makeTrainer(shop_.backend, {layout_, &part_.targets, &packing_, shuffledBlocks(layout_, shop_.seed),
                                          std::move(latents), std::move(groups_)});
 }
 
@@ -217,9 +228,19 @@ void PartTraining::trainEpoch(int epoch, Outcome& outcome) {
     for (int mip = 0; mip < layout_.mips; ++mip) sums[mip] += result.mips[mip];
   }
 
-  bits_ = 0;
+  bits_ = std::accumulate(sums.begin(), sums.end(), 0.0, [](double sum, const MipSums& mip) { return sum + mip.bits; });
+  report(sums, outcome);
+  // The layers go on seeing the taps as they did.
+  for (int level = 0; level < 2 && requantized_; ++level) {
+    for (int feature = 0; feature < kTapFeatures; ++feature)
+      step_.tapScales[level][feature] /= step_.mips[0].shrinks[level][feature];
+  }
+  requantized_ = false;
+  moveGains(sums, schedule.gainRate(epoch));
+}
+
+void PartTraining::report(const std::vector<MipSums>& sums, Outcome& outcome) const {
   for (int mip = 0; mip < layout_.mips; ++mip) {
-    bits_ += sums[mip].bits;
     const double texels = static_cast<double>(layout_.mip[mip].width) * layout_.mip[mip].height;
     for (int i = 0; i < layout_.outputs; ++i) {
       const double meanSquare = sums[mip].squaredErrors[i] / (step_.mips[mip].lossWeights[i] * texels);
@@ -227,7 +248,60 @@ void PartTraining::trainEpoch(int epoch, Outcome& outcome) {
     }
   }
   outcome.bits += bits_;
-  moveGains(sums, schedule.gainRate(epoch));
+}
+
+void PartTraining::probe(int epoch, Outcome& outcome) {
+  prepareStep(epoch);
+  Step still = step_;
+  still.phase = shop_.schedule.probe(epoch, shop_.seed);
+  still.phase.bitsPerLoss = step_.phase.bitsPerLoss;
+  for (MipSettings& mip : still.mips) {
+    for (auto& shrinks : mip.shrinks) std::ranges::fill(shrinks, 1.0F);
+  }
+  still.measures = 0;
+  std::vector<MipSums> sums(layout_.mips);
+  const std::vector<float> weights = network_.weights();
+  const std::size_t blocks = blockCount(layout_);
+  const std::size_t steps = shop_.schedule.stepsPerEpoch();
+  for (std::size_t step = 0; step < steps; ++step) {
+    const std::size_t first = blocks * step / steps;
+    trainer_->start(still, weights, first, blocks * (step + 1) / steps - first);
+    const StepResult result = trainer_->finish();
+    for (int mip = 0; mip < layout_.mips; ++mip) sums[mip] += result.mips[mip];
+  }
+  report(sums, outcome);
+  for (int i = 0; i < layout_.outputs && shop_.integer; ++i) {
+    // The planes are yet to be rounded, and the neurons, which add about half as much.
+    double rounding = 0;
+    for (int plane = 0; plane < planeCount(layout_); ++plane)
+      rounding += std::pow(part_.outputs[i].range() * components_.toOutput[i][plane], 2) / 12;
+    for (int mip = 0; mip < layout_.mips; ++mip) outcome.errors[mip][part_.firstOutput + i] += 1.5 * rounding;
+  }
+}
+
+void PartTraining::requantize() {
+  requantized_ = true;
+  for (int mip = 0; mip < layout_.mips; ++mip) {
+    for (int feature = 0; feature < layout_.outputs; ++feature) {
+      const double emphasis = emphasisOf(mip, feature);
+      const auto ratio = static_cast<float>(emphasis / std::exchange(emphases_[mip][feature], emphasis));
+      for (int level = 0; level < kBase && ratio != 1; ++level) {
+        const float step = quantizers_.steps[mip][level][feature];
+        const float least = std::min(0.85F * quantizers_.leastSteps[mip][level][feature], step);
+        const float shrink = step / std::clamp(step / std::pow(ratio, 0.4F), least, 127.0F);
+        step_.mips[mip].shrinks[level][feature] = shrink;
+        if (feature >= layout_.features[level]) continue;
+        const Grid& tiles = layout_.mip[mip].tiles;
+        for (unsigned tile = tiles.first; tile < tiles.first + countOf(tiles); ++tile) {
+          float& width = wanted_[layout_.groupAt(level, tile) + feature];
+          const float before = width;
+          // A narrow group's width follows from the price, and a wide one's from the range of its codes.
+          width = widthAtPrice(width, width < 2 ? ratio : shrink * shrink);
+          bits_ += (likelyBits(width) - likelyBits(before)) * static_cast<float>(groupCells(level));
+        }
+      }
+    }
+  }
 }
 
 TiledPart PartTraining::finish(std::vector<TextureMap>& maps) {
@@ -252,6 +326,7 @@ TiledPart PartTraining::finish(std::vector<TextureMap>& maps) {
     }
   }
 
+  wanted_ = std::vector<float>();
   const std::vector<Latent> latents = trainer_->takeLatents();
   trainer_.reset();
   for (int mip = 0; mip < layout_.mips; ++mip) {
@@ -268,11 +343,12 @@ TiledPart PartTraining::finish(std::vector<TextureMap>& maps) {
       to.codes[level].resize(countOf(places) * features * cells);
       shop_.pool.forEach(places.down, [&](std::size_t row, int /*thread*/) {
         for (std::size_t place = row * places.across, end = place + places.across; place < end; ++place) {
-          const Latent* from = latents.data() + layout_.latentAt(level, places.first + place);
           std::uint8_t* codes = to.codes[level].data() + place * features * cells;
-          for (int feature = 0; feature < features; ++feature, from += cells, codes += cells) {
+          for (int feature = 0; feature < features; ++feature, codes += cells) {
             const int count =
                 1 << (level == kBase ? stored.baseBits[feature] : stored.palette[to.modes[place]][level][feature]);
+            if (count == 1) continue;
+            const Latent* const from = &latents[packing_.at(level, places.first + place, feature)];
             for (int i = 0; i < cells; ++i)
               codes[i] = static_cast<std::uint8_t>(
                   std::clamp(static_cast<std::int8_t>(from[i] >> 8) + count / 2, 0, count - 1));

@@ -17,6 +17,7 @@ struct Workshop {
   const Schedule& schedule;
   const Steering& steering;
   bool integer;
+  bool onHost;  ///< Whether it is the CPU that trains.
   std::uint64_t seed;
 };
 
@@ -34,11 +35,18 @@ class PartTraining {
   void begin();
   void trainEpoch(int epoch, Outcome& outcome);
 
+  /// Before an epoch: the errors that a decoder would make if training ended now.
+  void probe(int epoch, Outcome& outcome);
+  /// Then moves the codes as far closer or further apart as the prices have changed, and what each tile wants with
+  /// them. fitPalette must follow.
+  void requantize();
+
   /// Also gives the outputs' channels their curves.
   TiledPart finish(std::vector<TextureMap>& maps);
 
  private:
   void prepareStep(int epoch);
+  void report(const std::vector<tiled::MipSums>& sums, Outcome& outcome) const;
   double emphasisOf(int mip, int feature) const;
   void moveGains(const std::vector<tiled::MipSums>& sums, float rate);
   Units unitsOf(const std::array<std::array<std::uint8_t, tiled::kTapFeatures>, 2>& tapGains) const;
@@ -50,6 +58,8 @@ class PartTraining {
   Components components_;
   Quantizers quantizers_;
   std::vector<tiled::Group> groups_;  ///< Until the device has them.
+  std::vector<float> wanted_;         ///< The widths before the palette, if the schedule corrects them.
+  tiled::Packing packing_;
   double bits_ = 0;
   std::vector<double> firstPrices_;
   std::vector<float> outputScales_;  ///< From a share of its range to the network's output.
@@ -58,6 +68,7 @@ class PartTraining {
   tiled::Step step_{};
   std::vector<PerFeature<double>> gainSquares_;
   std::vector<std::array<double, kPlanes>> emphases_;  ///< Those that the gains suit.
+  bool requantized_ = false;                           ///< Whether the step's shrinks come from that.
   std::vector<float> pendingGradients_;
   std::array<float, tiled::kMaxHidden> highest_{};
   std::unique_ptr<tiled::Trainer> trainer_;

@@ -203,7 +203,7 @@ void addMaskPatches(const Device& device, const Texture& texture, std::span<cons
                   : nullptr;
           readChannel(band, y - top, channel, row.data());
           for (int x = 0; x < width; ++x) {
-            const int target = part.targets[targetIndex(part.layout, mip, x, y) + output % kPlanes * kBlockTexels];
+            const int target = part.targets.at(mip, x, y, output % kPlanes);
             const auto value = mended(target, row[x], range, described.cutoff > 0 ? described.cutoff : 0.5F);
             if (value) set.set(x, y, index, *value * topOf(described.type));
             if (cutout == nullptr) continue;

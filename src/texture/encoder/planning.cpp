@@ -87,6 +87,9 @@ class Planner {
     }
   }
 
+  /// Where floors decide the size, a run that starts too low is harder to correct than one that starts too high.
+  double gainToCome() const { return recipe_.gainToCome * (request_.budget ? 1 : recipe_.learnsWidths() ? 0.85 : 0.5); }
+
   /// Steers until the prices stand still, with shorter strides each time that the size swings back.
   void search() {
     double gain = 1;
@@ -95,7 +98,7 @@ class Planner {
     for (int round = 0; round < 16; ++round) {
       const Steering before = steering_;
       const double bits = outcome_.bits;
-      steering_.update(outcome_, gain, 0, recipe_.gainToCome);
+      steering_.update(outcome_, gain, 0, gainToCome());
       double moved = 0;
       for (int mip = 0; mip < std::ssize(outcome_.errors); ++mip) {
         for (std::size_t i = 0; i < outcome_.errors[mip].size(); ++i)

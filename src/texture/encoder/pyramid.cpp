@@ -6,8 +6,7 @@ namespace minidxnn::encoder {
 
 using namespace tiled;
 
-Pyramid::Pyramid(const Layout& layout, std::span<const std::uint16_t> targets, const Components& components,
-                 cpu::ThreadPool& pool)
+Pyramid::Pyramid(const Layout& layout, const PartTargets& targets, const Components& components, cpu::ThreadPool& pool)
     : layout_(layout),
       targets_(targets),
       components_(components),
@@ -71,11 +70,11 @@ void Pyramid::subtractCoarser(int mip, int level, int y, std::vector<float>& scr
 void Pyramid::split(int mip, int plane, int finestLevel, const TakeGroup& take) {
   width_ = layout_.mip[mip].blocks.across * kBlockWidth;
   height_ = layout_.mip[mip].blocks.down * kBlockHeight;
-  pool_.forEach(height_ / kBlockHeight, [&](std::size_t band, int /*thread*/) {
-    for (int x = 0; x < width_; x += kBlockWidth) {
-      for (int y = static_cast<int>(band) * kBlockHeight, end = y + kBlockHeight; y < end; ++y)
-        components_.project(&targets_[targetIndex(layout_, mip, x, y)], layout_.outputs, plane, row(0, y) + x);
-    }
+  forEachBlock(layout_, mip, pool_, [&](Block block, int /*thread*/) {
+    PartTargets::OfBlock targets;
+    targets_.read(block, targets.data());
+    components_.project(targets, layout_.outputs, plane, row(0, block.y * kBlockHeight) + block.x * kBlockWidth,
+                        width_);
   });
   for (int shift = 0; shift < cellShift(kBase); ++shift) halve(shift);
 

@@ -13,8 +13,7 @@ class Pyramid {
   /// Gets a group's share of the plane, and leaves in its place what the group will hold. It runs on several threads.
   using TakeGroup = std::function<void(int level, unsigned place, std::span<float> cells)>;
 
-  Pyramid(const Layout& layout, std::span<const std::uint16_t> targets, const Components& components,
-          cpu::ThreadPool& pool);
+  Pyramid(const Layout& layout, const PartTargets& targets, const Components& components, cpu::ThreadPool& pool);
 
   /// Goes no finer than `finestLevel`.
   void split(int mip, int plane, int finestLevel, const TakeGroup& take);
@@ -25,7 +24,7 @@ class Pyramid {
   void subtractCoarser(int mip, int level, int y, std::vector<float>& scratch);
 
   const Layout& layout_;
-  std::span<const std::uint16_t> targets_;
+  const PartTargets& targets_;
   const Components& components_;
   cpu::ThreadPool& pool_;
   int width_ = 0;  ///< Of whole blocks, like the height.

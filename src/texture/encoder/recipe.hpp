@@ -21,6 +21,9 @@ struct Recipe {
   float contrast;    ///< How much of its distance from the mean a tile's first width keeps.
   float gainToCome;  ///< The decibels that training usually adds.
   float tapScale;
+  /// Factors on the steps below which clipping costs more than finer codes gain: in level 0, and in the coarser levels,
+  /// where the finer ones make up for it.
+  std::array<float, 2> leastSteps{1, 1};
 
   // While widths are learnt.
   float relaxedNoise;
@@ -34,6 +37,7 @@ struct Recipe {
   float lastRamp;
   float overshoot;
   float settling;
+  double rounding = 0.78;  ///< When the layers' rounding begins.
 
   float latentRate;
   float lastLatentRate;  ///< As a share of that.

@@ -20,10 +20,11 @@ float cosine(double time) { return static_cast<float>(0.5 + 0.5 * std::cos(std::
 
 }  // namespace
 
-Schedule::Schedule(const Recipe& recipe, const Layout& layout)
+Schedule::Schedule(const Recipe& recipe, const Layout& layout, bool corrects)
     : recipe_(recipe),
+      corrects_(corrects),
       paletteEpoch_(recipe.learnsWidths() ? static_cast<int>(0.55 * recipe.epochs) : 0),
-      roundingEpoch_(static_cast<int>(0.78 * recipe.epochs)) {
+      roundingEpoch_(static_cast<int>(recipe.rounding * recipe.epochs)) {
   // Four times what an H100 runs at once.
   constexpr double kMostBlocks = 1056;
   const auto blocks = static_cast<double>(blockCount(layout));
@@ -31,6 +32,35 @@ Schedule::Schedule(const Recipe& recipe, const Layout& layout)
   stepsPerEpoch_ = steps < 1.5 ? 1 : steps < 3 ? 2 : kColours * static_cast<int>(std::lround(steps / kColours));
   const double blocksPerStep = blocks / stepsPerEpoch_;
   bandsPerGradient_ = blocksPerStep < 8 ? 1 : blocksPerStep < 16 ? 2 : 4;
+}
+
+bool Schedule::correctsBefore(int epoch) const {
+  if (!corrects_) return false;
+  if (epoch < paletteEpoch_) {
+    // While the widths and gains still have the time to follow.
+    const int stride = paletteEpoch_ / 5;
+    return epoch % stride == 0 && epoch >= 2 * stride && epoch <= 4 * stride;
+  }
+  // The gains follow an epoch later, and then the neurons are measured before they are rounded.
+  const int last = std::min(roundingEpoch_ - 2, static_cast<int>(0.75 * recipe_.epochs));
+  const int stride = std::max(static_cast<int>(0.055 * recipe_.epochs), 3);
+  return epoch <= last && (last - epoch) % stride == 0 && last - epoch < 3 * stride &&
+         (epoch == last || epoch >= std::max(paletteEpoch_, recipe_.epochs / 4) + 2);
+}
+
+double Schedule::gainAfterProbe(int epoch) const {
+  if (epoch < paletteEpoch_) return 1.5 * (paletteEpoch_ - epoch) / recipe_.epochs;
+  // On six crops, the last probe was followed by 0.1 to 1.3 dB in 24 epochs, and by 0.1 to 2.6 dB in 64.
+  return (recipe_.learnsWidths() ? 0.45 : 0.2) + 2.5 * (roundingEpoch_ - 2 - epoch) / recipe_.epochs;
+}
+
+Phase Schedule::probe(int epoch, std::uint64_t seed) const {
+  Phase still = phase(epoch, seed);
+  still.rate = still.widthRate = 0;
+  still.momentum = 1;
+  still.noise = 0.3F;
+  if (still.relaxed == 0) std::ranges::fill(still.settled, 1.0F);
+  return still;
 }
 
 float Schedule::readiness(int epoch) const { return ramp((epoch + 1.0) / recipe_.epochs, 0.02, 0.06); }

@@ -10,7 +10,8 @@ namespace minidxnn::encoder {
 
 class Schedule {
  public:
-  Schedule(const Recipe& recipe, const Layout& layout);
+  /// It `corrects` if floors decide the size.
+  Schedule(const Recipe& recipe, const Layout& layout, bool corrects);
 
   const Recipe& recipe() const { return recipe_; }
   int stepsPerEpoch() const { return stepsPerEpoch_; }
@@ -21,6 +22,14 @@ class Schedule {
   /// The first with rounded planes and activations.
   int roundingEpoch() const { return roundingEpoch_; }
 
+  bool corrects() const { return corrects_; }
+  /// Whether the floors are probed before an epoch, and the prices corrected to meet them.
+  bool correctsBefore(int epoch) const;
+  /// How far the final PSNR is likely to be above that probe's.
+  double gainAfterProbe(int epoch) const;
+
+  /// Nothing learns in it, and it sees the latents about as a decoder would.
+  tiled::Phase probe(int epoch, std::uint64_t seed) const;
   tiled::Phase phase(int epoch, std::uint64_t seed) const;
   /// These take an epoch and the share of it that is done.
   float layerRate(double epoch) const;
@@ -36,6 +45,7 @@ class Schedule {
   float readiness(int epoch) const;
 
   Recipe recipe_;
+  bool corrects_;
   int stepsPerEpoch_;
   int bandsPerGradient_;
   int paletteEpoch_;

@@ -15,6 +15,13 @@ constexpr double kMipMargin = 0.8;
 /// A price of 0.72 over a mean squared error gives that error in theory. No floor gets more than this over it.
 constexpr double kMostForFloor = 4;
 
+/// A map that the linear fit gets for nothing, along with the others, would be lost in training if its errors were
+/// free. For the same floor, they cost at least this share of any other map's.
+constexpr double kLeastShare = 0.35;
+
+constexpr double kMostMipBoost = 7;
+constexpr double kEagerness = 1.5;
+
 /// The price at which codes lie this far apart.
 double priceOfStep(double step) { return 9 / (step * step); }
 
@@ -26,6 +33,7 @@ Steering::Steering(const Outputs& outputs, int mips, bool integer)
     : outputs_(outputs),
       integer_(integer),
       floors_(outputs.maps.size()),
+      eagerness_(outputs.maps.size(), kEagerness),
       level_(std::log(priceOfStep(8.0 / 255))),
       boosts_(mips, std::vector<double>(outputs.maps.size())) {}
 
@@ -73,27 +81,56 @@ double Steering::pooledPsnr(const Outcome& outcome) const {
   return decibels(sum / channels);
 }
 
-void Steering::update(const Outcome& outcome, double gain, double lead, double gainToCome) {
-  const auto steer = [&](double& boost, double shortfall, double least, double most) {
-    boost = std::clamp(boost + gain * kPerDecibel * std::clamp(shortfall, -8.0, 8.0), least, most);
-  };
-  for (std::size_t map = 0; map < floors_.size(); ++map) {
-    const double top = psnrOf(outcome, 0, map);
+void Steering::steerToFloor(std::size_t map, double rise) {
+  const double price = std::pow(10, *floors_[map] / 10);
+  double least = -8;
+  double most = 0;
+  for (const Output& output : outputs_.list) {
+    if (output.map != map && floors_[output.map])
+      least = std::max(
+          least, boosts_[0][output.map] + std::log(kLeastShare) + kPerDecibel * (*floors_[map] - *floors_[output.map]));
+    if (output.map != map) continue;
     // A floor that is out of reach must not drive its map's emphasis up for ever, and the others' quality down.
-    const double enough = kMostForFloor * std::pow(10, floors_[map].value_or(0) / 10);
-    double most = 0;
-    for (const Output& output : outputs_.list) {
-      if (output.map == map)
-        most = std::max(most, std::log(std::min(highestPrice(output), enough) / output.weight) - level_);
+    most = std::max(most, std::log(std::min(highestPrice(output), kMostForFloor * price) / output.weight) - level_);
+  }
+  // Within a budget, the common level must be able to make up for it.
+  if (!exactly_ && bits_) most = std::min(most, 5.0);
+  boosts_[0][map] = std::clamp(boosts_[0][map] + kPerDecibel * rise, exactly_ ? std::min(least, most) : 0, most);
+}
+
+void Steering::correct(const Outcome& outcome, double gainToCome, bool hardening) {
+  // What narrower codes lose does not all come back, so a little to spare is kept.
+  constexpr double kSpare = 0.6;
+  for (std::size_t map = 0; map < floors_.size(); ++map) {
+    for (int mip = 1; hardening && mip < std::ssize(boosts_); ++mip) {
+      const double shortfall = mipShortfall(outcome, mip, map) + 0.3 + raiseOf(mip, map);
+      boosts_[mip][map] =
+          std::min(boosts_[mip][map] + kPerDecibel * std::clamp(kEagerness * shortfall, 0.0, 6.0), kMostMipBoost);
     }
-    // Within a budget, the common level must be able to make up for it.
-    if (!exactly_ && bits_) most = std::min(most, 5.0);
-    // Where widths lag, a floor is approached with care: nothing else bounds the size.
-    if (floors_[map])
-      steer(boosts_[0][map], (lead > 0 ? 0.5 : 1) * (*floors_[map] - top - gainToCome), exactly_ ? -8 : 0, most);
+    if (!floors_[map]) continue;
+    const double shortfall = *floors_[map] - psnrOf(outcome, 0, map) - gainToCome;
+    if (!hardening) {
+      steerToFloor(map, std::clamp(0.6 * shortfall, -3.0, 3.0));
+    } else if (shortfall < 0) {
+      steerToFloor(map, std::clamp(shortfall + kSpare, -3.0, 0.0));
+    } else {
+      steerToFloor(map, std::min(shortfall * eagerness_[map], 6.0));
+      // A map whose tiles have few bits can answer with as little as a third of what is asked.
+      if (shortfall > 0.15) eagerness_[map] *= 1.35;
+    }
+  }
+}
+
+void Steering::update(const Outcome& outcome, double gain, double lead, double gainToCome) {
+  for (std::size_t map = 0; map < floors_.size(); ++map) {
+    // Where widths lag, a floor is approached with care.
+    if (floors_[map] && !holdsFloors_)
+      steerToFloor(map, gain * std::clamp((lead > 0 ? 0.5 : 1) * (*floors_[map] - psnrOf(outcome, 0, map) - gainToCome),
+                                          -8.0, 8.0));
     for (int mip = 1; mip < std::ssize(boosts_); ++mip) {
-      const double margin = kMipMargin + (raises_.empty() ? 0 : raises_[mip][map]);
-      steer(boosts_[mip][map], mipShortfall(outcome, mip, map, gainToCome) + margin, 0, 7);
+      const double shortfall = mipShortfall(outcome, mip, map, gainToCome) + (kMipMargin + raiseOf(mip, map));
+      boosts_[mip][map] =
+          std::clamp(boosts_[mip][map] + gain * kPerDecibel * std::clamp(shortfall, -8.0, 8.0), 0.0, kMostMipBoost);
     }
   }
   if (!bits_) return;

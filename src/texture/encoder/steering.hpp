@@ -42,6 +42,11 @@ class Steering {
   /// damps the swing of widths that follow slowly. The final PSNR is expected to be `gainToCome` above this outcome's.
   void update(const Outcome& outcome, double gain, double lead, double gainToCome);
 
+  /// From now on, only `correct` steers towards the floors of mip 0.
+  void holdFloors() { holdsFloors_ = true; }
+  /// Goes all the way to the floors. A run that is `hardening` answers a price weakly, and has few chances left.
+  void correct(const Outcome& outcome, double gainToCome, bool hardening);
+
   /// How far a smaller mip is below its floor.
   double mipShortfall(const Outcome& outcome, int mip, std::size_t map, double gainToCome = 0) const;
   /// Of mip 0, over all channels.
@@ -49,13 +54,18 @@ class Steering {
 
  private:
   double highestPrice(const Output& output) const;
+  double raiseOf(int mip, std::size_t map) const { return raises_.empty() ? 0 : raises_[mip][map]; }
+  /// Raises a map's prices by some decibels, within their limits.
+  void steerToFloor(std::size_t map, double rise);
   double psnrOf(const Outcome& outcome, int mip, std::size_t map) const;
 
   const Outputs& outputs_;
   bool integer_;
   std::optional<double> bits_;
   std::vector<std::optional<double>> floors_;
+  std::vector<double> eagerness_;  ///< How far `correct` raises a map's prices for each decibel that it lacks.
   bool exactly_ = false;
+  bool holdsFloors_ = false;
   std::vector<std::vector<double>> raises_;
   // Logarithms of factors on the prices.
   double level_;

@@ -35,7 +35,7 @@ struct Options {
 };
 
 template <int kLevel>
-Options optionsOf(const PlaneInTile& plane) {
+Options optionsOf(const PlaneInTile& plane, const TileShares& shares) {
   constexpr int kCells = groupCells(kLevel);
   const float step = plane.steps[kLevel];
   const float footprint = kLevel == 0 ? 1 : kFootprint;
@@ -43,7 +43,7 @@ Options optionsOf(const PlaneInTile& plane) {
   std::array<float, kCells> rounding;
   int largest = 0;
   for (int i = 0; i < kCells; ++i) {
-    const int size = std::abs(plane.shares[kLevel][i]);
+    const int size = std::abs(shares.cells[TileShares::kFirst[kLevel] + i]);
     largest = std::max(largest, size);
     sizes[i] = static_cast<float>(size) * (1 / (kShareScale * step));
     rounding[i] = std::abs(sizes[i] - static_cast<float>(static_cast<int>(sizes[i])) - 0.5F);
@@ -81,8 +81,9 @@ float leaningWidth(const Options& options, int level) {
 
 }  // namespace
 
-TileChoice chooseWidths(const PlaneInTile& plane) {
-  std::array<Options, kBase> levels{optionsOf<0>(plane), optionsOf<1>(plane), optionsOf<2>(plane)};
+TileChoice chooseWidths(const PlaneInTile& plane, const TileShares& shares) {
+  std::array<Options, kBase> levels{optionsOf<0>(plane, shares), optionsOf<1>(plane, shares),
+                                    optionsOf<2>(plane, shares)};
   auto& [fine, middle, coarse] = levels;
   TileChoice choice{};
   float least = INFINITY;

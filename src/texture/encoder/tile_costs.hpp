@@ -12,9 +12,14 @@ namespace minidxnn::encoder {
 /// Shares of a plane are kept in 16 bits, times this.
 inline constexpr float kShareScale = 64;
 
+/// Each level's share of one plane in one tile.
+struct TileShares {
+  static constexpr std::array kFirst{0, tiled::kTexels, tiled::kTexels * 5 / 4, tiled::kTexels * 21 / 16};
+
+  std::array<std::int16_t, kFirst[tiled::kBase]> cells;
+};
+
 struct PlaneInTile {
-  /// Each level's share of it.
-  std::array<const std::int16_t*, tiled::kBase> shares;
   std::array<int, tiled::kBase> mostBits;
   std::array<float, tiled::kBase> steps;  ///< From one code to the next.
   float inherited;                        ///< The mean squared error that the base leaves.
@@ -27,6 +32,6 @@ struct TileChoice {
   float error;  ///< Its mean square.
 };
 
-TileChoice chooseWidths(const PlaneInTile& plane);
+TileChoice chooseWidths(const PlaneInTile& plane, const TileShares& shares);
 
 }  // namespace minidxnn::encoder

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "engine/access.hpp"
+#include "texture/encoder/devices.hpp"
 #include "texture/encoder/part_training.hpp"
 
 namespace minidxnn::encoder {
@@ -23,6 +25,19 @@ void fitPalettes(std::deque<PartTraining>& parts, const Steering& steering, doub
   }
 }
 
+/// Measures where the maps stand, and steers them to their floors. `outcome` is the last epoch's.
+void correct(std::deque<PartTraining>& parts, const Schedule& schedule, int epoch, Outcome outcome, Steering& steering,
+             double mostBits) {
+  // At its cap, a file could not pay for finer codes.
+  if (outcome.bits > 0.95 * mostBits) return;
+  for (PartTraining& part : parts) part.probe(epoch, outcome);
+  const bool hardening = epoch >= schedule.paletteEpoch();
+  steering.correct(outcome, schedule.gainAfterProbe(epoch), hardening);
+  if (!hardening) return;
+  for (PartTraining& part : parts) part.requantize();
+  fitPalettes(parts, steering, mostBits);
+}
+
 }  // namespace
 
 std::vector<Part> partsOf(const Material& material, const Outputs& outputs, int mips, cpu::ThreadPool& pool) {
@@ -32,12 +47,12 @@ std::vector<Part> partsOf(const Material& material, const Outputs& outputs, int 
         std::span(outputs.list).subspan(first, std::min<std::size_t>(outputs.list.size() - first, kPlanes));
     const Layout layout = layoutFor(material.width(), material.height(), mips, static_cast<int>(own.size()));
     parts.push_back(
-        {.firstOutput = first, .outputs = own, .layout = layout, .targets = targetsOf(material, own, layout, pool)});
+        {.firstOutput = first, .outputs = own, .layout = layout, .targets = PartTargets(material, own, layout, pool)});
   }
   return parts;
 }
 
-std::vector<std::vector<double>> trainParts(detail::Backend& backend, cpu::ThreadPool& pool, const Outputs& outputs,
+std::vector<std::vector<double>> trainParts(const Device& device, cpu::ThreadPool& pool, const Outputs& outputs,
                                             std::span<Part> parts, const Request& request, const Progress& progress,
                                             TiledData& data) {
   const int mips = parts.front().layout.mips;
@@ -46,20 +61,23 @@ std::vector<std::vector<double>> trainParts(detail::Backend& backend, cpu::Threa
   steering.raiseMips(request.mipRaises);
   const Recipe recipe = recipeFor(request.preset, texelCount(parts.front().layout));
   Plan start = plan(parts, request, recipe, steering, pool);
-  const Schedule schedule(recipe, parts.front().layout);
-  const Workshop shop{backend, pool, schedule, steering, request.integer, request.seed};
+  const Schedule schedule(recipe, parts.front().layout, !request.budget);
+  const Workshop shop{
+      *detail::Access::backend(device), pool, schedule, steering, request.integer, trainsOnHost(device), request.seed};
   std::deque<PartTraining> trainings;
   for (std::size_t i = 0; i < parts.size(); ++i) {
     trainings.emplace_back(shop, parts[i], start.fits.front(), start.quantizers[i]);
     start.fits.pop_front();
   }
 
+  if (schedule.corrects()) steering.holdFloors();
   Outcome outcome;
   for (int epoch = 0; epoch < recipe.epochs; ++epoch) {
     if (epoch == schedule.paletteEpoch()) {
       fitPalettes(trainings, steering, start.mostBits);
       steering.aimAtBits({});
     }
+    if (schedule.correctsBefore(epoch)) correct(trainings, schedule, epoch, outcome, steering, start.mostBits);
     outcome = {.errors = std::vector(mips, std::vector<double>(outputs.list.size()))};
     for (PartTraining& training : trainings) {
       if (epoch == 0) training.begin();

@@ -15,7 +15,7 @@ using Progress = std::function<void(double fraction, double psnr)>;
 std::vector<Part> partsOf(const Material& material, const Outputs& outputs, int mips, cpu::ThreadPool& pool);
 
 /// Sets the data's parts and maps. Returns Steering::mipShortfall as training ends: [mip][map].
-std::vector<std::vector<double>> trainParts(detail::Backend& backend, cpu::ThreadPool& pool, const Outputs& outputs,
+std::vector<std::vector<double>> trainParts(const Device& device, cpu::ThreadPool& pool, const Outputs& outputs,
                                             std::span<Part> parts, const Request& request, const Progress& progress,
                                             TiledData& data);
 

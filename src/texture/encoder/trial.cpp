@@ -64,6 +64,7 @@ Trial::Trial(const Layout& shape) : layout(shape), targets(blockCount(shape) * s
       for (int cell = 0; cell < groupCells(level); ++cell) latents.push_back(withValue(between(-reach, reach)));
     }
   }
+  packing = Packing(layout, groups, true);
   for (const LayerSpan& layer : layerSpans(layout)) {
     const float reach = 2 / std::sqrt(static_cast<float>(layer.columns));
     for (int i = 0; i < layer.neurons * layer.columns; ++i) weights.push_back(between(-reach, reach));
@@ -88,10 +89,15 @@ Trial::Trial(const Layout& shape) : layout(shape), targets(blockCount(shape) * s
   }
 }
 
+void Trial::read(Block block, std::uint16_t* to) const {
+  const Grid& blocks = layout.mip[block.mip].blocks;
+  const std::size_t size = layout.outputs * kBlockTexels;
+  std::copy_n(&targets[(blocks.first + block.y * blocks.across + block.x) * size], size, to);
+}
+
 Trial::Disagreement Trial::compareWithCpu(const std::function<std::unique_ptr<Trainer>(Problem)>& make) const {
-  const Problem problem{layout, targets, shuffledBlocks(layout, 0), latents, groups};
-  const Results found = resultsOf(*this, *make(problem));
-  const Results expected = resultsOf(*this, *cpu::makeTiledTrainer(1, cpu::supportedPaths().back(), problem));
+  const Results found = resultsOf(*this, *make(problem()));
+  const Results expected = resultsOf(*this, *cpu::makeTiledTrainer(1, cpu::supportedPaths().back(), problem()));
   const auto error = [&](int part) { return relativeError(found[part], expected[part]); };
   return {error(0), error(1), error(2), error(3), error(4), error(5), error(6)};
 }

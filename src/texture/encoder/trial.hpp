@@ -10,8 +10,12 @@
 
 namespace minidxnn::encoder {
 
-struct Trial {
+struct Trial final : tiled::Targets {
   explicit Trial(const Layout& shape);
+
+  void read(tiled::Block block, std::uint16_t* to) const override;
+  std::vector<std::uint16_t> all() const override { return targets; }
+  tiled::Problem problem() const { return {layout, this, &packing, shuffledBlocks(layout, 0), latents, groups}; }
 
   /// Each is the length of a device's error over that of the CPU's result.
   struct Disagreement {
@@ -29,6 +33,7 @@ struct Trial {
   std::vector<std::uint16_t> targets;
   std::vector<tiled::Latent> latents;
   std::vector<tiled::Group> groups;
+  tiled::Packing packing;
   std::vector<float> weights;
   tiled::Step step{};
 };

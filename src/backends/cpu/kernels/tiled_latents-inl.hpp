@@ -1,304 +1,276 @@
-// From a block's latents to its planes, and from the planes' gradients back. Included by tiled_block.cpp.
-
-inline constexpr int kCoarseRows = BlockScratch::kCoarseRows;
-
-/// Where a level's window starts in its matrix.
-constexpr int firstRow(int level) { return level <= 1 ? 0 : firstRow(level - 1) + windowHeight(level - 1); }
-constexpr int firstColumn(int level) { return level <= 1 ? 0 : firstColumn(level - 1) + windowWidth(level - 1); }
-
-/// The bilinear weights of the coarse windows' columns and rows.
-struct alignas(64) Blends {
-  float across[kBlockWidth][kBlockWidth]{};            ///< [column][x]
-  float acrossTransposed[kBlockWidth][kBlockWidth]{};  ///< [x][column]
-  float down[kBlockHeight][kCoarseRows]{};             ///< [y][row]
-
-  constexpr Blends() {
-    for (int level = 1; level < kLevels; ++level) {
-      for (int x = 0; x < kBlockWidth; ++x) {
-        const auto cell = static_cast<int>(windowPosition(level, x));
-        const float next = windowPosition(level, x) - static_cast<float>(cell);
-        for (int i = 0; i < 2; ++i) {
-          const int column = firstColumn(level) + cell + i;
-          across[column][x] = acrossTransposed[x][column] = i == 0 ? 1 - next : next;
-          if (x < kBlockHeight) down[x][firstRow(level) + cell + i] = i == 0 ? 1 - next : next;
-        }
-      }
-    }
-  }
-};
-inline constexpr Blends kBlends;
+// From a block's latents to its windows, and from the windows' gradients back. Included by tiled_block.cpp.
+//
+// A level's groups and the cells of its ring are listed first, over all features, so that the arithmetic on them runs
+// in whole vectors.
 
 template <int kCount>
 HWY_INLINE float sumOf(const float (&values)[kCount]) {
   const hn::CappedTag<float, std::min(kCount, 16)> tag;
-  auto sum = hn::Zero(tag);
-  for (int i = 0; i < kCount; i += static_cast<int>(hn::Lanes(tag))) sum = hn::Add(sum, hn::LoadU(tag, values + i));
+  auto sum = hn::LoadU(tag, values);
+  for (std::size_t i = hn::Lanes(tag); i < kCount; i += hn::Lanes(tag)) sum = hn::Add(sum, hn::LoadU(tag, values + i));
   return hn::GetLane(hn::SumOfLanes(tag, sum));
 }
 
-inline void multiply(const BlockJob& job, const Product& product) {
-  Lookahead none;
-  job.kernels->multiply(product, none);
-}
-
-class BlockLatents {
+template <int kLevel>
+class LevelLatents {
  public:
-  BlockLatents(const BlockJob& job, Block block, BlockScratch& scratch)
-      : job_(job), layout_(*job.layout), block_(block), scratch_(scratch), gains_(job.step->mips[block.mip].gains) {
-    planes_ = *std::max_element(layout_.features, layout_.features + kLevels);
-  }
+  LevelLatents(const BlockJob& job, Block block, BlockScratch& scratch)
+      : job_(job),
+        block_(block),
+        scratch_(scratch),
+        own_(scratch.own[kLevel]),
+        ring_(scratch.rings[kLevel]),
+        grid_(job.layout->mip[block.mip].places(kLevel)),
+        features_(job.layout->features[kLevel]),
+        shrinks_(job.step->mips[block.mip].shrinks[kLevel]) {}
 
-  void read() const {
-    for (int feature = 0; feature < planes_; ++feature) {
-      std::memset(scratch_.seen.coarse[feature], 0, sizeof(BlockScratch::Coarse));
-      readLevel<0>(feature);
-      readLevel<1>(feature);
-      readLevel<2>(feature);
-      readLevel<kBase>(feature);
-      blend(feature);
-    }
-    for (int feature = 0; feature < std::min(layout_.features[1], kTapFeatures); ++feature) {
-      for (int y = 0; y < windowHeight(1); ++y) {
-        for (int x = 0; x < 2 * windowWidth(1); ++x)
-          scratch_.doubled[feature][y][x] = scratch_.seen.coarse[feature][y][x / 2];
+  HWY_NOINLINE void list() const {
+    own_.count = ring_.count = 0;
+    if (features_ == 0) return;
+    for (int row = block_.y > 0 ? -1 : 0; row <= kDown && block_.y * kDown + row < grid_.down; ++row) {
+      for (int column = block_.x > 0 ? -1 : 0; column <= kAcross && block_.x * kAcross + column < grid_.across;
+           ++column) {
+        const bool across = column < 0 || column == kAcross;
+        const bool down = row < 0 || row == kDown;
+        if (across && down) {  // NOLINT(bugprone-branch-clone): the base's groups are single cells.
+          listRing<1, 1>(column, row, comesAfter(block_, across, down));
+        } else if (across) {
+          listRing<1, kGroupSide>(column, row, comesAfter(block_, across, down));
+        } else if (down) {
+          listRing<kGroupSide, 1>(column, row, comesAfter(block_, across, down));
+        } else {
+          listOwn(column, row);
+        }
       }
     }
-    std::memset(scratch_.tapGradients, 0, sizeof scratch_.tapGradients);
+  }
+
+  /// Into windows that are zero.
+  void read() const {
+    readOwn();
+    readRing();
+    forEachOutside(scratch_.seen, [](float& outside, float& inside) HWY_ATTR { outside = inside; });
   }
 
   void update(MipSums& sums) const {
-    for (int feature = 0; feature < planes_; ++feature) {
-      unblend(feature);
-      updateLevel<0>(feature, sums);
-      updateLevel<1>(feature, sums);
-      updateLevel<2>(feature, sums);
-      updateLevel<kBase>(feature, sums);
-    }
+    forEachOutside(scratch_.gradients, [](float& outside, float& inside) HWY_ATTR { inside += outside; });
+    updateOwn(sums);
+    updateRing();
   }
 
  private:
-  /// The cells of a window that lie in the mip. The others stand for the nearest of these.
-  struct Extent {
-    int left, top, right, bottom;
-  };
+  static constexpr int kGroupSide = 1 << groupShift(kLevel);
+  static constexpr int kCells = groupCells(kLevel);
+  static constexpr int kAcross = (windowWidth(kLevel) - 2) / kGroupSide;
+  static constexpr int kDown = (windowHeight(kLevel) - 2) / kGroupSide;
+  static constexpr int kStride = windowStride(kLevel);
 
-  Extent extentOf(int level) const {
-    const Grid& grid = layout_.mip[block_.mip].places(level);
-    const int x = block_.x * (windowWidth(level) - 2) - 1;
-    const int y = block_.y * (windowHeight(level) - 2) - 1;
-    return {x < 0 ? 1 : 0, y < 0 ? 1 : 0, std::min(windowWidth(level), (grid.across << groupShift(level)) - x),
-            std::min(windowHeight(level), (grid.down << groupShift(level)) - y)};
+  unsigned placeOf(int column, int row) const {
+    return grid_.first + (block_.y * kDown + row) * grid_.across + block_.x * kAcross + column;
   }
 
-  static Rows windowOf(BlockScratch::Windows& windows, int level, int feature) {
-    if (level == 0) return {windows.fine[feature][0], BlockScratch::kFineStride};
-    return {&windows.coarse[feature][firstRow(level)][firstColumn(level)], kBlockWidth};
+  /// A bit for each of the first groups that has any bits.
+  static unsigned withBits(const Group* groups, int count) {
+    unsigned mask = 0;
+    for (int i = 0; i < count; ++i) mask |= (groups[i].width > 0 ? 1U : 0U) << i;
+    return mask;
   }
 
-  /// Calls visit(outside, inside) for each cell beyond the mip, and the cell that it stands for.
-  template <typename Visit>
-  HWY_INLINE void forEachOutside(int level, Rows window, const Visit& visit) const {
-    const Extent in = extentOf(level);
-    if (in.right - in.left == windowWidth(level) && in.bottom - in.top == windowHeight(level)) return;
-    for (int y = 0; y < windowHeight(level); ++y) {
-      float* const inside = window[std::clamp(y, in.top, in.bottom - 1)];
-      for (int x = 0; x < windowWidth(level); ++x) {
-        float& nearest = inside[std::clamp(x, in.left, in.right - 1)];
-        if (&nearest != &window[y][x]) visit(window[y][x], nearest);
+  HWY_INLINE void listOwn(int column, int row) const {
+    const unsigned place = placeOf(column, row);
+    Group* const groups = job_.groups + job_.layout->groupAt(kLevel, place);
+    const auto index = static_cast<unsigned>(job_.layout->latentAt(kLevel, place));
+    int count = own_.count;
+    for (unsigned rest = job_.step->phase.relaxed != 0 ? (1U << features_) - 1 : withBits(groups, features_); rest != 0;
+         rest &= rest - 1, ++count) {
+      const int feature = std::countr_zero(rest);
+      Latent* const latents = job_.latents + job_.packing->at(kLevel, place, feature);
+      for (int i = 0; i < kCells; i += kLine) hwy::Prefetch(latents + i);
+      own_.places[count] = {groups + feature, latents, index + feature * kCells,
+                            cellAt(kLevel, feature, column * kGroupSide + 1, row * kGroupSide + 1), feature};
+      own_.widths[count] = groups[feature].width;
+      own_.meanSquares[count] = groups[feature].meanSquare;
+    }
+    own_.count = count;
+  }
+
+  /// The cells of a neighbour's groups that touch the block.
+  template <int kColumns, int kRows>
+  HWY_INLINE void listRing(int column, int row, bool hasShrunk) const {
+    constexpr int kCount = kColumns * kRows;
+    const unsigned place = placeOf(column, row);
+    const Group* const groups = job_.groups + job_.layout->groupAt(kLevel, place);
+    const int x = column < 0 ? kGroupSide - 1 : 0;
+    const int y = row < 0 ? kGroupSide - 1 : 0;
+    const auto index = static_cast<unsigned>(job_.layout->latentAt(kLevel, place)) + y * kGroupSide + x;
+    int count = ring_.count;
+    // In level 0, only the neighbours' taps read beyond a texel's own cell.
+    for (unsigned rest = withBits(groups, kLevel == 0 ? std::min(features_, kNeighbourFeatures) : features_); rest != 0;
+         rest &= rest - 1, count += kCount) {
+      const int feature = std::countr_zero(rest);
+      Latent* const first = job_.latents + job_.packing->at(kLevel, place, feature) + y * kGroupSide + x;
+      const int cell = cellAt(kLevel, feature, column * kGroupSide + 1 + x, row * kGroupSide + 1 + y);
+      const Group group = groups[feature];
+      const float shrink = hasShrunk ? shrinks_[feature] : 1;
+      constexpr int kStep = kRows > 1 ? kGroupSide : 1;
+      for (int i = 0; i < kCount; ++i) {
+        ring_.places[count + i] = first + i * kStep;
+        ring_.indices[count + i] = index + feature * kCells + i * kStep;
+        ring_.cells[count + i] = cell + i * (kRows > 1 ? kStride : 1);
+        ring_.widths[count + i] = group.width;
+        ring_.meanSquares[count + i] = group.meanSquare;
+        ring_.shrinks[count + i] = shrink;
       }
     }
+    ring_.count = count;
   }
 
-  /// Calls own(group, first latent, x, y) for each of the block's groups, whose first cell is at (x, y) in the window,
-  /// and other(view, latent, x, y) for each cell of the ring that has any bits.
-  template <int kLevel, typename Own, typename Other>
-  HWY_INLINE void forEachGroup(int feature, const Own& own, const Other& other) const {
-    constexpr int kGroupSide = 1 << groupShift(kLevel);
-    constexpr int kAcross = (windowWidth(kLevel) - 2) / kGroupSide;
-    constexpr int kDown = (windowHeight(kLevel) - 2) / kGroupSide;
-    const Grid& grid = layout_.mip[block_.mip].places(kLevel);
-    for (int row = block_.y > 0 ? -1 : 0; row <= kDown && block_.y * kDown + row < grid.down; ++row) {
-      for (int column = block_.x > 0 ? -1 : 0; column <= kAcross && block_.x * kAcross + column < grid.across;
-           ++column) {
-        const unsigned place = grid.first + (block_.y * kDown + row) * grid.across + block_.x * kAcross + column;
-        const std::size_t group = layout_.groupAt(kLevel, place) + feature;
-        const std::size_t first = layout_.latentAt(kLevel, place) + feature * groupCells(kLevel);
-        const int left = column * kGroupSide + 1;
-        const int top = row * kGroupSide + 1;
-        if (row >= 0 && row < kDown && column >= 0 && column < kAcross) {
-          own(group, first, left, top);
-        } else if (job_.groups[group].width > 0) {
-          GroupView view = viewOf(job_.groups[group], kLevel, job_.step->phase);
-          if (comesAfter(block_, column < 0 || column == kAcross, row < 0 || row == kDown))
-            view.growth = 1 / job_.step->mips[block_.mip].shrinks[kLevel][feature];
-          for (int y = std::max(top, 0); y < std::min(top + kGroupSide, windowHeight(kLevel)); ++y) {
-            for (int x = std::max(left, 0); x < std::min(left + kGroupSide, windowWidth(kLevel)); ++x)
-              other(view, first + (y - top) * kGroupSide + x - left, x, y);
-          }
-        }
-      }
-    }
+  GroupView viewAt(int i, const Phase& phase) const {
+    return {own_.reaches[i],
+            own_.befores[i],
+            own_.afters[i],
+            own_.noises[i],
+            phase.settled[kLevel],
+            own_.normalisers[i],
+            1};
   }
 
-  template <int kLevel>
-  HWY_NOINLINE void readLevel(int feature) const {
-    constexpr int kGroupSide = 1 << groupShift(kLevel);
-    constexpr int kCells = groupCells(kLevel);
-    if (feature >= layout_.features[kLevel]) return;
-    if (kLevel == 0) std::memset(scratch_.seen.fine[feature], 0, sizeof(BlockScratch::Fine));
+  HWY_NOINLINE void readOwn() const {
     const Phase phase = job_.step->phase;
-    const Rows values = windowOf(scratch_.seen, kLevel, feature);
-    const Rows slopes = windowOf(scratch_.slopes, kLevel, feature);
-    const auto own = [&](std::size_t group, std::size_t first, int left, int top) HWY_ATTR {
-      float value[kCells];
-      float slope[kCells];
-      if (job_.groups[group].width > 0) {
-        const GroupView view = viewOf(job_.groups[group], kLevel, phase);
-        const Latent* latents = job_.latents + first;
-        for (unsigned i = 0; i < kCells; ++i) {
-          const Seen seen = see(latents[i], static_cast<unsigned>(first) + i, view, phase);
-          value[i] = seen.value;
-          slope[i] = seen.slope;
-        }
-      } else {
-        std::fill_n(value, kCells, 0.0F);
-        std::fill_n(slope, kCells, 1.0F);
-      }
-      for (int y = 0; y < kGroupSide; ++y) {
-        std::memcpy(values[top + y] + left, value + y * kGroupSide, kGroupSide * sizeof(float));
-        std::memcpy(slopes[top + y] + left, slope + y * kGroupSide, kGroupSide * sizeof(float));
-      }
-    };
-    forEachGroup<kLevel>(feature, own, [&](const GroupView& view, std::size_t index, int x, int y) HWY_ATTR {
-      const Latent latent = std::atomic_ref(job_.latents[index]).load(std::memory_order_relaxed);
-      const Seen seen = see(latent, static_cast<unsigned>(index), view, phase);
-      values[y][x] = seen.value;
-      slopes[y][x] = seen.slope;
-    });
-    forEachOutside(kLevel, values, [](float& outside, float& inside) HWY_ATTR { outside = inside; });
-  }
-
-  void blend(int feature) const {
-    float down[kBlockHeight][kCoarseRows] = {};
-    for (int level = 1; level < kLevels; ++level) {
-      for (int y = 0; y < kBlockHeight; ++y) {
-        const int row = firstRow(level) + static_cast<int>(windowPosition(level, y));
-        for (int i = row; i < row + 2; ++i) down[y][i] = kBlends.down[y][i] * gains_[level][feature];
-      }
+    OwnGroups& own = own_;
+    const int count = own.count;
+    for (int i = 0; i < count; ++i) {
+      const GroupView view = viewOf({own.widths[i], own.meanSquares[i]}, kLevel, phase);
+      own.reaches[i] = view.reach;
+      own.befores[i] = view.before;
+      own.afters[i] = view.after;
+      own.noises[i] = view.noise;
+      own.normalisers[i] = view.normaliser;
     }
-    BlockScratch::Plane& plane = scratch_.planes[feature];
-    multiply(job_, {.rows = kCoarseRows,
-                    .columns = kBlockWidth,
-                    .depth = kBlockWidth,
-                    .left = {scratch_.seen.coarse[feature][0], kBlockWidth},
-                    .right = {kBlends.across[0], kBlockWidth},
-                    .result = {scratch_.blended[0], kBlockWidth}});
-    multiply(job_, {.rows = kBlockHeight,
-                    .columns = kBlockWidth,
-                    .depth = kCoarseRows,
-                    .left = {down[0], kCoarseRows},
-                    .right = {scratch_.blended[0], kBlockWidth},
-                    .result = {plane[0], kBlockWidth}});
-    if (feature >= layout_.features[0]) return;
-    const float gain = gains_[0][feature];
-    for (int y = 0; y < kBlockHeight; ++y) {
-      for (int x = 0; x < kBlockWidth; ++x) plane[y][x] += gain * scratch_.seen.fine[feature][y + 1][x + 1];
+    for (int group = 0; group < count; ++group) {
+      const GroupView view = viewAt(group, phase);
+      const OwnGroups::Place place = own.places[group];
+      float* HWY_RESTRICT values = own.values + group * kCells;
+      float* HWY_RESTRICT slopes = own.slopes + group * kCells;
+      HWY_UNROLL(1)
+      for (int i = 0; i < kCells; ++i) {
+        const Seen seen = see(place.latents[i], place.index + i, view, phase);
+        values[i] = seen.value;
+        slopes[i] = seen.slope;
+      }
+      for (int y = 0; y < kGroupSide; ++y)
+        std::memcpy(scratch_.seen + place.cell + y * kStride, values + y * kGroupSide, kGroupSide * sizeof(float));
     }
   }
 
-  /// Each window's gradient, as if its gain were 1.
-  void unblend(int feature) const {
-    const BlockScratch::Plane& plane = scratch_.planes[feature];
-    multiply(job_, {.rows = kCoarseRows,
-                    .columns = kBlockWidth,
-                    .depth = kBlockHeight,
-                    .left = {kBlends.down[0], 1},
-                    .leftStep = kCoarseRows,
-                    .right = {plane[0], kBlockWidth},
-                    .result = {scratch_.blended[0], kBlockWidth}});
-    multiply(job_, {.rows = kCoarseRows,
-                    .columns = kBlockWidth,
-                    .depth = kBlockWidth,
-                    .left = {scratch_.blended[0], kBlockWidth},
-                    .right = {kBlends.acrossTransposed[0], kBlockWidth},
-                    .result = {scratch_.gradients.coarse[feature][0], kBlockWidth}});
-    if (feature >= layout_.features[0]) return;
-    std::memset(scratch_.gradients.fine[feature], 0, sizeof(BlockScratch::Fine));
-    for (int y = 0; y < kBlockHeight; ++y)
-      std::memcpy(&scratch_.gradients.fine[feature][y + 1][1], plane[y], sizeof plane[y]);
-  }
-
-  /// Turns a window's gradient into that of its latents.
-  template <int kLevel>
-  HWY_INLINE void chain(int feature) const {
-    const Rows gradients = windowOf(scratch_.gradients, kLevel, feature);
-    const float gain = gains_[kLevel][feature];
-    for (int y = 0; y < windowHeight(kLevel); ++y) {
-      float* HWY_RESTRICT gradient = gradients[y];
-      for (int x = 0; x < windowWidth(kLevel); ++x) gradient[x] *= gain;
-      if constexpr (kLevel < 2) {
-        if (feature >= kTapFeatures) continue;
-        const float* HWY_RESTRICT taps = scratch_.tapGradients[kLevel][feature][y];
-        for (int x = 0; x < windowWidth(kLevel); ++x)
-          gradient[x] += kLevel == 0 ? taps[x] : taps[2 * x] + taps[2 * x + 1];
-      }
-    }
-    forEachOutside(kLevel, gradients, [](float& outside, float& inside) HWY_ATTR { inside += outside; });
-  }
-
-  template <int kLevel>
-  HWY_NOINLINE void updateLevel(int feature, MipSums& sums) const {
-    constexpr int kGroupSide = 1 << groupShift(kLevel);
-    constexpr int kCells = groupCells(kLevel);
-    if (feature >= layout_.features[kLevel]) return;
-    chain<kLevel>(feature);
-    const float shrink = job_.step->mips[block_.mip].shrinks[kLevel][feature];
-    const Rows values = windowOf(scratch_.seen, kLevel, feature);
+  HWY_NOINLINE void readRing() const {
     const Phase phase = job_.step->phase;
-    const Rows gradients = windowOf(scratch_.gradients, kLevel, feature);
-    const Rows slopes = windowOf(scratch_.slopes, kLevel, feature);
-    const auto own = [&](std::size_t index, std::size_t first, int left, int top) HWY_ATTR {
-      Group& group = job_.groups[index];
-      if (group.width == 0 && phase.relaxed == 0) return;
-      float value[kCells];
-      float gradient[kCells];
-      float slope[kCells];
-      for (int y = 0; y < kGroupSide; ++y) {
-        std::memcpy(value + y * kGroupSide, values[top + y] + left, kGroupSide * sizeof(float));
-        std::memcpy(gradient + y * kGroupSide, gradients[top + y] + left, kGroupSide * sizeof(float));
-        std::memcpy(slope + y * kGroupSide, slopes[top + y] + left, kGroupSide * sizeof(float));
-      }
-      const GroupView view = viewOf(group, kLevel, phase);
-      Latent* latents = job_.latents + first;
+    Ring& ring = ring_;
+    const int count = ring.count;
+    for (int i = 0; i < count; ++i) ring.latents[i] = std::atomic_ref(*ring.places[i]).load(std::memory_order_relaxed);
+    for (int i = 0; i < count; ++i) {
+      GroupView view = viewOf({ring.widths[i], ring.meanSquares[i]}, kLevel, phase);
+      view.growth = 1 / ring.shrinks[i];
+      const Seen seen = see(ring.latents[i], ring.indices[i], view, phase);
+      ring.values[i] = seen.value;
+      ring.slopes[i] = seen.slope;
+    }
+    for (int i = 0; i < count; ++i) scratch_.seen[ring.cells[i]] = ring.values[i];
+  }
+
+  HWY_NOINLINE void updateOwn(MipSums& sums) const {
+    const Phase phase = job_.step->phase;
+    OwnGroups& own = own_;
+    const int count = own.count;
+    // All of them first: a vector cannot be loaded from several stores that are still under way.
+    for (int group = 0; group < count; ++group) {
+      const float* const window = scratch_.gradients + own.places[group].cell;
+      for (int y = 0; y < kGroupSide; ++y)
+        std::memcpy(scratch_.listed + group * kCells + y * kGroupSide, window + y * kStride,
+                    kGroupSide * sizeof(float));
+    }
+    for (int group = 0; group < count; ++group) {
+      const GroupView view = viewAt(group, phase);
+      const OwnGroups::Place place = own.places[group];
+      const float shrink = shrinks_[place.feature];
+      Latent* HWY_RESTRICT latents = place.latents;
+      const float* HWY_RESTRICT gradients = scratch_.listed + group * kCells;
+      const float* HWY_RESTRICT values = own.values + group * kCells;
+      const float* HWY_RESTRICT slopes = own.slopes + group * kCells;
+      float byGain[kCells];
       float squares[kCells];
       float pressures[kCells];
-      for (unsigned i = 0; i < kCells; ++i) {
-        const float push = pushOf(gradient[i], view);
-        const Leverage leverage = leverageOf(latents[i], value[i], view);
-        latents[i] = move(latents[i], static_cast<unsigned>(first) + i, push * slope[i], shrink, view, phase);
-        value[i] = gradient[i] * leverage.byStep;
+      HWY_UNROLL(1)
+      for (int i = 0; i < kCells; ++i) {
+        const float push = pushOf(gradients[i], view);
+        const Leverage leverage = leverageOf(latents[i], values[i], view);
+        latents[i] = move(latents[i], place.index + i, push * slopes[i], shrink, view, phase);
+        byGain[i] = gradients[i] * leverage.byStep;
         squares[i] = push * push;
         pressures[i] = -push * leverage.byReach;
       }
-      group = adapt(group, kLevel, sumOf(squares) / kCells, sumOf(pressures) / kCells, phase);
-      sums.gainGradients[kLevel][feature] += sumOf(value);
-      sums.bits += group.width * kCells;
-    };
-    forEachGroup<kLevel>(feature, own, [&](const GroupView& view, std::size_t index, int x, int y) HWY_ATTR {
-      const Latent nudge = nudgeOf(pushOf(gradients[y][x], view) * slopes[y][x], phase);
+      own.squares[group] = sumOf(squares);
+      own.pressures[group] = sumOf(pressures);
+      sums.gainGradients[kLevel][place.feature] += sumOf(byGain);
+    }
+    for (int i = 0; i < count; ++i) {
+      const Group adapted =
+          adapt({own.widths[i], own.meanSquares[i]}, kLevel, own.squares[i] / kCells, own.pressures[i] / kCells, phase);
+      own.widths[i] = adapted.width;
+      own.meanSquares[i] = adapted.meanSquare;
+    }
+    float widths = 0;
+    for (int i = 0; i < count; ++i) {
+      *own.places[i].group = {own.widths[i], own.meanSquares[i]};
+      widths += own.widths[i];
+    }
+    sums.bits += widths * kCells;
+  }
+
+  HWY_NOINLINE void updateRing() const {
+    const Phase phase = job_.step->phase;
+    Ring& ring = ring_;
+    const int count = ring.count;
+    for (int i = 0; i < count; ++i) ring.values[i] = scratch_.gradients[ring.cells[i]];
+    for (int i = 0; i < count; ++i) {
+      const GroupView view = viewOf({ring.widths[i], ring.meanSquares[i]}, kLevel, phase);
+      ring.latents[i] = nudgeOf(pushOf(ring.values[i], view) * ring.slopes[i], phase);
+    }
+    for (int i = 0; i < count; ++i) {
       // Only a cell of the base is in the rings of two blocks of one colour.
       if constexpr (kLevel == kBase) {
-        std::atomic_ref(job_.latents[index]).fetch_add(nudge, std::memory_order_relaxed);
+        std::atomic_ref(*ring.places[i]).fetch_add(ring.latents[i], std::memory_order_relaxed);
       } else {
-        job_.latents[index] += nudge;
+        *ring.places[i] += ring.latents[i];
       }
-    });
+    }
+  }
+
+  /// Calls visit(outside, inside) for each cell beyond the mip, and the nearest within it, which it stands for.
+  template <typename Visit>
+  HWY_INLINE void forEachOutside(float* windows, const Visit& visit) const {
+    const int right = std::min(windowWidth(kLevel), (grid_.across - block_.x * kAcross) * kGroupSide + 1);
+    const int bottom = std::min(windowHeight(kLevel), (grid_.down - block_.y * kDown) * kGroupSide + 1);
+    const int left = block_.x == 0 ? 1 : 0;
+    const int top = block_.y == 0 ? 1 : 0;
+    if (right - left == windowWidth(kLevel) && bottom - top == windowHeight(kLevel)) return;
+    for (int feature = 0; feature < features_; ++feature) {
+      const Rows window{windows + cellAt(kLevel, feature, 0, 0), kStride};
+      for (int y = 0; y < windowHeight(kLevel); ++y) {
+        float* const inside = window[std::clamp(y, top, bottom - 1)];
+        if (left > 0) visit(window[y][0], inside[left]);
+        for (int x = left; inside != window[y] && x < right; ++x) visit(window[y][x], inside[x]);
+        for (int x = right; x < windowWidth(kLevel); ++x) visit(window[y][x], inside[right - 1]);
+      }
+    }
   }
 
   const BlockJob& job_;
-  const Layout& layout_;
   Block block_;
   BlockScratch& scratch_;
-  const float (&gains_)[kLevels][kPlanes];
-  int planes_;
+  OwnGroups& own_;
+  Ring& ring_;
+  const Grid& grid_;
+  int features_;
+  const float* shrinks_;
 };

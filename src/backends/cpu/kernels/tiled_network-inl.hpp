@@ -94,7 +94,9 @@ class BlockNetwork {
     }
 
     bool isPosition() const { return feature >= kTapFeatures; }
-    int row(int texelY) const { return (texelY + y) >> level; }
+    float* rowIn(float* windows, BlockScratch::Doubled& doubled, int texelY) const {
+      return level == 0 ? windows + cellAt(0, feature, x, texelY + y) : &doubled[feature][(texelY + y) / 2][x];
+    }
   };
 
   /// Calls visit(input, its row in a band's matrix) for each live one.
@@ -124,8 +126,7 @@ class BlockNetwork {
           continue;
         }
         const float scale = step_.tapScales[tap.level][tap.feature];
-        const float* HWY_RESTRICT from =
-            (tap.level == 0 ? scratch_.seen.fine : scratch_.doubled)[tap.feature][tap.row(y)] + tap.x;
+        const float* HWY_RESTRICT from = tap.rowIn(scratch_.seen, scratch_.doubled, y);
         for (int x = 0; x < kBlockWidth; ++x) to[x] = scale * from[x];
       }
     });
@@ -146,7 +147,7 @@ class BlockNetwork {
       if (tap.isPosition()) return;
       const float scale = step_.tapScales[tap.level][tap.feature];
       for (int y = top; y < top + kBandRows; ++y, from += kBlockWidth) {
-        float* HWY_RESTRICT to = scratch_.tapGradients[tap.level][tap.feature][tap.row(y)] + tap.x;
+        float* HWY_RESTRICT to = tap.rowIn(scratch_.gradients, scratch_.doubledGradients, y);
         for (int x = 0; x < kBlockWidth; ++x) to[x] += scale * from[x];
       }
     });
@@ -190,10 +191,8 @@ class BlockNetwork {
     const MipLayout& mip = layout_.mip[block_.mip];
     const int columns = mip.width - block_.x * kBlockWidth;
     const int texels = (mip.height - block_.y * kBlockHeight - band * kBandRows) * kBlockWidth;
-    const std::size_t index = mip.blocks.first + block_.y * mip.blocks.across + block_.x;
     for (int output = 0; output < layout_.outputs; ++output) {
-      const std::uint16_t* HWY_RESTRICT targets =
-          job_.targets + (index * layout_.outputs + output) * kBlockTexels + band * kBandTexels;
+      const std::uint16_t* HWY_RESTRICT targets = scratch_.targets[output] + band * kBandTexels;
       const float* HWY_RESTRICT values = scratch_.values.outputs[output];
       float* HWY_RESTRICT deltas = scratch_.deltas.outputs[output];
       const OutputScale scale = step_.outputs[output];
