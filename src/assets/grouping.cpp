@@ -108,6 +108,7 @@ std::vector<MaterialFiles> groupMaterials(std::span<const std::filesystem::path>
   joinAlphas(groups);
   std::vector<MaterialFiles> materials;
   for (auto& [key, maps] : groups) {
+    putLayersLast(maps);
     const MapName& name = maps.front().name;
     // Alone, "rusty_metal" is no map of "rusty", nor "gas_mask" of "gas".
     const bool everyday = !name.material.empty() && lists(" bump cutout mask ", name.spelling);

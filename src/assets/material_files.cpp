@@ -97,7 +97,9 @@ std::vector<NamedMap> mapsIn(const fs::path& folder, const Note& note) {
                        isDecoded(map) ? "was decoded from a texture" : "is a preview", displayName(holders.front())));
     }
   }
-  return siftMaps(entriesOf(current), note);
+  std::vector<NamedMap> maps = siftMaps(entriesOf(current), note);
+  putLayersLast(maps);
+  return maps;
 }
 
 void requireOneTile(std::span<const NamedMap> maps) {

@@ -12,6 +12,7 @@
 #include "minidxnn/image_file.hpp"
 #include "support/files.hpp"
 #include "support/output.hpp"
+#include "texture/surface.hpp"
 
 namespace minidxnn {
 namespace {
@@ -377,6 +378,24 @@ std::vector<NamedMap> siftMaps(std::vector<fs::path> files, const Note& note, Lo
   if (lods == Lods::Separate) separateLods(maps);
   passOverSecondExports(maps, note);
   return maps;
+}
+
+void putLayersLast(std::vector<NamedMap>& maps) {
+  std::vector<MapMeanings> named;
+  for (const auto& [files, name] : maps) {
+    const bool isHeight = name.wordIsLast && name.word->channels == std::vector{Meaning::Height};
+    named.push_back({files.name,
+                     {name.isBaseColor() ? Meaning::BaseColorR
+                      : isHeight         ? Meaning::Height
+                                         : Meaning::Mask}});
+  }
+  keepSurfaceMeanings(named);
+  std::set<std::string> layers;
+  for (const MapMeanings& map : named) {
+    if (map.meanings[0] == Meaning::Data) layers.emplace(map.name);
+  }
+  std::stable_partition(maps.begin(), maps.end(),
+                        [&](const NamedMap& map) { return !layers.contains(map.files.name); });
 }
 
 bool isAsideFolder(const fs::path& folder) {

@@ -26,6 +26,10 @@ enum class Lods { PassOver, Separate };
 /// The maps among the files of one folder, in the order of their names. It notes each file that it passes over.
 std::vector<NamedMap> siftMaps(std::vector<std::filesystem::path> files, const Note& note, Lods lods = Lods::PassOver);
 
+/// Moves one material's coat, detail and the like to its end, so that the first channel with a meaning, which
+/// mdxn_find_channel gives, is the surface's.
+void putLayersLast(std::vector<NamedMap>& maps);
+
 /// Whether a folder's name says that it holds no maps, as "previews" and ".git" do.
 bool isAsideFolder(const std::filesystem::path& folder);
 

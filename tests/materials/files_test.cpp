@@ -74,6 +74,8 @@ TEST(FindMaps, TakesFoldersAsSitesAndToolsLeaveThem) {
            {"photo.png,others/wall_diff.png", "photo.png"},
            {"a.png,a_mip1.jpg,a_mip1.png", "a.png+a_mip1.png"},
            {"ao.png,height.r16", "ao.png,height.r16"},
+           {"c_Albedo.png,c_Bump.png,c_CoatNormal.png,c_Displacement.png,c_Normal.png",
+            "c_Albedo.png,c_Displacement.png,c_Normal.png,c_Bump.png,c_CoatNormal.png"},
            {"M_Normal.png,M_Normal_OpenGL.png,M.psd,M_Height.dds,M_Height.png", "M_Height.png,M_Normal_OpenGL.png"},
            {"ao.png,ao - Copy.png,ao (1).png,ao_old.png,ao.png~,ao.png1", "ao.png"},
            {"brick.png,brick_n.png", "brick.png,brick_n.png"},
