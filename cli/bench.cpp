@@ -5,6 +5,7 @@
 
 #include "bench_report.hpp"
 #include "bench_texture.hpp"
+#include "bench_warm_up.hpp"
 #include "commands.hpp"
 #include "device_flags.hpp"
 
@@ -29,6 +30,7 @@ void run(const Options& options) {
       options.model.empty() ? std::vector<Workload>() : workloadsOf(Model::load(options.model).config(), options.batch);
   const Device device = options.device.open();
   noteFallback(device);
+  warmUp(device, [&] { return 1 / device.measureCeilings().flopsPerSecond; });
   const Ceilings ceilings = device.measureCeilings();
   if (!options.json) printTableHead(device, ceilings);
 

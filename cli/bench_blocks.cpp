@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "bench_texture.hpp"
+#include "bench_warm_up.hpp"
 #include "minidxnn/blocks.hpp"
 
 namespace minidxnn::cli::bench {
@@ -13,6 +14,7 @@ Measurement measureBlocks(const Device& device, const Texture& texture, double d
   double texels = 0;
   for (int mip = 0; mip < texture.mips(); ++mip)
     texels += static_cast<double>(texture.width(mip)) * texture.height(mip);
+  warmUp(device, [&] { return measureBlockSeconds(device, texture, layouts); });
   Measurement measurement{.workload = "blocks",
                           .seconds = measureBlockSeconds(device, texture, layouts),
                           .floorSeconds = decodingFloor * texels / texture.width() / texture.height()};

@@ -8,6 +8,7 @@
 #include <functional>
 
 #include "bench_data.hpp"
+#include "bench_warm_up.hpp"
 
 namespace minidxnn::cli::bench {
 namespace {
@@ -27,7 +28,12 @@ Measurement timeCalls(const Device& device, const std::function<void()>& call) {
     return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
   };
   repeat();  // Compiles and allocates.
-  while (std::min(repeat(), repeat()) < kRepeatSeconds) calls *= 2;
+  const auto lengthen = [&] {
+    while (std::min(repeat(), repeat()) < kRepeatSeconds) calls *= 2;
+  };
+  lengthen();
+  warmUp(device, repeat);
+  lengthen();
 
   std::vector<double> times;
   for (double spent = 0; times.size() < kFewestRepeats || (times.size() < kMostRepeats && spent < kBudgetSeconds);) {

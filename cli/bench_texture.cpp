@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "bench_warm_up.hpp"
+
 namespace minidxnn::cli::bench {
 namespace {
 
@@ -52,6 +54,7 @@ void check(const Texture& texture, TextureDecoder& decoder, Measurement& measure
 
 Measurement measureDecoding(const Device& device, const Texture& texture, const Ceilings& ceilings) {
   TextureDecoder decoder(device, texture);
+  warmUp(device, [&] { return decoder.measureSeconds(); });
   const double flops = 2.0 * mdxn_describe(texture.handle())->multiply_adds * texture.width() * texture.height();
   Measurement measurement{
       .workload = "decode", .seconds = decoder.measureSeconds(), .floorSeconds = flops / ceilings.flopsPerSecond};

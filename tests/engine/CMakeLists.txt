@@ -15,6 +15,7 @@ minidxnn_add_test(engine
   shader_test.cpp
   training_image_test.cpp
   user_reports_test.cpp
+  warm_up_test.cpp
 )
 
 # One workload of each kind. The command fails if a result differs from the reference's.
