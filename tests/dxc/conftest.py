@@ -23,6 +23,9 @@ CHOSEN = [
     "test_each_compiles_for_retail_drivers*tiled_*",
     "test_each_compiles_for_retail_drivers*filtered_gradients*",
     "test_the_network_compiles_for_wave_matrices*",
+    "test_a_group_that_owns_its_gradients*",
+    "test_several_samples_compile_to_dxil*thread?",
+    "test_samples_in_one_thread_share*plain?",
     "test_trilinear_filtering_holds_the_network_once*",
     "test_each_profile_compiles_from_the_single_file*SmallFloat*",
 ]

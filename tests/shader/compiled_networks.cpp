@@ -41,9 +41,16 @@ MatrixLayout hostLayout(dx::linalg::MatrixLayoutEnum layout) {
 
 template <typename Chosen>
 CompiledNetwork compiled(const char* row, ModelConfig config, PackingOptions packing, DataType gradientType) {
-  return {
-      row,       std::move(config), packing, gradientType, Chosen::forward, Chosen::backward, Chosen::forwardBackward,
-      kWaveSize, kGroupSize};
+  return {row,
+          std::move(config),
+          packing,
+          gradientType,
+          Chosen::forward,
+          Chosen::forwardEach,
+          Chosen::backward,
+          Chosen::forwardBackward,
+          kWaveSize,
+          kGroupSize};
 }
 
 }  // namespace

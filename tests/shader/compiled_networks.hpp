@@ -19,6 +19,7 @@ struct CompiledNetwork {
   PackingOptions packing;
   DataType gradientType;
   NetworkKernel forward;
+  NetworkKernel forwardEach;
   NetworkKernel backward;
   NetworkKernel forwardBackward;
   /// What a dispatch must have; 0 if the kernels are called thread by thread.

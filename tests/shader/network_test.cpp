@@ -175,6 +175,12 @@ TEST_P(ShaderNetwork, MatchesReferenceWithoutALogitsBuffer) {
   trial.expectGradients();
 }
 
+TEST_P(ShaderNetwork, MatchesReferenceWithSeveralSamplesInAThread) {
+  NetworkTrial trial(GetParam(), true);
+  trial.run(GetParam().forwardEach);
+  trial.expectOutputs();
+}
+
 INSTANTIATE_TEST_SUITE_P(Thread, ShaderNetwork, testing::ValuesIn(threadNetworks()));
 INSTANTIATE_TEST_SUITE_P(Retail, ShaderNetwork, testing::ValuesIn(retailNetworks()));
 INSTANTIATE_TEST_SUITE_P(Wave32, ShaderNetwork, testing::ValuesIn(wave32Networks()));

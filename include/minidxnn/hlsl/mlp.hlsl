@@ -68,13 +68,24 @@ namespace formulas {
 #else
 #include "mlp/wave_products.hlsli"
 #endif
+#include "mlp/wave_gradients.hlsli"
 #include "mlp/matrix_wave.hlsli"
+#endif
+
+// Several samples in a thread, where they can share the weights.
+#if MININN_PATH == MININN_PATH_PLAIN
+#define MININN_HAS_SEVERAL
+#include "mlp/several_plain.hlsli"
+#elif MININN_PATH == MININN_PATH_WAVE && !MINIDXNN_WAVE_ROLLED_LOOPS
+#define MININN_HAS_SEVERAL
+#include "mlp/several_tiles.hlsli"
 #endif
 
 // The same on every path.
 #include "mlp/layer_buffers.hlsli"
 #include "mlp/layer_data.hlsli"
 #include "mlp/network.hlsli"
+#include "mlp/forward_each.hlsli"
 #include "mlp/encodings.hlsli"
 #include "mlp/losses.hlsli"
 #include "mlp/optimizers.hlsli"

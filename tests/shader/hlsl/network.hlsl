@@ -1,4 +1,4 @@
-// The entry point for one row of shapes.hlsli, which SHAPE_ROW holds. FUSED, SEPARATE or FORWARD says which
+// The entry point for one row of shapes.hlsli, which SHAPE_ROW holds. FUSED, SEPARATE, EACH or FORWARD says which
 // calls it makes.
 
 #include <minidxnn/hlsl/mlp.hlsl>
@@ -33,6 +33,8 @@ void main(uint index : SV_DispatchThreadID) {
                             g_logitsBytes};
 #ifdef FUSED
   Chosen::forwardBackward(buffers, index);
+#elif defined(EACH)
+  Chosen::forwardEach(buffers, index);
 #else
   Chosen::forward(buffers, index);
 #endif

@@ -24,10 +24,14 @@ struct Kernels {
   using Network = mininn::TrainingLayerDataRefImpl<LAYERS, HIDDEN, ByteAddressBuffer, TYPE, LAYOUT, GRADIENT_TYPE, BIAS,
                                                    ByteAddressBuffer, TYPE, GRADIENT_TYPE, TYPE, TYPE, Hidden, Last,
                                                    TYPE, MATRIX_ALIGNMENT, STRIDE_ALIGNMENT, VECTOR_ALIGNMENT>;
+  using Inference = mininn::InferenceLayerDataRefImpl<LAYERS, HIDDEN, ByteAddressBuffer, TYPE, LAYOUT, BIAS,
+                                                      ByteAddressBuffer, TYPE, TYPE, Hidden, Last, TYPE,
+                                                      MATRIX_ALIGNMENT, STRIDE_ALIGNMENT, VECTOR_ALIGNMENT>;
   using Input = mininn::LongVector<float, INPUTS>;
   using Output = mininn::LongVector<float, OUTPUTS>;
 
-  static void describe(INOUT(Network) network, NetworkBuffers buffers) {
+  template <typename Descriptor>
+  static void describe(INOUT(Descriptor) network, NetworkBuffers buffers) {
     network.setWeightData(buffers.weights, buffers.matrixSize, buffers.startOffset);
     network.setBiasData(buffers.biases, buffers.startOffset);
     network.setWeightGradientCache(buffers.weightGradients, buffers.gradientMatrixSize, buffers.startOffset);
@@ -47,6 +51,17 @@ struct Kernels {
     Output output;
     mininn::forward(output, inputOf(buffers, index), network);
     mininn::storeVector(buffers.outputs, index * OUTPUTS * 4, output);
+  }
+
+  // The sample takes one of three places, and the others hold its neighbour.
+  static void forwardEach(NetworkBuffers buffers, uint index) {
+    Inference network;
+    describe(network, buffers);
+    mininn::LongVector<Input, 3> inputs;
+    for (int s = 0; s < 3; ++s) inputs.set(s, inputOf(buffers, s == (int)(index % 3) ? index : max(index, 1u) - 1));
+    mininn::LongVector<Output, 3> outputs;
+    mininn::forwardEach(outputs, inputs, network);
+    mininn::storeVector(buffers.outputs, index * OUTPUTS * 4, outputs.get((int)(index % 3)));
   }
 
   // `targets` holds dLoss/d(output) here.

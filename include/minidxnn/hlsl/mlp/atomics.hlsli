@@ -5,9 +5,9 @@ namespace impl {
 template <typename T>
 uint sumOfWords(uint a, uint b) {
   uint sum = 0;
-  MININN_EACH(lane, TypeTraits<T>::PER_WORD) {
+  MININN_EACH_VALUE(lane, TypeTraits<T>::PER_WORD, {
     sum |= TypeTraits<T>::toWord(TypeTraits<T>::fromWord(a, lane) + TypeTraits<T>::fromWord(b, lane), lane);
-  }
+  });
   return sum;
 }
 

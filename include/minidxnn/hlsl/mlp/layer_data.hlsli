@@ -37,10 +37,11 @@ struct LayerDataRefImpl {
   static const impl::LayoutEnum GRADIENT_LAYOUT =
       (impl::LayoutEnum)MININN_PICK(impl::IsLinear<LAYOUT>::VALUE, LAYOUT, dx::linalg::MatrixLayout::OuterProductOptimal);
   using HiddenActivation = ActivationHiddenT;
+  using Weight = typename impl::Component<W>::Type;
   using Sum = typename impl::Component<ACC>::Type;
   using Value = typename impl::Component<ACT>::Type;
 
-  MatrixData<CACHE_W, WBuffer, typename impl::Component<W>::Type, LAYOUT, WEIGHT_MATRIX_ALIGNMENT,
+  MatrixData<CACHE_W, WBuffer, Weight, LAYOUT, WEIGHT_MATRIX_ALIGNMENT,
              WEIGHT_MATRIX_VECTOR_STRIDE_ALIGNMENT, SKIP_LAYER != 0> m_weight;
   MatrixData<CACHE_WG, WGBuffer, typename impl::Component<WG>::Type, GRADIENT_LAYOUT, WEIGHT_MATRIX_ALIGNMENT,
              WEIGHT_MATRIX_VECTOR_STRIDE_ALIGNMENT, SKIP_LAYER != 0> m_weightGradCache;

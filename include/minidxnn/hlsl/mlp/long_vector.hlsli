@@ -13,8 +13,8 @@ namespace impl {
 // NOLINTNEXTLINE(bugprone-macro-parentheses): `i` is a name.
 #define MININN_EACH(i, count) MININN_UNROLL for (int i = 0; i < (count); ++i)
 
-// The same for a layer's values, sixteen to a turn if that leaves none over. For each loop that it unrolls DXC analyses
-// the whole shader again, in which every turn unrolled so far is several blocks.
+// The same for a layer's values: with no loop for up to four, and sixteen to a turn if that leaves none over. For each
+// loop that it unrolls DXC analyses the whole shader again, in which every turn unrolled so far is several blocks.
 // NOLINTBEGIN(bugprone-macro-parentheses): `i` is a name.
 #ifdef __cplusplus
 #define MININN_EACH_VALUE(i, count, ...) MININN_EACH(i, count) __VA_ARGS__
@@ -23,8 +23,13 @@ namespace impl {
 #define MININN_FOUR_TURNS(i, first, ...)                                                   \
   MININN_ONE_TURN(i, first, __VA_ARGS__) MININN_ONE_TURN(i, first + 1, __VA_ARGS__)        \
   MININN_ONE_TURN(i, first + 2, __VA_ARGS__) MININN_ONE_TURN(i, first + 3, __VA_ARGS__)
+// `i` is no constant, because DXC refuses a constant index out of bounds even in a branch that is never taken.
+#define MININN_TURN_IF(i, index, count, ...) if (index < (int)(count)) { int i = index; __VA_ARGS__; }
 #define MININN_EACH_VALUE(i, count, ...)                                                                       \
-  if ((count) % 16 == 0) {                                                                                     \
+  if ((count) <= 4) {                                                                                          \
+    MININN_TURN_IF(i, 0, count, __VA_ARGS__) MININN_TURN_IF(i, 1, count, __VA_ARGS__)                          \
+    MININN_TURN_IF(i, 2, count, __VA_ARGS__) MININN_TURN_IF(i, 3, count, __VA_ARGS__)                          \
+  } else if ((count) % 16 == 0) {                                                                                     \
     MININN_EACH(turn_, (count) / 16) {                                                                         \
       MININN_FOUR_TURNS(i, 16 * turn_, __VA_ARGS__) MININN_FOUR_TURNS(i, 16 * turn_ + 4, __VA_ARGS__)          \
       MININN_FOUR_TURNS(i, 16 * turn_ + 8, __VA_ARGS__) MININN_FOUR_TURNS(i, 16 * turn_ + 12, __VA_ARGS__)     \
@@ -51,7 +56,7 @@ template <typename T, int N>
 vector<T, N> unwrap(MININN_IN(LongVector<T, N>) values) {
 #if defined(__cplusplus) || defined(__spirv__)  // For SPIR-V, DXC silently makes -0 of an array of one in braces.
   vector<T, N> result;
-  MININN_EACH(i, N) result[i] = values.m_elements[i];
+  MININN_EACH_VALUE(i, N, result[i] = values.m_elements[i]);
 #else
   vector<T, N> result = {values.m_elements};
 #endif

@@ -3,7 +3,7 @@
 // A path is a struct named impl::Path with three static functions. `matrix` is a MatrixRef, and the vectors are Values:
 //
 //   multiply<Sum>(matrix, x, bias)             Returns matrix x + bias, where `bias` is a BiasRef or NoBias.
-//   addOuterProduct(matrix, left, right)       matrix += left right^T, atomically.
+//   addOuterProduct(matrix, left, right)       matrix += left right^T, atomically unless the group owns the matrix.
 //   addVector<T, ALIGNMENT>(buffer, offset, v) Likewise for a vector of T, at a multiple of ALIGNMENT bytes.
 
 template <dx::linalg::MatrixLayoutEnum LAYOUT>

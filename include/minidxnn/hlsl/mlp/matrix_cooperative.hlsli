@@ -93,6 +93,10 @@ struct ThreadProduct<false> {
   }
 };
 
+#if MININN_SUMS_OVER_WAVE
+// The lanes share out the words of their sum, so no instruction need take a whole vector.
+using ThreadAdder = PlainPath;
+#else
 struct ThreadAdder {
   template <typename T, uint ALIGNMENT, typename X, int N>
   static void addVector(RWByteAddressBuffer buffer, uint offset, Values<X, N> values) {
@@ -104,6 +108,7 @@ struct ThreadAdder {
     addVector<T, ALIGNMENT>(buffer, offset, toValues(values));
   }
 };
+#endif
 
 // An outer product is added in its own layout only, so the others are added line by line.
 template <bool LINEAR>

@@ -6,6 +6,30 @@
 
 namespace impl {
 
+template <typename T>
+struct Dot {
+  template <int N>
+  static T of(MININN_IN(LongVector<T, N>) a, MININN_IN(LongVector<T, N>) b) {
+    return dotProduct(a, b);
+  }
+};
+
+// The same sums in the same order, for several samples side by side.
+template <typename T, int SAMPLES>
+struct Dot<vector<T, SAMPLES> > {
+  using Across = vector<T, SAMPLES>;
+
+  template <int N>
+  static Across of(MININN_IN(LongVector<Across, N>) a, MININN_IN(LongVector<Across, N>) b) {
+    const Across none = (Across)(T)0.0f;
+    Across sums[4] = {none, none, none, none};
+    MININN_EACH_VALUE(k, N / 4 * 4, sums[k % 4] = sums[k % 4] + a.m_elements[k] * b.m_elements[k]);
+    Across sum = (sums[0] + sums[2]) + (sums[1] + sums[3]);
+    MININN_EACH(i, N % 4) sum = sum + a.m_elements[N / 4 * 4 + i] * b.m_elements[N / 4 * 4 + i];
+    return sum;
+  }
+};
+
 template <LayoutEnum LAYOUT>
 struct Lines {
   MININN_REQUIRE(LAYOUT == dx::linalg::MatrixLayout::RowMajor,
@@ -17,7 +41,7 @@ struct Lines {
                                         MININN_IN(LongVector<Sum, ROWS>) addend) {
     Sum sums[ROWS];
     MININN_LOOP for (int row = 0; row < ROWS; ++row) {
-      sums[row] = dotProduct(loadPadded<T, COLUMNS, Sum>(weights.buffer, weights.offset + row * STRIDE), x);
+      sums[row] = Dot<Sum>::of(loadPadded<T, COLUMNS, Sum>(weights.buffer, weights.offset + row * STRIDE), x);
     }
     LongVector<Sum, ROWS> result;
     MININN_EACH_VALUE(i, ROWS, result.m_elements[i] = addend.m_elements[i] + sums[i]);

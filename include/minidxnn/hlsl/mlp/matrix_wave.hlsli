@@ -4,7 +4,7 @@
 // into groupshared memory once for all its waves, filling up the tiles at the matrix's edge with zeros. A weight gradient
 // is a product too, over the group's samples and in fp32, so the group adds to each weight once.
 //
-// Operands are fp16. A network in fp32 takes the plain path.
+// Operands are fp16. A network with fp32 weights takes the plain path.
 
 namespace impl {
 
@@ -12,16 +12,13 @@ template <typename Operand>
 struct WaveProducts : PlainPath {};
 
 template <>
-struct WaveProducts<half> : HalfProducts {
-  // A vector is a matrix of one row.
-  template <typename T, uint ALIGNMENT, int N>
-  static void addVector(RWByteAddressBuffer buffer, uint offset, MININN_IN(Values<half, N>) values) {
-    MatrixRef<RWByteAddressBuffer, T, kByRows, 1, N, 0> row;
-    row.buffer = buffer;
-    row.offset = offset;
-    addOuterProduct(row, ones(), values);
-  }
-};
+struct WaveProducts<half> : HalfProducts {};
+
+template <typename Operand>
+struct WaveGradients : PlainPath {};
+
+template <>
+struct WaveGradients<half> : HalfGradients {};
 
 struct Path {
   template <typename Sum, MININN_MATRIX_PARAMETERS, typename X, typename Bias>
@@ -32,12 +29,12 @@ struct Path {
   template <MININN_MATRIX_PARAMETERS, typename X>
   static void addOuterProduct(MININN_MATRIX sums, MININN_IN(Values<X, ROWS>) left,
                               MININN_IN(Values<X, COLUMNS>) right) {
-    WaveProducts<X>::addOuterProduct(sums, left, right);
+    WaveGradients<X>::addOuterProduct(sums, left, right);
   }
 
   template <typename T, uint ALIGNMENT, typename X, int N>
   static void addVector(RWByteAddressBuffer buffer, uint offset, MININN_IN(Values<X, N>) values) {
-    WaveProducts<X>::template addVector<T, ALIGNMENT>(buffer, offset, values);
+    WaveGradients<X>::template addVector<T, ALIGNMENT>(buffer, offset, values);
   }
 };
 

@@ -2,8 +2,15 @@
 
 namespace impl {
 
-// The hidden layers' logits in registers, where VectorData has them in a buffer. The loops over layers are unrolled,
-// so that each index is a constant.
+// The loops over layers are unrolled, so that each index into the logits is a constant; but not where those are too
+// many for the registers anyway.
+#if MININN_PATH == MININN_PATH_WAVE && MINIDXNN_WAVE_ROLLED_LOOPS
+#define MININN_LAYER_LOOP MININN_LOOP
+#else
+#define MININN_LAYER_LOOP MININN_UNROLL
+#endif
+
+// The hidden layers' logits in registers, where VectorData has them in a buffer.
 template <typename T, uint HIDDEN_LAYERS, int HIDDEN>
 struct LocalLogits {
   Values<T, MININN_MAX(HIDDEN, 1)> m_layers[MININN_MAX(HIDDEN_LAYERS, 1)];
@@ -39,14 +46,29 @@ Values<typename Data::Value, N> finishHidden(MININN_INOUT(Data) data, MININN_INO
   return applyHidden<ActivationValue>(data, layer, convert<typename Data::Value>(z));
 }
 
+// The type in which the backward pass multiplies values. Wave matrices take halves, whatever the values are kept in.
+template <typename Weight, typename Value>
+struct Operand {
+  using Type = Value;
+};
+
+#if MININN_PATH == MININN_PATH_WAVE
+template <typename Value>
+struct Operand<half, Value> {
+  using Type = half;
+};
+#endif
+
 // Given delta = dLoss/dz and the layer's input x, adds to the layer's gradients and returns dLoss/dx.
 template <bool LAST, typename Data, typename Value, int ROWS, int COLUMNS>
 Values<Value, COLUMNS> backwardLayer(MININN_IN(Data) data, uint layer, MININN_IN(Values<Value, ROWS>) delta,
                                      MININN_IN(Values<Value, COLUMNS>) x) {
-  data.m_weightGradCache.template addOuterProduct<LAST>(layer, delta, x);
-  data.m_biasGradCache.add(layer, delta);
+  using Factor = typename Operand<typename Data::Weight, Value>::Type;
+  Values<Factor, ROWS> left = convert<Factor>(delta);
+  data.m_weightGradCache.template addOuterProduct<LAST>(layer, left, convert<Factor>(x));
+  data.m_biasGradCache.add(layer, left);
   return convert<Value>(Path::multiply<typename Data::Sum>(
-      transposed(data.m_weight.template at<ROWS, COLUMNS, LAST>(layer)), delta, MININN_EMPTY(NoBias)));
+      transposed(data.m_weight.template at<ROWS, COLUMNS, LAST>(layer)), left, MININN_EMPTY(NoBias)));
 }
 
 // The columns of layer LAYER that read the input: they add to its logits, and to the input's gradient.
@@ -62,7 +84,8 @@ struct Skip {
   template <typename Data, typename Value, int INPUTS, int ROWS>
   static void backward(MININN_IN(Data) data, MININN_IN(Values<Value, ROWS>) delta,
                        MININN_IN(Values<Value, INPUTS>) input, MININN_INOUT(Values<Value, INPUTS>) byInput) {
-    data.m_weightGradCache.addSkipOuterProduct(delta, input);
+    using Factor = typename Operand<typename Data::Weight, Value>::Type;
+    data.m_weightGradCache.addSkipOuterProduct(convert<Factor>(delta), convert<Factor>(input));
     byInput = total(byInput, convert<Value>(Path::multiply<typename Data::Sum>(
                                  transposed(data.m_weight.template skip<ROWS, INPUTS>()), delta, MININN_EMPTY(NoBias))));
   }
@@ -84,7 +107,7 @@ struct Layers {
   static Values<typename Data::Sum, OUTPUTS> forward(MININN_INOUT(Data) data, MININN_INOUT(Logits) logits,
                                                      MININN_IN(Values<Value, INPUTS>) input) {
     Values<Value, Data::HIDDEN> x = finishHidden(data, logits, 0, logitsOf<Data::HIDDEN, false>(data, 0, input));
-    MININN_UNROLL for (uint layer = 1; layer < HIDDEN_LAYERS; ++layer) {
+    MININN_LAYER_LOOP for (uint layer = 1; layer < HIDDEN_LAYERS; ++layer) {
       Values<typename Data::Sum, Data::HIDDEN> z = logitsOf<Data::HIDDEN, false>(data, layer, x);
       Skip<Data::SKIP>::forward(data, layer, input, z);
       x = finishHidden(data, logits, layer, z);
@@ -93,7 +116,7 @@ struct Layers {
   }
 
   template <typename Data, typename Logits, typename Value, int INPUTS, int OUTPUTS>
-  static Values<Value, INPUTS> backward(MININN_INOUT(Data) data, MININN_IN(Logits) logits,
+  static Values<Value, INPUTS> backward(MININN_INOUT(Data) data, MININN_INOUT(Logits) logits,
                                         MININN_IN(Values<Value, INPUTS>) input,
                                         MININN_IN(Values<Value, OUTPUTS>) lastDelta) {
     using Hidden = Values<Value, Data::HIDDEN>;
@@ -101,7 +124,7 @@ struct Layers {
     Hidden gradient =
         backwardLayer<true>(data, HIDDEN_LAYERS, lastDelta, applyHidden<ActivationValue>(data, HIDDEN_LAYERS - 1, z));
     Hidden skipDelta = gradient;  // Any value will do until the skip layer's.
-    MININN_UNROLL for (uint layer = HIDDEN_LAYERS - 1; layer > 0; --layer) {
+    MININN_LAYER_LOOP for (uint layer = HIDDEN_LAYERS - 1; layer > 0; --layer) {
       Hidden delta = product(gradient, applyHidden<ActivationSlope>(data, layer, z));
       if (layer == Data::SKIP) skipDelta = delta;
       z = logits.template load<Value, Data::HIDDEN>(layer - 1);

@@ -36,6 +36,9 @@
 #ifndef MINIDXNN_WAVE_ROLLED_LOOPS
 #define MINIDXNN_WAVE_ROLLED_LOOPS 0
 #endif
+#ifndef MINIDXNN_WAVE_OWNS_GRADIENTS
+#define MINIDXNN_WAVE_OWNS_GRADIENTS 0
+#endif
 #ifndef MINIDXNN_WAVES_PER_GROUP
 #define MINIDXNN_WAVES_PER_GROUP 1
 #endif
@@ -66,11 +69,11 @@ uint __builtin_spv_CooperativeMatrixLengthKHR();
 #if MININN_PATH == MININN_PATH_THREAD
 #define MININN_PATH_NAMESPACE with_thread_path
 #elif MININN_PATH == MININN_PATH_WAVE
-#define MININN_JOIN(lanes, tile, waves, rolled) with_wave_path_##lanes##_##tile##_##waves##_##rolled
-#define MININN_EXPAND_AND_JOIN(lanes, tile, waves, rolled) MININN_JOIN(lanes, tile, waves, rolled)
+#define MININN_JOIN(lanes, tile, waves, rolled, owns) with_wave_path_##lanes##_##tile##_##waves##_##rolled##_##owns
+#define MININN_EXPAND_AND_JOIN(lanes, tile, waves, rolled, owns) MININN_JOIN(lanes, tile, waves, rolled, owns)
 #define MININN_PATH_NAMESPACE                                                                   \
   MININN_EXPAND_AND_JOIN(MINIDXNN_WAVE_SIZE, MINIDXNN_WAVE_TILE_SIZE, MINIDXNN_WAVES_PER_GROUP, \
-                         MINIDXNN_WAVE_ROLLED_LOOPS)
+                         MINIDXNN_WAVE_ROLLED_LOOPS, MINIDXNN_WAVE_OWNS_GRADIENTS)
 #elif MININN_HAS_LONG_VECTORS
 #define MININN_PATH_NAMESPACE with_plain_path
 #else

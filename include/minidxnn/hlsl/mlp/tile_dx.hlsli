@@ -9,6 +9,7 @@ static const TileUse kSums = dx::linalg::MatrixUse::Accumulator;
 
 // Whether `cast` may change a tile's use.
 #define MININN_TILES_CHANGE_USE (!MINIDXNN_WAVE_FLOAT_SUMS_ONLY)
+#define MININN_TILES_MAY_LIE_ALIKE 0
 
 // The loops that fetch a block, and that visit a lane's elements, are left for the driver to unroll: DXC takes minutes.
 #define MININN_FETCH_LOOP MININN_LOOP

@@ -83,6 +83,10 @@ static const TileUse kSums = 2;
 #define MININN_TILES_CHANGE_USE 0
 #endif
 
+// Without that, whether a piece of sums has at least the shape and the type of a left operand's.
+#define MININN_TILES_MAY_LIE_ALIKE \
+  (!MININN_TILES_CHANGE_USE && !MINIDXNN_WAVE_FLOAT_SUMS_ONLY && MINIDXNN_WAVE_MATRIX_N == MINIDXNN_WAVE_MATRIX_K)
+
 // An index that is not a constant sends the tiles to memory. A lane has its even share of a tile's elements, or more on
 // a device that keeps copies.
 #define MININN_FETCH_LOOP MININN_UNROLL
@@ -158,6 +162,22 @@ struct Tile {
     })
     return result;
   }
+
+  // A tile of another use, in which each lane has the same elements in the same order. A lane must have just its even
+  // share of both.
+  template <TileUse TO_USE>
+  Tile<T, TO_USE> copiedByLanes() {
+    Tile<T, TO_USE> result;
+    MININN_EACH_PIECE(piece, PIECES, {
+      Matrix from = m_pieces[piece];
+      spirv::CooperativeMatrix<T, TO_USE> to = spirv::filled<spirv::CooperativeMatrix<T, TO_USE> >((T)0.0f);
+      MININN_EACH(i, 2 * kUnrolledPairs / PIECES) {
+        spirv::storeElement<T>(spirv::elementOf<T>(to, (uint)i), spirv::loadElement<T>(spirv::elementOf<T>(from, (uint)i)));
+      }
+      result.m_pieces[piece] = to;
+    })
+    return result;
+  }
 };
 
 template <typename T>
@@ -170,7 +190,7 @@ void addProduct(inout Tile<T, kSums> sums, Tile<half, kLeft> left, Tile<half, kR
   }))
 }
 
-#define MININN_SHARED_ARRAY(T, array, size) groupshared vector<T, 4> array[size / 4]
+#define MININN_SHARED_ARRAY(T, array, size) groupshared vector<T, 4> array[(size) / 4]
 #define MININN_GET_FOUR(T, array, start) array[start / 4]
 #define MININN_SET_FOUR(array, start, four) array[start / 4] = four
 

@@ -9,8 +9,33 @@ struct Values {
   Tile<typename Held<T>::Type, kSums> m_tiles[COUNT];  // [column of tiles * kStrips + strip]
 };
 
+#if MININN_TILES_MAY_LIE_ALIKE
+// VK_KHR_cooperative_matrix cannot turn sums into operands, and does not say which lane has which element. But where a
+// device deals both out alike, each lane need only copy its own. So a wave loads one tile of labels both ways, and looks.
+static bool g_tilesCompared = false;
+static bool g_tilesLieAlike = false;
+
+void compareTiles() {
+  if (g_tilesCompared) return;
+  g_tilesCompared = true;
+  MININN_EACH(q, kTile / 4) {
+    Panel<half>::setFour(threadLine(), 4 * q, (half)(threadLine() % kTile * kTile + 4 * q) + half4(0, 1, 2, 3));
+  }
+  waveBarrier();
+  Tile<half, kSums> sums = Panel<half>::load<kSums, kByRows>(stripLine(0), 0);
+  Tile<half, kLeft> left = Panel<half>::load<kLeft, kByRows>(stripLine(0), 0);
+  waveBarrier();
+  uint differences = (sums.length() ^ 2 * kUnrolledPairs) | (left.length() ^ 2 * kUnrolledPairs);
+  MININN_EACH(i, 2 * kUnrolledPairs) differences |= asuint16(sums.get(i)) ^ asuint16(left.get(i));
+  g_tilesLieAlike = WaveActiveAllTrue(differences == 0);
+}
+#endif
+
 template <typename T, int N>
 Values<T, N> toValues(MININN_IN(LongVector<T, N>) values) {
+#if MININN_TILES_MAY_LIE_ALIKE
+  compareTiles();
+#endif
   using H = typename Held<T>::Type;
   LongVector<H, Tiling<N>::TILES * kTile> padded = zero<H, Tiling<N>::TILES * kTile>();
   setSlice(padded, 0, convert<H>(values));
@@ -145,6 +170,11 @@ LeftTiles<N> asOperands(MININN_IN(Values<half, N>) values) {
 #if MININN_TILES_CHANGE_USE
   MININN_EACH(i, Tiling<N>::TILES * kStrips) result.m_tiles[i] = values.m_tiles[i].template cast<half, kLeft>();
 #else
+#if MININN_TILES_MAY_LIE_ALIKE
+  if (g_tilesLieAlike) {
+    MININN_EACH(i, Tiling<N>::TILES * kStrips) result.m_tiles[i] = values.m_tiles[i].template copiedByLanes<kLeft>();
+  } else
+#endif
   MININN_EACH(column, Tiling<N>::TILES) {
     storeColumn<Panel<half> >(values, column, 0);
     waveBarrier();

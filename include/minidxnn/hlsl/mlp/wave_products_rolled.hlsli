@@ -4,43 +4,52 @@
 
 namespace impl {
 
-// Puts a tile's width of this lane's values, from `first` on and with zeros past their end, in its line of a grid.
-template <typename Grid, typename T, int N>
-void stageValues(MININN_INOUT(LongVector<T, N>) values, int first, uint position) {
-  for (int q = 0; q < kTile / 4; ++q) {
-    LongVector<half, 4> four;
-    for (int i = 0; i < 4; ++i) {
-      const int index = first + 4 * q + i;
-      four.m_elements[i] = index < N ? (half)values.m_elements[min(index, N - 1)] : (half)0.0f;
-    }
-    Grid::setFour(threadLine(), position + 4 * q, MININN_FOUR(half, four, 0));
+// This lane's values, ready to be put in a grid. An array that a loop indexes lies in memory, and DXC's time grows with
+// the square of the stores to it. So they are packed in words, and padded with zeros to whole tiles.
+template <int N>
+struct Stageable {
+  LongVector<uint, Tiling<N>::TILES * kTile / 2> m_words;
+
+  template <typename Grid>
+  void stage(int column, uint position) {
+    MININN_EACH_VALUE(q, kTile / 4, {
+      const uint low = m_words.m_elements[column * kTile / 2 + 2 * q];
+      const uint high = m_words.m_elements[column * kTile / 2 + 2 * q + 1];
+      Grid::setFour(threadLine(), position + 4 * q,
+                    vector<half, 4>(TypeTraits<half>::fromWord(low, 0), TypeTraits<half>::fromWord(low, 1),
+                                    TypeTraits<half>::fromWord(high, 0), TypeTraits<half>::fromWord(high, 1)));
+    });
   }
+
+  // Puts up to COUNT columns of tiles, from column `first` on, in this lane's line of Factors.
+  template <int COUNT>
+  void stageFactor(int first) {
+    MININN_LOOP for (int c = 0; c < min(Tiling<N>::TILES - first, COUNT); ++c) stage<Factors<half> >(first + c, c * kTile);
+  }
+};
+
+// An element as part of a word, or zero past the end.
+#define MININN_PART(index, lane) \
+  (TypeTraits<half>::toWord((half)values.m_elements[(index) % N], lane) * (uint)((index) < N))
+
+template <typename T, int N>
+Stageable<N> stageable(MININN_IN(LongVector<T, N>) values) {
+  Stageable<N> result;
+  MININN_EACH_VALUE(i, Tiling<N>::TILES * kTile / 2,
+                    result.m_words.m_elements[i] = MININN_PART(2 * i, 0) | MININN_PART(2 * i + 1, 1));
+  return result;
 }
 
-// Adds this lane's line of the panel to its values from `first` on, as far as they go.
-template <typename H, typename T, int N>
-void addFromPanel(MININN_INOUT(LongVector<T, N>) values, int first) {
-  for (int q = 0; q < kTile / 4; ++q) {
-    const LongVector<H, 4> four = wrap<H, 4>(Panel<H>::getFour(threadLine(), 4 * q));
-    for (int i = 0; i < 4; ++i) {
-      const int index = first + 4 * q + i;
-      if (index < N) values.m_elements[index] = (T)((H)values.m_elements[index] + four.m_elements[i]);
-    }
-  }
-}
+#undef MININN_PART
 
 struct HalfProducts {
-  static LongVector<half, 1> ones() {
-    const LongVector<half, 1> one = {(half)1.0f};
-    return one;
-  }
-
   template <typename Sum, MININN_MATRIX_PARAMETERS, typename X, typename Bias>
-  static LongVector<Sum, ROWS> multiply(MININN_MATRIX weights, LongVector<X, COLUMNS> x, Bias bias) {
+  static LongVector<Sum, ROWS> multiply(MININN_MATRIX weights, MININN_IN(LongVector<X, COLUMNS>) x, Bias bias) {
     using Matrix = Blocks<Buffer, T, LAYOUT, ROWS, COLUMNS, STRIDE>;
     using H = typename Held<Sum>::Type;
     const int TILES = Tiling<ROWS>::TILES_PER_BLOCK;
-    LongVector<Sum, ROWS> result = bias.template elements<Sum, ROWS>();
+    Stageable<COLUMNS> source = stageable(x);
+    LongVector<H, Tiling<ROWS>::BLOCKS * TILES * kTile> products;
     MININN_LOOP for (int rowBlock = 0; rowBlock < Tiling<ROWS>::BLOCKS; ++rowBlock) {
       Tile<H, kSums> sums[TILES * kStrips];
       MININN_EACH(i, TILES * kStrips) sums[i].fill((H)0.0f);
@@ -51,41 +60,28 @@ struct HalfProducts {
           Matrix::fetch(weights, rowBlock, column / (kBlock / kTile));
           GroupMemoryBarrierWithGroupSync();
         }
-        stageValues<Panel<half> >(x, column * kTile, 0);
+        source.template stage<Panel<half> >(column, 0);
         waveBarrier();
         Tile<half, kLeft> inputs[kStrips];
-        MININN_EACH(each, kStrips) inputs[each] = Panel<half>::load<kLeft, kByRows>(stripLine(each), 0);
+        MININN_EACH_VALUE(each, kStrips, inputs[each] = Panel<half>::load<kLeft, kByRows>(stripLine(each), 0));
         waveBarrier();
         MININN_EACH(r, TILES) {
           Tile<half, kRight> tile = Matrix::transposedTile(r, c);
-          MININN_EACH(strip, kStrips) addProduct<H>(sums[r * kStrips + strip], inputs[strip], tile);
+          MININN_EACH_VALUE(strip, kStrips, addProduct<H>(sums[r * kStrips + strip], inputs[strip], tile));
         }
       }
       MININN_EACH(row, TILES) {
-        MININN_EACH(strip, kStrips) Panel<H>::template store<kByRows>(stripLine(strip), 0, sums[row * kStrips + strip]);
+        MININN_EACH_VALUE(strip, kStrips, Panel<H>::template store<kByRows>(stripLine(strip), 0, sums[row * kStrips + strip]));
         waveBarrier();
-        addFromPanel<H>(result, rowBlock * kBlock + row * kTile);
+        MININN_EACH_VALUE(q, kTile / 4, {
+          setSlice(products, rowBlock * kBlock + row * kTile + 4 * q, wrap<H, 4>(Panel<H>::getFour(threadLine(), 4 * q)));
+        });
         waveBarrier();
       }
     }
+    LongVector<Sum, ROWS> result = bias.template elements<Sum, ROWS>();
+    MININN_EACH_VALUE(i, ROWS, result.m_elements[i] = (Sum)((H)result.m_elements[i] + products.m_elements[i]));
     return result;
-  }
-
-  template <MININN_MATRIX_PARAMETERS>
-  static void addOuterProduct(MININN_MATRIX sums, LongVector<half, ROWS> left, LongVector<half, COLUMNS> right) {
-    MININN_LOOP for (int firstColumn = 0; firstColumn < Tiling<COLUMNS>::TILES; firstColumn += kBlock / kTile) {
-      const int count = min(Tiling<COLUMNS>::TILES - firstColumn, kBlock / kTile);
-      GroupMemoryBarrierWithGroupSync();
-      MININN_LOOP for (int c = 0; c < count; ++c) {
-        stageValues<Operands<half> >(right, (firstColumn + c) * kTile, c * kTile);
-      }
-      MININN_LOOP for (int row = 0; row < Tiling<ROWS>::TILES; ++row) {
-        stageValues<Panel<half> >(left, row * kTile, 0);
-        GroupMemoryBarrierWithGroupSync();
-        addRowOfTiles(sums, row, firstColumn, count);
-        GroupMemoryBarrierWithGroupSync();
-      }
-    }
   }
 };
 
