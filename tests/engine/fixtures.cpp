@@ -33,8 +33,8 @@ bool isChosenFor(const Target& target, const std::string& caseName) {
                  "GridsSideBySide", "Smooth4dWrap", "SkipOf32Inputs", "Squareplus"}}};
   static const Cases kInSoftware{
       {"emulated_thread", {"Small", "Hash2dWrap", "SkipOfInputs"}},
-      {"emulated_wave", {"NoHiddenLayer"}},
-      {"emulated_plain", {"Positional3d", "Hash1dClamp", "GridsSideBySide"}},
+      {"emulated_wave", {"NoHiddenLayer", "Small"}},
+      {"emulated_plain", {"Small", "Positional3d", "Hash1dClamp", "GridsSideBySide"}},
       {"vulkan_plain", {"OneWeight", "Dense1dWrap"}}};
   // clang-format on
   const Cases& cases = target.software ? kInSoftware : kOnGpus;

@@ -189,11 +189,8 @@ TEST_P(ShaderDevice, InputsAndOutputsMayShareABuffer) {
   EXPECT_EQ(Floats(values.begin() + 5, values.end()), expected);
 }
 
-TEST_P(ShaderDevice, ABatchTooLargeForOnePassAddsUp) {
-  if (GetParam().software && !GetParam().sumsInHalves()) GTEST_SKIP() << "its passes are too large to fill in software";
-  const Model model = randomModel(modelCase("Small").model);
-  // Only the two ends have a gradient, so that rounding hides nothing.
-  const std::size_t size = (GetParam().software ? 1 << 18 : 1 << 19) + 1;
+/// Only the two ends of the batch have a gradient, so that rounding hides nothing.
+void expectBothEndsToCount(Network& network, const Model& model, std::size_t size) {
   Random random(3);
   const Floats inputs = random.floats(5 * size, -1, 1);
   Floats given(3 * size);
@@ -204,8 +201,26 @@ TEST_P(ShaderDevice, ABatchTooLargeForOnePassAddsUp) {
   Floats expected(model.parameters().size());
   Floats actual(expected.size());
   Network(Device("reference"), model).backward(ends, Floats{1, 0, 0, 0, 0, 1}, expected, {});
-  Network(device(), model).backward(inputs, given, actual, {});
+  network.backward(inputs, given, actual, {});
   EXPECT_THAT(actual, testing::Pointwise(testing::FloatNear(5e-3F), expected));
+}
+
+TEST_P(ShaderDevice, ABatchTooLargeForOnePassAddsUp) {
+  if (GetParam().software && !GetParam().sumsInHalves()) GTEST_SKIP() << "its passes are too large to fill in software";
+  const Model model = randomModel(modelCase("Small").model);
+  Network network(device(), model);
+  expectBothEndsToCount(network, model, (GetParam().software ? 1 << 18 : 1 << 19) + 1);
+}
+
+TEST_P(ShaderDevice, ABatchWithMoreGroupsThanReplicasAddsUpAfterASmallOne) {
+  if (GetParam().name() == "emulated_wave" && std::getenv("MINIDXNN_TEST_ALL_SHADERS") == nullptr) {
+    GTEST_SKIP() << "its replicas are too large to fill in software, unless MINIDXNN_TEST_ALL_SHADERS is set";
+  }
+  const Model model = randomModel(modelCase("Small").model);
+  Network network(device(), model);
+  expectBothEndsToCount(network, model, 2);
+  // On the wave path the last sample is in a later turn of the first group, whose 256 have 64 or 128 threads.
+  expectBothEndsToCount(network, model, (GetParam().software ? 1 << 14 : 1 << 15) + 1);
 }
 
 TEST_P(ShaderDevice, BackwardGivesFiniteGradientsForLargeInputs) {

@@ -40,6 +40,7 @@ struct Features {
     /// M, N and K of the device's own M x K by K x N product, each dividing `tile`; or zeros, for `tile`.
     std::array<std::uint32_t, 3> matrix{};
     bool floatSumsOnly = false;
+    bool denseTiles = false;  ///< A lane is known to hold just its share of a tile, two halves to a register.
   };
 
   std::string description;      ///< The hardware and the driver.

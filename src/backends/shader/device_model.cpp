@@ -43,7 +43,8 @@ DeviceModel::Kernel DeviceModel::kernelFor(Pass pass, const Batch& batch) {
       if (pass == Pass::Inference) plan_.inferencePath = path;
     }
     const compute::Shader shader = passShader(context_, plan_, pass, inputs, outputs);
-    kernel = {&context_.pipeline(shader), shader.threadsPerGroup};
+    kernel = {&context_.pipeline(shader),
+              std::size_t{shader.threadsPerGroup} * samplesPerThread(context_.features(), plan_, pass)};
   });
   return kernels_[{pass, inputs, outputs}] = kernel;
 }
@@ -65,20 +66,21 @@ std::size_t DeviceModel::run(Pass pass, const Batch& batch, PassArguments argume
   buffers.writes[2] = backward ? inputGradients.buffer : nullptr;
   arguments.inputGradientBytes = wantsInputGradients ? static_cast<unsigned>(sizeOf(batch.inputGradients.type)) : 0;
 
-  const std::size_t mostGroups = takesTurns(plan_, pass) ? kGroupsThatTakeTurns : kMaxGroups;
+  std::size_t mostGroups = takesTurns(plan_, pass) ? kGroupsThatTakeTurns : kMaxGroups;
+  if (backward && plan_.groupsOwnReplicas()) mostGroups = plan_.replicaCount();
   std::size_t largest = 0;
   for (std::size_t first = 0, samples = 0; first < batch.size; first += samples) {
     const auto offsetOf = [&](Location array, int width, DataType type) {
       return static_cast<unsigned>(array.offset + first * width * sizeOf(type));
     };
-    samples = std::min(context_.mostGroups(*kernel.pipeline, kMaxGroups) * kernel.threadsPerGroup, batch.size - first);
+    samples = std::min(context_.mostGroups(*kernel.pipeline, kMaxGroups) * kernel.samplesPerGroup, batch.size - first);
     arguments.samples = static_cast<unsigned>(samples);
     arguments.inputOffset = offsetOf(inputs, config.inputs, batch.inputs.type);
     arguments.outputOffset = offsetOf(outputs, config.outputs, batch.outputs.type);
     arguments.inputGradientOffset = offsetOf(inputGradients, config.inputs, batch.inputGradients.type);
-    const std::size_t groups = std::min(divideUp(samples, kernel.threadsPerGroup), mostGroups);
-    arguments.threads = static_cast<unsigned>(groups * kernel.threadsPerGroup);
-    context_.dispatch(*kernel.pipeline, groups, arguments, buffers, divideUp(samples, arguments.threads));
+    const std::size_t groups = std::min(divideUp(samples, kernel.samplesPerGroup), mostGroups);
+    arguments.samplesPerTurn = static_cast<unsigned>(groups * kernel.samplesPerGroup);
+    context_.dispatch(*kernel.pipeline, groups, arguments, buffers, divideUp(samples, arguments.samplesPerTurn));
     largest = std::max(largest, groups);
   }
   return largest;

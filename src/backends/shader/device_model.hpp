@@ -28,8 +28,8 @@ class DeviceModel {
   void convertWeights();
 
   /// Has the pass's kernel compiled, on the first path where it can be. The plan says which; that of a backward pass
-  /// decides how its gradients lie.
-  void prepare(Pass pass, const Batch& batch) { kernelFor(pass, batch); }
+  /// decides how its gradients lie. Returns the samples that a group takes at once.
+  std::size_t prepare(Pass pass, const Batch& batch) { return kernelFor(pass, batch).samplesPerGroup; }
 
   /// `buffers` and `arguments` bring what only the backward pass has. Returns the groups of the largest dispatch.
   std::size_t run(Pass pass, const Batch& batch, PassArguments arguments = {}, compute::Dispatch buffers = {});
@@ -42,7 +42,7 @@ class DeviceModel {
  private:
   struct Kernel {
     compute::Pipeline* pipeline = nullptr;
-    std::size_t threadsPerGroup = 0;
+    std::size_t samplesPerGroup = 0;
   };
 
   Kernel kernelFor(Pass pass, const Batch& batch);

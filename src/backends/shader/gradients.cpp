@@ -15,10 +15,14 @@ Gradients::Gradients(Context& context, DeviceModel& model, const std::vector<flo
       gather_(context.kernel("gather.hlsl")) {}
 
 void Gradients::prepare(const Batch& batch) {
-  model_.prepare(Pass::Backward, batch);
+  const std::size_t samplesPerGroup = model_.prepare(Pass::Backward, batch);
   const ModelPlan& plan = model_.plan();
+  const std::size_t replicas = std::min<std::size_t>(plan.replicaCount(), divideUp(batch.size, samplesPerGroup));
+  if (const std::size_t bytes = replicas * plan.replicaBytes(); bytes > replicasBytes_) {
+    replicas_ = context_.zeroedBuffer(bytes);
+    replicasBytes_ = bytes;
+  }
   if (path_ == plan.backwardPath) return;
-  replicas_ = context_.zeroedBuffer(std::size_t{plan.replicaCount()} * plan.replicaBytes());
   sums_ = context_.zeroedBuffer(plan.gradientBytes());
   slots_ = context_.bufferOf(gradientSlots(context_, plan));
   path_ = plan.backwardPath;
@@ -72,7 +76,7 @@ void Gradients::sum(const Batch& batch, const PassArguments& arguments) {
                                  .halves = plan.gradientType == DataType::Float16,
                                  .continues = first > 0,
                                  .scaleOffset = arguments.scaleOffset};
-    context_.dispatch(gather_, std::min(divideUp(plan.replicaLossOffset / 4 + 1, kThreads), kMaxGroups), gather,
+    context_.dispatch(gather_, std::min(plan.replicaBytes() / kGatheredBytes, kMaxGroups), gather,
                       {.writes = {replicas_.get(), sums_.get(), scales_.get()}});
   }
 }

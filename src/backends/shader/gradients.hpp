@@ -36,8 +36,9 @@ class Gradients {
   DeviceModel& model_;
   SharedBuffer lossWeights_;
   SharedBuffer scales_;
-  std::optional<compute::MatrixPath> path_;  ///< That the next three were made for.
-  SharedBuffer replicas_;
+  SharedBuffer replicas_;  ///< As many as a batch has needed. They are all zeros between passes.
+  std::size_t replicasBytes_ = 0;
+  std::optional<compute::MatrixPath> path_;  ///< That the next two were made for.
   SharedBuffer sums_;
   SharedBuffer slots_;
   compute::Pipeline& gather_;

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <bit>
 #include <numeric>
 
 #include "model/hlsl_encoding.hpp"
@@ -49,6 +50,10 @@ bool sumsInHalves(const ModelPlan& plan, Pass pass, compute::MatrixPath path) {
   return path == compute::MatrixPath::Wave ||
          (pass == Pass::Inference &&
           std::max(plan.buffers.hiddenWidth, plan.layout.encoding.width) <= kLongestPlainHalfSum);
+}
+
+int widestLayer(const ModelPlan& plan) {
+  return std::max({plan.buffers.hiddenWidth, plan.layout.encoding.width, plan.layout.config.outputs});
 }
 
 std::string sizesOf(const ModelPlan& plan, const Matrices& matrices) {
@@ -110,6 +115,25 @@ bool takesTurns(const ModelPlan& plan, Pass pass) {
   return pass == Pass::Inference && plan.inferencePath == compute::MatrixPath::Thread && plan.layout.config.inputs <= 4;
 }
 
+std::uint32_t samplesPerThread(const compute::Features& features, const ModelPlan& plan, Pass pass) {
+  const compute::MatrixPath path = plan.pathOf(pass);
+  const ModelConfig& config = plan.layout.config;
+  // Each sample would have its own copy of an encoding's code, which is slow to compile. An integrated GPU may have
+  // too few registers.
+  const bool shares = pass == Pass::Inference && path != compute::MatrixPath::Thread && !config.hidden.empty() &&
+                      config.skipLayer == 0 && plan.layout.encoding.isIdentity();
+  if (!shares || features.integrated) return 1;
+
+  // A layer's values may take 128 of a thread's registers. A tile holds both its inputs and its sums, and some devices
+  // give each of those twice the room.
+  constexpr std::uint32_t kBytes = 512;
+  const bool wave = path == compute::MatrixPath::Wave;
+  const bool halves = sumsInHalves(plan, pass, path) && !(wave && features.wave.floatSumsOnly);
+  const std::uint32_t copies = !wave ? 1 : (features.wave.denseTiles ? 2 : 4);
+  const std::uint32_t fit = kBytes / (widestLayer(plan) * (halves ? 2 : 4) * copies);
+  return std::clamp(std::bit_floor(fit), 1U, wave ? 2U : 4U);
+}
+
 compute::Shader passShader(const Context& context, const ModelPlan& plan, Pass pass, ArrayFormat inputs,
                            ArrayFormat outputs) {
   const compute::Features& features = context.features();
@@ -119,11 +143,12 @@ compute::Shader passShader(const Context& context, const ModelPlan& plan, Pass p
   Macros macros;
   if (shader.path == compute::MatrixPath::Wave) {
     macros.define("MINIDXNN_WAVES_PER_GROUP", wavesPerGroup(features));
-    const int widest = std::max({plan.buffers.hiddenWidth, plan.layout.encoding.width, plan.layout.config.outputs});
-    if (widest > kWidestInTiles) macros.define("MINIDXNN_WAVE_ROLLED_LOOPS", 1);
+    if (widestLayer(plan) > kWidestInTiles) macros.define("MINIDXNN_WAVE_ROLLED_LOOPS", 1);
+    if (backward && plan.groupsOwnReplicas()) macros.define("MINIDXNN_WAVE_OWNS_GRADIENTS", 1);
     shader.threadsPerGroup = wavesPerGroup(features) * features.wave.lanes;
   }
   if (takesTurns(plan, pass)) macros.define("TAKES_TURNS", 1);
+  macros.define("SAMPLES_PER_THREAD", samplesPerThread(features, plan, pass));
   macros.define("GROUP_SIZE", shader.threadsPerGroup);
   macros.define("WEIGHT_LAYOUT", optimal ? "MulOptimal" : "RowMajor");
   macros.define("MATRIX_SIZES", sizesOf(plan, optimal ? plan.optimalWeights : plan.weights));

@@ -23,6 +23,9 @@ struct ArrayFormat {
 compute::Shader passShader(const Context& context, const ModelPlan& plan, Pass pass, ArrayFormat inputs,
                            ArrayFormat outputs);
 
+/// How many samples a thread of that shader takes at once, so that they share each load of the weights.
+std::uint32_t samplesPerThread(const compute::Features& features, const ModelPlan& plan, Pass pass);
+
 /// Whether a thread of that shader takes several samples in turn, if the dispatch has fewer threads than samples.
 bool takesTurns(const ModelPlan& plan, Pass pass);
 

@@ -20,6 +20,11 @@ constexpr float kHalfSumHeadroom = 1.0F / 16;
 constexpr std::size_t kMostSamplesPerPass = 1 << 19;
 /// Replicas should stay in a GPU's cache.
 constexpr std::uint32_t kReplicaBudget = 8 << 20;
+/// A group that owns a replica needs no atomics. So many groups are two for each multiprocessor of a large GPU; and a
+/// model whose replicas are too large for the fewest would leave most of one idle.
+constexpr std::uint32_t kMostOwnReplicas = 256;
+constexpr std::uint32_t kFewestOwnReplicas = 128;
+constexpr std::uint32_t kOwnReplicaBudget = 128 << 20;
 
 /// Empty unless every matrix can take that layout.
 Matrices optimalMatrices(Context& context, const ModelConfig& config, DataType type, MatrixLayout layout) {
@@ -93,7 +98,12 @@ void ModelPlan::placeGradients() {
   replicaLossOffset = gradients.bytes + linear.vectorBytes;
 }
 
+bool ModelPlan::groupsOwnReplicas() const {
+  return backwardPath == compute::MatrixPath::Wave && kOwnReplicaBudget / replicaBytes() >= kFewestOwnReplicas;
+}
+
 std::uint32_t ModelPlan::replicaCount() const {
+  if (groupsOwnReplicas()) return std::min(kOwnReplicaBudget / replicaBytes(), kMostOwnReplicas);
   return std::clamp(kReplicaBudget / replicaBytes(), 1U, byType(gradientType, kMostFloatReplicas, kMostHalfReplicas));
 }
 

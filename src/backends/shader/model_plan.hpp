@@ -61,6 +61,8 @@ struct ModelPlan {
 
   /// The loss takes a whole block, so that the next replica's matrices are aligned.
   std::uint32_t replicaBytes() const { return replicaLossOffset + 128; }
+  /// If so, a dispatch of the backward pass has no more groups than there are replicas.
+  bool groupsOwnReplicas() const;
   std::uint32_t replicaCount() const;
   /// The most that one pass may add before the replicas are gathered.
   std::size_t samplesPerPass() const;

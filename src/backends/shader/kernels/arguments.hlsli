@@ -6,6 +6,8 @@ static const unsigned int kThreads = 128;
 static const unsigned int kMaxGroups = 65535;
 // Of 16 bytes each, in copy.hlsl.
 static const unsigned int kCopiesPerThread = 4;
+// Of a replica, which a group of gather.hlsl sums at once.
+static const unsigned int kGatheredBytes = 128;
 // In multiply.hlsl, a thread adds to this many sums this many times.
 static const int kChains = 8;
 static const int kRounds = 512;
@@ -26,7 +28,7 @@ static const int kGradientsGiven = -1;
 
 struct PassArguments {
   unsigned int samples;
-  unsigned int threads;  // Of the whole dispatch.
+  unsigned int samplesPerTurn;  // That the whole dispatch takes at once.
   unsigned int inputOffset;
   unsigned int outputOffset;
   // The rest are for backward.hlsl.

@@ -1,10 +1,11 @@
 // The forward and backward passes, with a thread for each sample. Those past the end repeat the last with no gradient.
 //
-// Atomics on one address wait for each other, so groups take turns among replicas of the layers' gradients and of the
-// loss, which gather.hlsl then sums. A table's gradients are spread out already.
+// Groups add the layers' gradients and the loss to replicas, which gather.hlsl then sums. With
+// MINIDXNN_WAVE_OWNS_GRADIENTS each group has its own, and takes many samples in turn. Otherwise they share the replicas
+// out, as atomics on one address wait for each other. A table's gradients are spread out already.
 
-// On the plain path a sum over the wave saves most atomics; but in C++ a wave intrinsic costs far more than they.
-#if MINIDXNN_USE_SOFTWARE_LINALG_IMPL && !defined(__cplusplus)
+// A sum over the wave saves most atomics; but in C++ a wave intrinsic costs far more than they.
+#ifndef __cplusplus
 #define MINIDXNN_USE_WAVE_REDUCED_VECTOR_ACC 1
 #endif
 
@@ -40,28 +41,35 @@ struct ScaledLoss {
   }
 };
 
-// Adds a sample to the loss and to the peak gradient. Every lane of a wave calls it.
-void report(Floats logits, Outputs::Sample targets, bool real, uint lossOffset) {
-  float loss = 0.0f;
-  uint peak = 0;  // The bits of positive floats are in their order.
-  UNROLL for (int i = 0; i < OUTPUT_COUNT; ++i) {
-    const float target = (float)targets.get(i);
-    const float delta = deltaOf(i, logits.get(i), target);
-    if (isFinite(delta)) peak = max(peak, asuint(delta) & 0x7FFFFFFFu);
-    if (real && g_pass.lossKind != kGradientsGiven) {
-      loss += lossWeight(i) *
-              formulas::lossValue<float>(g_pass.lossKind, outputOf(logits.get(i)), target, g_pass.lossConstant);
+// The loss and the peak gradient of a thread's samples.
+struct Tally {
+  float loss;
+  uint peak;  // The bits of positive floats are in their order.
+
+  void add(Floats logits, Outputs::Sample targets, bool real) {
+    UNROLL for (int i = 0; i < OUTPUT_COUNT; ++i) {
+      const float target = (float)targets.get(i);
+      const float delta = deltaOf(i, logits.get(i), target);
+      if (isFinite(delta)) peak = max(peak, asuint(delta) & 0x7FFFFFFFu);
+      if (real && g_pass.lossKind != kGradientsGiven) {
+        loss += lossWeight(i) *
+                formulas::lossValue<float>(g_pass.lossKind, outputOf(logits.get(i)), target, g_pass.lossConstant);
+      }
     }
   }
+
+  // Every lane of a wave calls it.
+  void report(uint lossOffset) {
 #ifndef __cplusplus
-  loss = WaveActiveSum(loss);
-  peak = WaveActiveMax(peak);
-  if (!WaveIsFirstLane()) return;
+    loss = WaveActiveSum(loss);
+    peak = WaveActiveMax(peak);
+    if (!WaveIsFirstLane()) return;
 #endif
-  g_scales.InterlockedMax(g_pass.scaleOffset + (g_pass.trial != 0 ? kPeakGradientAt : kSeenGradientAt), peak);
-  const mininn::LongVector<float, 1> term = {loss};
-  if (g_pass.trial == 0) mininn::impl::atomicAddVector(g_replicas, lossOffset, term);
-}
+    g_scales.InterlockedMax(g_pass.scaleOffset + (g_pass.trial != 0 ? kPeakGradientAt : kSeenGradientAt), peak);
+    const mininn::LongVector<float, 1> term = {loss};
+    if (g_pass.trial == 0) mininn::impl::atomicAddVector(g_replicas, lossOffset, term);
+  }
+};
 
 // Carries the gradient through the encoding, into its table and to the inputs.
 void finishSample(EncodedGradient gradient, Inputs::Sample input, uint index, float scale) {
@@ -84,11 +92,11 @@ void finishSample(EncodedGradient gradient, Inputs::Sample input, uint index, fl
   }
 }
 
-KERNEL(GROUP_SIZE) {
-  const uint index = min(group * GROUP_SIZE + thread, g_pass.samples - 1);
-  const bool real = index == group * GROUP_SIZE + thread;
+// Returns the tally with this sample in it.
+Tally train(uint place, uint replica, Tally tally) {
+  const uint index = min(place, g_pass.samples - 1);
+  const bool real = index == place;
   const bool adds = real && g_pass.trial == 0;
-  const uint replica = group % REPLICA_COUNT * REPLICA_BYTES;
   const Inputs::Sample input = Inputs::load(g_inputs, g_pass.inputOffset, index);
   const Outputs::Sample targets = Outputs::load(g_outputs, g_pass.outputOffset, index);
 
@@ -100,6 +108,20 @@ KERNEL(GROUP_SIZE) {
   Floats logits;
   const EncodedGradient gradient = mininn::forwardBackward(logits, encoding.forward(input), targets, loss, network);
 
-  report(logits, targets, real, replica + REPLICA_LOSS_OFFSET);
+  tally.add(logits, targets, real);
   if (adds) finishSample(gradient, input, index, loss.scale);
+  return tally;
+}
+
+KERNEL(GROUP_SIZE) {
+  const uint replica = group % REPLICA_COUNT * REPLICA_BYTES;
+  Tally tally = {0.0f, 0u};
+#if MINIDXNN_WAVE_OWNS_GRADIENTS
+  for (uint first = group * GROUP_SIZE; first < g_pass.samples; first += g_pass.samplesPerTurn) {
+    tally = train(first + thread, replica, tally);
+  }
+#else
+  tally = train(group * GROUP_SIZE + thread, replica, tally);
+#endif
+  tally.report(replica + REPLICA_LOSS_OFFSET);
 }

@@ -125,9 +125,12 @@ compute::Features::Wave waveFeatures(VkPhysicalDevice device, const Capabilities
   if ((has.properties13.requiredSubgroupSizeStages & VK_SHADER_STAGE_COMPUTE_BIT) == 0) {
     return {.whyNot = "the driver cannot fix the size of a compute shader's subgroups"};
   }
-  return chooseWavePath(
+  compute::Features::Wave wave = chooseWavePath(
       enumerate(MatrixProduct{}, instance().vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR, device),
       has.properties13.minSubgroupSize, has.properties13.maxSubgroupSize, has.matrices2.conversions != 0);
+  constexpr std::uint32_t kNvidia = 0x10DE;
+  wave.denseTiles = has.properties.properties.vendorID == kNvidia;
+  return wave;
 }
 
 Adapter describe(VkPhysicalDevice device) {
