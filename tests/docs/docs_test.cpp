@@ -45,7 +45,7 @@ TEST_F(Docs, TheTexturePagesCompressDecodeAndPack) {
     EXPECT_NEAR(tile.at(0).row(5).at(0), maps[0].image.row(64 + 5).at(3 * 64), 0.03);
   }
   // That part of the page is about textures of version 1.
-  std::filesystem::copy_file(MINIDXNN_FROZEN_TEXTURES "/v1-trained.mdxn", "old.mdxn");
+  std::filesystem::copy_file(MINIDXNN_FROZEN_TEXTURES "/v1-small-8bit.mdxn", "old.mdxn");
   const MatrixConverter& converter = MatrixConverter::emulated();
   std::vector<std::byte> uploaded;
   const auto upload = [&](std::vector<std::byte> bytes) { uploaded = std::move(bytes); };
