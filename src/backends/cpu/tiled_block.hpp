@@ -90,14 +90,15 @@ struct alignas(64) BlockScratch {
   /// One plane's rows of each level, blended across. Each follows a cache line of zeros.
   float blended[tiled::windowHeight(1) + kCoarseRows][kFineStride];
 
-  /// The second layer's neurons, the inputs and a row of ones; then the first's, and ones; then the outputs.
+  /// The second layer's neurons, the inputs and a row of ones; then the first's, and ones. Among the deltas, the
+  /// outputs' take the place of those last ones.
   struct alignas(64) Band {
     float last[tiled::kDefaultShape.hidden[1] + tiled::kInputs + 8][kBandStride];
-    float first[tiled::kDefaultShape.hidden[0] + 8][kBandStride];
-    float outputs[tiled::kPlanes + 4][kBandStride];
+    float first[tiled::kDefaultShape.hidden[0] + tiled::kPlanes + 4][kBandStride];
   };
   Band values;
   Band deltas;
+  float outputs[tiled::kPlanes + 4][kBandStride];
 };
 
 /// What one block adds to a step.
@@ -112,6 +113,8 @@ struct BlockJob {
   const tiled::Layout* layout;
   const tiled::Step* step;
   const float* weights;  ///< With four rows to spare.
+  /// Likewise, for each input, its weights in the first layer and then in the last: one product gives its gradient.
+  const float* inputWeights;
   const tiled::Targets* targets;
   const tiled::Packing* packing;
   tiled::Latent* latents;

@@ -25,15 +25,11 @@ class TiledTrainer final : public Trainer {
   void start(const Step& step, std::span<const float> weights, std::size_t first, std::size_t count) override {
     weights_.assign(weights.begin(), weights.end());
     weights_.resize(weights.size() + 4 * (kMaxHidden + 1));
+    gatherInputWeights();
     result_ = {.weightGradients = std::vector<float>(weights.size())};
-    const BlockJob job{&kernels_,
-                       &problem_.layout,
-                       &step,
-                       weights_.data(),
-                       problem_.targets,
-                       problem_.packing,
-                       problem_.latents.data(),
-                       problem_.groups.data()};
+    const BlockJob job{&kernels_,        &problem_.layout,        &step,
+                       weights_.data(),  inputWeights_.data(),    problem_.targets,
+                       problem_.packing, problem_.latents.data(), problem_.groups.data()};
     forEachColour(problem_.blocks, first, count, [&](std::size_t firstOfColour, std::size_t blocks) {
       if (blocks_.size() < blocks) blocks_.resize(blocks, {.weightGradients = std::vector<float>(weights.size())});
       pool_.forEach(blocks, [&](std::size_t i, int thread) {
@@ -50,6 +46,19 @@ class TiledTrainer final : public Trainer {
   std::vector<Latent> takeLatents() override { return std::move(problem_.latents); }
 
  private:
+  void gatherInputWeights() {
+    const std::array<LayerSpan, 3> layers = layerSpans(problem_.layout);
+    const int inputs = layers[0].columns - 1;
+    inputWeights_.resize((inputs + 4) * (layers[0].neurons + layers[2].neurons));
+    float* to = inputWeights_.data();
+    for (int input = 0; input < inputs; ++input) {
+      for (const LayerSpan& layer : {layers[0], layers[2]}) {
+        const int column = layer.columns - 1 - inputs + input;
+        for (int row = 0; row < layer.neurons; ++row) *to++ = weights_[layer.first + row * layer.columns + column];
+      }
+    }
+  }
+
   void add(const BlockResult& block, int mip) {
     std::vector<float>& sums = result_.weightGradients;
     std::transform(sums.begin(), sums.end(), block.weightGradients.begin(), sums.begin(), std::plus());
@@ -62,6 +71,7 @@ class TiledTrainer final : public Trainer {
   TrainBlock trainBlock_;
   Problem problem_;
   std::vector<float> weights_;
+  std::vector<float> inputWeights_;
   std::vector<BlockScratch> scratch_;
   std::vector<BlockResult> blocks_;
   std::array<float, kMaxHidden> highest_{};

@@ -67,7 +67,8 @@ Demand demandOf(const Device& device, std::span<const SourceMap> maps, const Com
     hasFloors |= map.psnr || (image.type() != SampleType::Uint8 && !options.bitsPerTexel);
   }
   // Fewer texels get more epochs, so mip 0 alone is on the safe side. Floors may give any group bits.
-  const encoder::Recipe recipe = encoder::recipeFor(options.preset.value_or(defaultPreset(device)), demand.topTexels());
+  const encoder::Recipe recipe =
+      encoder::recipeFor(options.preset.value_or(defaultPreset(device)), demand.topTexels(), demand.channels);
   if (demand.onHost && !recipe.learnsWidths() && !hasFloors && options.decoder != DecoderSize::Filtered)
     demand.mostBits = options.bitsPerTexel.value_or(encoder::defaultRate(demand.channels));
   return demand;

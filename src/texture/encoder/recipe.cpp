@@ -6,11 +6,13 @@
 namespace minidxnn::encoder {
 namespace {
 
-/// A preset has fewer epochs for a larger texture, whose layers get their steps from fewer.
-double epochsFor(Preset preset, double texels) {
+/// A preset has fewer epochs for a larger texture, whose layers get their steps from fewer. A
+/// material is given a little more time than a single image.
+double epochsFor(Preset preset, double texels, int outputs) {
   const double side = std::sqrt(texels);
   if (preset == Preset::Draft) return std::clamp(11000 / side, 6.0, 16.0);
-  if (preset == Preset::Fast) return std::clamp(std::min(72000 / side, 1e8 / texels), 24.0, 400.0);
+  if (preset == Preset::Fast)
+    return std::clamp(std::min((63000 + 1000 * std::clamp(outputs, 3, 9)) / side, 1e8 / texels), 24.0, 400.0);
   return std::clamp(2.6e9 / texels, 560.0, 2000.0) * (preset == Preset::Best ? 8 : 1);
 }
 
@@ -18,8 +20,8 @@ double epochsFor(Preset preset, double texels) {
 
 bool Recipe::learnsWidths() const { return epochs > 28; }
 
-Recipe recipeFor(Preset preset, double texels) {
-  const auto epochs = static_cast<int>(epochsFor(preset, texels));
+Recipe recipeFor(Preset preset, double texels, int outputs) {
+  const auto epochs = static_cast<int>(epochsFor(preset, texels, outputs));
   // An evolution strategy found the values for 9, 50 and 1200 epochs, on crops of a material, an atlas and a
   // photograph.
   const double place = std::clamp(

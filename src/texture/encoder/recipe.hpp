@@ -51,6 +51,6 @@ struct Recipe {
 };
 
 /// `texels` are those of all coded mips.
-Recipe recipeFor(Preset preset, double texels);
+Recipe recipeFor(Preset preset, double texels, int outputs);
 
 }  // namespace minidxnn::encoder

@@ -59,7 +59,8 @@ std::vector<std::vector<double>> trainParts(const Device& device, cpu::ThreadPoo
   for (Part& part : parts) part.layout = layoutFor(data.width, data.height, mips, part.layout.outputs);
   Steering steering(outputs, mips, request.integer);
   steering.raiseMips(request.mipRaises);
-  const Recipe recipe = recipeFor(request.preset, texelCount(parts.front().layout));
+  const Recipe recipe =
+      recipeFor(request.preset, texelCount(parts.front().layout), static_cast<int>(outputs.list.size()));
   Plan start = plan(parts, request, recipe, steering, pool);
   const Schedule schedule(recipe, parts.front().layout, !request.budget);
   const Workshop shop{

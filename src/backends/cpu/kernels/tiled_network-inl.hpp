@@ -5,29 +5,66 @@
 
 inline constexpr int kBandRows = kBlockHeight / kBands;
 
+#if HWY_TARGET == HWY_SCALAR
+template <typename Tag>
+HWY_INLINE void storeFourSums(Tag /*tag*/, const hn::Vec<Tag> (&vectors)[4], float* sums) {
+  for (int i = 0; i < 4; ++i) sums[i] = hn::GetLane(vectors[i]);
+}
+#else
+/// Adds up a vector's fours.
+template <typename Tag>
+HWY_INLINE void storeFolded(Tag tag, hn::Vec<Tag> vector, float* sums) {
+  if constexpr (hn::MaxLanes(Tag()) == 4) {
+    hn::StoreU(vector, tag, sums);
+  } else {
+    const hn::Half<Tag> half;
+    storeFolded(half, hn::Add(hn::LowerHalf(half, vector), hn::UpperHalf(half, vector)), sums);
+  }
+}
+
+/// The sums of their lanes, in under half the instructions that four separate ones take.
+template <typename Tag>
+HWY_INLINE void storeFourSums(Tag tag, const hn::Vec<Tag> (&vectors)[4], float* sums) {
+  const auto zip = [&](hn::Vec<Tag> a, hn::Vec<Tag> b)
+                       HWY_ATTR { return hn::Add(hn::InterleaveLower(tag, a, b), hn::InterleaveUpper(tag, a, b)); };
+  storeFolded(tag, zip(zip(vectors[0], vectors[2]), zip(vectors[1], vectors[3])), sums);
+}
+#endif
+
 /// sums[i][j] += the dot product of row i of `left` and row j of `right`. It reads up to three rows past each.
 // NOLINTNEXTLINE(misc-definitions-in-headers): each instruction set has its own.
 HWY_NOINLINE void addDotProducts(const float* left, int rows, const float* right, int columns, float* sums) {
+  constexpr int kRows = HWY_TARGET == HWY_AVX3 || HWY_ARCH_ARM_A64 ? 4 : 3;
   const hn::ScalableTag<float> tag;
-  for (int row = 0; row < rows; row += 3) {
+  for (int row = 0; row < rows; row += kRows) {
     for (int column = 0; column < columns; column += 4) {
-      hn::Vec<decltype(tag)> dots[3][4];
-      for (auto& each : dots) std::fill_n(each, 4, hn::Zero(tag));
+      hn::Vec<decltype(tag)> dots[kRows][4];
+      HWY_UNROLL(16)
+      for (int i = 0; i < 4 * kRows; ++i) dots[i / 4][i % 4] = hn::Zero(tag);
+      HWY_UNROLL(1)
       for (std::size_t x = 0; x < kBandTexels; x += hn::Lanes(tag)) {
         HWY_UNROLL(4)
         for (int j = 0; j < 4; ++j) {
           const auto factor = hn::Load(tag, right + (column + j) * kBandStride + x);
-          HWY_UNROLL(3)
-          for (int i = 0; i < 3; ++i)
+          HWY_UNROLL(4)
+          for (int i = 0; i < kRows; ++i)
             dots[i][j] = hn::MulAdd(hn::Load(tag, left + (row + i) * kBandStride + x), factor, dots[i][j]);
         }
       }
-      HWY_UNROLL(3)
-      for (int i = 0; i < 3; ++i) {
-        HWY_UNROLL(4)
-        for (int j = 0; j < 4; ++j) {
-          if (row + i < rows && column + j < columns)
-            sums[(row + i) * columns + column + j] += hn::GetLane(hn::SumOfLanes(tag, dots[i][j]));
+      HWY_UNROLL(4)
+      for (int i = 0; i < kRows; ++i) {
+        if (row + i >= rows) continue;
+        float four[4];
+        storeFourSums(tag, dots[i], four);
+        float* const to = sums + (row + i) * columns + column;
+        if (column + 4 <= columns) {
+          const hn::CappedTag<float, 4> narrow;
+          for (std::size_t j = 0; j < 4; j += hn::Lanes(narrow))
+            hn::StoreU(hn::Add(hn::LoadU(narrow, to + j), hn::LoadU(narrow, four + j)), narrow, to + j);
+        } else {
+          for (int j = 0; j < 3; ++j) {
+            if (column + j < columns) to[j] += four[j];
+          }
         }
       }
     }
@@ -61,17 +98,23 @@ class BlockNetwork {
       std::fill_n(values.first[layout_.hidden[0]], kBandTexels, 1.0F);
       forward(1, values.first[0], values.last[0]);
     }
-    forward(2, values.last[0], values.outputs[0]);
+    forward(2, values.last[0], scratch_.outputs[0]);
     compare(band);
 
-    backward(2, second_, inputs_, deltas.outputs[0], Finish::Store, nullptr, deltas.last[second_]);
+    const float* const outputDeltas = deltas.first[layout_.hidden[0]];
     if (second_ > 0) {
-      backward(2, 0, second_, deltas.outputs[0], Finish::TimesReluSlope, values.last[0], deltas.last[0]);
-      backward(1, 0, layout_.hidden[0], deltas.last[0], Finish::TimesReluSlope, values.first[0], deltas.first[0]);
-      backward(0, 0, inputs_, deltas.first[0], Finish::Add, deltas.last[second_], deltas.last[second_]);
+      backward(2, outputDeltas, values.last[0], deltas.last[0]);
+      backward(1, deltas.last[0], values.first[0], deltas.first[0]);
     }
+    const int readers = layout_.hidden[0] + layout_.outputs;
+    multiply(job_, {.rows = inputs_,
+                    .columns = kBandTexels,
+                    .depth = readers,
+                    .left = {job_.inputWeights, static_cast<std::size_t>(readers)},
+                    .right = {deltas.first[0], kBandStride},
+                    .result = {deltas.last[second_], kBandStride}});
     if (teachesLayers(band, block_, step_.phase.seed, step_.bandsPerGradient)) {
-      const std::array<const float*, 3> lefts{deltas.first[0], deltas.last[0], deltas.outputs[0]};
+      const std::array<const float*, 3> lefts{deltas.first[0], deltas.last[0], outputDeltas};
       const std::array<const float*, 3> rights{values.last[second_], values.first[0], values.last[0]};
       for (int i = 0; i < 3; ++i)
         addDotProducts(lefts[i], layers_[i].neurons, rights[i], layers_[i].columns,
@@ -172,18 +215,17 @@ class BlockNetwork {
     }
   }
 
-  /// The gradients by `count` of a layer's inputs.
-  void backward(int index, int firstInput, int count, const float* from, Finish finish, const float* operand,
-                float* to) const {
+  /// The gradients by the neurons that a layer reads, which have these values.
+  void backward(int index, const float* from, const float* values, float* to) const {
     const LayerSpan& layer = layers_[index];
-    multiply(job_, {.rows = count,
+    multiply(job_, {.rows = layout_.hidden[index - 1],
                     .columns = kBandTexels,
                     .depth = layer.neurons,
-                    .left = {job_.weights + layer.first + firstInput, 1},
+                    .left = {job_.weights + layer.first, 1},
                     .leftStep = static_cast<std::size_t>(layer.columns),
                     .right = {from, kBandStride},
-                    .finish = finish,
-                    .operand = {operand, kBandStride},
+                    .finish = Finish::TimesReluSlope,
+                    .operand = {values, kBandStride},
                     .result = {to, kBandStride}});
   }
 
@@ -193,8 +235,8 @@ class BlockNetwork {
     const int texels = (mip.height - block_.y * kBlockHeight - band * kBandRows) * kBlockWidth;
     for (int output = 0; output < layout_.outputs; ++output) {
       const std::uint16_t* HWY_RESTRICT targets = scratch_.targets[output] + band * kBandTexels;
-      const float* HWY_RESTRICT values = scratch_.values.outputs[output];
-      float* HWY_RESTRICT deltas = scratch_.deltas.outputs[output];
+      const float* HWY_RESTRICT values = scratch_.outputs[output];
+      float* HWY_RESTRICT deltas = scratch_.deltas.first[layout_.hidden[0] + output];
       const OutputScale scale = step_.outputs[output];
       const float weight = step_.mips[block_.mip].lossWeights[output];
       float squares[kBandTexels];
