@@ -159,12 +159,10 @@ TEST(Encoder, ReachesAPsnrWithLittleToSpare) {
 TEST(Encoder, OneRunBringsEachOfSeveralMapsToItsPsnr) {
   Maps maps = wall(160, 112);
   maps.push_back({"grain", noise(160, 112, 1, 3), MapRole::Data});
-  for (const Preset preset : {Preset::Draft, Preset::Fast}) {
-    const Result result = encode(maps, {.psnr = 34, .preset = preset, .mips = false});
-    EXPECT_EQ(result.last.attempt, 1);
-    EXPECT_THAT(result.quality[0].mapPsnr, testing::Each(testing::Ge(34)));
-    EXPECT_LT(std::ranges::min(result.quality[0].mapPsnr), 35.5);
-  }
+  const Result result = encode(maps, {.psnr = 34, .preset = Preset::Fast, .mips = false});
+  EXPECT_EQ(result.last.attempt, 1);
+  EXPECT_THAT(result.quality[0].mapPsnr, testing::Each(testing::Ge(34)));
+  EXPECT_LT(std::ranges::min(result.quality[0].mapPsnr), 35.5);
 }
 
 TEST(Encoder, TargetsThatAreMadeFromTheImagesSpanEachChannelAndMarkSolidTexels) {

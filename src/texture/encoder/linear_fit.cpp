@@ -81,7 +81,8 @@ LinearFit::LinearFit(const Part& part, const Recipe& recipe, const Steering& ste
         if (level < kBase && sampleAt[place] >= 0) store(cells, level, samples_[mip][feature][sampleAt[place]]);
       });
       for (int level = 0; level < kBase; ++level)
-        leastSteps_[mip][level][feature] = recipe.leastSteps[level > 0 ? 1 : 0] * leastStep(peaks[level], level);
+        leastSteps_[mip][level][feature] =
+            (mip == 0 ? recipe.leastSteps[level > 0 ? 1 : 0] : 1) * leastStep(peaks[level], level);
       basePeaks_[feature] =
           std::max({basePeaks_[feature], *std::max_element(peaks[kBase].begin(), peaks[kBase].end()), 0.5F});
     }

@@ -64,13 +64,13 @@ Demand demandOf(const Device& device, std::span<const SourceMap> maps, const Com
     demand.bytes += bytes;
     if (image.type() != SampleType::Uint8) demand.deepChannels += image.channels();
     if (image.width() != demand.width || image.height() != demand.height) demand.enlargedBytes += bytes;
-    hasFloors |= map.psnr || (image.type() != SampleType::Uint8 && !options.bitsPerTexel);
+    hasFloors |= map.psnr || image.type() != SampleType::Uint8;
   }
-  // Fewer texels get more epochs, so mip 0 alone is on the safe side. Floors may give any group bits.
+  // Fewer texels get more epochs, so mip 0 alone is on the safe side.
   const encoder::Recipe recipe =
       encoder::recipeFor(options.preset.value_or(defaultPreset(device)), demand.topTexels(), demand.channels);
-  if (demand.onHost && !recipe.learnsWidths() && !hasFloors && options.decoder != DecoderSize::Filtered)
-    demand.mostBits = options.bitsPerTexel.value_or(encoder::defaultRate(demand.channels));
+  if (demand.onHost && !recipe.learnsWidths() && options.decoder != DecoderSize::Filtered)
+    demand.mostBits = options.bitsPerTexel.value_or(hasFloors ? INFINITY : encoder::defaultRate(demand.channels));
   return demand;
 }
 

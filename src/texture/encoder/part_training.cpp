@@ -102,8 +102,7 @@ double PartTraining::fitPalette(double bits) {
 }
 
 void PartTraining::begin() {
-  packing_ =
-      Packing(layout_, groups_, !shop_.onHost || shop_.schedule.recipe().learnsWidths() || shop_.schedule.corrects());
+  packing_ = Packing(layout_, groups_, !shop_.onHost || shop_.schedule.recipe().learnsWidths());
   std::vector<Latent> latents = firstLatents(part_, components_, quantizers_, groups_, packing_, shop_.pool);
   trainer_ = makeTrainer(shop_.backend, {layout_, &part_.targets, &packing_, shuffledBlocks(layout_, shop_.seed),
                                          std::move(latents), std::move(groups_)});

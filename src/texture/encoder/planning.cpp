@@ -88,7 +88,7 @@ class Planner {
   }
 
   /// Where floors decide the size, a run that starts too low is harder to correct than one that starts too high.
-  double gainToCome() const { return recipe_.gainToCome * (request_.budget ? 1 : recipe_.learnsWidths() ? 0.85 : 0.5); }
+  double gainToCome() const { return recipe_.gainToCome * (!request_.budget && recipe_.learnsWidths() ? 0.85 : 1); }
 
   /// Steers until the prices stand still, with shorter strides each time that the size swings back.
   void search() {

@@ -44,14 +44,13 @@ bool Schedule::correctsBefore(int epoch) const {
   // The gains follow an epoch later, and then the neurons are measured before they are rounded.
   const int last = std::min(roundingEpoch_ - 2, static_cast<int>(0.75 * recipe_.epochs));
   const int stride = std::max(static_cast<int>(0.055 * recipe_.epochs), 3);
-  return epoch <= last && (last - epoch) % stride == 0 && last - epoch < 3 * stride &&
-         (epoch == last || epoch >= std::max(paletteEpoch_, recipe_.epochs / 4) + 2);
+  return epoch <= last && (last - epoch) % stride == 0 && last - epoch < 3 * stride && epoch >= paletteEpoch_ + 2;
 }
 
 double Schedule::gainAfterProbe(int epoch) const {
   if (epoch < paletteEpoch_) return 1.5 * (paletteEpoch_ - epoch) / recipe_.epochs;
-  // On six crops, the last probe was followed by 0.1 to 1.3 dB in 24 epochs, and by 0.1 to 2.6 dB in 64.
-  return (recipe_.learnsWidths() ? 0.45 : 0.2) + 2.5 * (roundingEpoch_ - 2 - epoch) / recipe_.epochs;
+  // On six crops, the last probe was followed by 0.1 to 2.6 dB in a run of 64 epochs.
+  return 0.45 + 2.5 * (roundingEpoch_ - 2 - epoch) / recipe_.epochs;
 }
 
 Phase Schedule::probe(int epoch, std::uint64_t seed) const {

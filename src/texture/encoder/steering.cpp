@@ -86,7 +86,7 @@ void Steering::steerToFloor(std::size_t map, double rise) {
   double least = -8;
   double most = 0;
   for (const Output& output : outputs_.list) {
-    if (output.map != map && floors_[output.map])
+    if (holdsFloors_ && output.map != map && floors_[output.map])
       least = std::max(
           least, boosts_[0][output.map] + std::log(kLeastShare) + kPerDecibel * (*floors_[map] - *floors_[output.map]));
     if (output.map != map) continue;
@@ -124,7 +124,7 @@ void Steering::correct(const Outcome& outcome, double gainToCome, bool hardening
 void Steering::update(const Outcome& outcome, double gain, double lead, double gainToCome) {
   for (std::size_t map = 0; map < floors_.size(); ++map) {
     // Where widths lag, a floor is approached with care.
-    if (floors_[map] && !holdsFloors_)
+    if (floors_[map] && (lead == 0 || !holdsFloors_))
       steerToFloor(map, gain * std::clamp((lead > 0 ? 0.5 : 1) * (*floors_[map] - psnrOf(outcome, 0, map) - gainToCome),
                                           -8.0, 8.0));
     for (int mip = 1; mip < std::ssize(boosts_); ++mip) {

@@ -59,10 +59,15 @@ std::vector<std::vector<double>> trainParts(const Device& device, cpu::ThreadPoo
   for (Part& part : parts) part.layout = layoutFor(data.width, data.height, mips, part.layout.outputs);
   Steering steering(outputs, mips, request.integer);
   steering.raiseMips(request.mipRaises);
-  const Recipe recipe =
-      recipeFor(request.preset, texelCount(parts.front().layout), static_cast<int>(outputs.list.size()));
+  Recipe recipe = recipeFor(request.preset, texelCount(parts.front().layout), static_cast<int>(outputs.list.size()));
+  // The linear fit overrates what finer steps clip, and would chase a floor with twice the bits.
+  if (std::ranges::any_of(request.floors, [](const auto& floor) { return floor.has_value(); }))
+    recipe.leastSteps = {1, 1};
+  // A run that does not learn its widths answers a correction too weakly to be saved a second one.
+  const bool corrects = !request.budget && recipe.learnsWidths();
+  if (corrects) steering.holdFloors();
   Plan start = plan(parts, request, recipe, steering, pool);
-  const Schedule schedule(recipe, parts.front().layout, !request.budget);
+  const Schedule schedule(recipe, parts.front().layout, corrects);
   const Workshop shop{
       *detail::Access::backend(device), pool, schedule, steering, request.integer, trainsOnHost(device), request.seed};
   std::deque<PartTraining> trainings;
@@ -71,7 +76,6 @@ std::vector<std::vector<double>> trainParts(const Device& device, cpu::ThreadPoo
     start.fits.pop_front();
   }
 
-  if (schedule.corrects()) steering.holdFloors();
   Outcome outcome;
   for (int epoch = 0; epoch < recipe.epochs; ++epoch) {
     if (epoch == schedule.paletteEpoch()) {
