@@ -55,8 +55,7 @@ class Search {
     if (plainSize <= std::min(request.budget.value_or(leastSize + 512), cap_) || leastSize > cap_)
       return plain(request.integer);
 
-    const bool patched = encoder_.hasMasks() || std::ranges::any_of(material_.maps(), encoder::isLight);
-    double reserve = patched ? std::min(kMaskShare * cap_, cap_ - leastSize) : 0;
+    double reserve = isPatched() ? std::min(kMaskShare * cap_, cap_ - leastSize) : 0;
     if (!std::isfinite(cap_)) reserve = 0;
     std::optional<Texture> generous;  // Above every floor, and by too much.
     for (int attempt = 1;; ++attempt) {
@@ -81,7 +80,7 @@ class Search {
       }
       if (generous && (worst ? attempt >= kAttempts - 1 : generous->fileSize() < texture.fileSize()))
         return noted(*generous, request);
-      if (!worst && lacksMips) noteWeakestMip(texture);
+      if (!worst && lacksMips) texture = withMipsMended(std::move(texture));
       if (!worst) return noted(std::move(texture), request);
       if (attempt < kAttempts) {
         if (!options_.network && request.integer && *request.floors[worst->map] > kIntegerCeiling &&
@@ -109,6 +108,8 @@ class Search {
     std::size_t map;
     double psnr;
   };
+
+  bool isPatched() const { return encoder_.hasMasks() || std::ranges::any_of(material_.maps(), encoder::isLight); }
 
   Request firstRequest() const {
     // Training's last steps may lose a little.
@@ -181,9 +182,9 @@ class Search {
   /// Aims higher for each smaller mip that fell short, and returns whether any did.
   bool raiseMips(const Texture& texture, Request& request) const {
     std::vector<std::vector<double>> shortfalls = encoder_.mipShortfalls();
-    // A smaller map is judged at its own size, which training does not see.
-    if (shortfalls.size() > 1 && std::any_of(texture.maps().begin(), texture.maps().end(),
-                                             [](const TextureMap& map) { return map.width > 0; })) {
+    // Training sees neither a smaller map at its own size, nor the patches, which raise mip 0 and with it the floor.
+    const auto isSmaller = [](const TextureMap& map) { return map.width > 0; };
+    if (shortfalls.size() > 1 && (isPatched() || std::ranges::any_of(texture.maps(), isSmaller))) {
       const std::vector<MipQuality> quality =
           compareMips(judgeFor(device_), texture, maps_, static_cast<int>(shortfalls.size()));
       for (std::size_t mip = 1; mip < shortfalls.size(); ++mip) {
@@ -203,22 +204,24 @@ class Search {
     return any;
   }
 
-  /// Patches may have made up for what training missed, so this judges the file.
-  void noteWeakestMip(const Texture& texture) const {
+  /// The last resort for mips that no run brings to their floor: they are stored exactly, if that at most doubles the
+  /// file and keeps to the cap.
+  Texture withMipsMended(Texture texture) {
     const std::vector<MipQuality> quality = compareMips(judgeFor(device_), texture, maps_, texture.mips());
-    double most = 0.05;
-    std::string text;
-    for (std::size_t mip = 1; mip < quality.size(); ++mip) {
+    for (int mip = 1; mip < std::ssize(encoder_.mipShortfalls()); ++mip) {
       for (std::size_t map = 0; map < maps_.size(); ++map) {
         const double floor = encoder::mipFloor(quality[0].mapPsnr[map]);
-        if (floor - quality[mip].mapPsnr[map] <= most) continue;
-        most = floor - quality[mip].mapPsnr[map];
-        text = fmt::format(
+        if (quality[mip].mapPsnr[map] >= floor) continue;
+        Texture exact = encoder_.withPlainMipsFrom(mip);
+        if (static_cast<double>(exact.fileSize()) <= std::min(cap_, 2.0 * static_cast<double>(texture.fileSize())))
+          return exact;
+        note(fmt::format(
             "{} has only {:.1f} dB in mip {}, where {:.1f} are aimed at; more bits or a slower preset may help",
-            maps_[map].name, quality[mip].mapPsnr[map], mip, floor);
+            maps_[map].name, quality[mip].mapPsnr[map], mip, floor));
+        return texture;
       }
     }
-    if (!text.empty()) note(text);
+    return texture;
   }
 
   void note(const std::string& text) const {

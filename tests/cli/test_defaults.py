@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from harness import QUICK, compress, psnr, run, run_json, samples
+from harness import QUICK, compress, data_folder, psnr, run, run_json, samples
 from materials import clouds, color_mip, decoded, inside, mean_mip, normal_mip, normals, save, save_exr, stone
 from PIL import Image
 from PIL.PngImagePlugin import PngInfo
@@ -32,6 +32,29 @@ def test_a_red_part_stays_red_and_a_lamp_stays_lit_in_the_distance():
         assert maps["normal"] == pytest.approx(normal_mip(normal, mip), abs=2)
         assert maps["orm"] == pytest.approx(mean_mip(orm, mip), abs=2)
     for each in result["maps"]:
+        first, *others = (figure or np.inf for figure in each["mip_psnr"])
+        assert min(others) >= min(first - 3, 37), each
+
+
+def test_the_mips_of_a_speckled_mask_reach_their_floor_beside_rough_maps():
+    rough = np.random.default_rng(1).normal(128, 45, (32, 32, 6)).repeat(4, 0).repeat(4, 1)
+    save("m/basecolor.png", rough[..., :3])
+    save("m/orm.png", rough[..., 3:])
+    save("m/metallic.png", 255 * (np.random.default_rng(2).random((128, 128)) < 0.004))
+    for each in compress("m")["maps"]:
+        first, *others = (figure or np.inf for figure in each["mip_psnr"])
+        assert min(others) >= min(first - 3, 37), each
+
+
+def test_the_mips_of_thin_metal_lines_on_real_ground_reach_their_floor():
+    for name in ("basecolor", "normal", "roughness"):
+        save(f"m/{name}.png", samples(data_folder() / f"materials/ground037/{name}.png")[:128, :128])
+    metal, lamps = np.zeros((128, 128)), np.zeros((128, 128, 3))
+    metal[::16] = metal[40:70, 40:70] = 255
+    lamps[20, 20], lamps[60:62, 90:92], lamps[100, 10:50] = (255, 0, 0), (0, 255, 60), (40, 120, 255)
+    save("m/metallic.png", metal)
+    save("m/emissive.png", lamps)
+    for each in compress("m")["maps"]:
         first, *others = (figure or np.inf for figure in each["mip_psnr"])
         assert min(others) >= min(first - 3, 37), each
 

@@ -71,7 +71,7 @@ Texture Encoder::encode(Request request, double reserve) {
   if (request.budget) *request.budget -= fixed;
   request.cap -= fixed;
   if (parts_.empty()) parts_ = partsOf(material_, outputs_, coded_, pool_);
-  TiledData data = describe(request.integer, coded_);
+  TiledData& data = last_ = describe(request.integer, coded_);
   mipShortfalls_ = trainParts(device_, pool_, outputs_, parts_, request, report, data);
   data.patches = outliers_;
   for (int mip = coded_; mip < material_.mips(); ++mip)
@@ -85,6 +85,15 @@ Texture Encoder::encode(Request request, double reserve) {
   const double room = request.cap + fixed - static_cast<double>(texture.fileSize()) - maskBytes_ - 16;
   addLightPatches(judgeFor(device_), texture, material_, std::min(room, 512 + coverageBytes / 2), data.patches);
   return bytesOf(data.patches) > bytesOf(outliers_) ? makeTiledTexture(data) : texture;
+}
+
+Texture Encoder::withPlainMipsFrom(int first) {
+  TiledData data = std::move(last_);
+  for (TiledPart& part : data.parts) part.mips.resize(first);
+  data.patches.resize(first);
+  for (int mip = coded_ - 1; mip >= first; --mip)
+    data.plain.insert(data.plain.begin(), plainMip(material_, outputs_.list, mip));
+  return makeTiledTexture(data);
 }
 
 }  // namespace minidxnn::encoder

@@ -27,6 +27,10 @@ class Encoder {
   /// How far each smaller mip of each map fell below what it must reach, in the last: [mip][map].
   const std::vector<std::vector<double>>& mipShortfalls() const { return mipShortfalls_; }
 
+  /// The last run's texture, with this coded mip and all smaller ones stored exactly. It may be called once after a
+  /// run.
+  Texture withPlainMipsFrom(int first);
+
  private:
   TiledData describe(bool integer, int coded) const;
   double fixedSize(bool integer) const;
@@ -42,6 +46,7 @@ class Encoder {
   int attempts_ = 0;
   double maskBytes_ = 0;
   std::vector<std::vector<double>> mipShortfalls_;
+  TiledData last_;  ///< Of the last run.
 };
 
 }  // namespace minidxnn::encoder
