@@ -60,7 +60,12 @@ void findHolders(const fs::path& folder, std::map<fs::path, std::vector<NamedMap
   if (depth < kDeepest && std::ranges::all_of(own, mayYield)) {
     for (const fs::path& entry : entries) {
       std::error_code ignored;
-      if (fs::is_directory(entry, ignored) && !isAsideFolder(entry)) findHolders(entry, inner, depth + 1);
+      if (!fs::is_directory(entry, ignored) || isAsideFolder(entry)) continue;
+      try {
+        findHolders(entry, inner, depth + 1);
+      } catch (const FileError&) {
+        if (own.empty()) throw;  // Pictures are still taken beside a folder that is not ours to read.
+      }
     }
   }
   if (!own.empty()) {

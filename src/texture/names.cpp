@@ -213,8 +213,7 @@ std::optional<Match> matchEndingAt(const std::vector<Token>& tokens, std::size_t
   std::string text;
   for (std::size_t first = last + 1; first-- > 0 && last - first < 3;) {
     text.insert(0, tokens[first].text);
-    // "rusty_metal_rough" is the roughness of rusty metal.
-    // And "coat_color" is that of a coat.
+    // "rusty_metal_rough" is the roughness of rusty metal, and "coat_color" the colour of a coat.
     const bool everyday = tokens[first].text == "metal" || (first == 0 && tokens[first].text == "coat");
     const bool apart = first < last && everyday && !tokens[first + 1].glued;
     if (const auto word = fullWord(text); word && !apart) match = {*word, first, last};
