@@ -35,10 +35,10 @@ float leastStep(std::span<const float> peaks, int level) {
   return best;
 }
 
-int shareOf(float cell) { return static_cast<int>(within(cell, 500) * kShareScale); }
+int fixedShareOf(float cell) { return static_cast<int>(within(cell, 500) * kShareScale); }
 
 void store(std::span<const float> cells, int level, TileShares& shares) {
-  std::ranges::transform(cells, &shares.cells[TileShares::kFirst[level]], shareOf);
+  std::ranges::transform(cells, &shares.cells[TileShares::kFirst[level]], fixedShareOf);
 }
 
 }  // namespace
@@ -76,7 +76,7 @@ LinearFit::LinearFit(const Part& part, const Recipe& recipe, const Steering& ste
       pyramid.split(mip, feature, 0, [&](int level, unsigned place, std::span<float> cells) {
         place -= whole_.mip[mip].places(level).first;
         int peak = 0;
-        for (const float cell : cells) peak = std::max(peak, std::abs(shareOf(cell)));
+        for (const float cell : cells) peak = std::max(peak, std::abs(fixedShareOf(cell)));
         peaks[level][place] = static_cast<float>(peak) / kShareScale;
         if (level < kBase && sampleAt[place] >= 0) store(cells, level, samples_[mip][feature][sampleAt[place]]);
       });
