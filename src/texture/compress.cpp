@@ -204,8 +204,7 @@ class Search {
     return any;
   }
 
-  /// The last resort for mips that no run brings to their floor: they are stored exactly, if that at most doubles the
-  /// file and keeps to the cap.
+  /// The last resort for mips that no run brings to their floor: they are stored exactly, if the cap allows it.
   Texture withMipsMended(Texture texture) {
     const std::vector<MipQuality> quality = compareMips(judgeFor(device_), texture, maps_, texture.mips());
     for (int mip = 1; mip < std::ssize(encoder_.mipShortfalls()); ++mip) {
@@ -213,8 +212,7 @@ class Search {
         const double floor = encoder::mipFloor(quality[0].mapPsnr[map]);
         if (quality[mip].mapPsnr[map] >= floor) continue;
         Texture exact = encoder_.withPlainMipsFrom(mip);
-        if (static_cast<double>(exact.fileSize()) <= std::min(cap_, 2.0 * static_cast<double>(texture.fileSize())))
-          return exact;
+        if (static_cast<double>(exact.fileSize()) <= cap_) return exact;
         note(fmt::format(
             "{} has only {:.1f} dB in mip {}, where {:.1f} are aimed at; more bits or a slower preset may help",
             maps_[map].name, quality[mip].mapPsnr[map], mip, floor));
