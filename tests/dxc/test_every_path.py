@@ -1,6 +1,8 @@
 """The table of compilers against paths in docs/integration.md: each library on each path of DXIL and of SPIR-V."""
 
+import re
 import subprocess
+from pathlib import Path
 
 import pytest
 from compilers import CLI, ROOT, compiled
@@ -43,20 +45,37 @@ def test_a_network_trains(path):
     compile_on(path, ROOT / "tests/shader/hlsl/network.hlsl", *macros)
 
 
-@pytest.mark.parametrize("path", ["dxil-wave", "spirv-wave"])
-def test_rolled_loops_make_no_more_products_for_a_wider_layer(path):
-    def products(width):
-        row = f"3,2,{width},2,F16,F32,RowMajor,RowMajor,true,Relu,Identity,128,16,128"
-        macros = [f"-DSHAPE_ROW={row}", "-DMINIDXNN_WAVE_ROLLED_LOOPS=1"]
-        return compiled(ROOT / "tests/shader/hlsl/network.hlsl", *PATHS[path][0], *macros).count(PATHS[path][1])
+def network_of(path, inputs, width, *macros):
+    row = f"-DSHAPE_ROW=3,{inputs},{width},2,F16,F32,RowMajor,RowMajor,true,Relu,Identity,128,16,128"
+    return compiled(ROOT / "tests/shader/hlsl/network.hlsl", *PATHS[path][0], row, *macros)
 
-    assert 0 < products(256) == products(144)
+
+@pytest.mark.parametrize("path", ["dxil-wave", "spirv-wave"])
+def test_rolled_loops_make_no_more_products_for_more_inputs(path):
+    few, many = (network_of(path, n, 16, "-DMINIDXNN_WAVE_ROLLED_LOOPS=1").count(PATHS[path][1]) for n in (144, 256))
+    assert 0 < few == many
+
+
+@pytest.mark.parametrize("path", ["dxil-wave", "spirv-wave", "spirv-plain"])
+def test_the_code_of_a_wide_layer_does_not_grow(path):
+    assert 0 < network_of(path, 2, 192).count(PATHS[path][1]) == network_of(path, 2, 256).count(PATHS[path][1])
+
+
+def test_a_wide_layers_values_are_never_copied():
+    """NVIDIA's driver refuses a shader with tens of such arrays."""
+    listing = network_of("spirv-wave", 2, 256, "-DFUSED")
+    lengths = re.findall(r"OpVariable %_ptr_Function__arr_\w+_uint_(\d+) Function", listing)
+    assert [int(length) for length in lengths if int(length) > 64] == [512, 512]
 
 
 @pytest.mark.parametrize("texture", ["v2-small", "v2-small-float"])
 @pytest.mark.parametrize("path", PATHS)
 def test_a_texture_is_decoded(path, texture):
-    compile_on(path, texture_kernel(texture, "decode_texture.hlsl"), "-DSAMPLE_BITS=8", "-DSQUARE=1")
+    kernel = texture_kernel(texture, "decode_texture.hlsl")
+    if "plain" not in path:  # A float profile takes the matrix path only in fp16.
+        exported = Path("stored.hlsl")
+        exported.write_text(exported.read_text().replace("CHANNELS, float,", "CHANNELS, half,"))
+    compile_on(path, kernel, "-DSAMPLE_BITS=8", "-DSQUARE=1")
 
 
 # The encoders of blocks are the same on every path.
@@ -67,6 +86,8 @@ def test_blocks_are_encoded(path):
 
 @pytest.mark.parametrize("path", PATHS)
 def test_the_ceiling_is_of_bare_products(path):
-    listing = compiled(KERNELS / "multiply.hlsl", *PATHS[path][0])
-    assert (PATHS[path.split("-")[0] + "-wave"][1] in listing) == ("wave" in path)
-    assert "LoadFromMemory" not in listing and "OpCooperativeMatrixLoad" not in listing
+    listing = compiled(KERNELS / "multiply.hlsl", *(flag.replace("GROUP=2", "GROUP=4") for flag in PATHS[path][0]))
+    products = listing.count(PATHS[path.split("-")[0] + "-wave"][1])
+    assert (products >= 32) == ("wave" in path)
+    loads = re.findall(r"call .*LoadFromMemory|OpCooperativeMatrixLoad", listing)
+    assert len(loads) == (10 if "wave" in path else 0), "two operands and eight sums, once each"

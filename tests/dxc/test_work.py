@@ -45,6 +45,25 @@ def test_weight_gradients_are_matrix_products_when_the_values_are_fp32():
 
 
 @pytest.mark.parametrize("options", [SPIRV, [*SPIRV, *WAVE]], ids=["plain", "wave"])
+def test_weights_in_a_structured_buffer_load_sixteen_bytes_at_once(options):
+    source = """
+        #include <minidxnn/hlsl/mlp.hlsl>
+        using namespace dx::linalg;
+        StructuredBuffer<uint4> g_weights;
+        RWStructuredBuffer<half4> g_samples;
+        [numthreads(128, 1, 1)] void main(uint index : SV_DispatchThreadID) {
+          mininn::InferenceLayerDataRefImpl<2, 16, StructuredBuffer<uint4>, DATA_TYPE_FLOAT16, MATRIX_LAYOUT_ROW_MAJOR,
+              false, StructuredBuffer<uint4> > network;
+          network.setWeightData(g_weights, uint2(256, 0));
+          half4 output;
+          mininn::forward(output, g_samples[index], network);
+          g_samples[index] = output;
+        }"""
+    loaded = re.findall(r"OpAccessChain %_ptr_StorageBuffer_(\w+) %g_weights", compiled(source, *options))
+    assert set(loaded) == {"v4uint"}
+
+
+@pytest.mark.parametrize("options", [SPIRV, [*SPIRV, *WAVE]], ids=["plain", "wave"])
 def test_samples_in_one_thread_share_each_load_of_the_weights(options):
     listings = (compiled(NETWORK, *options, SHAPE, call) for call in ("-DFORWARD", "-DEACH"))
     one, three = (len(re.findall(r"OpAccessChain \S+ %g_weights", listing)) for listing in listings)

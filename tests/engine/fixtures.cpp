@@ -26,11 +26,11 @@ bool isChosenFor(const Target& target, const std::string& caseName) {
   // clang-format off
   static const Cases kOnGpus{
       {"thread", {"Small", "Width32", "Hash2dWrap", "OneWeight", "NoHiddenLayer", "Width64", "Uv", "Positional3d",
-                  "Hash2dClamp", "Radiance", "SkipOfInputs", "SinesByLayer"}},
+                  "Hash2dClamp", "Radiance", "SkipOfInputs", "SinesByLayer", "ThreeOf256"}},
       {"wave", {"Small", "Width32", "Hash2dWrap", "NoHiddenLayer", "Width64", "Uv", "Positional1d", "Dense2dClamp",
-                "Hash1dClamp", "Waves", "PaddedInputs", "SkipOfInputs", "Distance"}},
+                "Hash1dClamp", "Waves", "PaddedInputs", "SkipOfInputs", "Distance", "ThreeOf256"}},
       {"plain", {"Small", "Width32", "Hash2dWrap", "OneWeight", "Dense1dWrap", "Dense3dWrap", "Hash3dWrap",
-                 "GridsSideBySide", "Smooth4dWrap", "SkipOf32Inputs", "Squareplus"}}};
+                 "GridsSideBySide", "Smooth4dWrap", "SkipOf32Inputs", "Squareplus", "ThreeOf256"}}};
   static const Cases kInSoftware{
       {"emulated_thread", {"Small", "Hash2dWrap", "SkipOfInputs"}},
       {"emulated_wave", {"NoHiddenLayer", "Small"}},

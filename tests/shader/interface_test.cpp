@@ -45,6 +45,18 @@ TEST(ShaderInterface, AUsersActivationKeepsStateAndSeesTheWholeVector) {
   EXPECT_TRUE(agrees(output.data, expected, 1e-6));
 }
 
+TEST(ShaderInterface, AUsersActivationSeesTheWholeOfAWideLayer) {
+  const Model model = livelyModel({.inputs = 2, .hidden = {144}, .outputs = 1, .bias = false});
+  double weighted = 0;
+  double total = 0;
+  for (std::size_t row = 0; row < 144; ++row) {
+    const double share = std::exp(0.5 * model.weights(0)[2 * row] - model.weights(0)[2 * row + 1]);
+    weighted += share * model.weights(1)[row];
+    total += share;
+  }
+  EXPECT_NEAR(user::blend({0.5F, -1.0F}, pack(model).weights)[0], weighted / total, 1e-5);
+}
+
 TEST(ShaderInterface, ReluPassesTheGradientAtZeroAndGradientsAreAddedTo) {
   const std::vector<half> weights{1, 1, -1, 0, 0, 0, 0, 0};
   std::vector<half> samples{1, 2, 3, 9, 9, 9, 0, 0};

@@ -24,6 +24,7 @@ namespace formulas {
 
 // The values of one sample.
 #include "mlp/scalar.hlsli"
+#include "mlp/words.hlsli"
 #include "mlp/long_vector.hlsli"
 #include "mlp/vector_access.hlsli"
 #include "mlp/atomics.hlsli"
@@ -84,6 +85,8 @@ namespace formulas {
 // The same on every path.
 #include "mlp/layer_buffers.hlsli"
 #include "mlp/layer_data.hlsli"
+#include "mlp/layers.hlsli"
+#include "mlp/wide_layers.hlsli"
 #include "mlp/network.hlsli"
 #include "mlp/forward_each.hlsli"
 #include "mlp/encodings.hlsli"

@@ -1,5 +1,7 @@
 #include "backends/shader/ceilings.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <bit>
 #include <chrono>
@@ -28,8 +30,10 @@ double bestRate(Context& context, std::size_t most, const std::function<void(std
 double measureFlops(Context& context) {
   const compute::Features::Wave& wave = context.features().wave;
   const bool matrices = wave.lanes > 0;
-  compute::Pipeline& kernel = context.pipeline(
-      {"#include \"multiply.hlsl\"\n", matrices ? compute::MatrixPath::Wave : compute::MatrixPath::Plain, kThreads});
+  const std::string waves = matrices ? fmt::format("#define MINIDXNN_WAVES_PER_GROUP {}\n", kThreads / wave.lanes) : "";
+  compute::Pipeline& kernel =
+      context.pipeline({waves + "#include \"multiply.hlsl\"\n",
+                        matrices ? compute::MatrixPath::Wave : compute::MatrixPath::Plain, kThreads});
   const SharedBuffer results = context.createBuffer(sizeof(float) * kThreads);
   const double perThread = matrices ? std::pow(wave.tile, 3) / wave.lanes : 2;
   return 2 * perThread * kChains * kRounds * kThreads * bestRate(context, 1 << 15, [&](std::size_t groups) {

@@ -8,6 +8,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <span>
 #include <string>
@@ -116,6 +117,17 @@ class Device {
 
   /// Has the queued work begin, and does not wait for it.
   virtual void flush() {}
+  /// Whether `downloadLater` takes its place in the queue, so that later work may write to the buffer.
+  virtual bool queuesDownloads() const { return false; }
+  /// Flushes. The result, which is used as the device is, waits for the buffer's first `bytes`: at most a megabyte.
+  virtual std::function<std::vector<std::byte>()> downloadLater(Buffer& from, std::size_t bytes) {
+    flush();
+    return [this, &from, bytes] {
+      std::vector<std::byte> result(bytes);
+      download(from, 0, result);
+      return result;
+    };
+  }
   /// Waits for the queued work.
   virtual void finish() = 0;
 };

@@ -19,7 +19,8 @@ namespace {
 /// one of half the size in 32 KB.
 constexpr std::uint32_t kWaveGroupSize = 128;
 constexpr std::uint32_t kMostWavesPerGroup = 4;
-/// The tiles of a wider layer would not fit in registers, and DXC would take many minutes to unroll its products.
+/// The tiles of a wider input or output would not fit in registers, and DXC would take many minutes to unroll its
+/// products.
 constexpr int kWidestInTiles = 128;
 /// Plain arithmetic rounds an fp16 sum after every term, and a matrix unit after 16. Up to this many terms, its four
 /// sums side by side are about as exact.
@@ -143,7 +144,9 @@ compute::Shader passShader(const Context& context, const ModelPlan& plan, Pass p
   Macros macros;
   if (shader.path == compute::MatrixPath::Wave) {
     macros.define("MINIDXNN_WAVES_PER_GROUP", wavesPerGroup(features));
-    if (widestLayer(plan) > kWidestInTiles) macros.define("MINIDXNN_WAVE_ROLLED_LOOPS", 1);
+    if (std::max(plan.layout.encoding.width, plan.layout.config.outputs) > kWidestInTiles) {
+      macros.define("MINIDXNN_WAVE_ROLLED_LOOPS", 1);
+    }
     if (backward && plan.groupsOwnReplicas()) macros.define("MINIDXNN_WAVE_OWNS_GRADIENTS", 1);
     shader.threadsPerGroup = wavesPerGroup(features) * features.wave.lanes;
   }

@@ -107,6 +107,15 @@ inline vector<float, 3> classify(vector<half, 2> point2, Writable weights, Writa
   return output;
 }
 
+// 2 -> 144 -> 1, with a softmax over the hidden layer.
+inline vector<float, 1> blend(vector<half, 2> point2, ReadOnly weights) {
+  InferenceLayerDataRefNoBias<2, 144, kHalf, kRows, kFloat, Softmax, IdentityActivation, kFloat> layerData;
+  layerData.setWeightData(weights, uint2(144 * 16, 0));
+  vector<float, 1> output;
+  mininn::forward(output, point2, layerData);
+  return output;
+}
+
 // One layer of 3 -> 1 with a ReLU. `samples` holds the input, and gets its gradient in its place.
 inline void trainOneLayer(Writable samples, ReadOnly weights, Writable gradients, Writable logits) {
   using Accessor = mininn::impl::VectorBufferAccessor<half>;

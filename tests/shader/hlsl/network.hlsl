@@ -28,9 +28,21 @@ using Chosen = EXPANDED_KERNELS_OF(SHAPE_ROW);
 [numthreads(32, 1, 1)]
 #endif
 void main(uint index : SV_DispatchThreadID) {
-  NetworkBuffers buffers = {g_weights, g_biases, g_inputs, g_targets, g_outputs, g_logits, g_weightGradients,
-                            g_biasGradients, g_inputGradients, g_matrixSize, g_gradientMatrixSize, g_startOffset,
-                            g_logitsBytes};
+  // Member by member: DXC's releases make invalid SPIR-V of buffers in braces.
+  NetworkBuffers buffers;
+  buffers.weights = g_weights;
+  buffers.biases = g_biases;
+  buffers.inputs = g_inputs;
+  buffers.targets = g_targets;
+  buffers.outputs = g_outputs;
+  buffers.logits = g_logits;
+  buffers.weightGradients = g_weightGradients;
+  buffers.biasGradients = g_biasGradients;
+  buffers.inputGradients = g_inputGradients;
+  buffers.matrixSize = g_matrixSize;
+  buffers.gradientMatrixSize = g_gradientMatrixSize;
+  buffers.startOffset = g_startOffset;
+  buffers.logitsBytes = g_logitsBytes;
 #ifdef FUSED
   Chosen::forwardBackward(buffers, index);
 #elif defined(EACH)

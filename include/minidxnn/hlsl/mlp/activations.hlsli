@@ -42,7 +42,7 @@ LongVector<T, N> applyToElements(MININN_INOUT(Activation) activation, MININN_IN(
   }
   LongVector<T, REST> rest =
       wrap<T, REST>(Function::template of<Activation, T, REST>(activation, unwrap(slice<REST>(z, 4 * FOURS))));
-  MININN_EACH(i, REST) result.m_elements[4 * FOURS + i] = rest.m_elements[i];
+  setSlice(result, 4 * FOURS, rest);
   return result;
 #endif
 }
@@ -95,6 +95,13 @@ struct FormulaActivation {
 
   template <typename OutT, typename InT, int N>
   void backward(MININN_OUT(vector<OutT, N>) slope, MININN_IN(vector<InT, N>) z) MININN_CONST {
+#ifndef __cplusplus
+    // The same without a comparison, which takes a pair of halves apart. The least half is 2^-24.
+    if (KIND == formulas::kRelu && TypeTraits<InT>::SIZE == 2) {
+      slope = (vector<OutT, N>)saturate(saturate(z * (InT)4096.0f) * (InT)4096.0f);
+      return;
+    }
+#endif
     slope = (vector<OutT, N>)formulas::activationSlope<vector<InT, N>, KIND>(KIND, z, usualParameter<KIND, InT, N>());
   }
 };
@@ -167,6 +174,30 @@ struct SineByLayer {
 #undef MININN_WIDE_ACTIVATION
 
 namespace impl {
+
+// Whether a hidden layer's activation may be given a part of its vector. Where it could see the whole, a user's own might
+// mix the elements.
+template <typename Activation>
+struct TakesParts {
+  static const bool VALUE = !MININN_HAS_LONG_VECTORS || MININN_PATH == MININN_PATH_WAVE;
+};
+
+struct ElementByElement {
+  static const bool VALUE = true;
+};
+
+template <int KIND>
+struct TakesParts<FormulaActivation<KIND> > : ElementByElement {};
+template <int KIND>
+struct TakesParts<Rectifier<KIND> > : ElementByElement {};
+template <int KIND>
+struct TakesParts<ActivationWithParameter<KIND> > : ElementByElement {};
+template <int HIDDEN_LAYERS>
+struct TakesParts<activations::SineByLayer<HIDDEN_LAYERS> > : ElementByElement {};
+template <>
+struct TakesParts<activations::Sine> : ElementByElement {};
+template <>
+struct TakesParts<activations::ExactGelu> : ElementByElement {};
 
 // Tells a hidden activation which layer it is about to serve.
 template <typename Activation>

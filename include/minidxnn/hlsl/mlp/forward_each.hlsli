@@ -41,8 +41,14 @@ struct EachSample<true> {
     MININN_EACH(s, SAMPLES) samples.m_elements[s] = fromCaller<Value>(inputs.m_elements[s]);
 
     Several<Value, Data::HIDDEN, SAMPLES> x = hidden(data, 0, toSeveral(samples));
-    // Rolled, as each layer's code is already SAMPLES times as long.
-    MININN_LOOP for (uint layer = 1; layer < Data::NUM_BACKBONE_LAYERS; ++layer) x = hidden(data, layer, x);
+    // DXC leaves this loop rolled, as each layer's code is already SAMPLES times as long. A driver that unrolls it for
+    // wave matrices saves 6% on an H100.
+#if MININN_PATH == MININN_PATH_WAVE && defined(__spirv__)
+    MININN_UNROLL
+#else
+    MININN_LOOP
+#endif
+    for (uint layer = 1; layer < Data::NUM_BACKBONE_LAYERS; ++layer) x = hidden(data, layer, x);
     Several<typename Data::Sum, OUTPUTS, SAMPLES> z = logits<OUTPUTS, true>(data, Data::NUM_BACKBONE_LAYERS, x);
 
     MININN_EACH(each, SAMPLES) {
@@ -59,7 +65,8 @@ struct Sharing {
   MININN_REQUIRE(!Data::HAS_LOGITS, "mlp.hlsl: forwardEach needs an inference descriptor, as it stores no logits");
 #ifdef MININN_HAS_SEVERAL
   static const bool TOGETHER =
-      SAMPLES > 1 && Data::NUM_BACKBONE_LAYERS > 0 && Data::SKIP == 0 && CanShare<typename Data::Weight>::VALUE;
+      SAMPLES > 1 && Data::NUM_BACKBONE_LAYERS > 0 && Data::SKIP == 0 && Data::HIDDEN <= kWidestInRegisters &&
+      CanShare<typename Data::Weight>::VALUE;
 #else
   static const bool TOGETHER = false;
 #endif

@@ -40,11 +40,13 @@ struct MatrixData {
   using Ref = impl::MatrixRef<Buffer, T, impl::Storage<T, LAYOUT, STRIDE_ALIGNMENT, ROWS, COLUMNS, LAST>::STORED, ROWS,
                               COLUMNS, impl::Storage<T, LAYOUT, STRIDE_ALIGNMENT, ROWS, COLUMNS, LAST>::STRIDE>;
 
+  // With `skip`, and layer 0, the matrix after the first.
   template <int ROWS, int COLUMNS, bool LAST>
-  Ref<ROWS, COLUMNS, LAST> at(uint layer) MININN_CONST {
+  Ref<ROWS, COLUMNS, LAST> at(uint layer, bool skip = false) MININN_CONST {
     Ref<ROWS, COLUMNS, LAST> result;
     result.buffer = m_buffer;
     result.offset = m_startOffset;
+    if (skip) result.offset += MININN_ALIGN(m_matrixSize[0], ALIGNMENT);
     if (layer > 0) {
       result.offset += (1 + (uint)SKIP) * MININN_ALIGN(m_matrixSize[0], ALIGNMENT) +
                        (layer - 1) * MININN_ALIGN(m_matrixSize[1], ALIGNMENT);
@@ -52,22 +54,19 @@ struct MatrixData {
     return result;
   }
 
-  template <int ROWS, int COLUMNS>
-  Ref<ROWS, COLUMNS, false> skip() MININN_CONST {
-    Ref<ROWS, COLUMNS, false> result = at<ROWS, COLUMNS, false>(0);
-    result.offset += MININN_ALIGN(m_matrixSize[0], ALIGNMENT);
-    return result;
-  }
-
-  template <bool LAST, typename X, int ROWS, int COLUMNS>
-  void addOuterProduct(uint layer, MININN_IN(impl::Values<X, ROWS>) left,
-                       MININN_IN(impl::Values<X, COLUMNS>) right) MININN_CONST {
-    impl::Path::addOuterProduct(at<ROWS, COLUMNS, LAST>(layer), left, right);
-  }
-
-  template <typename X, int ROWS, int COLUMNS>
-  void addSkipOuterProduct(MININN_IN(impl::Values<X, ROWS>) left, MININN_IN(impl::Values<X, COLUMNS>) right) MININN_CONST {
-    impl::Path::addOuterProduct(skip<ROWS, COLUMNS>(), left, right);
+  // Adds the outer product to a matrix of ROWS x COLUMNS, from `row` and `column` on. With a layer's first columns, it
+  // also adds `left` to the layer's vector in `biases`.
+  template <int ROWS, int COLUMNS, bool LAST, typename Biases, typename X, int M, int N>
+  void addGradients(MININN_IN(Biases) biases, uint layer, bool skip, uint row, uint column,
+                    MININN_IN(impl::Values<X, M>) left, MININN_IN(impl::Values<X, N>) right) MININN_CONST {
+    const bool first = !skip && column == 0;
+#if MININN_PATH == MININN_PATH_WAVE
+    impl::WaveGradients<X>::add(impl::partOf<M, N>(at<ROWS, COLUMNS, LAST>(layer, skip), row, column),
+                                biases.at(layer).from(row), first, left, right);
+#else
+    impl::Path::addOuterProduct(impl::partOf<M, N>(at<ROWS, COLUMNS, LAST>(layer, skip), row, column), left, right);
+    if (first) biases.add(layer, row, left);
+#endif
   }
 };
 
@@ -77,11 +76,11 @@ struct MatrixData<NO_CACHE, Buffer, T, LAYOUT, ALIGNMENT, STRIDE_ALIGNMENT, SKIP
   template <typename Any>
   void set(MININN_IN(Any), uint2, uint) {}
 
-  template <bool LAST, typename Left, typename Right>
-  void addOuterProduct(uint, MININN_IN(Left), MININN_IN(Right)) MININN_CONST {}
-
-  template <typename Left, typename Right>
-  void addSkipOuterProduct(MININN_IN(Left), MININN_IN(Right)) MININN_CONST {}
+  template <int ROWS, int COLUMNS, bool LAST, typename Biases, typename Left, typename Right>
+  void addGradients(MININN_IN(Biases) biases, uint layer, bool skip, uint row, uint column, MININN_IN(Left) left,
+                    MININN_IN(Right)) MININN_CONST {
+    if (!skip && column == 0) biases.add(layer, row, left);
+  }
 };
 
 // The biases of all layers, their gradients, or one sample's logits.
@@ -122,8 +121,19 @@ struct VectorData {
   }
 
   template <typename X, int N>
-  void add(uint layer, MININN_IN(impl::Values<X, N>) values) MININN_CONST {
-    impl::Path::addVector<T, ALIGNMENT>(m_buffer, offsetOf(layer), values);
+  impl::Values<X, N> loadPart(uint layer, uint first) MININN_CONST {
+    return at(layer).from(first).template values<X, N>();
+  }
+
+  template <typename X, int N>
+  void storePart(uint layer, uint first, MININN_IN(impl::Values<X, N>) values) MININN_CONST {
+    storeVector(m_buffer, at(layer).from(first).offset, impl::convert<T>(impl::fromValues(values)));
+  }
+
+  // From element `first` on, which on the thread path is a multiple of 64.
+  template <typename X, int N>
+  void add(uint layer, uint first, MININN_IN(impl::Values<X, N>) values) MININN_CONST {
+    impl::Path::addVector<T, MININN_PICK(ALIGNMENT < 128, ALIGNMENT, 128)>(m_buffer, at(layer).from(first).offset, values);
   }
 };
 
@@ -141,5 +151,8 @@ struct VectorData<NO_CACHE, Buffer, T, HIDDEN_LAYER_DIM, ALIGNMENT> {
   void storeElements(uint, MININN_IN(Any)) MININN_CONST {}
 
   template <typename Any>
-  void add(uint, MININN_IN(Any)) MININN_CONST {}
+  void storePart(uint, uint, MININN_IN(Any)) MININN_CONST {}
+
+  template <typename Any>
+  void add(uint, uint, MININN_IN(Any)) MININN_CONST {}
 };

@@ -13,11 +13,17 @@ namespace impl {
 // NOLINTNEXTLINE(bugprone-macro-parentheses): `i` is a name.
 #define MININN_EACH(i, count) MININN_UNROLL for (int i = 0; i < (count); ++i)
 
-// The same for a layer's values: with no loop for up to four, and sixteen to a turn if that leaves none over. For each
-// loop that it unrolls DXC analyses the whole shader again, in which every turn unrolled so far is several blocks.
+// The same with fewer loops. For each loop that it unrolls DXC analyses the whole shader again, in which every turn
+// unrolled so far is several blocks. It also compiles each copy of a body, so a body should be one short statement.
+//
+//   MININN_UP_TO_FOUR   No loop.
+//   MININN_EACH_FEW     For tiles and the like: no loop for 1, 2, 4 or 8.
+//   MININN_EACH_VALUE   For a layer's values: no loop for up to four, and sixteen to a turn if that leaves none over.
 // NOLINTBEGIN(bugprone-macro-parentheses): `i` is a name.
 #ifdef __cplusplus
 #define MININN_EACH_VALUE(i, count, ...) MININN_EACH(i, count) __VA_ARGS__
+#define MININN_EACH_FEW MININN_EACH_VALUE
+#define MININN_UP_TO_FOUR MININN_EACH_VALUE
 #else
 #define MININN_ONE_TURN(i, index, ...) { const int i = index; __VA_ARGS__; }
 #define MININN_FOUR_TURNS(i, first, ...)                                                   \
@@ -25,14 +31,30 @@ namespace impl {
   MININN_ONE_TURN(i, first + 2, __VA_ARGS__) MININN_ONE_TURN(i, first + 3, __VA_ARGS__)
 // `i` is no constant, because DXC refuses a constant index out of bounds even in a branch that is never taken.
 #define MININN_TURN_IF(i, index, count, ...) if (index < (int)(count)) { int i = index; __VA_ARGS__; }
+#define MININN_UP_TO_FOUR(i, count, ...)                                              \
+  {                                                                                   \
+    MININN_TURN_IF(i, 0, count, __VA_ARGS__) MININN_TURN_IF(i, 1, count, __VA_ARGS__) \
+    MININN_TURN_IF(i, 2, count, __VA_ARGS__) MININN_TURN_IF(i, 3, count, __VA_ARGS__) \
+  }
 #define MININN_EACH_VALUE(i, count, ...)                                                                       \
   if ((count) <= 4) {                                                                                          \
-    MININN_TURN_IF(i, 0, count, __VA_ARGS__) MININN_TURN_IF(i, 1, count, __VA_ARGS__)                          \
-    MININN_TURN_IF(i, 2, count, __VA_ARGS__) MININN_TURN_IF(i, 3, count, __VA_ARGS__)                          \
-  } else if ((count) % 16 == 0) {                                                                                     \
+    MININN_UP_TO_FOUR(i, count, __VA_ARGS__)                                                                   \
+  } else if ((count) % 16 == 0) {                                                                              \
     MININN_EACH(turn_, (count) / 16) {                                                                         \
       MININN_FOUR_TURNS(i, 16 * turn_, __VA_ARGS__) MININN_FOUR_TURNS(i, 16 * turn_ + 4, __VA_ARGS__)          \
       MININN_FOUR_TURNS(i, 16 * turn_ + 8, __VA_ARGS__) MININN_FOUR_TURNS(i, 16 * turn_ + 12, __VA_ARGS__)     \
+    }                                                                                                          \
+  } else                                                                                                       \
+    MININN_EACH(i, count) __VA_ARGS__
+#define MININN_TURN(i, index, ...) { int i = index; __VA_ARGS__; }
+#define MININN_EACH_FEW(i, count, ...)                                                                         \
+  if ((count) == 1 || (count) == 2 || (count) == 4 || (count) == 8) {                                          \
+    MININN_TURN(i, 0, __VA_ARGS__)                                                                             \
+    if ((count) > 1) MININN_TURN(i, 1, __VA_ARGS__)                                                            \
+    if ((count) > 2) { MININN_TURN(i, 2, __VA_ARGS__) MININN_TURN(i, 3, __VA_ARGS__) }                         \
+    if ((count) > 4) {                                                                                         \
+      MININN_TURN(i, 4, __VA_ARGS__) MININN_TURN(i, 5, __VA_ARGS__)                                            \
+      MININN_TURN(i, 6, __VA_ARGS__) MININN_TURN(i, 7, __VA_ARGS__)                                            \
     }                                                                                                          \
   } else                                                                                                       \
     MININN_EACH(i, count) __VA_ARGS__

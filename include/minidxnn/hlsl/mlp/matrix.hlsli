@@ -5,6 +5,8 @@
 //   multiply<Sum>(matrix, x, bias)             Returns matrix x + bias, where `bias` is a BiasRef or NoBias.
 //   addOuterProduct(matrix, left, right)       matrix += left right^T, atomically unless the group owns the matrix.
 //   addVector<T, ALIGNMENT>(buffer, offset, v) Likewise for a vector of T, at a multiple of ALIGNMENT bytes.
+//
+// In place of addOuterProduct the wave path has WaveGradients, which adds to a layer's biases too.
 
 template <dx::linalg::MatrixLayoutEnum LAYOUT>
 struct TransposeResolver {
@@ -61,6 +63,16 @@ MatrixRef<Buffer, T, TransposeResolver<LAYOUT>::VALUE, COLUMNS, ROWS, STRIDE> tr
   return result;
 }
 
+// M x N elements, from `row` and `column` on. Those are multiples of 32, and in an optimal layout 0.
+template <int M, int N, MININN_MATRIX_PARAMETERS>
+MatrixRef<Buffer, T, LAYOUT, M, N, STRIDE> partOf(MININN_MATRIX source, uint row, uint column) {
+  const bool byRows = LAYOUT == dx::linalg::MatrixLayout::RowMajor;
+  MatrixRef<Buffer, T, LAYOUT, M, N, STRIDE> result;
+  result.buffer = source.buffer;
+  result.offset = source.offset + (byRows ? row : column) * STRIDE + (byRows ? column : row) * TypeTraits<T>::SIZE;
+  return result;
+}
+
 // A layer's biases, which are padded to a multiple of 16 bytes.
 template <typename Buffer, typename T>
 struct BiasRef {
@@ -68,6 +80,13 @@ struct BiasRef {
   static const bool IS_FLOAT = TypeTraits<T>::SIZE == 4;
   Buffer buffer;
   uint offset;
+
+  BiasRef from(uint first) MININN_CONST {
+    BiasRef rest;
+    rest.buffer = buffer;
+    rest.offset = offset + first * TypeTraits<T>::SIZE;
+    return rest;
+  }
 
   template <typename X, int N>
   LongVector<X, N> elements() MININN_CONST {
@@ -83,6 +102,8 @@ struct BiasRef {
 struct NoBias {
   static const bool PRESENT = false;
   static const bool IS_FLOAT = false;
+
+  NoBias from(uint) MININN_CONST { return MININN_EMPTY(NoBias); }
 
   template <typename X, int N>
   LongVector<X, N> elements() MININN_CONST {

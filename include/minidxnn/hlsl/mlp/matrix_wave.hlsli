@@ -14,8 +14,24 @@ struct WaveProducts : PlainPath {};
 template <>
 struct WaveProducts<half> : HalfProducts {};
 
+// `add` adds an outer product to a matrix, and if asked its left factor to `biasSums`, which is a BiasRef or NoBias.
 template <typename Operand>
-struct WaveGradients : PlainPath {};
+struct WaveGradients {
+  template <typename X, int N>
+  static void addToBiases(NoBias, MININN_IN(Values<X, N>)) {}
+
+  template <typename T, typename X, int N>
+  static void addToBiases(BiasRef<RWByteAddressBuffer, T> sums, MININN_IN(Values<X, N>) values) {
+    PlainPath::addVector<T, 16>(sums.buffer, sums.offset, values);
+  }
+
+  template <MININN_MATRIX_PARAMETERS, typename Bias>
+  static void add(MININN_MATRIX sums, Bias biasSums, bool toBiases, MININN_IN(Values<Operand, ROWS>) left,
+                  MININN_IN(Values<Operand, COLUMNS>) right) {
+    PlainPath::addOuterProduct(sums, left, right);
+    if (toBiases) addToBiases(biasSums, left);
+  }
+};
 
 template <>
 struct WaveGradients<half> : HalfGradients {};
@@ -26,15 +42,10 @@ struct Path {
     return WaveProducts<T>::template multiply<Sum>(weights, x, bias);
   }
 
-  template <MININN_MATRIX_PARAMETERS, typename X>
-  static void addOuterProduct(MININN_MATRIX sums, MININN_IN(Values<X, ROWS>) left,
-                              MININN_IN(Values<X, COLUMNS>) right) {
-    WaveGradients<X>::addOuterProduct(sums, left, right);
-  }
-
+  // For a network that has gradients for its biases alone. Otherwise they come with the weights'.
   template <typename T, uint ALIGNMENT, typename X, int N>
   static void addVector(RWByteAddressBuffer buffer, uint offset, MININN_IN(Values<X, N>) values) {
-    WaveGradients<X>::template addVector<T, ALIGNMENT>(buffer, offset, values);
+    PlainPath::addVector<T, ALIGNMENT>(buffer, offset, values);
   }
 };
 

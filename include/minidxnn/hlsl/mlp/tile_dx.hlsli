@@ -11,8 +11,7 @@ static const TileUse kSums = dx::linalg::MatrixUse::Accumulator;
 #define MININN_TILES_CHANGE_USE (!MINIDXNN_WAVE_FLOAT_SUMS_ONLY)
 #define MININN_TILES_MAY_LIE_ALIKE 0
 
-// The loops that fetch a block, and that visit a lane's elements, are left for the driver to unroll: DXC takes minutes.
-#define MININN_FETCH_LOOP MININN_LOOP
+// The loop that visits a lane's elements is left for the driver to unroll: DXC takes minutes.
 static const int kUnrolledPairs = 0;
 
 template <typename T, TileUse USE>
@@ -26,6 +25,14 @@ struct Tile {
   uint length() MININN_CONST { return m_matrix.Length(); }
   T get(uint index) MININN_CONST { return m_matrix.Get(index); }
   void set(uint index, T value) { m_matrix.Set(index, value); }
+
+  // Element by element.
+  void multiply(MININN_IN(Tile) other) {
+    MININN_LOOP for (uint i = 0; i < length(); ++i) set(i, get(i) * other.get(i));
+  }
+  void add(MININN_IN(Tile) other) {
+    MININN_LOOP for (uint i = 0; i < length(); ++i) set(i, get(i) + other.get(i));
+  }
 
   template <typename To, TileUse TO_USE>
   Tile<To, TO_USE> cast() MININN_CONST {
@@ -41,8 +48,9 @@ void addProduct(MININN_INOUT(Tile<T, kSums>) sums, MININN_IN(Tile<half, kLeft>) 
   sums.m_matrix.MultiplyAccumulate(left.m_matrix, right.m_matrix);
 }
 
-// `array` is groupshared. It holds scalars, as DXC's 1.10.2605 previews load no matrix from vectors. `size`, `start` and
-// `stride` count elements.
+// `array` is groupshared. It holds scalars, as DXC's 1.10.2605 previews load no matrix from vectors. `size` and `stride`
+// count elements.
+static const uint kSharedUnit = 1;  // The elements in an item of the array, which places in it count.
 // NOLINTBEGIN(bugprone-macro-parentheses): `tile` and `array` are names.
 #define MININN_SHARED_ARRAY(T, array, size) MININN_GROUPSHARED T array[size]
 #define MININN_GET_FOUR(T, array, start) vector<T, 4>(array[start], array[start + 1], array[start + 2], array[start + 3])
@@ -64,6 +72,11 @@ struct SharedPlacement {
   static const uint SIZE = LINES * WIDTH;
   static uint at(uint line_, uint position) { return (position / kTile * LINES + line_) * kTile + position % kTile; }
 };
+
+// A line, a block wide, that is every row of a tile. LinAlg takes no stride of 0.
+static const int kBiasLines = kTile;
+template <typename T>
+using RepeatedLine = SharedPlacement<T, kTile, kBlock>;
 
 inline uint waveIndex() { return GetGroupWaveIndex(); }
 

@@ -87,10 +87,10 @@ static const TileUse kSums = 2;
 #define MININN_TILES_MAY_LIE_ALIKE \
   (!MININN_TILES_CHANGE_USE && !MINIDXNN_WAVE_FLOAT_SUMS_ONLY && MINIDXNN_WAVE_MATRIX_N == MINIDXNN_WAVE_MATRIX_K)
 
-// An index that is not a constant sends the tiles to memory. A lane has its even share of a tile's elements, or more on
-// a device that keeps copies.
-#define MININN_FETCH_LOOP MININN_UNROLL
-static const int kUnrolledPairs = kTile * kTile / kLanes / 2;
+// A lane has its even share of a tile's elements, or more on a device that keeps copies. Only DXC will unroll a loop over
+// them: left to NVIDIA's driver, the index stays variable, and inference takes twelve times as long.
+static const int kEvenShare = kTile * kTile / kLanes;
+static const int kUnrolledPairs = kEvenShare / 2;
 
 // A loop over a tile's pieces, or none where there is one: DXC is as slow over a loop of one turn as over any.
 #if MINIDXNN_WAVE_MATRIX_M == MINIDXNN_WAVE_TILE_SIZE && MINIDXNN_WAVE_MATRIX_N == MINIDXNN_WAVE_TILE_SIZE && \
@@ -152,6 +152,14 @@ struct Tile {
     })
   }
 
+  // Element by element.
+  void multiply(Tile other) {
+    MININN_EACH_PIECE(piece, PIECES, m_pieces[piece] = spirv::multiply(m_pieces[piece], other.m_pieces[piece]);)
+  }
+  void add(Tile other) {
+    MININN_EACH_PIECE(piece, PIECES, m_pieces[piece] = spirv::add(m_pieces[piece], other.m_pieces[piece]);)
+  }
+
   // Only square pieces change their use.
   template <typename To, TileUse TO_USE>
   Tile<To, TO_USE> cast() {
@@ -171,9 +179,9 @@ struct Tile {
     MININN_EACH_PIECE(piece, PIECES, {
       Matrix from = m_pieces[piece];
       spirv::CooperativeMatrix<T, TO_USE> to = spirv::filled<spirv::CooperativeMatrix<T, TO_USE> >((T)0.0f);
-      MININN_EACH(i, 2 * kUnrolledPairs / PIECES) {
+      MININN_EACH_FEW(i, kEvenShare / PIECES, {
         spirv::storeElement<T>(spirv::elementOf<T>(to, (uint)i), spirv::loadElement<T>(spirv::elementOf<T>(from, (uint)i)));
-      }
+      });
       result.m_pieces[piece] = to;
     })
     return result;
@@ -190,13 +198,14 @@ void addProduct(inout Tile<T, kSums> sums, Tile<half, kLeft> left, Tile<half, kR
   }))
 }
 
+static const uint kSharedUnit = 4;
 #define MININN_SHARED_ARRAY(T, array, size) groupshared vector<T, 4> array[(size) / 4]
-#define MININN_GET_FOUR(T, array, start) array[start / 4]
-#define MININN_SET_FOUR(array, start, four) array[start / 4] = four
+#define MININN_GET_FOUR(T, array, start) array[start]
+#define MININN_SET_FOUR(array, start, four) array[start] = four
 
 // Row-major is 0 and column-major 1, here as in dx::linalg. USE is the tile's.
 #define MININN_PIECE_IN(array, first, stride, layout) \
-  array[((first) + spirv::Piece<USE>::start(piece, stride, (uint)(layout))) / 4]
+  array[(first) + spirv::Piece<USE>::start(piece, stride, (uint)(layout)) / 4]
 #define MININN_LOAD_TILE(T, tile, array, first, stride, layout)                                                \
   MININN_EACH_PIECE(piece, spirv::Piece<USE>::COUNT, {                                                         \
     tile.m_pieces[piece] = spirv::loadMatrix<spirv::CooperativeMatrix<T, USE> >(                               \
@@ -214,7 +223,15 @@ template <typename T, int LINES, int WIDTH>
 struct SharedPlacement {
   static const uint STRIDE = WIDTH + 16 / TypeTraits<T>::SIZE;
   static const uint SIZE = LINES * STRIDE;
-  static uint at(uint line_, uint position) { return line_ * STRIDE + position; }
+  static uint at(uint line_, uint position) { return line_ * (STRIDE / 4) + position / 4; }
+};
+
+static const int kBiasLines = 1;
+template <typename T>
+struct RepeatedLine {
+  static const uint STRIDE = 0;
+  static const uint SIZE = kBlock;
+  static uint at(uint, uint position) { return position / 4; }
 };
 
 uint waveIndex() { return spirv::g_subgroupId; }

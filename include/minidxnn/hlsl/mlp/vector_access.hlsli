@@ -48,15 +48,15 @@ template <typename T, int N, typename To = T, typename Buffer>
 LongVector<To, N> loadPadded(Buffer buffer, uint offset) {
   const int PER_WORD = TypeTraits<T>::PER_WORD;
   const int LOADS = (N + 4 * PER_WORD - 1) / (4 * PER_WORD);
+  LongVector<To, N> result;
   uint words[4 * LOADS];
   MININN_EACH(load, LOADS) {
-    const vector<uint, 4> four = buffer.Load4(offset + 16 * load);
+    const vector<uint, 4> four = Words<Buffer>::loadFour(buffer, offset, load);
     words[4 * load] = four[0];
     words[4 * load + 1] = four[1];
     words[4 * load + 2] = four[2];
     words[4 * load + 3] = four[3];
   }
-  LongVector<To, N> result;
   MININN_EACH_VALUE(i, N, result.m_elements[i] = (To)TypeTraits<T>::fromWord(words[i / PER_WORD], i % PER_WORD));
   return result;
 }

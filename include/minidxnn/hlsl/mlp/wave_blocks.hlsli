@@ -2,29 +2,8 @@
 
 namespace impl {
 
-// The group copies LINES x WIDTH elements to Grid, from element (firstLine, firstPosition) of a matrix in a buffer that
-// has `lines` lines of `length` elements.
-template <typename Grid, typename To, int LINES, int WIDTH, typename From, typename Buffer>
-void fetchBlock(Buffer buffer, uint offset, uint stride, uint lines, uint length_, uint firstLine, uint firstPosition) {
-  const uint FOURS = LINES * WIDTH / 4;
-  MININN_FETCH_LOOP for (uint first = 0; first < FOURS; first += kGroupSize) {
-    const uint index = first + threadLine();
-    const uint line_ = index / (WIDTH / 4);
-    const uint position = index % (WIDTH / 4) * 4;
-    // The first two comparisons are of constants, and spare whole blocks the others.
-    const bool inLines = firstLine + LINES <= lines || firstLine + line_ < lines;
-    const bool wholeLines = firstPosition + WIDTH <= length_;
-    LongVector<From, 4> four = zero<From, 4>();
-    if (inLines && (wholeLines || firstPosition + position < length_)) {
-      four = loadVector<From, 4>(buffer, offset + (firstLine + line_) * stride +
-                                             (firstPosition + position) * TypeTraits<From>::SIZE);
-      MININN_EACH_VALUE(i, 4, {
-        if (length_ % 4 != 0 && firstPosition + position + i >= length_) four.m_elements[i] = (From)0.0f;
-      });
-    }
-    if (FOURS % kGroupSize == 0 || index < FOURS) Grid::setFour(line_, position, unwrap(convert<To>(four)));
-  }
-}
+// The bits of a word that hold the first `count` halves from it on.
+inline uint maskOfHalves(int count) { return count > 1 ? 0xFFFFFFFFu : (count > 0 ? 0xFFFFu : 0u); }
 
 // A matrix by blocks and tiles. In groupshared memory it keeps its buffer's lines.
 template <MININN_MATRIX_PARAMETERS>
@@ -35,10 +14,53 @@ struct Blocks {
   static const int LINES = MININN_PICK(BY_ROWS, ROWS, COLUMNS);
   static const int LENGTH = MININN_PICK(BY_ROWS, COLUMNS, ROWS);
 
+  // A thread copies eight halves of a block in each turn, and takes up to four turns at once.
+  static const uint BLOCK_LINES = Tiling<LINES>::TILES_PER_BLOCK * kTile;
+  static const uint WIDTH = Tiling<LENGTH>::TILES_PER_BLOCK * kTile;
+  static const uint LINES_PER_TURN = kGroupSize / (WIDTH / 8);
+  static const int TURNS = (BLOCK_LINES + LINES_PER_TURN - 1) / LINES_PER_TURN;
+  static const int AT_ONCE = MININN_PICK(TURNS < 4, TURNS, 4);
+  static const bool ALL_COPY = kGroupSize % (WIDTH / 8) == 0 && BLOCK_LINES % (AT_ONCE * LINES_PER_TURN) == 0;
+
+  static uint ownLine() { return threadLine() / (WIDTH / 8); }
+  static uint ownPosition() { return threadLine() % (WIDTH / 8) * 8; }
+
+  // Zeros outside the matrix.
+  static FourWords load(MININN_MATRIX weights, uint line_, uint position) {
+    const uint offset = weights.offset + line_ * STRIDE + 2 * position;
+    if (ALL_COPY && LINES % BLOCK_LINES == 0 && LENGTH % WIDTH == 0) return Words<Buffer>::loadFour(weights.buffer, offset);
+    int count = LENGTH - (int)position;
+    if (line_ >= (uint)LINES) count = 0;
+    return Words<Buffer>::loadFour(weights.buffer, count > 0 ? offset : weights.offset) &
+           FourWords(maskOfHalves(count), maskOfHalves(count - 2), maskOfHalves(count - 4), maskOfHalves(count - 6));
+  }
+
+  static void stage(uint line_, uint position, FourWords words) {
+    if (ALL_COPY || (ownLine() < LINES_PER_TURN && line_ < BLOCK_LINES)) {
+      Weights<half>::setFour(line_, position, fourHalves(words[0], words[1]));
+      Weights<half>::setFour(line_, position + 4, fourHalves(words[2], words[3]));
+    }
+  }
+
+  static void fetchTurns(MININN_MATRIX weights, uint firstLine, uint firstPosition, int first) {
+    const uint line_ = ownLine() + first * LINES_PER_TURN;
+    const uint position = ownPosition();
+    FourWords words[AT_ONCE];
+    MININN_UP_TO_FOUR(i, AT_ONCE, words[i] = load(weights, firstLine + line_ + i * LINES_PER_TURN, firstPosition + position));
+    // After the loads, so that they are in flight while the group gathers.
+    GroupMemoryBarrierWithGroupSync();
+    MININN_UP_TO_FOUR(j, AT_ONCE, stage(line_ + j * LINES_PER_TURN, position, words[j]));
+  }
+
+  // The group copies a block to Weights. A group barrier is needed after it, but none before.
   static void fetch(MININN_MATRIX weights, int rowBlock, int columnBlock) {
-    fetchBlock<Weights<half>, half, Tiling<LINES>::TILES_PER_BLOCK * kTile, Tiling<LENGTH>::TILES_PER_BLOCK * kTile, T>(
-        weights.buffer, weights.offset, STRIDE, LINES, LENGTH, (BY_ROWS ? rowBlock : columnBlock) * kBlock,
-        (BY_ROWS ? columnBlock : rowBlock) * kBlock);
+    const uint firstLine = (BY_ROWS ? rowBlock : columnBlock) * kBlock;
+    const uint firstPosition = (BY_ROWS ? columnBlock : rowBlock) * kBlock;
+    if (TURNS <= AT_ONCE) {
+      fetchTurns(weights, firstLine, firstPosition, 0);
+    } else {
+      MININN_LOOP for (int first = 0; first < TURNS; first += AT_ONCE) fetchTurns(weights, firstLine, firstPosition, first);
+    }
   }
 
   // A tile of the fetched block, as [column][row].

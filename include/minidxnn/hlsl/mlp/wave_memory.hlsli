@@ -15,23 +15,23 @@ static const LayoutEnum kByColumns = dx::linalg::MatrixLayout::ColMajor;
   template <>                                                                                        \
   struct name<T> {                                                                                   \
     static vector<T, 4> getFour(uint line_, uint position) {                                         \
-      const uint start = FIRST + Shape::at(line_, position);                                         \
+      const uint start = (FIRST) / kSharedUnit + Shape::at(line_, position);                                         \
       return MININN_GET_FOUR(T, array, start);                                                       \
     }                                                                                                \
     static void setFour(uint line_, uint position, vector<T, 4> four) {                              \
-      const uint start = FIRST + Shape::at(line_, position);                                         \
+      const uint start = (FIRST) / kSharedUnit + Shape::at(line_, position);                                         \
       MININN_SET_FOUR(array, start, four);                                                           \
     }                                                                                                \
     /* Row-major, a line is a row of the tile. */                                                    \
     template <TileUse USE, LayoutEnum LAYOUT>                                                        \
     static Tile<T, USE> load(uint line_, uint position) {                                            \
       Tile<T, USE> tile;                                                                             \
-      MININN_LOAD_TILE(T, tile, array, FIRST + Shape::at(line_, position), Shape::STRIDE, LAYOUT);   \
+      MININN_LOAD_TILE(T, tile, array, (FIRST) / kSharedUnit + Shape::at(line_, position), Shape::STRIDE, LAYOUT);   \
       return tile;                                                                                   \
     }                                                                                                \
     template <LayoutEnum LAYOUT, TileUse USE>                                                        \
     static void store(uint line_, uint position, MININN_IN(Tile<T, USE>) tile) {                     \
-      MININN_STORE_TILE(tile, array, FIRST + Shape::at(line_, position), Shape::STRIDE, LAYOUT);     \
+      MININN_STORE_TILE(tile, array, (FIRST) / kSharedUnit + Shape::at(line_, position), Shape::STRIDE, LAYOUT);     \
     }                                                                                                \
   }
 // NOLINTEND(bugprone-macro-parentheses)
@@ -41,11 +41,11 @@ template <typename T>
 struct Weights;
 using WeightsShape = SharedPlacement<half, kBlock, kBlock>;
 
-// A block's biases, in every line, so that they load as a tile.
+// A block's biases, which load as a tile with the same in every row.
 template <typename T>
 struct Biases;
-using HalfBiasesShape = SharedPlacement<half, kTile, kBlock>;
-using FloatBiasesShape = SharedPlacement<float, kTile, kBlock>;
+using HalfBiasesShape = RepeatedLine<half>;
+using FloatBiasesShape = RepeatedLine<float>;
 
 // A line for each thread, a tile wide: the way between lanes and tiles.
 template <typename T>

@@ -1,4 +1,4 @@
-// The wave path's products in fp16, in code whose size does not grow with the layer's. A wide layer's tiles would not
+// The wave path's products in fp16, in code whose size does not grow with the matrix's. The tiles of many inputs or outputs would not
 // fit in registers anyway, and no API promises an array of them that a loop can index. So each lane keeps its own
 // values, which become tiles a column at a time. matrix.hlsli describes the functions.
 
@@ -56,7 +56,6 @@ struct HalfProducts {
       MININN_LOOP for (int column = 0; column < Tiling<COLUMNS>::TILES; ++column) {
         const int c = column % (kBlock / kTile);
         if (c == 0) {
-          GroupMemoryBarrierWithGroupSync();
           Matrix::fetch(weights, rowBlock, column / (kBlock / kTile));
           GroupMemoryBarrierWithGroupSync();
         }

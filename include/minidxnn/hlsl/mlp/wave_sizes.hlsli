@@ -33,13 +33,14 @@ struct Tiling {
   static const int TILES = (N + kTile - 1) / kTile;
   static const int BLOCKS = (N + kBlock - 1) / kBlock;
   static const int TILES_PER_BLOCK = MININN_PICK(N < kBlock, TILES, kBlock / kTile);
+  static const bool WHOLE = BLOCKS * TILES_PER_BLOCK == TILES;
 
   // Whether a block has that tile: the last may be short.
   static bool has(int block, int tile) { return block * (kBlock / kTile) + tile < TILES; }
   // Its number among all the tiles. DXC refuses an index out of bounds even where `has` keeps it from being used.
   static int index(int block, int tile) {
     const int number = block * (kBlock / kTile) + tile;
-    return BLOCKS * TILES_PER_BLOCK == TILES || has(block, tile) ? number : 0;
+    return WHOLE || has(block, tile) ? number : 0;
   }
 };
 

@@ -17,45 +17,57 @@ WRITE_BUFFER(g_replicas, 3);
 WRITE_BUFFER(g_gradients, 4);
 WRITE_BUFFER(g_scales, 5);
 
-using Network = mininn::TrainingLayerDataRefImpl<NETWORK_SHAPE, GRADIENT_TYPE, BIASED, ByteAddressBuffer, F16,
-                                                 GRADIENT_TYPE, SUM_TYPE, F16, NETWORK_TAIL>;
+// Atomics need byte addresses.
+#if defined(__spirv__) && MINIDXNN_WAVE_OWNS_GRADIENTS
+using GradientBuffer = RWStructuredBuffer<uint4>;
+WRITE_FOURS(g_layerGradients, 3);
+#else
+using GradientBuffer = RWByteAddressBuffer;
+#define g_layerGradients g_replicas
+#endif
+
+static const mininn::CacheMethod kBiases = (mininn::CacheMethod)BIASED;
+using Network = mininn::LayerDataRefImpl<LAYER_COUNT, HIDDEN_WIDTH,
+                                         mininn::CACHE, ParameterBuffer, F16, dx::linalg::MatrixLayout::WEIGHT_LAYOUT,
+                                         mininn::CACHE, GradientBuffer, GRADIENT_TYPE,
+                                         kBiases, ParameterBuffer, F16,
+                                         kBiases, GradientBuffer, GRADIENT_TYPE,
+                                         SUM_TYPE, mininn::NO_CACHE, RWByteAddressBuffer, F16, NETWORK_TAIL>;
 using EncodedGradient = mininn::LongVector<float, Encoding::SIZE>;
 
-float lossWeight(int output) { return asfloat(g_lossWeights.Load(4 * output)); }
-
-// dLoss/d(logit) of one output.
-float deltaOf(int output, float logit, float target) {
-  const float slope = formulas::activationSlope<float, OUTPUT_ACTIVATION>(OUTPUT_ACTIVATION, logit, OUTPUT_PARAMETER);
-  if (g_pass.lossKind == kGradientsGiven) return target * slope;
-  return lossWeight(output) * slope *
-         formulas::lossSlope<float>(g_pass.lossKind, outputOf(logit), target, g_pass.lossConstant);
-}
-
-struct ScaledLoss {
-  float scale;
-
-  Floats gradient(Floats logits, Floats targets) {
-    Floats deltas;
-    UNROLL for (int i = 0; i < OUTPUT_COUNT; ++i) deltas.set(i, scale * deltaOf(i, logits.get(i), targets.get(i)));
-    return deltas;
-  }
-};
-
-// The loss and the peak gradient of a thread's samples.
+// Gives the scaled gradients of the loss, and tallies the loss and the peak gradient of a thread's samples.
 struct Tally {
   float loss;
   uint peak;  // The bits of positive floats are in their order.
+  // Of the present sample.
+  float scale;
+  bool real;
 
-  void add(Floats logits, Outputs::Sample targets, bool real) {
-    UNROLL for (int i = 0; i < OUTPUT_COUNT; ++i) {
-      const float target = (float)targets.get(i);
-      const float delta = deltaOf(i, logits.get(i), target);
-      if (isFinite(delta)) peak = max(peak, asuint(delta) & 0x7FFFFFFFu);
-      if (real && g_pass.lossKind != kGradientsGiven) {
-        loss += lossWeight(i) *
-                formulas::lossValue<float>(g_pass.lossKind, outputOf(logits.get(i)), target, g_pass.lossConstant);
-      }
+  // dLoss/d(logit) of one output.
+  float deltaOf(int kind, int index, float logit, float target) {
+    const float slope = formulas::activationSlope<float, OUTPUT_ACTIVATION>(OUTPUT_ACTIVATION, logit, OUTPUT_PARAMETER);
+    float delta = target * slope;
+    if (kind != kGradientsGiven) {
+      const float weight = asfloat(g_lossWeights.Load(4 * index));
+      const float output = outputOf(logit);
+      const float value = weight * formulas::lossValue<float>(kind, output, target, g_pass.lossConstant);
+      loss += real ? value : 0.0f;
+      delta = weight * slope * formulas::lossSlope<float>(kind, output, target, g_pass.lossConstant);
     }
+    peak = max(peak, isFinite(delta) ? asuint(delta) & 0x7FFFFFFFu : 0u);
+    return scale * delta;
+  }
+
+  Floats deltasOf(int kind, Floats logits, Floats targets) {
+    Floats deltas;
+    MININN_EACH_VALUE(i, OUTPUT_COUNT, deltas.set(i, deltaOf(kind, i, logits.get(i), targets.get(i))));
+    return deltas;
+  }
+
+  // The usual loss takes no branch for each output, which with 16 of them saves a tenth of a step on an H100.
+  Floats gradient(Floats logits, Floats targets) {
+    if (OUTPUT_COUNT > 4 && g_pass.lossKind == formulas::kL2) return deltasOf(formulas::kL2, logits, targets);
+    return deltasOf(g_pass.lossKind, logits, targets);
   }
 
   // Every lane of a wave calls it.
@@ -76,13 +88,13 @@ void finishSample(EncodedGradient gradient, Inputs::Sample input, uint index, fl
   Encoding encoder = makeEncoding();
 #ifdef SET_TABLE_GRADIENTS
   bool finite = true;
-  UNROLL for (int column = 0; column < Encoding::SIZE; ++column) finite = finite && isFinite(gradient.get(column));
+  MININN_EACH_VALUE(column, Encoding::SIZE, finite = finite && isFinite(gradient.get(column)));
   if (!finite) g_scales.InterlockedOr(g_pass.scaleOffset + kOverflowedAt, 1u);
   SET_TABLE_GRADIENTS
 #endif
   mininn::LongVector<float, INPUT_COUNT> byInput = encoder.backward(gradient, input);
   if (g_pass.inputGradientBytes == 0) return;
-  for (int i = 0; i < INPUT_COUNT; ++i) {
+  MININN_LOOP for (int i = 0; i < INPUT_COUNT; ++i) {
     const uint offset = g_pass.inputGradientOffset + (index * INPUT_COUNT + i) * g_pass.inputGradientBytes;
     if (g_pass.inputGradientBytes == 2) {
       storeHalf(g_inputGradients, offset, (half)(byInput.get(i) / scale));
@@ -93,7 +105,7 @@ void finishSample(EncodedGradient gradient, Inputs::Sample input, uint index, fl
 }
 
 // Returns the tally with this sample in it.
-Tally train(uint place, uint replica, Tally tally) {
+Tally train(uint place, uint replica, float scale, Tally tally) {
   const uint index = min(place, g_pass.samples - 1);
   const bool real = index == place;
   const bool adds = real && g_pass.trial == 0;
@@ -102,26 +114,32 @@ Tally train(uint place, uint replica, Tally tally) {
 
   Encoding encoding = makeEncoding();
   Network network = makeNetwork<Network>();
-  network.setWeightGradientCache(g_replicas, uint2(GRADIENT_MATRIX_SIZES), replica);
-  network.setBiasGradientCache(g_replicas, replica + REPLICA_BIAS_OFFSET);
-  ScaledLoss loss = {adds ? scaleFactor(g_scales, g_pass.scaleOffset) * SUM_HEADROOM : 0.0f};
+  network.setWeightGradientCache(g_layerGradients, uint2(GRADIENT_MATRIX_SIZES), replica);
+  network.setBiasGradientCache(g_layerGradients, replica + REPLICA_BIAS_OFFSET);
+  tally.scale = adds ? scale : 0.0f;
+  tally.real = real;
+#ifdef SET_TABLE_GRADIENTS
+  const bool toInput = true;
+#else
+  const bool toInput = g_pass.inputGradientBytes != 0;
+#endif
   Floats logits;
-  const EncodedGradient gradient = mininn::forwardBackward(logits, encoding.forward(input), targets, loss, network);
-
-  tally.add(logits, targets, real);
-  if (adds) finishSample(gradient, input, index, loss.scale);
+  const EncodedGradient gradient = mininn::impl::convert<float>(
+      mininn::impl::bothPasses(logits, encoding.forward(input), targets, tally, network, toInput));
+  if (adds && toInput) finishSample(gradient, input, index, scale);
   return tally;
 }
 
 KERNEL(GROUP_SIZE) {
   const uint replica = group % REPLICA_COUNT * REPLICA_BYTES;
-  Tally tally = {0.0f, 0u};
+  const float scale = scaleFactor(g_scales, g_pass.scaleOffset) * SUM_HEADROOM;
+  Tally tally = {0.0f, 0u, 0.0f, false};
 #if MINIDXNN_WAVE_OWNS_GRADIENTS
   for (uint first = group * GROUP_SIZE; first < g_pass.samples; first += g_pass.samplesPerTurn) {
-    tally = train(first + thread, replica, tally);
+    tally = train(first + thread, replica, scale, tally);
   }
 #else
-  tally = train(group * GROUP_SIZE + thread, replica, tally);
+  tally = train(group * GROUP_SIZE + thread, replica, scale, tally);
 #endif
   tally.report(replica + REPLICA_LOSS_OFFSET);
 }

@@ -3,12 +3,12 @@
 #include "arguments.hlsli"
 #include "kernel.hlsli"
 
-READ_BUFFER(g_from, 0);
-WRITE_BUFFER(g_to, 0);
+READ_FOURS(g_from, 0);
+WRITE_FOURS(g_to, 0);
 
 KERNEL(kThreads) {
   const uint first = 16 * (group * kCopiesPerThread * kThreads + thread);
   uint4 words[kCopiesPerThread];
-  UNROLL for (uint i = 0; i < kCopiesPerThread; ++i) words[i] = g_from.Load4(first + 16 * kThreads * i);
-  UNROLL for (uint j = 0; j < kCopiesPerThread; ++j) g_to.Store4(first + 16 * kThreads * j, words[j]);
+  UNROLL for (uint i = 0; i < kCopiesPerThread; ++i) words[i] = LOAD_FOUR(g_from, first + 16 * kThreads * i);
+  UNROLL for (uint j = 0; j < kCopiesPerThread; ++j) STORE_FOUR(g_to, first + 16 * kThreads * j, words[j]);
 }

@@ -5,7 +5,7 @@
 #include "numbers.hlsli"
 
 CONSTANTS(GatherArguments, g_gather);
-WRITE_BUFFER(g_replicas, 0);
+WRITE_FOURS(g_replicas, 0);
 WRITE_BUFFER(g_gradients, 1);
 WRITE_BUFFER(g_scales, 2);
 
@@ -30,14 +30,14 @@ void sumFourWords(uint start, uint team, uint word) {
   UNROLL for (int i = 0; i < 4; ++i) sums[i] = float2(0.0f, 0.0f);
   // Two loops, so that no store keeps the loads from being in flight together.
   for (uint replica = team; replica < g_gather.replicas; replica += kTeams) {
-    const uint4 four = g_replicas.Load4((replica * g_gather.replicaBytes + offset) & ~15u);
+    const uint4 four = LOAD_FOUR(g_replicas, replica * g_gather.replicaBytes + offset);
     const uint words[4] = {four.x, four.y, four.z, four.w};
     UNROLL for (int j = 0; j < 4; ++j) {
       sums[j] += float2(holdsHalves(start) ? f16tof32(words[j]) : asfloat(words[j]), f16tof32(words[j] >> 16));
     }
   }
   for (uint cleared = team; cleared < g_gather.replicas; cleared += kTeams) {
-    g_replicas.Store4((cleared * g_gather.replicaBytes + offset) & ~15u, uint4(0u, 0u, 0u, 0u));
+    STORE_FOUR(g_replicas, cleared * g_gather.replicaBytes + offset, uint4(0u, 0u, 0u, 0u));
   }
   UNROLL for (int k = 0; k < 4; ++k) g_sums[team][word + k] = sums[k];
 }

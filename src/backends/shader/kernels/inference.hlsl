@@ -3,13 +3,13 @@
 #include "model.hlsli"
 
 using Network =
-    mininn::InferenceLayerDataRefImpl<NETWORK_SHAPE, BIASED, ByteAddressBuffer, F16, SUM_TYPE, NETWORK_TAIL>;
+    mininn::InferenceLayerDataRefImpl<NETWORK_SHAPE, BIASED, ParameterBuffer, F16, SUM_TYPE, NETWORK_TAIL>;
 
 Inputs::Sample inputAt(uint index) { return Inputs::load(g_inputs, g_pass.inputOffset, min(index, g_pass.samples - 1)); }
 
 void finish(uint index, Floats logits) {
   Outputs::Sample output;
-  UNROLL for (int i = 0; i < OUTPUT_COUNT; ++i) output.set(i, (OUTPUT_TYPE)outputOf(logits.get(i)));
+  MININN_EACH_VALUE(i, OUTPUT_COUNT, output.set(i, (OUTPUT_TYPE)outputOf(logits.get(i))));
   if (index < g_pass.samples) Outputs::store(g_outputs, g_pass.outputOffset, index, output);
 }
 

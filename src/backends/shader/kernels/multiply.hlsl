@@ -8,6 +8,8 @@
 
 WRITE_BUFFER(g_results, 0);
 
+static const int kRoundsPerTurn = 4;
+
 KERNEL(kThreads) {
   // The compiler must not know these, nor that the sums are alike.
   const half factor = (half)(1.0f / (float)(1024 + group % 2));
@@ -15,17 +17,25 @@ KERNEL(kThreads) {
 #if MININN_PATH == MININN_PATH_WAVE
   using namespace mininn::impl;
   using Sum = Held<half>::Type;
-  Tile<half, kLeft> left;
-  Tile<half, kRight> right;
+  // The tiles come from groupshared memory and return to it. Once a lane touches their elements, NVIDIA's driver takes
+  // them apart and packs them again in every turn, which halves the rate.
+  MININN_EACH(q, kTile / 4) {
+    Panel<half>::setFour(thread, 4 * q, (vector<half, 4>)factor);
+    Panel<Sum>::setFour(thread, 4 * q, (vector<Sum, 4>)(Sum)((float)thread * (float)factor));
+  }
+  GroupMemoryBarrierWithGroupSync();
+  Tile<half, kLeft> left = Panel<half>::load<kLeft, kByRows>(0, 0);
+  Tile<half, kRight> right = Panel<half>::load<kRight, kByRows>(0, 0);
   Tile<Sum, kSums> sums[kChains];
-  left.fill(factor);
-  right.fill(factor);
-  MININN_EACH(i, kChains) sums[i].fill((Sum)((float)i * (float)factor));
-  MININN_LOOP for (int turn = 0; turn < kRounds; ++turn) {
-    MININN_EACH(j, kChains) addProduct<Sum>(sums[j], left, right);
+  MININN_EACH(i, kChains) sums[i] = Panel<Sum>::load<kSums, kByRows>(i * kTile % kThreads, 0);
+  MININN_LOOP for (int turn = 0; turn < kRounds / kRoundsPerTurn; ++turn) {
+    MININN_EACH(j, kRoundsPerTurn * kChains) addProduct<Sum>(sums[j % kChains], left, right);
   }
   MININN_EACH(k, kChains) {
-    MININN_LOOP for (uint each = 0; each < sums[k].length(); ++each) total += (float)sums[k].get(each);
+    GroupMemoryBarrierWithGroupSync();
+    Panel<Sum>::store<kByRows>(stripLine(0), 0, sums[k]);
+    GroupMemoryBarrierWithGroupSync();
+    total += (float)Panel<Sum>::getFour(thread, 0)[0];
   }
 #else
   half2 sums[kChains];

@@ -8,7 +8,7 @@ Api vulkanApi() {
   return {[] {
     return std::vector<Adapter>{
         {.whyUnusable = "it was left out of this build; build again with MINIDXNN_BUILD_VULKAN on, and with VULKAN_SDK "
-                        "naming Vulkan's headers, 1.4.307 or later"}};
+                        "naming Vulkan's headers, 1.3.216 or later"}};
   }};
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 #include "minidxnn/error.hpp"
 #include "support/rounding.hpp"
@@ -91,6 +92,9 @@ void Queue::await(Batch& batch) {
   require(device_.vkWaitForFences(device_.handle, 1, &batch.fence.get(), VK_TRUE, UINT64_MAX), "finish its work");
   require(device_.vkResetFences(device_.handle, 1, &batch.fence.get()), "finish its work");
   batch.running = false;
+  if (const auto arrival = std::exchange(batch.arrival, nullptr)) {
+    std::memcpy(arrival->data(), batch.staging.mapped + batch.arrivalAt, arrival->size());
+  }
 }
 
 void Queue::finish() {
@@ -132,6 +136,20 @@ void Queue::download(VkBuffer from, std::size_t offset, std::span<std::byte> to)
     finish();
     std::memcpy(to.data() + done, batch.staging.mapped + staged, bytes);
   }
+}
+
+std::function<std::vector<std::byte>()> Queue::downloadLater(VkBuffer from, std::size_t bytes) {
+  Batch& batch = batchWithRoom(bytes);
+  const auto arrival = std::make_shared<std::vector<std::byte>>(bytes);
+  batch.arrival = arrival;
+  batch.arrivalAt = batch.stagedBytes;
+  copy(from, 0, batch.staging.buffer.get(), batch.arrivalAt, bytes);
+  barrier(batch.commands, VK_PIPELINE_STAGE_2_HOST_BIT);
+  submit();
+  return [this, &batch, arrival] {
+    if (batch.arrival == arrival) await(batch);
+    return std::move(*arrival);
+  };
 }
 
 }  // namespace minidxnn::vulkan

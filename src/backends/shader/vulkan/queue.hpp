@@ -1,7 +1,10 @@
 #pragma once
 
 #include <array>
+#include <functional>
+#include <memory>
 #include <span>
+#include <vector>
 
 #include "backends/shader/vulkan/logical_device.hpp"
 
@@ -19,6 +22,7 @@ class Queue {
   void copy(VkBuffer from, std::size_t fromOffset, VkBuffer to, std::size_t toOffset, std::size_t bytes);
   void upload(std::span<const std::byte> from, VkBuffer to, std::size_t offset);
   void download(VkBuffer from, std::size_t offset, std::span<std::byte> to);
+  std::function<std::vector<std::byte>()> downloadLater(VkBuffer from, std::size_t bytes);
 
   void submit();
   void finish();
@@ -34,6 +38,8 @@ class Queue {
     int commandCount = 0;
     std::size_t stagedBytes = 0;
     bool running = false;
+    std::shared_ptr<std::vector<std::byte>> arrival;  ///< Gets the staging from `arrivalAt` on, once it has run.
+    std::size_t arrivalAt = 0;
   };
 
   /// The batch being filled, with room for one more command and for this much staging.

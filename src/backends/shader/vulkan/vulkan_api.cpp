@@ -172,6 +172,10 @@ class VulkanDevice final : public compute::Device {
   }
 
   void flush() override { queue_.submit(); }
+  bool queuesDownloads() const override { return true; }
+  std::function<std::vector<std::byte>()> downloadLater(compute::Buffer& from, std::size_t bytes) override {
+    return queue_.downloadLater(handleOf(from), bytes);
+  }
   void finish() override { queue_.finish(); }
 
  private:
