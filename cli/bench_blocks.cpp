@@ -19,7 +19,7 @@ Measurement measureBlocks(const Device& device, const Texture& texture, double d
                           .seconds = measureBlockSeconds(device, texture, layouts),
                           .floorSeconds = decodingFloor * texels / texture.width() / texture.height()};
 
-  // A GPU rounds otherwise than the CPU, which tips some close choices. Wrong work would tip nearly all.
+  // A GPU rounds otherwise than the CPU, which tips some close choices. Wrong work would tip far more.
   const std::vector<GpuImage> made = decodeForGpu(device, texture, layouts);
   const std::vector<GpuImage> expected = decodeForGpu(Device("cpu"), texture, layouts);
   double bytes = 0;
@@ -33,7 +33,7 @@ Measurement measureBlocks(const Device& device, const Texture& texture, double d
     }
   }
   measurement.relativeError = differing / bytes;
-  if (differing > bytes / 2)
+  if (differing > bytes / 5)
     measurement.fault = fmt::format("{:.0f}% of the bytes are not the CPU's", 100 * differing / bytes);
   return measurement;
 }

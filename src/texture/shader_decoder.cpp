@@ -125,7 +125,7 @@ class ShaderDecoder final : public BandDecoder {
     context_.onFirstWorkingPath(
         skipsWave ? compute::MatrixPath::Plain : context_.path(), [&](compute::MatrixPath path) {
           options = fastestPacking(path, texture, converter_);
-          square_ = integer && path == compute::MatrixPath::Plain ? 2 : 1;
+          square_ = integer && path != compute::MatrixPath::Wave ? 2 : 1;
           compute::Shader kernel =
               textureKernel(context_, texture, path, kGroupThreads, "decode_texture.hlsl", options);
           kernel.source.insert(0, fmt::format("#define SAMPLE_BITS {}\n#define SQUARE {}\n", sampleBits_, square_));

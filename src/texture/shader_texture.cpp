@@ -47,10 +47,6 @@ struct Layout {{
 
 // For those with the same maps as this one, which the getters below count on.
 using Decoder = mininn::textures::Decoder<Profile, Layout::CHANNELS, float, {1:#x}u>;
-
-// The profile has one matrix layout.
-template <dx::linalg::MatrixLayoutEnum>
-using DecoderFor = Decoder;
 )";
 
 constexpr char kTexel[] = "using Texel = mininn::LongVector<float, Layout::CHANNELS>;\n";

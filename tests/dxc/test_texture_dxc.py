@@ -51,13 +51,12 @@ def test_the_shader_in_the_manual_of_the_first_release_compiles():
         ByteAddressBuffer g_material : register(t0);
         RWTexture2D<float4> g_image : register(u1);
         [numthreads(8, 8, 1)] void main(uint2 pixel : SV_DispatchThreadID) {
-          material_texture::DECODER material;
+          material_texture::Decoder material;
           material.setData(g_material);
           material_texture::Texel texel = material.sampleBilinear((pixel + 0.5) / 1024);
           g_image[pixel] = float4(material_texture::getBasecolor(texel), material_texture::getRoughness(texel));
         }"""
-    decoder = "-DDECODER=DecoderFor<dx::linalg::MatrixLayout::MulOptimal>"
-    compiled(source, *TARGETS["linalg"], decoder, "-I", LIT)
+    compiled(source, *TARGETS["linalg"], "-I", LIT)
 
 
 PIXEL_TARGETS = {

@@ -31,7 +31,12 @@ namespace detail {
 // The tiled profiles.
 namespace detail {
 #include "texture/tiled_inputs.hlsli"
+#if MININN_PATH == MININN_PATH_COOPERATIVE_VECTOR
+#include "texture/cooperative_layers.hlsli"
+#else
 #include "texture/byte_products.hlsli"
+#include "texture/integer_layers.hlsli"
+#endif
 #include "texture/tiled_networks.hlsli"
 #include "texture/tiled.hlsli"
 }  // namespace detail

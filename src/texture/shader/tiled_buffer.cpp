@@ -131,11 +131,12 @@ class TiledPacker {
     return row;
   }
 
-  /// `activations` is how many of the first columns are hidden neurons.
-  void writeRow(const Row& row, std::uint32_t index, int activations, std::size_t weights, std::size_t scales) {
-    weights += index * row.weights.size() * Shape::WEIGHT_BYTES;
-    scales += index / 4 * 32 + index % 4 * 4;
+  /// Row `index` of `rows`. `activations` is how many of the first columns are hidden neurons.
+  void writeRow(const Row& row, std::size_t index, std::size_t rows, int activations, std::size_t weights,
+                std::size_t scales) {
+    scales += 4 * index;
     if (Shape::FLOAT) {
+      weights += index * row.weights.size() * Shape::WEIGHT_BYTES;
       // Magnitudes that sum to between 16 and 32 keep a sum of inputs up to 2048 within fp16.
       double total = 0;
       for (const float weight : row.weights) total += std::abs(weight);
@@ -144,14 +145,20 @@ class TiledPacker {
         out_.put(weights + 2 * i, toHalf(std::ldexp(row.weights[i], exponent)));
       }
       out_.put(scales, static_cast<float>(std::ldexp(row.multiplier, -exponent)));
-      out_.put(scales + 16, static_cast<float>(row.addend));
+      out_.put(scales + 4 * rows, static_cast<float>(row.addend));
     } else {
-      for (std::size_t i = 0; i < row.weights.size(); ++i)
-        out_.put(weights + i, static_cast<std::int8_t>(row.weights[i]));
+      // The weights of the activations are one matrix, and those of the inputs the next.
+      const std::span<const float> all = row.weights;
+      for (const std::span<const float> part : {all.first(activations), all.subspan(activations)}) {
+        for (std::size_t i = 0; i < part.size(); ++i) {
+          out_.put(weights + index * part.size() + i, static_cast<std::int8_t>(part[i]));
+        }
+        weights += rows * part.size();
+      }
       const auto wrapped = [](double number) { return static_cast<std::uint32_t>(static_cast<std::int64_t>(number)); };
       const double missing = 128 * std::accumulate(row.weights.begin(), row.weights.begin() + activations, 0.0);
       out_.put(scales, wrapped(row.multiplier));
-      out_.put(scales + 16, wrapped(row.addend) + wrapped(missing) * wrapped(row.multiplier));
+      out_.put(scales + 4 * rows, wrapped(row.addend) + wrapped(missing) * wrapped(row.multiplier));
     }
   }
 
@@ -160,11 +167,12 @@ class TiledPacker {
     const auto& [first, second, last] = part.layers;
     std::vector<int> columns = columnsOf(0, 0, part.liveInputs);
     for (std::uint32_t r = 0; r < first.rows; ++r) {
-      writeRow(rowOf(first, r, columns, Shape::INPUTS), r, 0, at + kPassWeightsAt, at + kPassScalesAt);
+      writeRow(rowOf(first, r, columns, Shape::INPUTS), r, Shape::HIDDEN0, 0, at + kPassWeightsAt, at + kPassScalesAt);
     }
     columns = columnsOf(first.rows, Shape::HIDDEN0, 0);
     for (std::uint32_t r = 0; r < second.rows; ++r) {
-      writeRow(rowOf(second, r, columns, Shape::HIDDEN0), r, Shape::HIDDEN0, at + Shape::WEIGHTS1, at + Shape::SCALES1);
+      writeRow(rowOf(second, r, columns, Shape::HIDDEN0), r, Shape::HIDDEN1, Shape::HIDDEN0, at + Shape::WEIGHTS1,
+               at + Shape::SCALES1);
     }
     columns = columnsOf(second.rows, Shape::HIDDEN1, part.liveInputs);
     std::uint32_t rows = 0;
@@ -176,7 +184,7 @@ class TiledPacker {
         row.multiplier *= curve.scale;
         row.addend = row.addend * curve.scale + curve.offset;
       }
-      writeRow(row, c % kPassWidth, Shape::HIDDEN1, at + Shape::WEIGHTS2, at + Shape::SCALES2);
+      writeRow(row, c % kPassWidth, kPassWidth, Shape::HIDDEN1, at + Shape::WEIGHTS2, at + Shape::SCALES2);
       rows = c % kPassWidth + 1;
     }
 

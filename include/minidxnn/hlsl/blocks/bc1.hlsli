@@ -1,6 +1,6 @@
 // BC1: one line in 5:6:5, with four points; or with three, and transparent black.
 
-BCN_STEP void tryBc1(BCN_IN(Texels) texels, BCN_IN(PerTexel) opaque, Bool holes, BCN_IN(Line) codes,
+BCN_STEP void tryBc1(BCN_REF(Texels) texels, BCN_REF(PerTexel) opaque, Bool holes, BCN_IN(Line) codes,
                      BCN_IN(Line) values, BCN_INOUT(Candidate) best) {
   const Float top = select(holes, Float(2.0f), Float(3.0f));
   PerTexel indices = allAt(0.0f);
@@ -21,7 +21,7 @@ BCN_STEP void tryBc1(BCN_IN(Texels) texels, BCN_IN(PerTexel) opaque, Bool holes,
 }
 
 // The channels are whole numbers from 0 to 255. A texel whose alpha is below `cutoff` becomes transparent.
-BCN_STEP Block encodeBc1(BCN_IN(Texels) texels, float cutoff) {
+BCN_STEP Block encodeBc1(BCN_REF(Texels) texels, float cutoff) {
   PerTexel opaque;
   Float count = 0.0f;
   BCN_EACH_TEXEL(i) {

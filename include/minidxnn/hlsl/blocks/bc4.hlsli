@@ -8,7 +8,7 @@ struct Ramp {
 
 // Keeps the ramp of eight points between these ends if it is the best yet, and returns the ends that least squares
 // gives for its indices.
-inline Ramp tryRamp(BCN_IN(PerTexel) values, Float mean, Float low, Float high, BCN_INOUT(Ramp) best) {
+inline Ramp tryRamp(BCN_REF(PerTexel) values, Float mean, Float low, Float high, BCN_INOUT(Ramp) best) {
   const Float scale = 7.0f / (high - low);
   Float missed = 0.0f;
   Float sum = 0.0f;
@@ -35,7 +35,7 @@ inline Ramp tryRamp(BCN_IN(PerTexel) values, Float mean, Float low, Float high, 
   return next;
 }
 
-BCN_STEP Block packBc4(Float first, Float second, BCN_IN(PerTexel) codes) {
+BCN_STEP Block packBc4(Float first, Float second, BCN_REF(PerTexel) codes) {
   Float upper = 0.0f;
   Float lower = 0.0f;
   BCN_LOOP(back, 1, 9) {
@@ -49,7 +49,7 @@ BCN_STEP Block packBc4(Float first, Float second, BCN_IN(PerTexel) codes) {
 }
 
 // Six points span the values that are neither 0 nor 255.
-inline void trySixPoints(BCN_IN(PerTexel) values, Bool wanted, BCN_INOUT(Candidate) best) {
+inline void trySixPoints(BCN_REF(PerTexel) values, Bool wanted, BCN_INOUT(Candidate) best) {
   Float low = 250.0f;
   Float high = 0.0f;
   BCN_EACH_TEXEL(i) {
@@ -74,7 +74,7 @@ inline void trySixPoints(BCN_IN(PerTexel) values, Bool wanted, BCN_INOUT(Candida
 }
 
 // The values are from 0 to 255, and need not be whole. Those two stay exact.
-BCN_STEP Block encodeBc4(BCN_IN(PerTexel) values) {
+BCN_STEP Block encodeBc4(BCN_REF(PerTexel) values) {
   Float lowest = 255.0f;
   Float highest = 0.0f;
   Float mean = 0.0f;
@@ -119,7 +119,7 @@ BCN_STEP Block encodeBc4(BCN_IN(PerTexel) values) {
   return best.block;
 }
 
-inline Block encodeBc5(BCN_IN(Texels) texels) {
+inline Block encodeBc5(BCN_REF(Texels) texels) {
   Block block = emptyBlock();
   BCN_LOOP(c, 0, 2) {
     const Block part = encodeBc4(texels.channel[c]);

@@ -113,11 +113,11 @@ BCN_STEP Block putBc6hEnds(BCN_IN(TwoLines) codes, Float mode, int first, int en
 }
 
 // The channels are the bits of halves as numbers, from 0 to 0x7BFF.
-BCN_STEP Block encodeBc6h(BCN_IN(Texels) halves) {
+BCN_STEP Block encodeBc6h(BCN_REF(Texels) halves) {
   // A decoder interpolates in 16 bits, and then takes 31/64 of the result, rounded down.
   Texels texels = halves;
   BCN_EACH(c, 0, 3) BCN_EACH_TEXEL(i) texels.channel[c].at[i] = (halves.channel[c].at[i] + 0.5f) * (64.0f / 31.0f);
-  const PerTexel whole = allAt(1.0f);
+  BCN_FIXED PerTexel whole = allAt(1.0f);
   const Spread spread = spreadOf<0, 3>(texels, whole);
   const Axis axis = axisOf<0, 3>(spread);
 
@@ -134,7 +134,7 @@ BCN_STEP Block encodeBc6h(BCN_IN(Texels) halves) {
   best.block = putBc6hEnds(codes, mode, 0, 4);
   putIndices(best.block, indices, Float(15.0f), Float(4.0f), Float(0.0f));
 
-  const Partition partition = choosePartition<3>(texels, spread, axis);
+  BCN_FIXED Partition partition = choosePartition<3>(texels, spread, axis);
   BCN_LOOP(s, 0, 2) {
     const Spread part = spreadOf<0, 3>(texels, partition.sets[s]);
     ends.set[s] = fitLine<0, 3>(texels, partition.sets[s], part, axisOf<0, 3>(part), Float(7.0f), 65535.0f);

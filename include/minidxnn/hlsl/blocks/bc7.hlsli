@@ -62,7 +62,7 @@ inline Uint pairOf(BCN_IN(Line) codes, int c, Float levels) {
 }
 
 template <int END>
-inline void tryOneLine(BCN_IN(Texels) texels, BCN_IN(PerTexel) whole, BCN_IN(Spread) spread, BCN_IN(Axis) axis,
+inline void tryOneLine(BCN_REF(Texels) texels, BCN_REF(PerTexel) whole, BCN_IN(Spread) spread, BCN_IN(Axis) axis,
                        Bool wanted, BCN_INOUT(Candidate) best) {
   const Float top = 15.0f;
   // An opaque block stays so only if both parities are odd.
@@ -83,9 +83,9 @@ inline void tryOneLine(BCN_IN(Texels) texels, BCN_IN(PerTexel) whole, BCN_IN(Spr
 }
 
 template <int END>
-inline void tryTwoSets(BCN_IN(Texels) texels, BCN_IN(Spread) spread, BCN_IN(Axis) axis, Bool wanted,
+inline void tryTwoSets(BCN_REF(Texels) texels, BCN_IN(Spread) spread, BCN_IN(Axis) axis, Bool wanted,
                        BCN_INOUT(Candidate) best) {
-  const Partition partition = choosePartition<END>(texels, spread, axis);
+  BCN_FIXED Partition partition = choosePartition<END>(texels, spread, axis);
   Spread spreads[2];
   Axis axes[2];
   BCN_LOOP(s, 0, 2) {
@@ -134,7 +134,8 @@ struct Planes {
 };
 
 // `ends` holds the three channels' line, and in its fourth channel the other.
-BCN_STEP Block packPlanes(BCN_IN(Planes) planes, BCN_IN(Line) codes, BCN_IN(PerTexel) first, BCN_IN(PerTexel) second) {
+BCN_STEP Block packPlanes(BCN_IN(Planes) planes, BCN_IN(Line) codes, BCN_REF(PerTexel) first,
+                          BCN_REF(PerTexel) second) {
   const Float header = select(planes.fine, 32.0f + 64.0f * planes.rotation,
                               32.0f * planes.rotation + select(planes.colorFirst, Float(144.0f), Float(16.0f)));
   Block block = emptyBlock();
@@ -181,7 +182,7 @@ inline Planes choosePlanes(BCN_IN(Spread) spread, Bool solid) {
 
 // This family keeps an alpha of 0 or 255 exact, so one candidate always does.
 template <int END>
-inline void tryTwoPlanes(BCN_IN(Texels) original, BCN_IN(PerTexel) whole, BCN_IN(Spread) spread, Float leastAlpha,
+inline void tryTwoPlanes(BCN_REF(Texels) original, BCN_REF(PerTexel) whole, BCN_IN(Spread) spread, Float leastAlpha,
                          Float mostAlpha, Bool wanted, BCN_INOUT(Candidate) best) {
   const Bool clear = leastAlpha == Float(0.0f);
   const Bool opaque = mostAlpha == Float(255.0f);
@@ -251,8 +252,8 @@ BCN_STEP Candidate flatBc7(BCN_IN(Spread) spread) {
 }
 
 template <int END>
-BCN_STEP Block encodeBc7As(BCN_IN(Texels) texels, Float leastAlpha, Float mostAlpha, Bool chosen) {
-  const PerTexel whole = allAt(1.0f);
+BCN_STEP Block encodeBc7As(BCN_REF(Texels) texels, Float leastAlpha, Float mostAlpha, Bool chosen) {
+  BCN_FIXED PerTexel whole = allAt(1.0f);
   const Spread spread = spreadOf<0, END>(texels, whole);
   Candidate best = flatBc7(spread);
   best.error = select(leastAlpha < mostAlpha, Float(kHuge), best.error);
@@ -266,7 +267,7 @@ BCN_STEP Block encodeBc7As(BCN_IN(Texels) texels, Float leastAlpha, Float mostAl
 }
 
 // The channels are whole numbers from 0 to 255. An alpha of either stays exact.
-inline Block encodeBc7(BCN_IN(Texels) texels) {
+inline Block encodeBc7(BCN_REF(Texels) texels) {
   Float leastAlpha = 255.0f;
   Float mostAlpha = 0.0f;
   BCN_EACH_TEXEL(i) {

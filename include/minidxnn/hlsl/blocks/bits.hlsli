@@ -38,7 +38,7 @@ inline void put(BCN_INOUT(Block) block, Uint value, Count bits) {
 }
 
 // Appends indices from 0 to `top`, of `bits` each. Those of texel 0 and of `anchor`, which may be 0, have one less.
-BCN_STEP void putIndices(BCN_INOUT(Block) block, BCN_IN(PerTexel) indices, Float top, Float bits, Float anchor) {
+BCN_STEP void putIndices(BCN_INOUT(Block) block, BCN_REF(PerTexel) indices, Float top, Float bits, Float anchor) {
   const Float whole = top + 1.0f;
   const Float halved = 0.5f * whole;
   BCN_LOOP(y, 0, 4) {

@@ -11,16 +11,23 @@
 //   - toFloat and toUint, which like trunc need serve only values from 0 to 2^24;
 //   - uint.
 
+// A number for each texel is read through a BCN_REF, from a BCN_FIXED variable. HLSL copies any argument but an inout
+// one, and with those copies a thread needed 18 KB, for which NVIDIA's driver made no pipeline.
 #ifdef __cplusplus
 #define BCN_IN(Type) const Type&
+#define BCN_REF(Type) const Type&
+#define BCN_FIXED const
 #define BCN_INOUT(Type) Type&
 #else
 #define BCN_IN(Type) Type
+#define BCN_REF(Type) inout Type
+#define BCN_FIXED
 #define BCN_INOUT(Type) inout Type
 #endif
 
 // A CPU keeps channels in registers. Unrolling its texels, or inlining a BCN_STEP, triples the code for no speed.
-#if !defined(__cplusplus) && !defined(BCN_DRIVER_UNROLLS)
+// For SPIR-V, DXC takes a minute to unroll what a driver unrolls anyway.
+#if !defined(__cplusplus) && !defined(__spirv__) && !defined(BCN_DRIVER_UNROLLS)
 #define BCN_UNROLLED [unroll]
 #define BCN_ROLLED
 #define BCN_STEP inline
@@ -49,6 +56,8 @@
 #include "bc7.hlsli"
 
 #undef BCN_IN
+#undef BCN_REF
+#undef BCN_FIXED
 #undef BCN_INOUT
 #undef BCN_UNROLLED
 #undef BCN_ROLLED

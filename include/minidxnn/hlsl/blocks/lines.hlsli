@@ -74,7 +74,7 @@ inline Float dotOf(BCN_IN(Color) a, BCN_IN(Color) b) {
 }
 
 template <int FIRST, int END>
-inline Float dotOfTexel(BCN_IN(Texels) texels, int i, BCN_IN(Color) direction) {
+inline Float dotOfTexel(BCN_REF(Texels) texels, int i, BCN_IN(Color) direction) {
   Float sum = texels.channel[FIRST].at[i] * direction.at[FIRST];
   BCN_EACH(c, FIRST + 1, END) sum += texels.channel[c].at[i] * direction.at[c];
   return sum;
@@ -88,7 +88,7 @@ inline Float traceOf(BCN_IN(Spread) spread) {
 }
 
 template <int FIRST, int END>
-BCN_STEP Spread spreadOf(BCN_IN(Texels) texels, BCN_IN(PerTexel) members) {
+BCN_STEP Spread spreadOf(BCN_REF(Texels) texels, BCN_REF(PerTexel) members) {
   Float count = 0.0f;
   Color sum;
   Color products[4];
@@ -146,7 +146,7 @@ BCN_STEP Axis axisOf(BCN_IN(Spread) spread) {
 // The line whose `top` + 1 points best serve the members. They take points spaced over their whole extent along the
 // axis, and least squares then gives the ends, which are kept from 0 to `limit`.
 template <int FIRST, int END>
-BCN_STEP Line fitLine(BCN_IN(Texels) texels, BCN_IN(PerTexel) members, BCN_IN(Spread) spread, BCN_IN(Axis) axis,
+BCN_STEP Line fitLine(BCN_REF(Texels) texels, BCN_REF(PerTexel) members, BCN_IN(Spread) spread, BCN_IN(Axis) axis,
                       Float top, float limit) {
   const Float middle = dotOf<FIRST, END>(spread.mean, axis.direction);
   PerTexel along;
@@ -185,7 +185,7 @@ BCN_STEP Line fitLine(BCN_IN(Texels) texels, BCN_IN(PerTexel) members, BCN_IN(Sp
 // Adds to `indices` each member's nearest point on a line as a decoder has it, and returns their squared error. With a
 // fourth channel, an alpha of 0 or 255 that does not stay so costs more than any other error can.
 template <int FIRST, int END>
-BCN_STEP Float assignPoints(BCN_IN(Texels) texels, BCN_IN(PerTexel) members, BCN_IN(Line) ends, Float top,
+BCN_STEP Float assignPoints(BCN_REF(Texels) texels, BCN_REF(PerTexel) members, BCN_IN(Line) ends, Float top,
                             BCN_INOUT(PerTexel) indices) {
   Color direction = ends.end[1];
   BCN_EACH(c, FIRST, END) direction.at[c] -= ends.end[0].at[c];

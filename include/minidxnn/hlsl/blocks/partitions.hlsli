@@ -52,7 +52,7 @@ inline Float modulus(Float real, Float imaginary) { return sqrt(real * real + im
 // D is |the sum of (z - mean)^2|. A line leaves all of the smaller, and a share q of the larger, as its points are
 // few. So the best partition has the most of D + D' + (1 + q) / (1 - q) * (the scatter between the two sets).
 template <int END>
-BCN_STEP Partition choosePartition(BCN_IN(Texels) texels, BCN_IN(Spread) spread, BCN_IN(Axis) axis) {
+BCN_STEP Partition choosePartition(BCN_REF(Texels) texels, BCN_IN(Spread) spread, BCN_IN(Axis) axis) {
   Spread across = spread;
   BCN_EACH(c, 0, END) {
     BCN_EACH(k, 0, END) across.scatter[c].at[k] -= axis.scatter * axis.direction.at[c] * axis.direction.at[k];
@@ -116,7 +116,7 @@ BCN_STEP Partition choosePartition(BCN_IN(Texels) texels, BCN_IN(Spread) spread,
 
 // The index of a set's anchor must be in the lower half. Says whether the line has to be reversed for that, and if so
 // counts the members' indices from the other end.
-BCN_STEP Bool turnToAnchor(BCN_INOUT(PerTexel) indices, BCN_IN(PerTexel) members, Float anchor, Float top) {
+BCN_STEP Bool turnToAnchor(BCN_INOUT(PerTexel) indices, BCN_REF(PerTexel) members, Float anchor, Float top) {
   Float index = indices.at[0];
   BCN_EACH_TEXEL(i) index = select(anchor == Float((float)i), indices.at[i], index);
   const Bool turn = index + index > top;

@@ -68,5 +68,7 @@ struct Profile {
   static const unsigned int SCALES2 = SCALES1 + 8 * HIDDEN1;
   static const unsigned int WEIGHTS1 = kPassWeightsAt + WEIGHT_BYTES * HIDDEN0 * INPUTS;
   static const unsigned int WEIGHTS2 = WEIGHTS1 + WEIGHT_BYTES * HIDDEN1 * HIDDEN0;
+  // An integer profile's last layer is two matrices. This is the one for the inputs.
+  static const unsigned int DIRECT_WEIGHTS = WEIGHTS2 + kPassWidth * HIDDEN1;
   static const unsigned int PASS_BYTES = WEIGHTS2 + WEIGHT_BYTES * kPassWidth * (HIDDEN1 + INPUTS);
 };

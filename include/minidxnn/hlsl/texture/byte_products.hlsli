@@ -66,26 +66,6 @@ LongVector<int, ROWS> multiplyBytes(ByteAddressBuffer buffer, uint offset, MININ
   return impl::wrap<int, ROWS>(sums);
 }
 
-#elif MININN_PATH == MININN_PATH_COOPERATIVE_VECTOR
-
-// OpCooperativeVectorMatrixMulNV, with the operand that says what is signed.
-template <typename Result, typename Vector>
-[[vk::ext_instruction(5289)]] Result integerMatrixMul(Vector x, uint xType, spirv::WordsPointer weights, uint offset,
-                                                      uint type, uint rows, uint columns, uint layout, bool transposed_,
-                                                      uint stride, [[vk::ext_literal]] uint signs);
-static const uint kSignedInt8Packed = 1000491000;
-static const uint kSignedInt8 = 3;
-static const uint kSignedResult = 8;
-
-template <int ROWS, int WORDS>
-LongVector<int, ROWS> multiplyBytes(ByteAddressBuffer buffer, uint offset, LongVector<uint, WORDS> x) {
-  impl::Values<int, ROWS> sums;
-  sums.m_vector = integerMatrixMul<spirv::CooperativeVector<int, ROWS> >(
-      impl::toValues(x).m_vector, kSignedInt8Packed, spirv::memberOf(buffer, 0u), offset, kSignedInt8, (uint)ROWS,
-      (uint)(4 * WORDS), 0u, false, (uint)(4 * WORDS), kSignedResult);
-  return impl::fromValues(sums);
-}
-
 #else
 
 // Every byte is a half, and every sum is below 2^24, so fp16 matrices with fp32 sums are exact.
@@ -96,10 +76,14 @@ struct BytesAsHalves {
   ByteAddressBuffer buffer;
   uint start;
 
-  uint Load(uint offset) MININN_CONST {
-    const uint two = buffer.Load(start + offset / 8 * 4) >> (4 * (offset & 4));
+  static uint pairOf(uint two) {
     return impl::TypeTraits<half>::toWord(halfOfByte(two, 0), 0) |
            impl::TypeTraits<half>::toWord(halfOfByte(two, 1), 1);
+  }
+
+  uint4 Load4(uint offset) MININN_CONST {
+    const uint2 eight = buffer.Load2(start + offset / 2);
+    return uint4(pairOf(eight.x), pairOf(eight.x >> 16), pairOf(eight.y), pairOf(eight.y >> 16));
   }
 };
 

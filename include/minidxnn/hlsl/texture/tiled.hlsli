@@ -24,11 +24,13 @@ struct TiledSource {
     MININN_EACH(m, N) result.m_elements[m] = impl::zero<float, COUNT>();
     // Where the whole group must take part, a thread that wants a plain mip evaluates some coded texel.
     if (passes > 0 && (kWholeGroup || coded)) {
-      MININN_LOOP for (int index = 0; index < (COUNT > kPassWidth ? passes : 1); ++index) {
+      // For up to 16 channels no loop is left, and a driver sees that the matrices are the same for every thread.
+      int index = 0;
+      MININN_LOOP do {
         const uint pass = kPassesAt + Shape::PASS_BYTES * (uint)index;
         runPass(result, header, pass, channels,
                 Gather<Net, Shape::SMALL, SIDE>::inputs(header, pass, corner, coded ? mip : header.firstMip));
-      }
+      } while (COUNT > kPassWidth && ++index < passes);
     }
     // With no pass, every channel of a coded mip is a constant, as in a plain one.
     const bool plain = !coded || passes == 0;

@@ -16,6 +16,10 @@ inline uint spreadCodes(MININN_IN(Header) header, uint codes, uint bit, uint2 gr
 
 inline int4 bytesOf(uint word) { return int4(word & 0xFF, word >> 8 & 0xFF, word >> 16 & 0xFF, word >> 24); }
 
+inline uint packBytes(int4 four) {
+  return ((uint)four.x & 0xFF) | ((uint)four.y & 0xFF) << 8 | ((uint)four.z & 0xFF) << 16 | (uint)four.w << 24;
+}
+
 // Weighted sums of bytes, which must stay below 2^16.
 struct ByteSums {
   uint even;
@@ -31,10 +35,17 @@ struct ByteSums {
 // Four values of 0, as Cell::values gives them.
 static const uint kZeroValues = 0x80808080;
 
+// A texel, held within the mip's tiles, and its tile.
+struct Place {
+  int2 inTile;
+  uint entry;    // Its tile's offset within the palette.
+  uint tileBit;  // Where its tile's codes start.
+};
+
 // A cell of level 0, 1 or 2.
 struct Cell {
   uint groups;   // The offset of its level's groups, in its tile's entry of the palette.
-  uint tileBit;  // Where its tile's codes start.
+  uint tileBit;
   uint index;    // Within the tile.
 
   // A byte for each feature of a group: its value plus 128.
@@ -88,16 +99,19 @@ struct Latents {
     tileCount = (header.mipSize(mip) + 7) >> 3;
   }
 
-  Cell cell(MININN_IN(Header) header, int level, int x, int y) MININN_CONST {
-    const int shift = 3 - level;
-    const int side = (int)(8u >> level);
-    x = clamp(x, 0, tileCount.x * side - 1);
-    y = clamp(y, 0, tileCount.y * side - 1);
-    const uint entry = header.word(tiles + 4 * (uint)((y >> shift) * tileCount.x + (x >> shift)));
+  Place place(MININN_IN(Header) header, int2 texel) MININN_CONST {
+    const int2 held = clamp(texel, int2(0, 0), 8 * tileCount - 1);
+    const uint word = header.word(tiles + 4 * (uint)((held.y >> 3) * tileCount.x + (held.x >> 3)));
+    const Place result = {held & 7, (word & 0xFF) * entryBytes, word >> 8 << unitShift};
+    return result;
+  }
+
+  // The one that holds a place, or another of its tile that is `right` and `down` of that.
+  Cell cell(MININN_IN(Place) at, int level, int right = 0, int down = 0) MININN_CONST {
     Cell result;
-    result.groups = (level == 0 ? palette.x : (level == 1 ? palette.y : palette.z)) + (entry & 0xFF) * entryBytes;
-    result.tileBit = entry >> 8 << unitShift;
-    result.index = (uint)((y & (side - 1)) * side + (x & (side - 1)));
+    result.groups = (level == 0 ? palette.x : (level == 1 ? palette.y : palette.z)) + at.entry;
+    result.tileBit = at.tileBit;
+    result.index = (uint)((((at.inTile.y >> level) + down) << (3 - level)) + (at.inTile.x >> level) + right);
     return result;
   }
 
@@ -193,25 +207,27 @@ struct Gather {
   static const int SIDE0 = SIDE + 2;
 
   static int2 texelOf(int2 corner, int n) { return corner + int2(n % SIDE, n / SIDE); }
+  static int reachOf(int third) { return third == 2 ? SIDE : third - 1; }
+  static int thirdOf(int offset) { return offset < 0 ? 0 : (offset < SIDE ? 1 : 2); }
 
   static LongVector<typename Net::Inputs, SIDE * SIDE> inputs(MININN_IN(Header) header, uint pass, int2 corner,
                                                               int mip) {
     Latents latents;
     latents.open(header, pass, mip);
+    // The square's corner, and the texels before and after the square. Their tiles serve levels 0 and 1.
+    Place places[9];
+    MININN_EACH(p, 9) places[p] = latents.place(header, corner + int2(reachOf(p % 3), reachOf(p / 3)));
     Cell level0[N];
     Cell level1[SIDE1 * SIDE1];
     Cell level2[4];
     typename Net::Planes planes[N];
     MININN_EACH(n, N) {
-      level0[n] = latents.cell(header, 0, texelOf(corner, n).x, texelOf(corner, n).y);
+      level0[n] = latents.cell(places[4], 0, n % SIDE, n / SIDE);
       planes[n].clear();
     }
-    MININN_EACH(i, SIDE1 * SIDE1) {
-      level1[i] =
-          latents.cell(header, 1, Bilinear<1>::cell(corner.x, i % SIDE1), Bilinear<1>::cell(corner.y, i / SIDE1));
-    }
+    MININN_EACH(i, SIDE1 * SIDE1) level1[i] = latents.cell(places[(3 * (i / SIDE1) + i % SIDE1) * (2 / SIDE)], 1);
     MININN_EACH(k, 4) {
-      level2[k] = latents.cell(header, 2, Bilinear<2>::cell(corner.x, k & 1), Bilinear<2>::cell(corner.y, k >> 1));
+      level2[k] = latents.cell(latents.place(header, corner + 4 * int2(k & 1, k >> 1) - 2), 2);
     }
 
     // Downwards, so that the first group stays behind for the taps. Levels 0 and 1 always have it.
@@ -255,7 +271,8 @@ struct Gather {
       if (x >= 0 && x < SIDE && y >= 0 && y < SIDE) {
         around.set(j, own.get((y * SIDE + x) & (N - 1)));
       } else {
-        const Cell cell = latents.cell(header, 0, corner.x + x, corner.y + y);
+        const Cell cell =
+            latents.cell(places[3 * thirdOf(y) + thirdOf(x)], 0, thirdOf(x) == 1 ? x : 0, thirdOf(y) == 1 ? y : 0);
         around.set(j, cell.values(header, latents.codes, 0));
       }
     }

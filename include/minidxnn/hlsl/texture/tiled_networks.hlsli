@@ -6,10 +6,6 @@
 //   run(header, pass, inputs)  The rows of each of up to MOST texels.
 //   finish(row, record)        A channel's value, given the first half of its record.
 
-inline uint packBytes(int4 four) {
-  return ((uint)four.x & 0xFF) | ((uint)four.y & 0xFF) << 8 | ((uint)four.z & 0xFF) << 16 | (uint)four.w << 24;
-}
-
 template <typename T, int A, int B>
 LongVector<T, A + B> joined(MININN_IN(LongVector<T, A>) first, MININN_IN(LongVector<T, B>) second) {
   LongVector<T, A + B> both;
@@ -34,43 +30,9 @@ struct IntegerPlanes {
   }
 };
 
-// Of four rows.
-struct Scales {
-  uint4 multipliers;
-  uint4 addends;
-
-  int4 of(int4 sums) MININN_CONST { return (int4)((uint4)sums * multipliers + addends); }
-};
-
-inline Scales scalesAt(MININN_IN(Header) header, uint scales, int first) {
-  const Scales result = {header.record(scales + 8 * (uint)first), header.record(scales + 8 * (uint)first + 16)};
-  return result;
-}
-
-// Activations are passed on less 128, as every matrix unit takes signed bytes. The next layer's addends allow for it.
-template <int ROWS, int WORDS, int N>
-LongVector<LongVector<uint, ROWS / 4>, N> integerLayer(MININN_IN(Header) header, uint weights, uint scales, int live,
-                                                       MININN_IN(LongVector<LongVector<uint, WORDS>, N>) x) {
-  ByteProduct<ROWS, WORDS, N> product;
-  product.start(header.buffer, header.start + weights, x);
-  LongVector<LongVector<uint, ROWS / 4>, N> words;
-  MININN_EACH(m, N) words.m_elements[m] = impl::zero<uint, ROWS / 4>();
-  MININN_EACH_FOUR_ROWS(first, ROWS, live) {
-    const Scales scale = scalesAt(header, scales, first);
-    const LongVector<int4, N> sums = product.fourRows(first);
-    MININN_EACH(n, N) {
-      words.m_elements[n].m_elements[first / 4] = packBytes(clamp(scale.of(sums.get(n)) >> 16, 0, 255)) ^ 0x80808080;
-    }
-  }
-  return words;
-}
-
 template <typename Shape, typename Real, bool FLOAT>
 struct Network {
-  static const int MOST = kMostVectors;
-  static const int WORDS0 = Shape::HIDDEN0 / 4;
-  static const int WORDS1 = Shape::HIDDEN1 / 4;
-  static const int WORDS = Shape::INPUTS / 4;
+  static const int MOST = IntegerLayers<Shape>::MOST;
   using Planes = IntegerPlanes;
   using Inputs = LongVector<uint, Shape::INPUTS / 4>;
   using Rows = LongVector<int, kPassWidth>;
@@ -82,32 +44,7 @@ struct Network {
 
   template <int N>
   static LongVector<Rows, N> run(MININN_IN(Header) header, uint pass, MININN_IN(LongVector<Inputs, N>) inputs) {
-    const int4 live = (int4)header.record(pass + kPassRowsAt);
-    const LongVector<LongVector<uint, WORDS0>, N> hidden0 =
-        integerLayer<Shape::HIDDEN0>(header, pass + kPassWeightsAt, pass + kPassScalesAt, live.x, inputs);
-    const LongVector<LongVector<uint, WORDS1>, N> hidden1 =
-        integerLayer<Shape::HIDDEN1>(header, pass + Shape::WEIGHTS1, pass + Shape::SCALES1, live.y, hidden0);
-
-    LongVector<LongVector<uint, WORDS1 + WORDS>, N> both;
-    LongVector<Rows, N> rows;
-    MININN_EACH(m, N) {
-      both.m_elements[m] = joined(hidden1.m_elements[m], inputs.m_elements[m]);
-      rows.m_elements[m] = impl::zero<int, kPassWidth>();
-    }
-    ByteProduct<kPassWidth, WORDS1 + WORDS, N> product;
-    product.start(header.buffer, header.start + pass + Shape::WEIGHTS2, both);
-    MININN_EACH_FOUR_ROWS(first, kPassWidth, live.z) {
-      const Scales scale = scalesAt(header, pass + Shape::SCALES2, first);
-      const LongVector<int4, N> sums = product.fourRows(first);
-      MININN_EACH(n, N) {
-        const int4 four = scale.of(sums.get(n));
-        rows.m_elements[n].m_elements[first] = four.x;
-        rows.m_elements[n].m_elements[first + 1] = four.y;
-        rows.m_elements[n].m_elements[first + 2] = four.z;
-        rows.m_elements[n].m_elements[first + 3] = four.w;
-      }
-    }
-    return rows;
+    return IntegerLayers<Shape>::run(header, pass, inputs);
   }
 
   static float finish(int output, uint4 record) {
@@ -157,8 +94,8 @@ LongVector<float, ROWS> floatLayer(MININN_IN(Header) header, uint weights, uint 
   matrix_.offset = header.start + weights;
   LongVector<float, ROWS> values = RealProduct<Real>::template of<ROWS>(matrix_, x);
   MININN_EACH(q, ROWS / 4) {
-    float4 four = MININN_FOUR(float, values, 4 * q) * asfloat(header.record(scales + 32 * q)) +
-                  asfloat(header.record(scales + 32 * q + 16));
+    float4 four = MININN_FOUR(float, values, 4 * q) * asfloat(header.record(scales + 16 * q)) +
+                  asfloat(header.record(scales + 4 * ROWS + 16 * q));
     if (HIDDEN) four = max(four, 0.0f);
     impl::setSlice(values, 4 * q, impl::wrap<float, 4>(four));
   }
