@@ -3,9 +3,11 @@
 #include <array>
 
 #include "backends/cpu/tiled_trainer.hpp"
+#include "engine/access.hpp"
 #include "minidxnn/compress.hpp"
 #include "support/test_images.hpp"
 #include "support/test_support.hpp"
+#include "texture/encoder/devices.hpp"
 #include "texture/encoder/palette.hpp"
 #include "texture/encoder/targets.hpp"
 #include "texture/encoder/trial.hpp"
@@ -87,6 +89,38 @@ TEST_P(Training, GivesTheSameBytesEachTimeAndTheQualityOfAnyOtherDevice) {
   const Result first = encode(maps, options, device);
   EXPECT_TRUE(std::ranges::equal(first.texture.bytes(), encode(maps, options, device).texture.bytes()));
   EXPECT_GT(first.quality[0].psnr, encode(maps, {.bitsPerTexel = 8, .mips = false}).quality[0].psnr + 3);
+}
+
+TEST_P(Training, AStepIsTheSlowestPathsInEveryPhaseAndAtEveryEdge) {
+  const auto expectAgreement = [&](const encoder::Trial& trial) {
+    for (const Device& device : devices()) {
+      const auto by = trial.compareWithCpu([&](tiled::Problem problem) {
+        return encoder::makeTrainer(*detail::Access::backend(device), std::move(problem));
+      });
+      SCOPED_TRACE(testing::Message() << device.info().paths.front() << ", " << trial.layout.outputs << " outputs");
+      // Rounding to fp16 turns a few neurons on or off, which moves gradients far more than values.
+      EXPECT_THAT((std::array{by.latents, by.groups}), testing::Each(testing::Lt(0.03)));
+      EXPECT_THAT((std::array{by.weightGradients, by.gainGradients}), testing::Each(testing::Lt(0.01)));
+      EXPECT_THAT((std::array{by.errors, by.bits, by.highest}), testing::Each(testing::Lt(0.002)));
+    }
+  };
+  encoder::Trial relaxed(encoder::trialLayout(64, 32, 2, 16, tiled::kDefaultShape));
+  relaxed.step.measures = 1;
+  expectAgreement(relaxed);
+
+  encoder::Trial hardened(encoder::trialLayout(101, 51, 2, 9, tiled::kDefaultShape));
+  hardened.step.clampsPlanes = hardened.step.rounds = 1;
+  hardened.step.bandsPerGradient = 4;
+  hardened.step.phase.relaxed = 0;
+  hardened.step.phase.widthRate = 0;
+  hardened.step.phase.sharpness = 2;
+  std::ranges::copy(std::array{0.2F, 0.4F, 0.6F, 0.8F}, hardened.step.phase.settled);
+  expectAgreement(hardened);
+
+  tiled::Layout thin = encoder::layoutFor(1, 70, 1, 6);
+  encoder::setFeatures(thin, {1, 5, 0, 6});
+  thin.liveInputs = encoder::liveInputsOf(thin, tiled::kSmallShape);
+  expectAgreement(encoder::Trial(thin));
 }
 
 // The shaders' steps are compared with the slowest path's alone.

@@ -6,7 +6,7 @@
 // These need the formulas.
 #include "backends/cuda/kernels/arguments.hpp"
 #include "backends/cuda/kernels/tiled_arguments.hpp"
-#include "minidxnn/array.hpp"
+#include "minidxnn/cpp/language/half.hpp"
 
 namespace minidxnn::cuda {
 namespace {
@@ -29,9 +29,10 @@ std::vector<WeightPlace> placesOf(const Layout& layout) {
     std::vector<int> columns;
     for (int i = 0; layer > 0 && i < layout.hidden[layer - 1]; ++i) columns.push_back(i);
     for (int i = 0; layer != 1 && i < kInputs; ++i) {
-      if ((layout.liveInputs >> i & 1) != 0) columns.push_back(tiledColumns(layer) - kInputs + i);
+      if ((layout.liveInputs >> i & 1) != 0) columns.push_back(tiledColumns(layer) - kInputs + tiledColumnOf(i));
     }
-    for (int neuron = 0; neuron < layers[layer].neurons; ++neuron) {
+    for (int row = 0; row < layers[layer].neurons; ++row) {
+      const int neuron = layer == 2 ? tiledRowOf(row) : row;
       for (const int column : columns)
         places.push_back({firstTiledWeight(layer) + coreIndex(neuron, column, tiledColumns(layer)),
                           gradientSlot(layer, neuron, column)});
@@ -41,16 +42,17 @@ std::vector<WeightPlace> placesOf(const Layout& layout) {
   return places;
 }
 
+/// Two steps in a row each have their own.
 struct Exchange {
   TiledInput input;
   TiledSums sums;
 };
 
-class TiledTrainer final : public Trainer {
+class TiledTrainer final : public tiled::Trainer {
  public:
-  TiledTrainer(Gpu& gpu, Problem problem)
+  TiledTrainer(Gpu& gpu, tiled::Problem problem)
       : gpu_(gpu),
-        kernel_(gpu.kernel(tiledTrainingSource(), "trainTiled", kTiledThreads, kTiledSharedBytes)),
+        kernel_(gpu.kernel(tiledTrainingSource(gpu.limits().wgmma), "trainTiled", kTiledThreads, kTiledSharedBytes)),
         layout_(problem.layout),
         places_(placesOf(layout_)),
         order_(std::move(problem.blocks)),
@@ -61,40 +63,47 @@ class TiledTrainer final : public Trainer {
         input_(gpu, 1),
         sums_(gpu, 1),
         hostLatents_(std::move(problem.latents)),
-        pinned_(gpu.allocatePinned(sizeof(Exchange))),
-        exchange_(*new (pinned_.get()) Exchange{}) {}
+        pinned_(gpu.allocatePinned(2 * sizeof(Exchange))),
+        exchanges_(*new (pinned_.get()) std::array<Exchange, 2>{}) {}
 
   bool runsAhead() const override { return true; }
+  bool queues() const override { return true; }
 
   void start(const Step& step, std::span<const float> weights, std::size_t first, std::size_t count) override {
     const Gpu::Scope scope(gpu_);
-    exchange_.input.step = step;
-    for (std::size_t i = 0; i < places_.size(); ++i) {
-      if (places_[i].summed < 0) {
-        exchange_.input.layers.biases[places_[i].stored] = weights[i];
-      } else {
-        exchange_.input.layers.weights[places_[i].stored] = std::bit_cast<std::uint16_t>(toHalf(weights[i]));
-      }
-    }
-    gpu_.copy(input_.data(), &exchange_.input, sizeof exchange_.input, kOwnStream);
+    Exchange& exchange = exchanges_[started_++ % 2];
+    exchange.input.step = step;
+    for (std::size_t i = 0; i < places_.size(); ++i)
+      (places_[i].summed < 0 ? exchange.input.layers.biases : padded_.data())[places_[i].stored] = weights[i];
+    cpp::detail::narrowToHalves(padded_.data(), exchange.input.layers.weights, static_cast<int>(padded_.size()));
+    // The step before is over once this copy is, so `finish` need not wait for the new one.
+    gpu_.copy(input_.data(), &exchange.input, sizeof exchange.input, kOwnStream);
+    if (started_ > finished_ + 1) gpu_.synchronize(kOwnStream);
     forEachColour(order_, first, count, [&](std::size_t firstOfColour, std::size_t blocks) {
       gpu_.launch(kernel_, {blocks, 1}, kOwnStream,
-                  TiledArguments{layout_, step.phase, input_.data(), blocks_.data() + firstOfColour, targets_.data(),
-                                 latents_.data(), groups_.data(), sums_.data()});
+                  TiledArguments{layout_,
+                                 step.phase,
+                                 {step.clampsPlanes, step.rounds, step.measures, step.bandsPerGradient},
+                                 input_.data(),
+                                 blocks_.data() + firstOfColour,
+                                 targets_.data(),
+                                 latents_.data(),
+                                 groups_.data(),
+                                 sums_.data()});
     });
-    gpu_.copy(&exchange_.sums, sums_.data(), sizeof(TiledSums), kOwnStream);
+    gpu_.copy(&exchange.sums, sums_.data(), sizeof(TiledSums), kOwnStream);
   }
 
   StepResult finish() override {
     const Gpu::Scope scope(gpu_);
-    gpu_.synchronize(kOwnStream);
-    const TiledSums& now = exchange_.sums;
-    StepResult result;
-    result.weightGradients.reserve(places_.size());
-    for (const auto& [stored, summed] : places_) {
+    if (started_ == finished_ + 1) gpu_.synchronize(kOwnStream);
+    const TiledSums& now = exchanges_[finished_++ % 2].sums;
+    StepResult result{.weightGradients = std::vector<float>(places_.size())};
+    for (std::size_t i = 0; i < places_.size(); ++i) {
+      const auto [stored, summed] = places_[i];
       const unsigned sum =
           summed < 0 ? now.biases[stored] - before_.biases[stored] : now.weights[summed] - before_.weights[summed];
-      result.weightGradients.push_back(static_cast<float>(static_cast<int>(sum)) / kWeightSumScale);
+      result.weightGradients[i] = static_cast<float>(static_cast<int>(sum)) / kWeightSumScale;
     }
     const auto since = [](unsigned long long sum, unsigned long long earlier) {
       return static_cast<double>(static_cast<long long>(sum - earlier));
@@ -137,8 +146,8 @@ class TiledTrainer final : public Trainer {
   Kernel kernel_;
   Layout layout_;
   std::vector<WeightPlace> places_;
-  std::vector<Block> order_;
-  DeviceArray<Block> blocks_;
+  std::vector<tiled::Block> order_;
+  DeviceArray<tiled::Block> blocks_;
   DeviceArray<std::uint16_t> targets_;
   DeviceArray<Latent> latents_;
   DeviceArray<Group> groups_;
@@ -146,13 +155,16 @@ class TiledTrainer final : public Trainer {
   DeviceArray<TiledSums> sums_;
   std::vector<Latent> hostLatents_;  ///< Kept, as fresh memory takes longer to fill.
   std::shared_ptr<void> pinned_;
-  Exchange& exchange_;
+  std::array<Exchange, 2>& exchanges_;
+  std::size_t started_ = 0;
+  std::size_t finished_ = 0;
+  std::vector<float> padded_ = std::vector<float>(firstTiledWeight(3));
   TiledSums before_{};
 };
 
 }  // namespace
 
-std::unique_ptr<Trainer> makeTiledTrainer(Gpu& gpu, Problem problem) {
+std::unique_ptr<tiled::Trainer> makeTiledTrainer(Gpu& gpu, tiled::Problem problem) {
   const Gpu::Scope scope(gpu);
   return std::make_unique<TiledTrainer>(gpu, std::move(problem));
 }

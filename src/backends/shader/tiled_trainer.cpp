@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstring>
+#include <deque>
 
 #include "minidxnn/array.hpp"
 #include "minidxnn/error.hpp"
@@ -181,7 +182,6 @@ class ShaderTiledTrainer final : public Trainer {
             {problem_.blocks.size(), kMostBlocks, Banks::bankBytes(context) / (arguments_.inputs * kRowBytes)})),
         halves_(products_.weights),
         zeros_(kWeightSumsAt + 4 * products_.list[kLayers].firstWeight),
-        hostSums_(zeros_.size()),
         latents_(context, std::as_bytes(std::span(problem_.latents))),
         targets_(context, std::as_bytes(std::span<const std::uint16_t>(problem_.targets->all()))),
         groups_(context.bufferOf(problem_.groups)),
@@ -192,6 +192,7 @@ class ShaderTiledTrainer final : public Trainer {
         sums_(context.bufferOf(zeros_)) {}
 
   bool runsAhead() const override { return true; }
+  bool queues() const override { return context_.device()->queuesDownloads(); }
 
   void start(const Step& step, std::span<const float> weights, std::size_t first, std::size_t count) override {
     StepInput input{step};
@@ -214,11 +215,15 @@ class ShaderTiledTrainer final : public Trainer {
     forEachColour(problem_.blocks, first, count, [&](std::size_t firstOfColour, std::size_t blocks) {
       for (std::size_t done = 0; done < blocks;) done += trainSome(firstOfColour + done, blocks - done);
     });
-    context_.device()->flush();
+    running_.push_back(context_.device()->downloadLater(*sums_, zeros_.size()));
   }
 
   StepResult finish() override {
-    context_.device()->download(*sums_, 0, hostSums_);
+    {
+      const Context::Locked device = context_.device();
+      hostSums_ = running_.front()();
+    }
+    running_.pop_front();
     StepResult result;
     result.weightGradients.reserve(products_.places.size());
     for (const Products::Place& place : products_.places) {
@@ -304,6 +309,7 @@ class ShaderTiledTrainer final : public Trainer {
   SharedBuffer weights_;
   SharedBuffer inputs_;
   SharedBuffer sums_;
+  std::deque<std::function<std::vector<std::byte>()>> running_;  ///< The sums of each step that is not finished.
 };
 
 }  // namespace

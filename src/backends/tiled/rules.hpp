@@ -12,8 +12,18 @@
 namespace minidxnn {
 namespace tiled {
 
+#ifdef __CUDACC_RTC__
+// A comparison and a choice would be two instructions, in the GPU's busiest unit.
+constexpr float atLeast(float value, float low) {
+  return __builtin_is_constant_evaluated() ? (value < low ? low : value) : fmaxf(value, low);
+}
+constexpr float atMost(float value, float high) {
+  return __builtin_is_constant_evaluated() ? (value > high ? high : value) : fminf(value, high);
+}
+#else
 constexpr float atLeast(float value, float low) { return value < low ? low : value; }
 constexpr float atMost(float value, float high) { return value > high ? high : value; }
+#endif
 constexpr float within(float value, float reach) { return atMost(atLeast(value, -reach), reach); }
 
 // A latent is one word. Its low half is its value, and its high half its momentum, so that an atomic addition changes
@@ -94,14 +104,18 @@ struct Seen {
   float slope;  ///< 1 where the value follows the latent, and otherwise 0.
 };
 
-/// A latent as the network sees it: with noise, and rounded softly.
-inline Seen see(Latent latent, unsigned index, SUBSET_IN(GroupView) group, SUBSET_IN(Phase) phase) {
+inline float withNoise(Latent latent, unsigned index, SUBSET_IN(GroupView) group, SUBSET_IN(Phase) phase) {
   unsigned hash = (index ^ phase.seed) * 0x9E3779B1U;
   hash = (hash ^ hash >> 15) * 0x85EBCA77U;
   hash = (hash ^ hash >> 13) * 0xC2B2AE3DU;
+  return within(valueOf(latent) * group.growth, group.before) +
+         (isSettled(index, group.settled) ? 0 : group.noise) * (fractionOf(hash) - 0.5F);
+}
+
+/// A latent as the network sees it: with noise, and rounded softly.
+inline Seen see(Latent latent, unsigned index, SUBSET_IN(GroupView) group, SUBSET_IN(Phase) phase) {
   const bool settled = isSettled(index, group.settled);
-  const float noisy =
-      within(valueOf(latent) * group.growth, group.before) + (settled ? 0 : group.noise) * (fractionOf(hash) - 0.5F);
+  const float noisy = withNoise(latent, index, group, phase);
   const float boundary = floorf(noisy + 0.5F);
   const float ramp = (noisy - boundary) * (settled ? 1e4F : phase.sharpness);
   const float rounded = boundary + within(ramp, 0.5F);

@@ -84,8 +84,11 @@ class Trainer {
 
   /// Whether `start` returns before the work is done, so that the caller can do its own meanwhile.
   virtual bool runsAhead() const = 0;
-  /// Trains on `count` of the problem's blocks. `finish` must come before any other call.
+  /// Whether a second step may start before the first is finished, so that the device does not wait for the host.
+  virtual bool queues() const { return false; }
+  /// Trains on `count` of the problem's blocks. `finish` must come before any other call, but for that.
   virtual void start(const Step& step, std::span<const float> weights, std::size_t first, std::size_t count) = 0;
+  /// Of the earliest step that is not finished.
   virtual StepResult finish() = 0;
 
   virtual std::vector<Group> groups() = 0;

@@ -241,10 +241,10 @@ std::vector<Group> LinearFit::groups(const Steering& steering, const Quantizers&
   return groups;
 }
 
-std::vector<Latent> firstLatents(const Part& part, const Components& components, const Quantizers& quantizers,
-                                 std::span<const Group> groups, const Packing& packing, cpu::ThreadPool& pool) {
+void fitLatents(const Part& part, const Components& components, const Quantizers& quantizers,
+                std::span<const Group> groups, const Packing& packing, cpu::ThreadPool& pool,
+                std::span<Latent> latents) {
   const Layout& layout = part.layout;
-  std::vector<Latent> latents(packing.size());
   Pyramid pyramid(layout, part.targets, components, pool);
   for (int mip = 0; mip < layout.mips; ++mip) {
     for (int feature = 0; feature < planeCount(layout); ++feature) {
@@ -266,7 +266,6 @@ std::vector<Latent> firstLatents(const Part& part, const Components& components,
       });
     }
   }
-  return latents;
 }
 
 }  // namespace minidxnn::encoder

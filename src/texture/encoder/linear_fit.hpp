@@ -59,9 +59,9 @@ class LinearFit {
   std::array<float, kPlanes> basePeaks_{};
 };
 
-/// The latents that come closest to the components, each level making up for the rounding of the coarser ones.
-std::vector<tiled::Latent> firstLatents(const Part& part, const Components& components, const Quantizers& quantizers,
-                                        std::span<const tiled::Group> groups, const tiled::Packing& packing,
-                                        cpu::ThreadPool& pool);
+/// Sets the latents that come closest to the components, each level making up for the rounding of the coarser ones.
+void fitLatents(const Part& part, const Components& components, const Quantizers& quantizers,
+                std::span<const tiled::Group> groups, const tiled::Packing& packing, cpu::ThreadPool& pool,
+                std::span<tiled::Latent> latents);
 
 }  // namespace minidxnn::encoder

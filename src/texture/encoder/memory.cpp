@@ -41,9 +41,9 @@ struct Demand {
                           targetBytes(deepChannels) + texels() * kIndexBytes;
     // A packed latent has a bit or more.
     const double latentBytes = std::min(latents(), mostBits * topTexels()) * sizeof(tiled::Latent);
-    const double pyramidBytes = topTexels() * 4 / 3 * sizeof(float);
-    // Beside the latents: first one plane's pyramid, then a GPU's targets on their way to it, and last a byte for each
-    // code.
+    const double pyramidBytes = topTexels() * 4 / 3 * (sizeof(float) + (onHost ? 0 : sizeof(std::int16_t)));
+    // Beside the latents: first one plane's pyramid, for a GPU with its tiles' shares, then a GPU's targets on their
+    // way to it, and last a byte for each code.
     return always + latentBytes +
            std::max(
                {groupBytes() + pyramidBytes, 2.5 * groupBytes() + (onHost ? 0 : targetBytes(channels)), latents()});

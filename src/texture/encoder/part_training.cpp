@@ -52,13 +52,17 @@ PartTraining::PartTraining(const Workshop& shop, const Part& part, const LinearF
       layout_(part.layout),
       components_(fit.components()),
       quantizers_(quantizers),
+      blankLatents_(std::async(
+          shop.onHost ? std::launch::deferred : std::launch::async,
+          [this] { return std::vector<Latent>(shop_.onHost ? packing_.size() : layout_.firstLatent[kLevels]); })),
       groups_(fit.groups(shop.steering, quantizers)),
       firstPrices_(pricesOf(part, shop.steering)),
       outputScales_(scalesOf(part, firstPrices_)),
       palette_(layout_, part.paletteSize, shop.pool),
       network_(layout_, components_, outputScales_, shop.seed + part.firstOutput),
       gainSquares_(layout_.mips),
-      emphases_(layout_.mips) {
+      emphases_(layout_.mips),
+      latestSums_(shop.schedule.stepsPerEpoch()) {
   for (int mip = 0; mip < layout_.mips; ++mip) {
     for (int feature = 0; feature < layout_.outputs; ++feature) emphases_[mip][feature] = emphasisOf(mip, feature);
   }
@@ -103,7 +107,8 @@ double PartTraining::fitPalette(double bits) {
 
 void PartTraining::begin() {
   packing_ = Packing(layout_, groups_, !shop_.onHost || shop_.schedule.recipe().learnsWidths());
-  std::vector<Latent> latents = firstLatents(part_, components_, quantizers_, groups_, packing_, shop_.pool);
+  std::vector<Latent> latents = blankLatents_.get();
+  fitLatents(part_, components_, quantizers_, groups_, packing_, shop_.pool, latents);
   trainer_ = makeTrainer(shop_.backend, {layout_, &part_.targets, &packing_, shuffledBlocks(layout_, shop_.seed),
                                          std::move(latents), std::move(groups_)});
 }
@@ -149,7 +154,7 @@ void PartTraining::prepareStep(int epoch) {
   step_.phase.bitsPerLoss = 2 * kErrorsPerOutput;
   step_.measures = shop_.integer && epoch + 1 == schedule.roundingEpoch() ? 1 : 0;
   if (shop_.integer && epoch == schedule.roundingEpoch()) {
-    pendingGradients_.clear();
+    pendingSteps_ = 0;
     network_.beginRounding(unitsOf(tapGains()), highest_);
     step_.rounds = 1;
   }
@@ -181,7 +186,7 @@ double PartTraining::emphasisOf(int mip, int feature) const {
 }
 
 /// A gain follows its gradient, and at once the steering: codes lie closer where errors come to cost more.
-void PartTraining::moveGains(const std::vector<MipSums>& sums, float rate) {
+void PartTraining::moveGains(const Sums& sums, float rate) {
   for (int mip = 0; mip < layout_.mips; ++mip) {
     for (int feature = 0; feature < layout_.outputs; ++feature) {
       const double emphasis = emphasisOf(mip, feature);
@@ -202,33 +207,62 @@ void PartTraining::moveGains(const std::vector<MipSums>& sums, float rate) {
   }
 }
 
+void PartTraining::startStep(const Step& step, std::span<const float> weights, std::size_t index) {
+  const std::size_t blocks = blockCount(layout_);
+  const std::size_t steps = shop_.schedule.stepsPerEpoch();
+  const std::size_t first = blocks * index / steps;
+  trainer_->start(step, weights, first, blocks * (index + 1) / steps - first);
+  running_.push_back({index, {step.mips, step.mips + layout_.mips}});
+}
+
+StepResult PartTraining::finishStep(std::vector<Sums>& ofSteps) {
+  StepResult result = trainer_->finish();
+  Sums& sums = ofSteps[running_.front().step];
+  sums.assign(result.mips.begin(), result.mips.begin() + layout_.mips);
+  for (int mip = 0; mip < layout_.mips; ++mip) {
+    for (int i = 0; i < layout_.outputs; ++i) sums[mip].squaredErrors[i] /= running_.front().mips[mip].lossWeights[i];
+  }
+  running_.pop_front();
+  return result;
+}
+
+void PartTraining::gatherStep() {
+  StepResult result = finishStep(latestSums_);
+  highest_ = result.highest;
+  if (pendingSteps_++ == 0) {
+    pendingGradients_ = std::move(result.weightGradients);
+  } else {
+    std::ranges::transform(pendingGradients_, result.weightGradients, pendingGradients_.begin(), std::plus());
+  }
+}
+
+void PartTraining::descend(double time) {
+  const Schedule& schedule = shop_.schedule;
+  if (pendingSteps_ >= schedule.stepsPerDescent()) {
+    network_.descend(pendingGradients_, schedule.layerRate(time), schedule.recipe().outputRate);
+    pendingSteps_ = 0;
+  }
+  if (step_.rounds != 0) network_.round(schedule.roundedWeights(time));
+}
+
 void PartTraining::trainEpoch(int epoch, Outcome& outcome) {
   const Schedule& schedule = shop_.schedule;
   prepareStep(epoch);
-  std::vector<MipSums> sums(layout_.mips);
-  const std::size_t blocks = blockCount(layout_);
   const std::size_t steps = schedule.stepsPerEpoch();
   for (std::size_t step = 0; step < steps; ++step) {
     const double time = epoch + static_cast<double>(step) / static_cast<double>(steps);
-    const auto descend = [&] {
-      if (!pendingGradients_.empty())
-        network_.descend(pendingGradients_, schedule.layerRate(time), schedule.recipe().outputRate);
-      if (step_.rounds != 0) network_.round(schedule.roundedWeights(time));
-    };
     // A GPU does not wait for the layers, which then learn one step late.
     const bool ahead = trainer_->runsAhead();
-    if (!ahead) descend();
-    const std::size_t first = blocks * step / steps;
-    trainer_->start(step_, network_.weights(), first, blocks * (step + 1) / steps - first);
-    if (ahead) descend();
-    StepResult result = trainer_->finish();
-    pendingGradients_ = std::move(result.weightGradients);
-    highest_ = result.highest;
-    for (int mip = 0; mip < layout_.mips; ++mip) sums[mip] += result.mips[mip];
+    if (!ahead) descend(time);
+    startStep(step_, network_.weights(), step);
+    if (running_.size() > 1) gatherStep();
+    if (ahead) descend(time);
+    if (!trainer_->queues() || (step + 1 == steps && schedule.waitsBefore(epoch + 1))) gatherStep();
   }
 
+  const Sums sums = report(latestSums_, outcome);
   bits_ = std::accumulate(sums.begin(), sums.end(), 0.0, [](double sum, const MipSums& mip) { return sum + mip.bits; });
-  report(sums, outcome);
+  outcome.bits += bits_;
   // The layers go on seeing the taps as they did.
   for (int level = 0; level < 2 && requantized_; ++level) {
     for (int feature = 0; feature < kTapFeatures; ++feature)
@@ -238,15 +272,17 @@ void PartTraining::trainEpoch(int epoch, Outcome& outcome) {
   moveGains(sums, schedule.gainRate(epoch));
 }
 
-void PartTraining::report(const std::vector<MipSums>& sums, Outcome& outcome) const {
+PartTraining::Sums PartTraining::report(const std::vector<Sums>& ofSteps, Outcome& outcome) const {
+  Sums sums(layout_.mips);
   for (int mip = 0; mip < layout_.mips; ++mip) {
+    for (const Sums& step : ofSteps) sums[mip] += step[mip];
     const double texels = static_cast<double>(layout_.mip[mip].width) * layout_.mip[mip].height;
     for (int i = 0; i < layout_.outputs; ++i) {
-      const double meanSquare = sums[mip].squaredErrors[i] / (step_.mips[mip].lossWeights[i] * texels);
+      const double meanSquare = sums[mip].squaredErrors[i] / texels;
       outcome.errors[mip][part_.firstOutput + i] = meanSquare * kErrorsPerOutput * kErrorsPerOutput / firstPrices_[i];
     }
   }
-  outcome.bits += bits_;
+  return sums;
 }
 
 void PartTraining::probe(int epoch, Outcome& outcome) {
@@ -258,17 +294,14 @@ void PartTraining::probe(int epoch, Outcome& outcome) {
     for (auto& shrinks : mip.shrinks) std::ranges::fill(shrinks, 1.0F);
   }
   still.measures = 0;
-  std::vector<MipSums> sums(layout_.mips);
   const std::vector<float> weights = network_.weights();
-  const std::size_t blocks = blockCount(layout_);
-  const std::size_t steps = shop_.schedule.stepsPerEpoch();
-  for (std::size_t step = 0; step < steps; ++step) {
-    const std::size_t first = blocks * step / steps;
-    trainer_->start(still, weights, first, blocks * (step + 1) / steps - first);
-    const StepResult result = trainer_->finish();
-    for (int mip = 0; mip < layout_.mips; ++mip) sums[mip] += result.mips[mip];
+  std::vector<Sums> ofSteps(shop_.schedule.stepsPerEpoch());
+  for (std::size_t step = 0; step < ofSteps.size(); ++step) {
+    startStep(still, weights, step);
+    finishStep(ofSteps);
   }
-  report(sums, outcome);
+  report(ofSteps, outcome);
+  outcome.bits += bits_;
   for (int i = 0; i < layout_.outputs && shop_.integer; ++i) {
     // The planes are yet to be rounded, and the neurons, which add about half as much.
     double rounding = 0;

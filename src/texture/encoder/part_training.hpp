@@ -2,6 +2,9 @@
 
 // One part, from its linear fit to what a file stores.
 
+#include <deque>
+#include <future>
+
 #include "backends/backend.hpp"
 #include "texture/encoder/linear_fit.hpp"
 #include "texture/encoder/network.hpp"
@@ -45,10 +48,22 @@ class PartTraining {
   TiledPart finish(std::vector<TextureMap>& maps);
 
  private:
+  using Sums = std::vector<tiled::MipSums>;  ///< For each mip. Here the squared errors are without their weights.
+
+  struct Started {
+    std::size_t step;  ///< In its epoch.
+    std::vector<tiled::MipSettings> mips;
+  };
+
   void prepareStep(int epoch);
-  void report(const std::vector<tiled::MipSums>& sums, Outcome& outcome) const;
+  void startStep(const tiled::Step& step, std::span<const float> weights, std::size_t index);
+  /// Stores the sums of the earliest step that is still running.
+  tiled::StepResult finishStep(std::vector<Sums>& ofSteps);
+  void gatherStep();
+  void descend(double time);
+  Sums report(const std::vector<Sums>& ofSteps, Outcome& outcome) const;
   double emphasisOf(int mip, int feature) const;
-  void moveGains(const std::vector<tiled::MipSums>& sums, float rate);
+  void moveGains(const Sums& sums, float rate);
   Units unitsOf(const std::array<std::array<std::uint8_t, tiled::kTapFeatures>, 2>& tapGains) const;
   std::array<std::array<std::uint8_t, tiled::kTapFeatures>, 2> tapGains() const;
 
@@ -57,6 +72,8 @@ class PartTraining {
   const Layout& layout_;
   Components components_;
   Quantizers quantizers_;
+  /// Fresh memory takes as long to clear as the groups take to choose, so a GPU's is cleared meanwhile.
+  std::future<std::vector<tiled::Latent>> blankLatents_;
   std::vector<tiled::Group> groups_;  ///< Until the device has them.
   std::vector<float> wanted_;         ///< The widths before the palette, if the schedule corrects them.
   tiled::Packing packing_;
@@ -69,7 +86,10 @@ class PartTraining {
   std::vector<PerFeature<double>> gainSquares_;
   std::vector<std::array<double, kPlanes>> emphases_;  ///< Those that the gains suit.
   bool requantized_ = false;                           ///< Whether the step's shrinks come from that.
+  std::deque<Started> running_;
+  std::vector<Sums> latestSums_;  ///< Of each step of an epoch. While the last is running, it has the epoch before's.
   std::vector<float> pendingGradients_;
+  int pendingSteps_ = 0;
   std::array<float, tiled::kMaxHidden> highest_{};
   std::unique_ptr<tiled::Trainer> trainer_;
 };

@@ -8,20 +8,22 @@ namespace {
 
 /// A preset has fewer epochs for a larger texture, whose layers get their steps from fewer. A
 /// material is given a little more time than a single image.
-double epochsFor(Preset preset, double texels, int outputs) {
+double epochsFor(Preset preset, double texels, int outputs, double bitsPerSample) {
   const double side = std::sqrt(texels);
   if (preset == Preset::Draft) return std::clamp(11000 / side, 6.0, 16.0);
   if (preset == Preset::Fast)
     return std::clamp(std::min((63000 + 1000 * std::clamp(outputs, 3, 9)) / side, 1e8 / texels), 24.0, 400.0);
-  return std::clamp(2.6e9 / texels, 560.0, 2000.0) * (preset == Preset::Best ? 8 : 1);
+  // A budget below the usual one also asks for less time.
+  const double share = std::min(std::cbrt(bitsPerSample / 0.65), 1.0);
+  return std::clamp(share * 3.4e9 / texels, 560.0, 3200.0) * (preset == Preset::Best ? 8 : 1);
 }
 
 }  // namespace
 
 bool Recipe::learnsWidths() const { return epochs > 28; }
 
-Recipe recipeFor(Preset preset, double texels, int outputs) {
-  const auto epochs = static_cast<int>(epochsFor(preset, texels, outputs));
+Recipe recipeFor(Preset preset, double texels, int outputs, double bitsPerSample) {
+  const auto epochs = static_cast<int>(epochsFor(preset, texels, outputs, bitsPerSample));
   // An evolution strategy found the values for 9, 50 and 1200 epochs, on crops of a material, an atlas and a
   // photograph.
   const double place = std::clamp(
@@ -48,6 +50,7 @@ Recipe recipeFor(Preset preset, double texels, int outputs) {
                 .relaxedOvershoot = at(0.32, 0.32, 1.3),
                 .widthRate = at(0.21, 0.21, 0.47) / root,
                 .gainRate = at(0.09, 0.09, 0.046) / root,
+                .hardeningGain = at(2.6, 2.6, 1),
                 .lastNoise = at(0.22, 0.2, 0.49),
                 .firstRamp = at(1.9, 1.37, 1.4),
                 .lastRamp = at(0.44, 0.25, 0.24),
@@ -58,6 +61,8 @@ Recipe recipeFor(Preset preset, double texels, int outputs) {
                 .forgetting = std::min(at(0.68, 0.35, 0.43), 1.0F),
                 .layerRate = at(0.016, 0.012, 0.0145),
                 .outputRate = at(0.06, 0.08, 0.134)};
+  // A whole texture's larger batches bear more than a crop's. This gave a large atlas 0.2 dB, and a photograph 0.1.
+  if (preset >= Preset::Balanced) recipe.layerRate = static_cast<float>(1.7 * recipe.layerRate);
   if (preset == Preset::Fast && !recipe.learnsWidths()) {
     // So few epochs end little above the linear fit. At high rates that is held back by its least steps, which a few
     // sharp edges set for all tiles, and by the rounding of the layers, which the latents need time to make up for.

@@ -32,6 +32,7 @@ struct Recipe {
   float gainRate;
 
   // Afterwards.
+  float hardeningGain;  ///< The decibels that usually come from giving up that noise.
   float lastNoise;
   float firstRamp;  ///< The width of the slope between two codes.
   float lastRamp;
@@ -50,7 +51,7 @@ struct Recipe {
   bool learnsWidths() const;
 };
 
-/// `texels` are those of all coded mips.
-Recipe recipeFor(Preset preset, double texels, int outputs);
+/// `texels` are those of all coded mips, and `bitsPerSample` is the budget for each output of a texel of mip 0.
+Recipe recipeFor(Preset preset, double texels, int outputs, double bitsPerSample = 1);
 
 }  // namespace minidxnn::encoder

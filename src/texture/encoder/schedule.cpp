@@ -32,6 +32,14 @@ Schedule::Schedule(const Recipe& recipe, const Layout& layout, bool corrects)
   stepsPerEpoch_ = steps < 1.5 ? 1 : steps < 3 ? 2 : kColours * static_cast<int>(std::lround(steps / kColours));
   const double blocksPerStep = blocks / stepsPerEpoch_;
   bandsPerGradient_ = blocksPerStep < 8 ? 1 : blocksPerStep < 16 ? 2 : 4;
+  // More would take the host longer than the steps take a GPU, and gain nothing.
+  constexpr int kAmpleDescents = 2000;
+  stepsPerDescent_ = std::max(stepsPerEpoch_ * recipe.epochs / std::max(kAmpleDescents, recipe.layerSteps), 1);
+}
+
+bool Schedule::waitsBefore(int epoch) const {
+  return epoch == 1 || epoch == paletteEpoch_ || epoch == roundingEpoch_ || epoch == recipe_.epochs ||
+         correctsBefore(epoch);
 }
 
 bool Schedule::correctsBefore(int epoch) const {
@@ -86,7 +94,8 @@ Phase Schedule::phase(int epoch, std::uint64_t seed) const {
 }
 
 float Schedule::layerRate(double epoch) const {
-  return recipe_.layerRate * ramp(epoch * stepsPerEpoch_ + 1, 0, 30) * mix(0.005F, 1, cosine(epoch / recipe_.epochs));
+  return recipe_.layerRate * ramp(epoch * stepsPerEpoch_ / stepsPerDescent_ + 1, 0, 30) *
+         mix(0.005F, 1, cosine(epoch / recipe_.epochs));
 }
 
 double Schedule::roundedWeights(double epoch) const {
@@ -103,7 +112,8 @@ double Schedule::steeringGain(int epoch) const {
 
 double Schedule::gainToCome(int epoch) const {
   const float early = 1 - ramp(epoch, -1, paletteEpoch_);
-  return 2.6 * (1 - ramp(epoch + 1.0, paletteEpoch_, 0.3 * paletteEpoch_ + 0.7 * recipe_.epochs)) + 5 * early * early;
+  return recipe_.hardeningGain * (1 - ramp(epoch + 1.0, paletteEpoch_, 0.3 * paletteEpoch_ + 0.7 * recipe_.epochs)) +
+         5 * early * early;
 }
 
 }  // namespace minidxnn::encoder

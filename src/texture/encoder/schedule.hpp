@@ -16,6 +16,10 @@ class Schedule {
   const Recipe& recipe() const { return recipe_; }
   int stepsPerEpoch() const { return stepsPerEpoch_; }
   int bandsPerGradient() const { return bandsPerGradient_; }
+  /// The layers descend along the sum of this many steps' gradients.
+  int stepsPerDescent() const { return stepsPerDescent_; }
+  /// Whether an epoch needs all results of the one before it. Otherwise a device may still be working on the last.
+  bool waitsBefore(int epoch) const;
 
   /// The first with whole widths from a palette.
   int paletteEpoch() const { return paletteEpoch_; }
@@ -48,6 +52,7 @@ class Schedule {
   bool corrects_;
   int stepsPerEpoch_;
   int bandsPerGradient_;
+  int stepsPerDescent_;
   int paletteEpoch_;
   int roundingEpoch_;
 };

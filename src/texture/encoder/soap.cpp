@@ -3,6 +3,8 @@
 #include <bit>
 #include <cmath>
 
+#include "backends/cpu/processor.hpp"
+
 namespace minidxnn::encoder {
 namespace {
 
@@ -43,6 +45,8 @@ void Soap::rotateBack(Matrix& matrix) {
 void Soap::precondition(Matrix& gradient) {
   constexpr float kMomentum = 0.9F;
   constexpr float kMemory = 0.98F;
+  // What belongs to a dead neuron decays for ever.
+  const cpu::FlushDenormals mode;
   ++steps_;
   if (steps_ < kStepsPerRefinement || steps_ % kStepsPerObservation == 0) {
     const Matrix transposed = gradient.transposed();

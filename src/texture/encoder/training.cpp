@@ -59,7 +59,9 @@ std::vector<std::vector<double>> trainParts(const Device& device, cpu::ThreadPoo
   for (Part& part : parts) part.layout = layoutFor(data.width, data.height, mips, part.layout.outputs);
   Steering steering(outputs, mips, request.integer);
   steering.raiseMips(request.mipRaises);
-  Recipe recipe = recipeFor(request.preset, texelCount(parts.front().layout), static_cast<int>(outputs.list.size()));
+  const double samples = static_cast<double>(outputs.list.size()) * data.width * data.height;
+  Recipe recipe = recipeFor(request.preset, texelCount(parts.front().layout), static_cast<int>(outputs.list.size()),
+                            8 * request.budget.value_or(samples) / samples);
   // The linear fit overrates what finer steps clip, and would chase a floor with twice the bits.
   if (std::ranges::any_of(request.floors, [](const auto& floor) { return floor.has_value(); }))
     recipe.leastSteps = {1, 1};

@@ -15,7 +15,7 @@ using namespace tiled;
 /// In the order of a Disagreement.
 using Results = std::array<std::vector<double>, 7>;
 
-Results resultsOf(const Trial& trial, Trainer& trainer) {
+Results resultsOf(const Trial& trial, tiled::Trainer& trainer) {
   trainer.start(trial.step, trial.weights, 0, blockCount(trial.layout));
   const StepResult result = trainer.finish();
   Results results;
@@ -95,7 +95,7 @@ void Trial::read(Block block, std::uint16_t* to) const {
   std::copy_n(&targets[(blocks.first + block.y * blocks.across + block.x) * size], size, to);
 }
 
-Trial::Disagreement Trial::compareWithCpu(const std::function<std::unique_ptr<Trainer>(Problem)>& make) const {
+Trial::Disagreement Trial::compareWithCpu(const std::function<std::unique_ptr<tiled::Trainer>(Problem)>& make) const {
   const Results found = resultsOf(*this, *make(problem()));
   const Results expected = resultsOf(*this, *cpu::makeTiledTrainer(1, cpu::supportedPaths().back(), problem()));
   const auto error = [&](int part) { return relativeError(found[part], expected[part]); };

@@ -7,7 +7,7 @@
 namespace minidxnn::cuda {
 
 constexpr int kTiledThreads = 256;
-constexpr int kTiledSharedBytes = 98'304;
+constexpr int kTiledSharedBytes = 101'376;
 
 /// The kernel has the layers of the default profile, and a smaller network is padded with zeros.
 constexpr int tiledNeurons(int layer) { return layer < 2 ? tiled::kDefaultShape.hidden[layer] : tiled::kPlanes; }
@@ -24,6 +24,14 @@ constexpr int firstTiledWeight(int layer) {
   for (int i = 0; i < layer; ++i) first += tiledNeurons(i) * tiledColumns(i);
   return first;
 }
+
+/// Four lanes share a texel, and each holds two neighbouring columns of every eight. So that a lane has the four inputs
+/// of a tap, which it reads at once, the kernel has the inputs in this order.
+constexpr int tiledColumnOf(int input) {
+  return input < tiled::kPlanes ? input : input / 16 * 16 + input % 4 / 2 * 8 + input % 16 / 4 * 2 + input % 2;
+}
+/// And so that few outputs keep all lanes busy, the last layer's rows in this one.
+constexpr int tiledRowOf(int output) { return output / 8 * 8 + output % 4 * 2 + output / 4 % 2; }
 
 struct alignas(16) TiledLayers {
   unsigned short weights[firstTiledWeight(3)];  ///< Halves, each layer a matrix of cores.
@@ -53,9 +61,18 @@ struct TiledSums {
   } mips[tiled::kMaxMips];
 };
 
+/// What the kernel branches on: see tiled::Step.
+struct TiledSwitches {
+  int clampsPlanes;
+  int rounds;
+  int measures;
+  int bandsPerGradient;
+};
+
 struct TiledArguments {
   tiled::Layout layout;
   tiled::Phase phase;
+  TiledSwitches step;
   const TiledInput* input;
   const tiled::Block* blocks;
   const unsigned short* targets;

@@ -2,19 +2,37 @@
 
 // What the threads that train on one block of a tiled texture share.
 
-#include "rows.cuh"
+#include "product.cuh"
 #include "tiled_arguments.hpp"
 
 namespace minidxnn::cuda {
 
 using namespace tiled;
 
-constexpr int windowCells(int level) { return windowWidth(level) * windowHeight(level); }
-constexpr int kCoarseCells = windowCells(1) + windowCells(2) + windowCells(kBase);
-/// A block has eight tiles, each a group in three levels, and two cells of the base.
-constexpr int kOwnGroups = 3 * 8 + 2;
-/// A band's activations, as products read them: 160 halves for each texel.
-constexpr int kStagedStride = 160 / kCoreSide * kCoreBytes;
+constexpr int kTiledWarps = kTiledThreads / kWarpSize;
+/// A warp takes a band's texels in a square of this side.
+constexpr int kPatchSide = 4;
+static_assert(kTiledWarps * kStripSamples == kBandTexels && kPatchSide * kBands == kBlockHeight, "a band is a row");
+
+/// A block has eight tiles, and two cells of the base.
+constexpr int placesAcross(int level) { return level == kBase ? 2 : 4; }
+constexpr int placesDown(int level) { return level == kBase ? 1 : 2; }
+constexpr int kMostGroups = 8 * kPlanes;  ///< In a level.
+
+/// Where a cell of a level's window lies. Level 0 has no ring here. The pitches of 4 modulo 8 spread two rows of a
+/// patch over all banks.
+constexpr int cellIndex(int level, int x, int y) {
+  return x + (level == 0 ? 36 * (y - 1) : level == 1 ? 576 + 20 * y : level == 2 ? 776 + 12 * y : 848 + 4 * y);
+}
+constexpr int kCells = cellIndex(kBase, 0, windowHeight(kBase));
+/// Likewise in the windows of levels 0 and 1 that the taps read.
+constexpr int tapIndex(int level, int x, int y) { return x + (level == 0 ? 40 * y : 720 + 20 * y); }
+constexpr int kTaps = tapIndex(1, 0, windowHeight(1));
+
+/// A band's activations, as products read them: 128 halves for each texel.
+constexpr int kStagedStride = 128 / kCoreSide * kCoreBytes;
+
+using Octet = Run<Half, 8>;
 
 struct Bounds {
   int left, top, right, bottom;  ///< The last is inside.
@@ -25,26 +43,31 @@ struct Bounds {
 
 struct BlockMemory {
   TiledLayers layers;
-  /// Each stage has this to itself. The odd strides spread a warp's accesses over the banks.
   union alignas(16) {
-    float coarse[kCoarseCells][kPlanes + 4];  ///< Times their gains.
     unsigned char staged[kBandTexels / kCoreSide * kStagedStride];
-    float rowSums[kPlanes][kBlockHeight][kBlockWidth + 1];  ///< The planes' gradients, for each column of cells.
+    /// The planes' gradients, for each column of the coarse levels' cells and each row of texels.
+    Octet rowSums[2][kBlockWidth][kBlockHeight + 1];
   };
-  MipSettings settings;
-  OutputScale outputs[kPlanes];
+  alignas(16) MipSettings settings;
+  alignas(16) OutputScale outputs[kPlanes];
   float tapScales[2][kTapFeatures];
-  Bounds inside[kLevels];  ///< The cells of each window that lie in the mip.
-  unsigned groupOf[kOwnGroups];
-  float errors[kTiledThreads / kWarpSize][kPlanes];
+  alignas(16) Bounds inside[kLevels];  ///< The cells of each window that lie in the mip.
+  float errors[kTiledWarps][kPlanes];
+  /// The block's own groups, as kPlanes times the place plus the feature. Those with bits come first, and the others
+  /// run backwards from the end. No result depends on their order.
+  unsigned char groups[kLevels][kMostGroups];
+  unsigned firstGroups[kLevels][8];  ///< Of each place, among its level's.
+  struct {
+    int withBits;
+    int without;
+    int taken[2];  ///< By the warps, while they read and while they move.
+  } counts[kLevels];
 
   struct alignas(16) Cleared {
-    /// Eight planes to a run. Each gives way to its gradient.
-    Run<Half, 8> planes[2][kBlockHeight][kBlockWidth + 1];
-    /// The windows of levels 0 and 1.
-    Run<Half, kTapFeatures> taps[windowCells(0) + windowCells(1)];
-    int tapGradients[kTapFeatures][windowCells(0) + windowCells(1)];
-    int groupSums[kOwnGroups][kPlanes][2];
+    /// The latents as they are seen, in codes, which a half holds exactly. Each gives way to its plane's gradient.
+    Octet cells[2][kCells];
+    Run<Half, kTapFeatures> taps[kTaps];
+    int tapGradients[kTapFeatures][kTaps];
     int gainSums[kLevels][kPlanes];
     int bits;
   } sums;
@@ -55,6 +78,13 @@ INLINE BlockMemory& blockMemory() { return sharedAt<BlockMemory>(0); }
 
 INLINE int offsetOf(const void* place) { return static_cast<const unsigned char*>(place) - sharedMemory; }
 
-INLINE int tapIndex(int level, int x, int y) { return level * windowCells(0) + y * windowWidth(level) + x; }
+/// This lane's two of eight features.
+INLINE Half2& pairIn(Octet& octet) { return *reinterpret_cast<Half2*>(octet.at + laneColumn()); }
+
+/// Sixteen rows of sixteen features, as two operands on the right of a product. A lane names row laneIndex() % 16, and
+/// the upper lanes its second octet.
+INLINE void loadOctets(Half2 (&cores)[4], const Octet& row) {
+  loadQuad<true>(cores, offsetOf(&row) - laneIndex() % kCoreSide * 16, 0, 0);
+}
 
 }  // namespace minidxnn::cuda

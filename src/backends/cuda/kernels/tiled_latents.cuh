@@ -1,245 +1,276 @@
 #pragma once
 
-// From a block's latents to its planes, and from the planes' gradients back.
+// Reading a block's latents into its windows, and moving them by the gradients that come back there. A few lanes share
+// each of the block's own groups, and a thread takes one cell of the rings.
 
-#include "tiled_block.cuh"
+#include "tiled_blending.cuh"
 
 namespace minidxnn::cuda {
 
-constexpr int kAllCells = windowCells(0) + kCoarseCells;
-constexpr unsigned kNoGroup = 0xFFFFFFFF;
-constexpr float kGroupSumScale = 65536;
+constexpr int ringCells(int level) { return 2 * (windowWidth(level) + windowHeight(level)) - 4; }
+constexpr int kCoarseRing = ringCells(1) + ringCells(2) + ringCells(kBase);
 
-INLINE int ownCells(int level) { return kBlockTexels >> 2 * cellShift(level); }
-INLINE int firstCoarseCell(int level) { return level == 1 ? 0 : windowCells(1) + (level == 2 ? 0 : windowCells(2)); }
-INLINE int firstCoarseColumn(int level) { return level == 1 ? 0 : windowWidth(1) + (level == 2 ? 0 : windowWidth(2)); }
+/// The number of a block's own tile, or cell of the base, or -1 if that lies outside the mip.
+INLINE int placeOf(const Layout& layout, Block block, int level, int own) {
+  const Grid& grid = layout.mip[block.mip].places(level);
+  const int column = block.x * placesAcross(level) + own % 4;
+  const int row = block.y * placesDown(level) + own / 4;
+  return column < grid.across && row < grid.down ? static_cast<int>(grid.first) + row * grid.across + column : -1;
+}
 
-/// One cell of a block's windows. Its own come first, group by group, and then the rings.
-struct Cell {
-  int level = 0;
-  int x;
-  int y;
-  int slot = -1;  ///< Which of the block's own groups holds it.
-  int features;   ///< 0 if it is outside the mip.
-  bool isShrunk;  ///< In this epoch already.
-  unsigned group;
-  unsigned long long latent;
-
-  INLINE Cell(int index, Block block, const Layout& layout) {
-    constexpr int kAllOwn = 512 + 128 + 32 + 2;
-    if (index < kAllOwn) {
-      for (; index >= ownCells(level); ++level) index -= ownCells(level);
-      const int shift = groupShift(level);
-      const int place = index >> 2 * shift;
-      const int mask = (1 << shift) - 1;
-      x = 1 + (place % 4 << shift) + (index & mask);
-      y = 1 + (place / 4 << shift) + (index >> shift & mask);
-      slot = 8 * level + place;
-    } else {
-      for (index -= kAllOwn; index >= windowCells(level) - ownCells(level); ++level)
-        index -= windowCells(level) - ownCells(level);
-      const int width = windowWidth(level);
-      const int side = index - 2 * width;
-      x = side >= 0 ? side % 2 * (width - 1) : index < width ? index : index - width;
-      y = side >= 0 ? 1 + side / 2 : index < width ? 0 : windowHeight(level) - 1;
+/// Two warps take a level.
+INLINE void listGroups(const TiledArguments& arguments, Block block) {
+  static_assert(kTiledWarps == 2 * kLevels && kMostGroups == 4 * kWarpSize, "each thread has two groups");
+  BlockMemory& memory = blockMemory();
+  const Layout& layout = arguments.layout;
+  const int level = warpIndex() / 2;
+  const int first = threadIdx.x % (2 * kWarpSize);
+  float widths[2];
+  UNROLL for (int i = 0; i < 2; ++i) {
+    const int own = first / kPlanes + 4 * i;
+    const int place = level == kBase && own >= placesAcross(kBase) ? -1 : placeOf(layout, block, level, own);
+    const int feature = first % kPlanes;
+    if (feature == 0) memory.firstGroups[level][own] = place * layout.features[level];
+    widths[i] = place >= 0 && feature < layout.features[level]
+                    ? arguments.groups[layout.groupAt(level, place) + feature].width
+                    : -1;
+  }
+  const auto append = [&](int& count, bool firstWanted, bool secondWanted, int origin, int direction) {
+    const unsigned masks[2]{__ballot_sync(kAllLanes, firstWanted), __ballot_sync(kAllLanes, secondWanted)};
+    int at = laneIndex() == 0 ? atomicAdd(&count, __popc(masks[0]) + __popc(masks[1])) : 0;
+    at = __shfl_sync(kAllLanes, at, 0);
+    UNROLL for (int i = 0; i < 2; at += __popc(masks[i++])) {
+      if ((masks[i] >> laneIndex() & 1) != 0)
+        memory.groups[level][origin + direction * (at + __popc(masks[i] & ((1U << laneIndex()) - 1)))] =
+            first + 2 * kWarpSize * i;
     }
-    isShrunk = comesAfter(block, x == 0 || x == windowWidth(level) - 1, y == 0 || y == windowHeight(level) - 1);
-    const Bounds inside = blockMemory().inside[level];
-    features = inside.clampX(x) == x && inside.clampY(y) == y ? layout.features[level] : 0;
+  };
+  append(memory.counts[level].withBits, widths[0] > 0, widths[1] > 0, 0, 1);
+  if (arguments.phase.relaxed != 0)
+    append(memory.counts[level].without, widths[0] == 0, widths[1] == 0, kMostGroups - 1, -1);
+}
+
+/// Compiled for each kind of phase, since half of the work on a latent falls away in a relaxed one.
+template <bool kRelaxed>
+class BlockLatents {
+ public:
+  INLINE BlockLatents(const TiledArguments& arguments, Block block)
+      : arguments_(arguments), memory_(blockMemory()), block_(block), phase_(arguments.phase) {
+    phase_.relaxed = kRelaxed;
+  }
+
+  INLINE void read() const {
+    forEachOfRing([&](int level, int x, int y, int feature, const GroupView& view, Latent latent, Index index) {
+      show(level, x, y, feature, level > 0, seenOf(latent, index, view).value);
+    });
+    readOwn<0>();
+    readOwn<1>();
+    readOwn<2>();
+    readOwn<kBase>();
+  }
+
+  INLINE void move() const {
+    forEachOfRing([&](int level, int x, int y, int feature, const GroupView& view, Latent latent, Index index) {
+      const float push = pushOf(gradientOf(level, x, y, feature, level > 0), view);
+      atomicAdd(arguments_.latents + index, nudgeOf(push * seenOf(latent, index, view).slope, phase_));
+    });
+    int bits = moveOwn<0>();
+    bits += moveOwn<1>();
+    bits += moveOwn<2>();
+    bits += moveOwn<kBase>();
+    bits = __reduce_add_sync(kAllLanes, bits);
+    if (laneIndex() == 0) atomicAdd(&memory_.sums.bits, bits);
+  }
+
+ private:
+  using Index = unsigned long long;
+
+  /// What one lane has of a group.
+  template <int kLevel>
+  struct Column {
+    static constexpr int kSide = 1 << groupShift(kLevel);
+
+    bool exists;  ///< A warp's last lanes may only repeat another group.
+    int feature;
+    int x;
+    int top;
+    Group* stored;
+    Group group;
+    Index first;
+    Latent latents[kSide];
+  };
+
+  INLINE GroupView viewIn(Group group, int level) const {
+    // An index into the copy would move it out of its registers.
+    GroupView view = viewOf(group, 0, phase_);
+    view.settled = kRelaxed ? -__int_as_float(0x7F800000) : arguments_.phase.settled[level];
+    return view;
+  }
+
+  INLINE Seen seenOf(Latent latent, Index index, const GroupView& view) const {
+    if (kRelaxed) return {within(withNoise(latent, static_cast<unsigned>(index), view, phase_), view.after), 1};
+    return see(latent, static_cast<unsigned>(index), view, phase_);
+  }
+
+  INLINE Half& cellAt(int level, int x, int y, int feature) const {
+    return memory_.sums.cells[feature / 8][cellIndex(level, x, y)].at[feature % 8];
+  }
+
+  INLINE void show(int level, int x, int y, int feature, bool isBlended, float value) const {
+    if (isBlended) cellAt(level, x, y, feature) = toHalf(value);
+    if (level < 2 && feature < kTapFeatures)
+      memory_.sums.taps[tapIndex(level, x, y)].at[feature] = toHalf(value * memory_.tapScales[level][feature]);
+  }
+
+  INLINE float gradientOf(int level, int x, int y, int feature, bool isBlended) const {
+    float gradient = isBlended ? toFloat(cellAt(level, x, y, feature)) *
+                                     (gradientUnit(level) * memory_.settings.gains[level][feature])
+                               : 0;
+    if (level < 2 && feature < kTapFeatures)
+      gradient += memory_.sums.tapGradients[feature][tapIndex(level, x, y)] *
+                  (memory_.tapScales[level][feature] / kTapSumScale);
+    return gradient;
+  }
+
+  /// Calls visit(level, x, y, feature, view, latent, its index) for those features of this thread's cell that have
+  /// bits.
+  template <typename Visit>
+  INLINE void forEachOfRing(Visit visit) const {
+    // The coarse rings have whole warps, as they have more features.
+    constexpr int kFirstFine = divideUp(kCoarseRing, kWarpSize) * kWarpSize;
+    int along = threadIdx.x;
+    const int level = along >= kFirstFine                   ? 0
+                      : along < ringCells(1)                ? 1
+                      : along < ringCells(1) + ringCells(2) ? 2
+                                                            : kBase;
+    along -= level == 0 ? kFirstFine : level == 1 ? 0 : ringCells(1) + (level == 2 ? 0 : ringCells(2));
+    const int width = windowWidth(level);
+    const int side = along - 2 * width;
+    const int x = side >= 0 ? side % 2 * (width - 1) : along < width ? along : along - width;
+    const int y = side >= 0 ? 1 + side / 2 : along < width ? 0 : windowHeight(level) - 1;
+    const Bounds inside = memory_.inside[level];
+    if (along >= ringCells(level) || inside.clampX(x) != x || inside.clampY(y) != y) return;
+
+    const Layout& layout = arguments_.layout;
+    const bool isShrunk = comesAfter(block_, x == 0 || x == width - 1, y == 0 || y == windowHeight(level) - 1);
     const int shift = groupShift(level);
-    const int column = block.x * (windowWidth(level) - 2) + x - 1;
-    const int row = block.y * (windowHeight(level) - 2) + y - 1;
-    const Grid& grid = layout.mip[block.mip].places(level);
+    const int column = block_.x * (width - 2) + x - 1;
+    const int row = block_.y * (windowHeight(level) - 2) + y - 1;
+    const Grid& grid = layout.mip[block_.mip].places(level);
     const unsigned place = grid.first + (row >> shift) * grid.across + (column >> shift);
     const int mask = (1 << shift) - 1;
-    group = static_cast<unsigned>(layout.groupAt(level, place));
-    latent = layout.latentAt(level, place) + ((row & mask) << shift) + (column & mask);
-  }
+    const float2* groups = reinterpret_cast<const float2*>(arguments_.groups + layout.groupAt(level, place));
+    const Index latent = layout.latentAt(level, place) + ((row & mask) << shift) + (column & mask);
+    const int features = min(layout.features[level], level == 0 ? kNeighbourFeatures : kPlanes);
 
-  INLINE GroupView view(Group of, int feature, const Phase& phase) const {
-    GroupView result = viewOf(of, level, phase);
-    if (isShrunk) result.growth = 1 / blockMemory().settings.shrinks[level][feature];
-    return result;
-  }
-
-  INLINE Half& plane(int feature) const { return blockMemory().sums.planes[feature / 8][y - 1][x - 1].at[feature % 8]; }
-
-  /// Calls visit(feature, group, latent, the latent's index). The next feature's are on their way meanwhile.
-  template <typename Visit>
-  INLINE void forEachFeature(const TiledArguments& arguments, Visit visit) const {
-    if (features == 0) return;
-    const float2* groups = reinterpret_cast<const float2*>(arguments.groups + group);
-    unsigned long long index = latent;
-    float2 nextGroup = groups[0];
-    Latent nextLatent = arguments.latents[index];
-    for (int feature = 0; feature < features; ++feature, index += groupCells(level)) {
-      const Group current{nextGroup.x, nextGroup.y};
-      const Latent currentLatent = nextLatent;
-      if (feature + 1 < features) {
-        nextGroup = groups[feature + 1];
-        nextLatent = arguments.latents[index + groupCells(level)];
+    constexpr int kAtOnce = kNeighbourFeatures;
+    for (int first = 0; first < features; first += kAtOnce) {
+      float2 own[kAtOnce];
+      Latent latents[kAtOnce];
+      UNROLL for (int i = 0; i < kAtOnce; ++i) {
+        own[i] = first + i < features ? groups[first + i] : float2{};
+        latents[i] = first + i < features ? arguments_.latents[latent + (first + i << 2 * shift)] : 0;
       }
-      visit(feature, current, currentLatent, index);
+      UNROLL for (int i = 0; i < kAtOnce; ++i) {
+        if (own[i].x == 0) continue;
+        GroupView view = viewIn({own[i].x, own[i].y}, level);
+        if (isShrunk) view.growth = 1 / memory_.settings.shrinks[level][first + i];
+        visit(level, x, y, first + i, view, latents[i], latent + (first + i << 2 * shift));
+      }
     }
   }
+
+  /// Calls visit(column) with whole warps, each of which takes the next groups of the list when it is free.
+  template <int kLevel, typename Visit>
+  INLINE void forEachColumn(bool moves, Visit visit) const {
+    constexpr int kSide = Column<kLevel>::kSide;
+    auto& counts = memory_.counts[kLevel];
+    const int withBits = counts.withBits;
+    const int count = withBits + (kRelaxed && moves ? counts.without : 0);
+    const Layout& layout = arguments_.layout;
+    while (true) {
+      const int taken =
+          __shfl_sync(kAllLanes, laneIndex() == 0 ? atomicAdd(&counts.taken[moves], kWarpSize / kSide) : 0, 0);
+      if (taken >= count) return;
+      Column<kLevel> column;
+      column.exists = taken + laneIndex() / kSide < count;
+      const int listed = column.exists ? taken + laneIndex() / kSide : taken;
+      const unsigned entry = memory_.groups[kLevel][listed < withBits ? listed : kMostGroups - 1 + withBits - listed];
+      const int own = entry / kPlanes;
+      column.feature = entry % kPlanes;
+      const unsigned index = memory_.firstGroups[kLevel][own] + column.feature;
+      column.x = 1 + own % 4 * kSide + laneIndex() % kSide;
+      column.top = 1 + own / 4 * kSide;
+      column.stored = arguments_.groups + layout.firstGroup[kLevel] + index;
+      const float2 group = *reinterpret_cast<const float2*>(column.stored);
+      column.group = {group.x, group.y};
+      column.first = layout.firstLatent[kLevel] + Index{index} * (kSide * kSide) + laneIndex() % kSide;
+      const Latent* const latents = arguments_.latents + column.first;
+      UNROLL for (int row = 0; row < kSide; ++row) column.latents[row] = latents[row * kSide];
+      visit(column);
+    }
+  }
+
+  template <int kLevel>
+  INLINE void readOwn() const {
+    constexpr int kSide = Column<kLevel>::kSide;
+    forEachColumn<kLevel>(false, [&](const Column<kLevel>& column) {
+      if (!column.exists) return;
+      const GroupView view = viewIn(column.group, kLevel);
+      UNROLL for (int row = 0; row < kSide; ++row) {
+        show(kLevel, column.x, column.top + row, column.feature, true,
+             seenOf(column.latents[row], column.first + row * kSide, view).value);
+      }
+    });
+  }
+
+  /// Returns this lane's share of the bits.
+  template <int kLevel>
+  INLINE int moveOwn() const {
+    constexpr int kSide = Column<kLevel>::kSide;
+    int bits = 0;
+    forEachColumn<kLevel>(true, [&](const Column<kLevel>& column) {
+      const GroupView view = viewIn(column.group, kLevel);
+      const float shrink = memory_.settings.shrinks[kLevel][column.feature];
+      float gradients[kSide];
+      UNROLL for (int row = 0; row < kSide; ++row) gradients[row] =
+          gradientOf(kLevel, column.x, column.top + row, column.feature, true);
+      Latent* const latents = arguments_.latents + column.first;
+      float square = 0;
+      float pressure = 0;
+      float gain = 0;
+      UNROLL for (int row = 0; row < kSide; ++row) {
+        const Latent latent = column.latents[row];
+        const Index index = column.first + row * kSide;
+        const Seen seen = seenOf(latent, index, view);
+        const float push = pushOf(gradients[row], view);
+        const Latent moved = tiled::move(latent, static_cast<unsigned>(index), push * seen.slope, shrink, view, phase_);
+        if (column.exists) latents[row * kSide] = moved;
+        const Leverage leverage = leverageOf(latent, seen.value, view);
+        square += push * push;
+        if (kRelaxed) pressure -= push * leverage.byReach;
+        gain += gradients[row] * leverage.byStep;
+      }
+      UNROLL for (int distance = 1; distance < kSide; distance *= 2) {
+        square += __shfl_xor_sync(kAllLanes, square, distance);
+        if (kRelaxed) pressure += __shfl_xor_sync(kAllLanes, pressure, distance);
+        gain += __shfl_xor_sync(kAllLanes, gain, distance);
+      }
+      if (!column.exists || laneIndex() % kSide != 0) return;
+      constexpr float kCount = kSide * kSide;
+      const Group adapted = adapt(column.group, kLevel, square / kCount, pressure / kCount, phase_);
+      *reinterpret_cast<float2*>(column.stored) = {adapted.width, adapted.meanSquare};
+      bits += __float2int_rn(adapted.width * (kCount * kBitSumScale));
+      atomicAdd(&memory_.sums.gainSums[kLevel][column.feature],
+                __float2int_rn(within(gain, 500 * kCount) * kGainSumScale));
+    });
+    return bits;
+  }
+
+  const TiledArguments& arguments_;
+  BlockMemory& memory_;
+  Block block_;
+  Phase phase_;
 };
-
-INLINE void readLatents(const TiledArguments& arguments, Block block) {
-  BlockMemory& memory = blockMemory();
-  for (int index = threadIdx.x; index < kAllCells; index += kTiledThreads) {
-    const Cell cell(index, block, arguments.layout);
-    if (cell.slot >= 0) memory.groupOf[cell.slot] = cell.features > 0 ? cell.group : kNoGroup;
-    float* const coarse =
-        memory.coarse[cell.level == 0 ? 0 : firstCoarseCell(cell.level) + cell.y * windowWidth(cell.level) + cell.x];
-    if (cell.level > 0) {
-      UNROLL for (int quad = 0; quad < kPlanes / 4; ++quad) reinterpret_cast<float4*>(coarse)[quad] = {};
-    }
-    cell.forEachFeature(arguments, [&](int feature, Group group, Latent latent, unsigned long long at) {
-      if (group.width == 0) return;
-      const float value =
-          see(latent, static_cast<unsigned>(at), cell.view(group, feature, arguments.phase), arguments.phase).value;
-      const float scaled = value * memory.settings.gains[cell.level][feature];
-      if (cell.level > 0) {
-        coarse[feature] = scaled;
-      } else if (cell.slot >= 0) {
-        cell.plane(feature) = toHalf(scaled);
-      }
-      if (cell.level < 2 && feature < kTapFeatures)
-        memory.sums.taps[tapIndex(cell.level, cell.x, cell.y)].at[feature] =
-            toHalf(value * memory.tapScales[cell.level][feature]);
-    });
-  }
-}
-
-/// Adds the coarse levels to the planes, which hold level 0.
-INLINE void blendPlanes(int planes, bool clamps, bool rounds) {
-  BlockMemory& memory = blockMemory();
-  for (int texel = threadIdx.x; texel < kBlockTexels; texel += kTiledThreads) {
-    const int x = texel % kBlockWidth;
-    const int y = texel / kBlockWidth;
-    int cells[kBase][4];
-    float weights[kBase][4];
-    UNROLL for (int level = 1; level < kLevels; ++level) {
-      const Bounds inside = memory.inside[level];
-      const int left = static_cast<int>(windowPosition(level, x));
-      const int top = static_cast<int>(windowPosition(level, y));
-      const float across = windowPosition(level, x) - left;
-      const float down = windowPosition(level, y) - top;
-      UNROLL for (int tap = 0; tap < 4; ++tap) {
-        cells[level - 1][tap] =
-            firstCoarseCell(level) + inside.clampY(top + tap / 2) * windowWidth(level) + inside.clampX(left + tap % 2);
-        weights[level - 1][tap] = (tap % 2 == 0 ? 1 - across : across) * (tap / 2 == 0 ? 1 - down : down);
-      }
-    }
-    for (int first = 0; first < planes; first += 4) {
-      auto& stored = *reinterpret_cast<Run<Half, 4>*>(memory.sums.planes[first / 8][y][x].at + first % 8);
-      Run<Half, 4> halves = stored;
-      float sums[4];
-      UNROLL for (int i = 0; i < 4; ++i) sums[i] = toFloat(halves.at[i]);
-      UNROLL for (int tap = 0; tap < 4 * kBase; ++tap) {
-        const auto cell = *reinterpret_cast<const Run<float, 4>*>(memory.coarse[cells[tap / 4][tap % 4]] + first);
-        UNROLL for (int i = 0; i < 4; ++i) sums[i] += weights[tap / 4][tap % 4] * cell.at[i];
-      }
-      UNROLL for (int i = 0; i < 4; ++i) halves.at[i] =
-          toHalf(within(rounds ? roundedToUnit(sums[i]) : sums[i], clamps ? kLargestPlane : 6e4F));
-      stored = halves;
-    }
-  }
-}
-
-/// Calls visit(texel, weight) for the texels, along one axis, that blend a cell. An outer cell also stands for those
-/// beyond it.
-template <typename Visit>
-INLINE void forEachBlended(int level, int cell, int firstCell, int lastCell, int texels, Visit visit) {
-  const int half = 1 << cellShift(level) >> 1;
-  const float perTexel = 0.5F / half;
-  const int first = max((2 * cell - 3) * half, 0);
-  float position = (first + 0.5F) * perTexel + 0.5F;
-  for (int texel = first; texel < min((2 * cell + 1) * half, texels); ++texel, position += perTexel)
-    visit(texel, 1 - fabsf(fminf(fmaxf(position, firstCell), lastCell) - cell));
-}
-
-INLINE void sumRows() {
-  BlockMemory& memory = blockMemory();
-  const int y = laneIndex() % kBlockHeight;
-  const int octet = laneIndex() / kBlockHeight;
-  for (int column = warpIndex(); column < kBlockWidth; column += kTiledThreads / kWarpSize) {
-    const int level = column < firstCoarseColumn(2) ? 1 : column < firstCoarseColumn(kBase) ? 2 : kBase;
-    const Bounds inside = memory.inside[level];
-    float sums[8] = {};
-    forEachBlended(level, column - firstCoarseColumn(level), inside.left, inside.right, kBlockWidth,
-                   [&](int x, float weight) {
-                     const Run<Half, 8> gradients = memory.sums.planes[octet][y][x];
-                     UNROLL for (int i = 0; i < 8; ++i) sums[i] += weight * toFloat(gradients.at[i]);
-                   });
-    UNROLL for (int i = 0; i < 8; ++i) memory.rowSums[8 * octet + i][y][column] = sums[i];
-  }
-}
-
-INLINE void moveLatents(const TiledArguments& arguments, Block block) {
-  BlockMemory& memory = blockMemory();
-  const Phase& phase = arguments.phase;
-  for (int index = threadIdx.x; index < kAllCells; index += kTiledThreads) {
-    const Cell cell(index, block, arguments.layout);
-    const Bounds inside = memory.inside[cell.level];
-    const unsigned peers = __match_any_sync(kAllLanes, cell.slot);
-    const bool leads = __ffs(peers) - 1 == laneIndex();
-    cell.forEachFeature(arguments, [&](int feature, Group group, Latent latent, unsigned long long at) {
-      if (group.width == 0 && (cell.slot < 0 || phase.relaxed == 0)) return;
-      float gradient = 0;
-      if (cell.level > 0) {
-        forEachBlended(cell.level, cell.y, inside.top, inside.bottom, kBlockHeight, [&](int y, float weight) {
-          gradient += weight * memory.rowSums[feature][y][firstCoarseColumn(cell.level) + cell.x];
-        });
-      } else if (cell.slot >= 0) {
-        gradient = toFloat(cell.plane(feature));
-      }
-      const GroupView view = cell.view(group, feature, phase);
-      const Seen seen = see(latent, static_cast<unsigned>(at), view, phase);
-      gradient *= memory.settings.gains[cell.level][feature];
-      if (cell.level < 2 && feature < kTapFeatures)
-        gradient += memory.sums.tapGradients[feature][tapIndex(cell.level, cell.x, cell.y)] *
-                    (memory.tapScales[cell.level][feature] / kTapSumScale);
-      const float push = pushOf(gradient, view);
-      if (cell.slot < 0) {
-        atomicAdd(arguments.latents + at, nudgeOf(push * seen.slope, phase));
-        return;
-      }
-      arguments.latents[at] = move(latent, static_cast<unsigned>(at), push * seen.slope,
-                                   memory.settings.shrinks[cell.level][feature], view, phase);
-      const Leverage leverage = leverageOf(latent, seen.value, view);
-      const int square = __reduce_add_sync(peers, __float2int_rn(push * push * kGroupSumScale));
-      const int pressure = __reduce_add_sync(peers, __float2int_rn(-push * leverage.byReach * kGroupSumScale));
-      const int gain =
-          __reduce_add_sync(peers, __float2int_rn(within(gradient * leverage.byStep, 500) * kGainSumScale));
-      if (leads) {
-        atomicAdd(&memory.sums.gainSums[cell.level][feature], gain);
-        atomicAdd(&memory.sums.groupSums[cell.slot][feature][0], square);
-        atomicAdd(&memory.sums.groupSums[cell.slot][feature][1], pressure);
-      }
-    });
-  }
-}
-
-INLINE void adaptGroups(const TiledArguments& arguments) {
-  BlockMemory& memory = blockMemory();
-  int bits = 0;
-  for (int index = threadIdx.x; index < kOwnGroups * kPlanes; index += kTiledThreads) {
-    const int slot = index / kPlanes;
-    const int feature = index % kPlanes;
-    const int level = slot / 8;
-    if (memory.groupOf[slot] == kNoGroup || feature >= arguments.layout.features[level]) continue;
-    const unsigned at = memory.groupOf[slot] + feature;
-    Group group = arguments.groups[at];
-    if (group.width == 0 && arguments.phase.relaxed == 0) continue;
-    const float perCell = 1 / (kGroupSumScale * groupCells(level));
-    const int* sums = memory.sums.groupSums[slot][feature];
-    group = adapt(group, level, sums[0] * perCell, sums[1] * perCell, arguments.phase);
-    arguments.groups[at] = group;
-    bits += __float2int_rn(group.width * groupCells(level) * kBitSumScale);
-  }
-  bits = __reduce_add_sync(kAllLanes, bits);
-  if (laneIndex() == 0) atomicAdd(&memory.sums.bits, bits);
-}
 
 }  // namespace minidxnn::cuda

@@ -8,8 +8,9 @@ namespace minidxnn::cuda {
 
 template <typename T>
 INLINE void copyWords(T& to, const T& from) {
-  for (int i = threadIdx.x; i < sizeof(T) / 4; i += kTiledThreads)
-    reinterpret_cast<int*>(&to)[i] = reinterpret_cast<const int*>(&from)[i];
+  static_assert(sizeof(T) <= 4 * kTiledThreads, "a thread copies one word");
+  if (threadIdx.x < sizeof(T) / 4)
+    reinterpret_cast<int*>(&to)[threadIdx.x] = __ldg(reinterpret_cast<const int*>(&from) + threadIdx.x);
 }
 
 INLINE void prepare(const TiledArguments& arguments, Block block) {
@@ -27,6 +28,7 @@ INLINE void prepare(const TiledArguments& arguments, Block block) {
   }
   clearShared(offsetOf(&memory.sums), offsetOf(&memory.sums + 1));
   copyToShared<sizeof(TiledLayers)>(&arguments.input->layers);
+  publishShared();
 }
 
 INLINE void report(const TiledArguments& arguments, Block block) {
@@ -50,34 +52,32 @@ extern "C" __global__ void __launch_bounds__(kTiledThreads, 2)
     trainTiled(const __grid_constant__ TiledArguments arguments) {
   awaitEarlierKernels();
   const Block block = arguments.blocks[blockIdx.x];
-  const Step& step = arguments.input->step;
-  const int* features = arguments.layout.features;
+  const bool relaxed = arguments.phase.relaxed != 0;
+  if (threadIdx.x < kLevels) blockMemory().counts[threadIdx.x] = {};
+  __syncthreads();
+  listGroups(arguments, block);
   prepare(arguments, block);
   __syncthreads();
-  readLatents(arguments, block);
-  __syncthreads();
-  blendPlanes(max(max(features[0], features[1]), max(features[2], features[kBase])), step.clampsPlanes != 0,
-              step.rounds != 0);
+  relaxed ? BlockLatents<true>(arguments, block).read() : BlockLatents<false>(arguments, block).read();
   __syncthreads();
 
-  float errors[4] = {};
+  float errors[kOutputSlots] = {};
   _Pragma("unroll 1") for (int band = 0; band < kBands; ++band) {
     BandNetwork(arguments, block, band)
-        .train(teachesLayers(band, block, step.phase.seed, step.bandsPerGradient), errors);
+        .train(teachesLayers(band, block, arguments.phase.seed, arguments.step.bandsPerGradient), errors);
   }
-  UNROLL for (int i = 0; i < 4; ++i) {
-    UNROLL for (int distance = 4; distance < kWarpSize; distance *= 2) errors[i] +=
-        __shfl_xor_sync(kAllLanes, errors[i], distance);
-    if (laneRow() == 0)
-      blockMemory().errors[threadIdx.x / kWarpSize][i / 2 * kCoreSide + laneColumn() + i % 2] = errors[i];
+  UNROLL for (int slot = 0; slot < kOutputSlots; ++slot) {
+    UNROLL for (int distance = 4; distance < kWarpSize; distance *= 2) errors[slot] +=
+        __shfl_xor_sync(kAllLanes, errors[slot], distance);
+    if (laneRow() == 0) blockMemory().errors[threadIdx.x / kWarpSize][4 * slot + laneIndex()] = errors[slot];
   }
   __syncthreads();
 
-  sumRows();
+  sumAcross();
   __syncthreads();
-  moveLatents(arguments, block);
+  sumDown();
   __syncthreads();
-  adaptGroups(arguments);
+  relaxed ? BlockLatents<true>(arguments, block).move() : BlockLatents<false>(arguments, block).move();
   __syncthreads();
   report(arguments, block);
 }

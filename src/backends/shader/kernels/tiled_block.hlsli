@@ -12,7 +12,16 @@ using namespace minidxnn::tiled;
 CONSTANTS(TiledArguments, g_tiled);
 READ_BUFFER(g_step, 0);
 READ_BUFFER(g_places, 1);
+#ifdef __spirv__
+// DXC makes two accesses of a Load2 or a Store2, and NVIDIA's driver does not join them.
+RWStructuredBuffer<uint2> g_inputs : register(u0);
+uint2 loadInputWords(uint offset) { return g_inputs[offset / 8]; }
+void storeInputWords(uint offset, uint2 words) { g_inputs[offset / 8] = words; }
+#else
 WRITE_BUFFER(g_inputs, 0);
+uint2 loadInputWords(uint offset) { return g_inputs.Load2(offset); }
+void storeInputWords(uint offset, uint2 words) { g_inputs.Store2(offset, words); }
+#endif
 WRITE_BUFFER(g_sums, 1);
 
 uint bankOf(uint word) { return word >> g_tiled.bankShift; }
@@ -66,12 +75,12 @@ float4 unpackHalves(uint low, uint high) {
 uint inputOffset(uint block, int row, int texel) { return (block * g_tiled.inputs + row) * kRowBytes + 2 * texel; }
 
 float4 loadInput(uint block, int row, int texel) {
-  const uint2 words = g_inputs.Load2(inputOffset(block, row, texel));
+  const uint2 words = loadInputWords(inputOffset(block, row, texel));
   return unpackHalves(words.x, words.y);
 }
 
 void storeInput(uint block, int row, int texel, float4 four) {
-  g_inputs.Store2(inputOffset(block, row, texel), packHalves(four));
+  storeInputWords(inputOffset(block, row, texel), packHalves(four));
 }
 
 // In two words, as not every device has atomics of 64 bits. The carries add up to the same in any order.

@@ -33,6 +33,34 @@ float blended(Window window, int x, int y) {
   return lerp(rows[0], rows[1], next.y);
 }
 
+float4 fourCells(Window window, int x, int y) {
+  return float4(g_seen[nearestCell(window, x, y)], g_seen[nearestCell(window, x + 1, y)],
+                g_seen[nearestCell(window, x + 2, y)], g_seen[nearestCell(window, x + 3, y)]);
+}
+
+void storeTap(uint index, int row, int texel, float4 values) {
+  if (row >= 0) storeInput(index, row, texel, values);
+}
+
+void storeTaps(uint index, BlockPlace block, int feature, int texel) {
+  const int x = texel % kBlockWidth;
+  const int y = texel / kBlockWidth;
+  const Window fine = windowOf(block, 0);
+  UNROLL for (int down = 0; down < 3; ++down) {
+    const float4 left = fourCells(fine, x, y + down) * tapScaleOf(0, feature);
+    const float4 right = fourCells(fine, x + 2, y + down) * tapScaleOf(0, feature);
+    storeTap(index, rowOfFineTap(0, down, feature), texel, left);
+    storeTap(index, rowOfFineTap(1, down, feature), texel, float4(left.y, left.z, left.w, right.z));
+    storeTap(index, rowOfFineTap(2, down, feature), texel, right);
+  }
+  const Window coarse = windowOf(block, 1);
+  UNROLL for (int second = 0; second < 2; ++second) {
+    const float4 cells = fourCells(coarse, x / 2, (y + 1) / 2 + second) * tapScaleOf(1, feature);
+    storeTap(index, rowOfCoarseTap(0, second, feature), texel, float4(cells.x, cells.y, cells.y, cells.z));
+    storeTap(index, rowOfCoarseTap(1, second, feature), texel, float4(cells.y, cells.z, cells.z, cells.w));
+  }
+}
+
 KERNEL(kTiledThreads) {
   const uint index = group / g_tiled.planes;
   const int feature = (int)(group % g_tiled.planes);
@@ -44,13 +72,12 @@ KERNEL(kTiledThreads) {
   const int texel = 4 * (int)thread;
   const int x = texel % kBlockWidth;
   const int y = texel / kBlockWidth;
-  Window windows[kLevels];
   float4 plane = float4(0, 0, 0, 0);
   UNROLL for (int level = 0; level < kLevels; ++level) {
-    windows[level] = windowOf(block, level);
+    const Window window = windowOf(block, level);
     const float gain = gainOf(block.mip, level, feature);
     UNROLL for (int i = 0; i < 4; ++i) {
-      plane[i] += gain * (level == 0 ? g_seen[cellIndex(0, x + i + 1, y + 1)] : blended(windows[level], x + i, y));
+      plane[i] += gain * (level == 0 ? g_seen[cellIndex(0, x + i + 1, y + 1)] : blended(window, x + i, y));
     }
   }
   UNROLL for (int each = 0; each < 4; ++each) {
@@ -59,14 +86,7 @@ KERNEL(kTiledThreads) {
   }
   storeInput(index, feature, texel, plane);
 
-  UNROLL for (int tap = 0; tap < kTaps; ++tap) {
-    const int row = rowOfTap(tap, feature);
-    if (row >= 0) {
-      float4 values;
-      UNROLL for (int i = 0; i < 4; ++i) values[i] = g_seen[cellOfTap(windows[levelOfTap(tap)], tap, x + i, y)];
-      storeInput(index, row, texel, values * tapScaleOf(levelOfTap(tap), feature));
-    }
-  }
+  if (feature < kTapFeatures) storeTaps(index, block, feature, texel);
 
   // The last feature has the least else to do.
   if (feature + 1 < g_tiled.planes) return;

@@ -30,18 +30,39 @@ float blendWeight(int level, int texel, int cell, int firstCell, int lastCell) {
   return 1 - abs(clamp(windowPosition(level, texel), (float)firstCell, (float)lastCell) - (float)cell);
 }
 
+void addToTap(Window window, int x, int y, float units) {
+  InterlockedAdd(g_taps[nearestCell(window, x, y)], nearestInteger(units));
+}
+
+// With no branch, so that the loads overlap.
+float4 tapGradients(uint index, int row, int texel) {
+  return loadInput(index, max(row, 0), texel) * (row < 0 ? 0.0f : kTapSumScale);
+}
+
 void gatherTaps(uint index, BlockPlace block, int feature, int texel) {
-  Window windows[2];
-  UNROLL for (int level = 0; level < 2; ++level) windows[level] = windowOf(block, level);
-  UNROLL for (int tap = 0; tap < kTaps; ++tap) {
-    const int row = rowOfTap(tap, feature);
-    if (row >= 0) {
-      const float4 gradients = loadInput(index, row, texel);
-      UNROLL for (int i = 0; i < 4; ++i) {
-        const int cell = cellOfTap(windows[levelOfTap(tap)], tap, texel % kBlockWidth + i, texel / kBlockWidth);
-        InterlockedAdd(g_taps[cell], nearestInteger(gradients[i] * kTapSumScale));
-      }
-    }
+  const int x = texel % kBlockWidth;
+  const int y = texel / kBlockWidth;
+  const Window fine = windowOf(block, 0);
+  UNROLL for (int down = 0; down < 3; ++down) {
+    const float4 left = tapGradients(index, rowOfFineTap(0, down, feature), texel);
+    const float4 middle = tapGradients(index, rowOfFineTap(1, down, feature), texel);
+    const float4 right = tapGradients(index, rowOfFineTap(2, down, feature), texel);
+    addToTap(fine, x, y + down, left.x);
+    addToTap(fine, x + 1, y + down, left.y + middle.x);
+    addToTap(fine, x + 2, y + down, left.z + middle.y + right.x);
+    addToTap(fine, x + 3, y + down, left.w + middle.z + right.y);
+    addToTap(fine, x + 4, y + down, middle.w + right.z);
+    addToTap(fine, x + 5, y + down, right.w);
+  }
+  const Window coarse = windowOf(block, 1);
+  UNROLL for (int second = 0; second < 2; ++second) {
+    const float4 left = tapGradients(index, rowOfCoarseTap(0, second, feature), texel);
+    const float4 right = tapGradients(index, rowOfCoarseTap(1, second, feature), texel);
+    const int row = (y + 1) / 2 + second;
+    addToTap(coarse, x / 2, row, left.x);
+    addToTap(coarse, x / 2 + 1, row, left.y + left.z + right.x);
+    addToTap(coarse, x / 2 + 2, row, left.w + right.y + right.z);
+    addToTap(coarse, x / 2 + 3, row, right.w);
   }
 }
 
@@ -142,7 +163,7 @@ KERNEL(kTiledThreads) {
   for (int cell = own; cell < kTappedCells; cell += kTiledThreads) g_taps[cell] = 0;
   GroupMemoryBarrierWithGroupSync();
 
-  gatherTaps(index, block, feature, texel);
+  if (feature < kTapFeatures) gatherTaps(index, block, feature, texel);
   for (int sum = own; sum < kBlockTexels; sum += kTiledThreads) sumRow(block, sum % kBlockHeight, sum / kBlockHeight);
   GroupMemoryBarrierWithGroupSync();
 
@@ -151,7 +172,7 @@ KERNEL(kTiledThreads) {
     if (run < kOwnRuns) g_runSums[run] = sums;
   }
   // The groups have been read, and are now written.
-  AllMemoryBarrierWithGroupSync();
+  GroupMemoryBarrierWithGroupSync();
 
   if (own < kOwnGroups) g_groupSums[own] = adaptGroup(own, block, feature, phase);
   GroupMemoryBarrierWithGroupSync();

@@ -114,6 +114,35 @@ void addBiasGradients(Product layer, int thread) {
   }
 }
 
+// Four loads at a time, so that they overlap.
+void loadInputs(Batch batch, uint thread) {
+  const Product inputs = productAt(kProducts - 1);
+  const int texel = (int)(thread % kFours) * 4;
+  const int apart = kNetworkThreads / kFours;
+  for (int first = (int)(thread / kFours); first < inputs.rows; first += 4 * apart) {
+    float4 fours[4];
+    UNROLL for (int i = 0; i < 4; ++i) {
+      fours[i] = loadInput(batch.index, min(first + i * apart, g_tiled.inputs - 1), batch.firstTexel + texel);
+    }
+    UNROLL for (int j = 0; j < 4; ++j) {
+      const int row = first + j * apart;
+      if (row < inputs.rows) storeRow(inputs.firstRow + row, texel, fours[j] * (row < g_tiled.inputs ? 1.0f : 0.0f));
+    }
+  }
+}
+
+void takeProduct(int index, Batch batch, bool teaches, int thread) {
+  if (index >= kLayers && teaches) {
+    // Now this layer's neurons hold their gradients, and its sources still their values.
+    const Product layer = productAt(kProducts - 1 - index);
+    addGradients(layer, thread);
+    addBiasGradients(layer, thread);
+    GroupMemoryBarrierWithGroupSync();
+  }
+  multiply(productAt(index), index, batch, thread);
+  GroupMemoryBarrierWithGroupSync();
+}
+
 // Whatever decides whether a barrier is reached is the same for the whole group.
 KERNEL(kNetworkThreads) {
   Batch batch;
@@ -122,37 +151,29 @@ KERNEL(kNetworkThreads) {
   batch.firstTexel = (int)(group % (kBlockTexels / kBatch)) * kBatch;
   const int own = (int)thread;
 
-  const Product inputs = productAt(kProducts - 1);
-  for (int item = own; item < inputs.rows * kFours; item += kNetworkThreads) {
-    const int row = item / kFours;
-    const int texel = item % kFours * 4;
-    float4 four = float4(0, 0, 0, 0);
-    if (row < g_tiled.inputs) {
-      if (isInside(batch, 0)) {
-        four = loadInput(batch.index, row, batch.firstTexel + texel);
-      } else {
-        storeInput(batch.index, row, batch.firstTexel + texel, four);
-      }
+  if (!isInside(batch, 0)) {
+    for (int item = own; item < g_tiled.inputs * kFours; item += kNetworkThreads) {
+      storeInput(batch.index, item / kFours, batch.firstTexel + item % kFours * 4, float4(0, 0, 0, 0));
     }
-    storeRow(inputs.firstRow + row, texel, four);
+    return;
   }
-  if (!isInside(batch, 0)) return;
-  // Other threads will write over the inputs in their buffer.
-  AllMemoryBarrierWithGroupSync();
+  loadInputs(batch, thread);
+  // Other threads will write over the inputs in their buffer. A write after a read needs no barrier of that memory.
+  GroupMemoryBarrierWithGroupSync();
 
   const bool teaches = teachesLayers(batch.firstTexel / kBandTexels, blockAt(batch.block), g_step.Load<Phase>(0).seed,
                                      g_tiled.bandsPerGradient);
-  for (int index = 0; index < kProducts; ++index) {
-    if (teaches && index >= kLayers) {
-      // Now this layer's neurons hold their gradients, and its sources still their values.
-      const Product layer = productAt(kProducts - 1 - index);
-      addGradients(layer, own);
-      addBiasGradients(layer, own);
-      GroupMemoryBarrierWithGroupSync();
-    }
-    multiply(productAt(index), index, batch, own);
-    GroupMemoryBarrierWithGroupSync();
-  }
+#ifdef MINIDXNN_WAVE_SIZE
+  // Not a loop, so that each holds only its own part of `finish`. The plain path would take far longer to compile.
+  takeProduct(0, batch, teaches, own);
+  takeProduct(1, batch, teaches, own);
+  takeProduct(2, batch, teaches, own);
+  takeProduct(3, batch, teaches, own);
+  takeProduct(4, batch, teaches, own);
+  takeProduct(5, batch, teaches, own);
+#else
+  for (int index = 0; index < kProducts; ++index) takeProduct(index, batch, teaches, own);
+#endif
 
   if (own >= g_tiled.outputs) return;
   float errors = 0;

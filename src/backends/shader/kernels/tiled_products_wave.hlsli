@@ -137,11 +137,13 @@ void addGradients(Product product, int /*thread*/) {
     const int left = tile % across * kTileSide;
     if (tile < tiles) TiledRows::differentiate(product, top, left);
     mininn::impl::waveBarrier();
-    for (int at = 4 * (int)WaveGetLaneIndex(); tile < tiles && at < kTileSide * kTileSide; at += 4 * MINIDXNN_WAVE_SIZE) {
+    // Neighbouring lanes add to neighbouring words, which a GPU's cache takes together.
+    for (int at = (int)WaveGetLaneIndex(); tile < tiles && at < kTileSide * kTileSide; at += MINIDXNN_WAVE_SIZE) {
       const int row = at / kTileSide;
       const int column = at % kTileSide;
-      const float4 gradients = TiledRows::staged(row, column);
-      UNROLL for (int i = 0; i < 4; ++i) addGradient(product, top + row, left + column + i, gradients[i]);
+      const float4 four = TiledRows::staged(row, column & ~3);
+      const float2 two = (column & 2) == 0 ? float2(four.x, four.y) : float2(four.z, four.w);
+      addGradient(product, top + row, left + column, (column & 1) == 0 ? two.x : two.y);
     }
     mininn::impl::waveBarrier();
   }

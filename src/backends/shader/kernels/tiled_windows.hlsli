@@ -143,23 +143,18 @@ int rowOfInput(int input) {
   return (word & bit) == 0 ? -1 : (int)(countbits(word & (bit - 1)) + (input < 32 ? 0 : countbits(g_tiled.liveLow)));
 }
 
-// A feature's taps are the eight neighbours in level 0, the texel's own cell there, and four cells of level 1.
-static const int kOwnTap = kNeighbours;
-static const int kTaps = kOwnTap + 1 + 4;
+// A feature's taps are 3 x 3 cells of level 0 and 2 x 2 of level 1. These give the row of the one at (x, y), or -1.
+// Four texels side by side, from a multiple of four, reach six columns of the one and four of the other.
+//
+// No array of Windows serves the two: NVIDIA's driver 580 loses an element of one that a rolled loop indexes.
 
-int levelOfTap(int tap) { return tap > kOwnTap ? 1 : 0; }
-
-int rowOfTap(int tap, int feature) {
-  if (feature >= (tap < kOwnTap ? kNeighbourFeatures : kTapFeatures)) return -1;
-  if (tap == kOwnTap) return rowOfInput(extraInput(feature));
-  return rowOfInput(feature + (tap < kOwnTap ? kFirstNeighbourInput + kTapFeatures * tap
-                                             : kFirstCellInput + kTapFeatures * (tap - kOwnTap - 1)));
+int rowOfFineTap(int x, int y, int feature) {
+  const int place = 3 * y + x;
+  if (place == 4) return rowOfInput(extraInput(feature));
+  const int row = rowOfInput(kFirstNeighbourInput + kTapFeatures * (place < 4 ? place : place - 1) + feature);
+  return feature < kNeighbourFeatures ? row : -1;
 }
 
-// `window` is that of the tap's level.
-int cellOfTap(Window window, int tap, int x, int y) {
-  if (tap < kOwnTap) return nearestCell(window, x + 1 + neighbourX(tap), y + 1 + neighbourY(tap));
-  if (tap == kOwnTap) return nearestCell(window, x + 1, y + 1);
-  const int corner = tap - kOwnTap - 1;
-  return nearestCell(window, ((x + 1) >> 1) + (corner & 1), ((y + 1) >> 1) + (corner >> 1));
+int rowOfCoarseTap(int x, int y, int feature) {
+  return rowOfInput(kFirstCellInput + kTapFeatures * (2 * y + x) + feature);
 }
