@@ -52,7 +52,8 @@ Model randomModel(const ModelConfig& config) {
 }
 
 Buffer randomBuffer(const Device& device, std::size_t size, DataType type, float low, float high) {
-  std::vector<float> pattern(std::min<std::size_t>(size, (1 << 23) + 1));
+  constexpr std::size_t kPrimePeriod = (1 << 23) + 9;  // No sample's width divides it, so no sample is repeated.
+  std::vector<float> pattern(std::min(size, kPrimePeriod));
   Random random(size);
   for (float& value : pattern) value = random.between(low, high);
   Buffer buffer(device, size, type);

@@ -5,6 +5,8 @@
 
 #include "backends/cuda/compiler.hpp"
 #include "backends/cuda/filtered_trainer.hpp"
+#include "backends/cuda/segmented_pass.hpp"
+#include "backends/cuda/slice_scatter.hpp"
 #include "cuda/sample_models.hpp"
 #include "support/test_support.hpp"
 
@@ -70,7 +72,7 @@ TEST_P(Compiling, AnNvrtcThatDoesNotKnowTheGpuIsRefusedBeforeAnyWork) {
 TEST_P(Compiling, TheKernelsThatAllModelsShare) {
   EXPECT_THAT(compile(cuda::parametersSource()), HasSubstr("'update'"));
   EXPECT_THAT(compile(cuda::drawTexelsSource()), HasSubstr("'drawTexels'"));
-  EXPECT_THAT(compile(cuda::tiledTrainingSource()), HasSubstr("'trainTiled'"));
+  EXPECT_THAT(compile(cuda::tiledTrainingSource(forHopper())), HasSubstr("'trainTiled'"));
   EXPECT_THAT(compile(cuda::ceilingsSource(forHopper())), HasSubstr("'multiplyRepeatedly'"));
 }
 
@@ -95,6 +97,15 @@ TEST_P(Compiling, BiasesLeaveTheWidestFusedGradientsInRegisters) {
   EXPECT_LE(spilledBytes(compile(threeLayersOf(128, true), kTrain)), 64);
 }
 
+TEST_P(Compiling, ASegmentWithABoundaryAtEachEnd) {
+  const ModelLayout model(ModelConfig{32, {}, std::vector(14, forHopper() ? 128 : 64), 16});
+  const cuda::Segment segment =
+      planSegments(model, cuda::PackedLayout(model), kTrain, forHopper() ? kHopper : kGeForce).at(1);
+  ASSERT_TRUE(segment.packed.startsInside() && segment.packed.endsInside);
+  EXPECT_LE(spilledBytes(compile(passSource(model, segment.packed, kInfer, segment.forward))), 64);
+  EXPECT_LE(spilledBytes(compile(passSource(model, segment.packed, kTrain, segment.training))), 64);
+}
+
 TEST_P(Compiling, EachEncoding) {
   ModelConfig grid = hashGridModel();
   grid.encoding = HashGridEncoding{.levels = 12, .log2Entries = 14};
@@ -107,7 +118,10 @@ TEST_P(Compiling, EachEncoding) {
 TEST_P(Compiling, ALargeGrid) {
   EXPECT_THAT(compile(nerfModel(), kInfer),
               testing::AllOf(HasSubstr("'fillBins'"), Not(testing::ContainsRegex("[1-9][0-9]* bytes spill"))));
-  EXPECT_THAT(compile(nerfModel(), kTrain), HasSubstr("'scatterFineLevel'"));
+  const ModelLayout model(nerfModel());
+  const cuda::KernelSource pass = passSource(model, cuda::PackedLayout(model), kTrain,
+                                             planFor(model.config, kTrain.purpose, forHopper() ? kHopper : kGeForce));
+  EXPECT_LE(spilledBytes(compile(sliceSource(pass, cuda::SlicePlan(model.encoding.grids[0])))), 32);
 }
 
 // A column or an input whose number is not folded to a constant would send the sample through local memory.

@@ -2,6 +2,7 @@
 #include <numeric>
 #include <random>
 
+#include "backends/cuda/segmented_pass.hpp"
 #include "cuda/sample_models.hpp"
 #include "support/test_support.hpp"
 
@@ -105,6 +106,26 @@ TEST(KernelPlan, FusesTheUsualModelsAndStreamsTheHugeOnes) {
     }
   }
   EXPECT_FALSE(planOf(threeLayersOf(128, true), cuda::Purpose::Train, kHopper).stream);
+}
+
+TEST(Segments, CoverADeepModelsLayersAndServeNoOther) {
+  const auto firstLayers = [](const ModelConfig& config, const cuda::GpuLimits& limits) {
+    const ModelLayout model(config);
+    std::vector<int> firsts;
+    int end = 0;
+    for (const auto& segment :
+         planSegments(model, cuda::PackedLayout(model), {.purpose = cuda::Purpose::Train}, limits)) {
+      EXPECT_EQ(firsts.emplace_back(segment.packed.firstLayer), end);
+      end += static_cast<int>(segment.packed.layers.size());
+      EXPECT_EQ(segment.packed.endsInside, end < std::ssize(model.layers));
+      EXPECT_LE(segment.training.sharedBytes, limits.sharedBytesPerBlock);
+    }
+    return firsts;
+  };
+  EXPECT_EQ(firstLayers({32, {}, std::vector(8, 128), 16}, kHopper), (std::vector{0, 2, 4, 6}));
+  EXPECT_EQ(firstLayers({32, {}, std::vector(8, 64), 16}, kGeForce), (std::vector{0, 4}));
+  EXPECT_THAT(firstLayers(threeLayersOf(64), kGeForce), testing::IsEmpty());
+  EXPECT_THAT(firstLayers(threeLayersOf(256), kHopper), testing::IsEmpty());
 }
 
 }  // namespace

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <random>
+
 #include "backends/cuda/kernel_plan.hpp"
 
 namespace minidxnn::test {
@@ -24,6 +26,19 @@ inline ModelConfig codecModel() {
   const QuantizedGridEncoding latents{
       100, 60, 7, {{1, 1, 3, Taps::Block3x3, 2}, {2, 2, 4, Taps::Block2x2, 2}, {8, 12, 4, Taps::Bilinear, 2}}};
   return {3, latents, {64, 64}, 9, Activation::CubicGelu};
+}
+
+inline std::vector<float> valuesBetween(std::size_t count, float low, float high) {
+  std::minstd_rand random(count);
+  std::vector<float> values(count);
+  for (float& value : values) value = low + (high - low) * static_cast<float>(random() >> 7) * 0x1p-24F;
+  return values;
+}
+
+inline cuda::KernelPlan planFor(const ModelConfig& config, cuda::Purpose purpose,
+                                const cuda::GpuLimits& limits = kHopper) {
+  const ModelLayout model(config);
+  return planKernel(model, cuda::PackedLayout(model), {.purpose = purpose}, limits);
 }
 
 }  // namespace minidxnn::test

@@ -221,6 +221,29 @@ TEST_P(Streamed, GivesTheSameBytesAgain) {
   EXPECT_TRUE(trained() == trained());
 }
 
+/// Deep, narrow models, which cuda trains in segments once the batch is large.
+class Segmented : public Streamed {};
+
+// The boundaries of the last are too large for one part.
+TEST_P(Segmented, IsExactOnABatchInOnePartOrMore) {
+  for (const std::size_t each : {300, 11500}) expectExact({16, {}, std::vector(8, 128), 16}, each);
+}
+
+TEST_P(Segmented, IsExactOnOddWidths) {
+  expectExact({.inputs = 45, .hidden = {100, 37, 64, 80, 48, 64, 90, 64, 61, 64, 33}, .outputs = 19, .bias = false},
+              800);
+}
+
+TEST_P(Segmented, IsWithinRoundingWithAFrequencyForEachLayer) {
+  const ModelConfig sines{.inputs = 2,
+                          .encoding = PositionalEncoding{3},
+                          .hidden = std::vector(8, 64),
+                          .outputs = 2,
+                          .hiddenActivation = Activation::Sine,
+                          .hiddenFrequencies = {2, 0.5F, 1, 0.4F, 0.8F, 0.6F, 1.2F, 0.7F}};
+  expectWithinRounding({"DeepSines", sines}, batchOf(300));
+}
+
 std::vector<Target> cudaTargets() {
   std::vector<Target> targets = allTargets();
   std::erase_if(targets, [](const Target& target) { return target.device != "cuda"; });
@@ -228,6 +251,8 @@ std::vector<Target> cudaTargets() {
 }
 
 RUN_ON_TARGETS(Streamed, cudaTargets());
+RUN_ON_TARGETS(Segmented, cudaTargets());
+GTEST_ALLOW_UNINSTANTIATED_PARAMETERIZED_TEST(Segmented);
 GTEST_ALLOW_UNINSTANTIATED_PARAMETERIZED_TEST(Streamed);  // ListedDevice says why there is no such device.
 
 }  // namespace

@@ -13,6 +13,8 @@ target_sources(minidxnn PRIVATE
   packed_layout.cpp
   pass.cpp
   sample_sort.cpp
+  segmented_pass.cpp
+  slice_scatter.cpp
   stream_plan.cpp
   tiled_trainer.cpp
 )

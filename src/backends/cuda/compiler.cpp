@@ -136,7 +136,7 @@ CompiledKernels Compiler::compile(const KernelSource& source, const std::string&
 }
 
 std::string compilationKey(const KernelSource& source, const std::string& architecture) {
-  std::string key = fmt::format("{}\n{}\n", source.file, architecture);
+  std::string key = fmt::format("{}\n{}\n{}\n", source.file, architecture, source.exactDivision);
   for (const char* option : kOptions) key += option;
   for (const auto& [name, text] : source.generated) key += name + text;
   for (const auto& [name, text] : cudaKernelSources()) key.append(name).append(text);

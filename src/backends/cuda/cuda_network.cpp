@@ -97,16 +97,13 @@ class CudaNetwork final : public detail::BackendNetwork {
 
  private:
   void collect(const GradientArguments& gradients, float* parameterGradients, Stream stream) {
-    if (parameterGradients == nullptr) return;
-    gpu_.launch(collect_, {model_.parameterBlocks(), 1}, stream, model_.parameterArguments(parameterGradients),
-                gradients);
+    if (parameterGradients != nullptr) model_.collect(gradients, parameterGradients, stream);
   }
 
   Gpu& gpu_;
   DeviceModel model_;
   DeviceArray<LossScale> scale_;  ///< That of the pass, and then the peaks of a second-order pass's three given arrays.
   float scaledPeakDirection_ = scaledPeakDirection(model_.layout().encoding);
-  Kernel collect_ = model_.parameterKernel("collectGradients");
   Kernel calibrateSecondOrder_ = model_.parameterKernel("calibrateSecondOrder");
 };
 

@@ -34,7 +34,8 @@ class CudaTrainer final : public detail::BackendTrainer {
     const PassArguments arguments{.lossWeights = lossWeights_.data(),
                                   .lossConstant = lossConstant(config_.loss),
                                   .scale = scaleOf(index),
-                                  .tableGradients = tableGradients_};
+                                  .tableGradients = tableGradients_,
+                                  .sparseBatch = config_.optimizer.sparseEncoding ? static_cast<unsigned>(batch) : 0};
     if (!calibrated_) model_.calibrateByTrial(Purpose::Train, config_.loss.kind, arrays, arguments, stream);
     calibrated_ = true;
     const GradientArguments gradients = model_.run(Purpose::Train, config_.loss.kind, arrays, arguments, stream);
@@ -50,8 +51,7 @@ class CudaTrainer final : public detail::BackendTrainer {
                                        .moment2 = moment2_.data(),
                                        .nextScale = scaleOf(index + 1),
                                        .totals = totals_.data()};
-    gpu_.launch(update_, {1 + model_.parameterBlocks(), 1}, stream,
-                model_.parameterArguments(parameters_.data(), latentView(index + 1)), gradients, optimizer);
+    model_.update(model_.parameterArguments(parameters_.data(), latentView(index + 1)), gradients, optimizer, stream);
     steps_ = index + 1;
   }
 
@@ -99,7 +99,6 @@ class CudaTrainer final : public detail::BackendTrainer {
   DeviceArray<LossScale> scales_;
   DeviceArray<TrainingTotals> totals_;
   long long* tableGradients_;
-  Kernel update_ = model_.parameterKernel("update");
 };
 
 class CudaImage final : public detail::BackendImage {

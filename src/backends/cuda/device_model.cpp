@@ -29,6 +29,11 @@ std::size_t loopBlocks(const Gpu& gpu, std::size_t count) {
   return std::min(divideUp(count, kParameterThreads), std::size_t{12} * gpu.multiprocessors());
 }
 
+/// Of a kernel that has some blocks for the layers and then some for the tables.
+std::size_t parameterBlocks(const Gpu& gpu, const ParameterArguments& model) {
+  return model.layerBlocks() + loopBlocks(gpu, model.tableSize);
+}
+
 }  // namespace
 
 DeviceModel::DeviceModel(Gpu& gpu, ModelLayout layout)
@@ -46,13 +51,10 @@ ParameterArguments DeviceModel::parameterArguments(float* parameters, const Late
           .weights = weights_.data(),
           .tables = tables_.data(),
           .slots = static_cast<unsigned>(packed_.slots),
+          .log2SlotsPerBlock = log2SlotsPerBlock(packed_.slots),
           .firstTableParameter = static_cast<unsigned>(layout_.layerParameterCount),
           .tableSize = static_cast<unsigned>(tables_.size()),
           .view = view};
-}
-
-std::size_t DeviceModel::parameterBlocks() const {
-  return packed_.slots / kSlotsPerBlock + loopBlocks(gpu_, tables_.size());
 }
 
 Kernel DeviceModel::parameterKernel(const char* name) const {
@@ -102,8 +104,41 @@ GradientArguments DeviceModel::run(Purpose purpose, LossKind loss, const Batch& 
     arguments.imageHeight = latents->imageHeight;
     arguments.mips = latents->mips;
   }
+  if (batch.size >= kFewestSegmentedSamples * gpu_.multiprocessors()) {
+    if (const auto& segmented = segmentedPass(kind)) return segmented->run(arguments, workspace_, stream);
+  }
   const Pass& pass = passes_.try_emplace(kind, gpu_, layout_, packed_, kind).first->second;
   return pass.run(arguments, workspace_, stream);
+}
+
+const std::optional<SegmentedPass>& DeviceModel::segmentedPass(const PassKind& kind) {
+  if (const auto known = segmentedPasses_.find(kind); known != segmentedPasses_.end()) return known->second;
+  std::optional<SegmentedPass> pass;
+  if (const std::vector<Segment> segments = planSegments(layout_, packed_, kind, gpu_.limits()); !segments.empty()) {
+    pass.emplace(gpu_, layout_, packed_, kind, segments);
+  }
+  return segmentedPasses_.emplace(kind, std::move(pass)).first->second;
+}
+
+ParameterArguments DeviceModel::withoutSlices(ParameterArguments model) const {
+  if (const auto level = workspace_.pendingLevels.firstLevel()) {
+    model.tableSize = static_cast<unsigned>(layout_.encoding.grids[0].levels[*level].offset);
+  }
+  return model;
+}
+
+void DeviceModel::update(const ParameterArguments& model, const GradientArguments& gradients,
+                         const OptimizerArguments& optimizer, Stream stream) {
+  const ParameterArguments rest = withoutSlices(model);
+  gpu_.launch(update_, {1 + parameterBlocks(gpu_, rest), 1}, stream, rest, gradients, optimizer);
+  workspace_.pendingLevels.finish({SliceUse::Update, gradients.scale, model, optimizer}, stream);
+}
+
+void DeviceModel::collect(const GradientArguments& gradients, float* parameterGradients, Stream stream) {
+  const ParameterArguments model = parameterArguments(parameterGradients);
+  const ParameterArguments rest = withoutSlices(model);
+  gpu_.launch(collect_, {parameterBlocks(gpu_, rest), 1}, stream, rest, gradients);
+  workspace_.pendingLevels.finish({SliceUse::Collect, gradients.scale, model, {}}, stream);
 }
 
 long long* DeviceModel::tableGradients() {
@@ -120,12 +155,9 @@ void DeviceModel::calibrateByTrial(Purpose purpose, LossKind loss, const Batch& 
 
 void DeviceModel::calibrateFrom(ConstArray deltas, LossScale* scale, Stream stream) {
   gpu_.requireReachable(deltas.data, "the gradients or directions given");
-  const std::size_t blocks = loopBlocks(gpu_, deltas.size);
-  workspace_.reports.reserve(gpu_, blocks);
-  WarpReport* const reports = workspace_.reports.data();
-  gpu_.launch(reportPeak_, {blocks, 1}, stream, deltas.data, deltas.type == DataType::Float16, deltas.size, reports);
-  gpu_.launch(calibrate_, {1, 1}, stream,
-              GradientArguments{.reports = reports, .reportCount = static_cast<int>(blocks), .scale = scale});
+  const std::size_t blocks = loopBlocks(gpu_, divideUp(deltas.size, 8));  // A thread has eight loads in flight.
+  gpu_.launch(calibrateFromPeak_, {blocks, 1}, stream, deltas.data, deltas.type == DataType::Float16, deltas.size,
+              peakTally_.data(), scale);
 }
 
 }  // namespace minidxnn::cuda

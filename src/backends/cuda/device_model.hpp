@@ -1,8 +1,9 @@
 #pragma once
 
 #include <map>
+#include <optional>
 
-#include "backends/cuda/pass.hpp"
+#include "backends/cuda/segmented_pass.hpp"
 
 namespace minidxnn::cuda {
 
@@ -30,8 +31,6 @@ class DeviceModel {
 
   /// `parameters` is where a kernel reads or writes the fp32 values.
   ParameterArguments parameterArguments(float* parameters, const LatentView& view = {}) const;
-  /// The blocks of a kernel that has some for the layers and then some for the tables.
-  std::size_t parameterBlocks() const;
   Kernel parameterKernel(const char* name) const;
 
   /// Makes the fp16 copy of `parameters`.
@@ -39,6 +38,12 @@ class DeviceModel {
 
   /// Compiles the pass on its first use. `arguments` has what the model and the batch do not tell.
   GradientArguments run(Purpose purpose, LossKind loss, const Batch& batch, PassArguments arguments, Stream stream);
+
+  /// Turns what the last pass has left into a step of the optimizer.
+  void update(const ParameterArguments& model, const GradientArguments& gradients, const OptimizerArguments& optimizer,
+              Stream stream);
+  /// Or writes its gradients, in the order of the parameters.
+  void collect(const GradientArguments& gradients, float* parameterGradients, Stream stream);
 
   /// Zeros, between one pass's end and the next one's start.
   long long* tableGradients();
@@ -49,6 +54,10 @@ class DeviceModel {
   void calibrateFrom(ConstArray deltas, LossScale* scale, Stream stream);
 
  private:
+  const std::optional<SegmentedPass>& segmentedPass(const PassKind& kind);
+  /// Leaves out the levels that are pending, which come last.
+  ParameterArguments withoutSlices(ParameterArguments model) const;
+
   Gpu& gpu_;
   ModelLayout layout_;
   PackedLayout packed_;
@@ -59,8 +68,12 @@ class DeviceModel {
   DeviceArray<long long> tableGradients_;
   Workspace workspace_;
   std::map<PassKind, Pass> passes_;
+  std::map<PassKind, std::optional<SegmentedPass>> segmentedPasses_;  ///< Empty where segments do not serve.
   Kernel pack_ = parameterKernel("pack");
-  Kernel reportPeak_ = parameterKernel("reportPeak");
+  DeviceArray<unsigned> peakTally_{gpu_, 2};
+  Kernel calibrateFromPeak_ = parameterKernel("calibrateFromPeak");
+  Kernel update_ = parameterKernel("update");
+  Kernel collect_ = parameterKernel("collectGradients");
   Kernel calibrate_ = parameterKernel("calibrate");
 };
 

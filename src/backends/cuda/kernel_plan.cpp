@@ -5,6 +5,7 @@
 #include <tuple>
 #include <utility>
 
+#include "backends/cuda/grid_scatter.hpp"
 #include "backends/cuda/sample_sort.hpp"
 #include "backends/cuda/stream_plan.hpp"
 #include "support/rounding.hpp"
@@ -16,6 +17,7 @@ constexpr int kRegistersPerMultiprocessor = 65536;
 constexpr int kMaxRegisters = 255;
 constexpr int kReservedSharedBytes = 1024;            // By the driver, for each block.
 constexpr std::size_t kCachedTableBytes = 256 << 10;  // Smaller tables mostly stay in the L1 cache.
+constexpr int kFewestWgmmaRows = 32;                  // Of a gradient, which wgmma pads to a multiple of 64.
 
 class Planner {
  public:
@@ -26,18 +28,20 @@ class Planner {
         weightBytes_(packed.slots * 2),
         kind_(kind),
         limits_(limits),
-        encoded_(!readsInputsDirectly(model.encoding)),
+        encoded_(!packed.startsInside() && !readsInputsDirectly(model.encoding)),
         piecewiseLinear_(isPiecewiseLinear(model.config.hiddenActivation)),
-        backpropagatesToInput_(backpropagatesToInput(model, kind)) {}
+        backpropagatesToInput_(packed.startsInside() ? kind.trains() : backpropagatesToInput(model, kind)) {}
 
-  KernelPlan plan() const {
-    std::optional<KernelPlan> fused;
+  std::optional<KernelPlan> fused() const {
     // No wgmma is wider than this, and a skip layer may be.
     const bool narrow = layers_[model_.config.skipLayer].columns <= kMaxWidth;
-    if (layers_.size() <= kMaxUnrolledLayers && narrow) fused = kind_.trains() ? fusedTraining() : fusedInference();
-    KernelPlan plan = fused ? *fused : planStreamedKernel(model_, packed_, kind_, limits_);
-    addLevelKernels(plan);
-    return plan;
+    if (layers_.size() > kMaxUnrolledLayers || !narrow) return std::nullopt;
+    return kind_.trains() ? fusedTraining() : fusedInference();
+  }
+
+  KernelPlan plan() const {
+    const std::optional<KernelPlan> whole = fused();
+    return whole ? *whole : planStreamedKernel(model_, packed_, kind_, limits_);
   }
 
  private:
@@ -73,18 +77,34 @@ class Planner {
       const int skipped = std::cmp_less(index, model_.config.skipLayer) ? layers_[0].columns : 0;
       const int held = kind_.trains() || index == 0 ? 0 : skipped;
       const int heldBack = backpropagatesToInput_ ? skipped * hiddenSum : 0;
-      widest = std::max(widest, held + columns + rows * (model_.isLast(index) ? 2 : hiddenSum));
-      if (index > 0 && kind_.trains()) widest = std::max(widest, heldBack + rows + columns * hiddenSum);
-      if (index == 0 && backpropagatesToInput_) widest = std::max(widest, heldBack + rows + columns * 2);
+      widest = std::max(widest, held + columns + rows * (packed_.givesOutputs(index) ? 2 : hiddenSum));
+      const bool readsInput = index == 0 && !packed_.startsInside();
+      if (readsInput ? backpropagatesToInput_ : kind_.trains()) {
+        widest = std::max(widest, heldBack + rows + columns * (readsInput ? 2 : hiddenSum));
+      }
     }
     const auto loaded = [](int count, DataType type) {
       return roundUp(count, kCoreSide) * static_cast<int>(sizeOf(type)) / 8;
     };
-    const int inputs = encoded_ ? 2 * model_.config.inputs : loaded(model_.config.inputs, kind_.inputType);
-    const int targets = kind_.trains() ? loaded(model_.config.outputs, kind_.outputType) : 0;
+    const int given = encoded_ ? 2 * model_.config.inputs : loaded(model_.config.inputs, kind_.inputType);
+    const int inputs = packed_.startsInside() ? layers_[0].columns / 4 : given;
+    const int ends = packed_.endsInside ? layers_.back().rows / 4 : loaded(model_.config.outputs, kind_.outputType);
+    const int targets = kind_.trains() ? ends : 0;
     // Addresses, loop counters and temporaries, as ptxas was seen to use them.
     const int overhead = 24 + (encoded_ ? (kind_.trains() ? 16 : 12) : 0) + (limits_.wgmma ? 0 : 8);
     return strips * (widest / 4 + std::max(inputs, targets)) + overhead;
+  }
+
+  /// Loading the biases for each strip takes a fifth of the shared memory's bandwidth at width 64. A ReLU can add them
+  /// from registers at no cost.
+  bool holdsBiases(int spareRegisters) const {
+    const ModelConfig& config = model_.config;
+    if (!limits_.wgmma || !config.bias || config.hiddenActivation != Activation::Relu) return false;
+    int registers = 0;
+    for (std::size_t index = 0; index < layers_.size(); ++index) {
+      if (!packed_.givesOutputs(index)) registers += layers_[index].rows / kCoreSide;
+    }
+    return registers <= spareRegisters + (encoded_ ? 0 : 8);  // Without an encoding, ptxas leaves so many more.
   }
 
   std::optional<KernelPlan> fusedInference() const {
@@ -102,6 +122,7 @@ class Planner {
         plan.blocksPerMultiprocessor = warps / blockWarps;
         plan.slots = {addSlot(plan, stagedColumns())};
         plan.sharedBytes = weightBytes_ + plan.teamBytes;
+        plan.holdsBiases = holdsBiases(registersPerThread(warps) - passRegisters(strips));
         if (plan.blocksPerMultiprocessor * (plan.sharedBytes + kReservedSharedBytes) <=
             limits_.sharedBytesPerMultiprocessor) {
           return plan;
@@ -112,7 +133,7 @@ class Planner {
   }
 
   /// Shares a layer's gradient out among a team, and returns the registers that this takes of each thread.
-  int shareGradient(const PackedLayer& layer, int teamWarps, LayerPlan& plan) const {
+  int shareGradient(const PackedLayer& layer, int teamWarps, bool pads, LayerPlan& plan) const {
     const int rowTiles = layer.rows / 16;
     const int columnTiles = layer.columns / 16;
     const int biasCores = model_.config.bias ? 1 : 0;
@@ -122,8 +143,8 @@ class Planner {
       const int tilesDown = divideUp(rowTiles, down);
       const int tilesAcross = divideUp(columnTiles, across);
       const int cores = 2 * tilesAcross + biasCores;
-      const bool wgmma = limits_.wgmma && down % kWarpgroup == 0 && rowTiles % down == 0 && columnTiles % across == 0 &&
-                         cores * kCoreSide <= kMaxWidth;
+      const bool suits = pads ? layer.rows >= kFewestWgmmaRows : rowTiles % down == 0 && columnTiles % across == 0;
+      const bool wgmma = limits_.wgmma && down % kWarpgroup == 0 && suits && cores * kCoreSide <= kMaxWidth;
       // wgmma if it can be had, then the fewest registers, then the fewest loads.
       const std::tuple cost{!wgmma, 4 * tilesDown * cores, tilesDown + tilesAcross};
       if (best && *best <= cost) continue;
@@ -144,25 +165,30 @@ class Planner {
       plan.slots.push_back(
           addSlot(plan, columns, holdsInputs && model_.config.bias && plan.layers[slot].wgmmaGradient));
     }
-    for (std::size_t index = 0; !piecewiseLinear_ && !model_.isLast(index); ++index) {
-      if (!plan.keepsLastSlopes || !model_.isLast(index + 1))
-        plan.layers[index].slopes = addSlot(plan, layers_[index].rows);
+    for (std::size_t index = 0; !piecewiseLinear_ && index + 1 < layers_.size(); ++index) {
+      // The last hidden layer's deltas replace its slopes. Another's slot has a later layer's inputs until then.
+      const bool isLastHidden = index + 2 == layers_.size();
+      plan.layers[index].slopes = isLastHidden ? plan.slots[index + 2] : addSlot(plan, layers_[index].rows);
     }
   }
 
-  /// As many teams of this shape as fit, if that is at least `fewestTeams`.
-  std::optional<KernelPlan> teamsOf(int teamWarps, int strips, int fewestTeams) const {
+  /// As many teams of this shape as fit, if that is at least `fewestTeams`. If it `pads`, wgmma also takes gradients
+  /// that do not fill its tiles, which costs registers.
+  std::optional<KernelPlan> teamsOf(int teamWarps, int strips, int fewestTeams, bool pads) const {
     KernelPlan plan = start(strips, teamWarps);
     int registers = passRegisters(strips);
     for (std::size_t index = 0; index < layers_.size(); ++index) {
-      registers += shareGradient(layers_[index], teamWarps, plan.layers[index]);
+      registers += shareGradient(layers_[index], teamWarps, pads, plan.layers[index]);
     }
     addTrainingSlots(plan);
+    // wgmma takes whole tiles, and so may read cores past the last slot. Their sums are never used.
+    const int overrun = limits_.wgmma && pads ? 2 * teamWarps * kCoreBytes : 0;
 
     for (int teams = 16 / teamWarps; teams >= fewestTeams; --teams) {
       plan.blockWarps = teams * teamWarps;
       // Several teams end by adding up their gradients in fp32 there.
-      plan.sharedBytes = std::max(weightBytes_ + teams * plan.teamBytes, teams > 1 ? teams * 2 * weightBytes_ : 0);
+      plan.sharedBytes =
+          std::max(weightBytes_ + teams * plan.teamBytes + overrun, teams > 1 ? teams * 2 * weightBytes_ : 0);
       // The last resort may spill a little: that costs less than the records of a streamed pass.
       const int allowed = registersPerThread(plan.blockWarps) + (teams == 1 ? 32 : 0);
       if (registers <= allowed && plan.sharedBytes <= limits_.sharedBytesPerBlock) return plan;
@@ -172,30 +198,13 @@ class Planner {
 
   std::optional<KernelPlan> fusedTraining() const {
     // Teams wait at barriers, so several small ones keep the tensor cores busier than one large one.
-    if (auto plan = teamsOf(kWarpgroup, 2, 2); plan && !limits_.wgmma) return plan;
-    if (auto plan = teamsOf(kWarpgroup, fewestStrips(), 2)) return plan;
-    if (auto plan = teamsOf(2 * kWarpgroup, fewestStrips(), 1)) return plan;
-    return teamsOf(kWarpgroup, fewestStrips(), 1);
-  }
-
-  /// What the largest level of the model's one grid takes; or 0 if that is more than a block's shared memory, or
-  /// there is not exactly one.
-  int levelBytes(std::size_t entryBytes) const {
-    if (model_.encoding.grids.size() != 1) return 0;
-    std::size_t bytes = 0;
-    for (const GridLevel& level : model_.encoding.grids[0].levels) bytes = std::max(bytes, level.entries * entryBytes);
-    const auto room = static_cast<std::size_t>(limits_.sharedBytesPerBlock - kReservedSharedBytes);
-    return bytes <= room ? static_cast<int>(bytes) : 0;
-  }
-
-  void addLevelKernels(KernelPlan& plan) const {
-    const EncodingLayout& encoding = model_.encoding;
-    if (kind_.trains()) {
-      if (!kind_.secondOrder()) plan.levelScatterBytes = levelBytes(sizeof(int));
-    } else if (encoding.formulas.empty() && encoding.grids.size() == 1 && encoding.grids[0].features % 2 == 0 &&
-               encoding.parameterCount * 2 > kCachedTableBytes) {
-      plan.levelGatherBytes = levelBytes(encoding.grids[0].features * 2);
+    if (auto plan = teamsOf(kWarpgroup, 2, 2, false); plan && !limits_.wgmma) return plan;
+    for (const auto& [teamWarps, fewestTeams] : {std::pair{kWarpgroup, 2}, {2 * kWarpgroup, 1}, {kWarpgroup, 1}}) {
+      for (const bool pads : {true, false}) {
+        if (auto plan = teamsOf(teamWarps, fewestStrips(), fewestTeams, pads)) return plan;
+      }
     }
+    return std::nullopt;
   }
 
   const ModelLayout& model_;
@@ -209,13 +218,22 @@ class Planner {
   bool backpropagatesToInput_;
 };
 
-/// Gives the model's one grid kernels of its own, where its levels are too large for gatherLevel or scatterLevel.
-void planLargeGrid(const GridComponent& grid, const PassKind& kind, const GpuLimits& limits, KernelPlan& plan) {
-  if (!kind.trains()) {
-    plan.sortsSamples = plan.levelGatherBytes == 0 && repaysSorting(grid, kMostToSort);
-  } else if (!kind.secondOrder() && plan.levelScatterBytes == 0 && grid.levels.size() > 1) {
-    plan.scattersLargeGrid = true;
-    plan.levelScatterBytes = limits.sharedBytesPerBlock - kReservedSharedBytes;
+/// Gives a model's only grid the kernels that take it level by level, or that sort its samples.
+void planGridKernels(const EncodingLayout& encoding, const PassKind& kind, const GpuLimits& limits, KernelPlan& plan) {
+  if (encoding.grids.size() != 1 || kind.secondOrder()) return;
+  const GridComponent& grid = encoding.grids[0];
+  const int room = limits.sharedBytesPerBlock - kReservedSharedBytes;
+  if (kind.trains()) {
+    plan.levelScatterBytes = levelScatterBytes(grid, room);
+    return;
+  }
+  const std::size_t levelBytes =
+      std::size_t{2} * grid.features * std::ranges::max(grid.levels, {}, &GridLevel::entries).entries;
+  if (encoding.formulas.empty() && grid.features % 2 == 0 && encoding.parameterCount * 2 > kCachedTableBytes &&
+      std::cmp_less_equal(levelBytes, room)) {
+    plan.levelGatherBytes = static_cast<int>(levelBytes);
+  } else {
+    plan.sortsSamples = repaysSorting(grid, kMostToSort);
   }
 }
 
@@ -229,10 +247,15 @@ bool backpropagatesToInput(const ModelLayout& model, const PassKind& kind) {
   return kind.trains() && (kind.inputGradients || model.encoding.parameterCount > 0);
 }
 
+std::optional<KernelPlan> planFusedKernel(const ModelLayout& model, const PackedLayout& packed, const PassKind& kind,
+                                          const GpuLimits& limits) {
+  return Planner(model, packed, kind, limits).fused();
+}
+
 KernelPlan planKernel(const ModelLayout& model, const PackedLayout& packed, const PassKind& kind,
                       const GpuLimits& limits) {
   KernelPlan plan = Planner(model, packed, kind, limits).plan();
-  if (model.encoding.grids.size() == 1) planLargeGrid(model.encoding.grids[0], kind, limits, plan);
+  planGridKernels(model.encoding, kind, limits, plan);
   return plan;
 }
 

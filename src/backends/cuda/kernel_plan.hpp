@@ -85,11 +85,11 @@ struct KernelPlan {
   int sharedBytes = 0;
   std::vector<SharedSlot> slots;
   std::vector<LayerPlan> layers;
+  bool holdsBiases = false;      ///< In registers, in inference: those of the hidden layers.
   bool keepsLastSlopes = false;  ///< In registers: those of the last hidden layer.
   bool backpropagatesToInput = false;
   int levelGatherBytes = 0;          ///< The shared memory of gatherLevel; 0 if the pass always gathers by itself.
   int levelScatterBytes = 0;         ///< The most shared memory of a level's sums; 0 if the pass scatters by itself.
-  bool scattersLargeGrid = false;    ///< Then some levels need more than that.
   bool sortsSamples = false;         ///< Whether a batch may be taken in spatial order.
   std::optional<StreamPlan> stream;  ///< Without it the pass is fused, and the weights stay in shared memory.
 
@@ -101,6 +101,10 @@ struct KernelPlan {
 int registersPerThread(int warps);
 /// Whether the pass needs the gradient of the encoded input.
 bool backpropagatesToInput(const ModelLayout& model, const PassKind& kind);
+
+/// Of the layers alone, if their weights, and in training those weights' gradients, fit on a multiprocessor.
+std::optional<KernelPlan> planFusedKernel(const ModelLayout& model, const PackedLayout& packed, const PassKind& kind,
+                                          const GpuLimits& limits);
 
 KernelPlan planKernel(const ModelLayout& model, const PackedLayout& packed, const PassKind& kind,
                       const GpuLimits& limits);

@@ -109,9 +109,10 @@ std::set<int> wgmmaWidths(const ModelLayout& model, const PackedLayout& packed, 
   for (std::size_t index = 0; index < packed.layers.size(); ++index) {
     const int columns = packed.layers[index].columns;
     widths.insert(columns);
-    if (!model.isLast(index)) widths.insert(packed.layers[index].rows);
+    if (!packed.givesOutputs(index)) widths.insert(packed.layers[index].rows);
     if (const LayerPlan& layer = plan.layers[index]; layer.wgmmaGradient) {
-      widths.insert(columns / (plan.teamWarps / layer.warpsDown) + (model.config.bias ? kCoreSide : 0));
+      widths.insert(16 * divideUp(columns / 16, plan.teamWarps / layer.warpsDown) +
+                    (model.config.bias ? kCoreSide : 0));
     }
   }
   return widths;
@@ -163,7 +164,11 @@ void describeLatents(Header& header, const LatentComponent& encoding) {
   header.array("LatentGrid", "kLatentGrids", grids);
 }
 
-void describeEncoding(Header& header, const EncodingLayout& encoding) {
+void describeEncoding(Header& header, const EncodingLayout& encoding, const PackedLayout& packed) {
+  header.line(fmt::format("#define MINIDXNN_STARTS_INSIDE {:d}", packed.startsInside()));
+  header.constant("kStartsInside", packed.startsInside());
+  header.constant("kEndsInside", packed.endsInside);
+  if (packed.startsInside()) return;
   header.constant("kEncodedColumns", encoding.width);
   if (readsInputsDirectly(encoding)) {
     header.line("#define MINIDXNN_NO_ENCODING 1");
@@ -185,7 +190,9 @@ void describeLayers(Header& header, const ModelLayout& model, const PackedLayout
   header.constant("kOutputParameter", model.layers.back().parameter);
   header.constant("kParameterByLayer", !config.hiddenFrequencies.empty());
   std::vector<std::string> parameters;
-  for (const float frequency : config.hiddenFrequencies) parameters.push_back(fmt::format("{:a}F", frequency));
+  for (std::size_t layer = packed.firstLayer; layer < config.hiddenFrequencies.size(); ++layer) {
+    parameters.push_back(fmt::format("{:a}F", config.hiddenFrequencies[layer]));
+  }
   header.array("float", "kHiddenParameters", parameters);
   header.constant("kSkipLayer", config.skipLayer);
   header.constant("kPiecewiseLinear", isPiecewiseLinear(config.hiddenActivation));
@@ -208,7 +215,6 @@ void describePass(Header& header, const PassKind& kind, const KernelPlan& plan) 
   header.line(fmt::format("#define MINIDXNN_TRAINING {:d}", kind.trains()));
   header.line(fmt::format("#define MINIDXNN_SCATTER_BY_LEVEL {:d}", plan.levelScatterBytes > 0));
   header.line(fmt::format("#define MINIDXNN_GATHER_BY_LEVEL {:d}", plan.levelGatherBytes > 0));
-  header.line(fmt::format("#define MINIDXNN_SCATTER_LARGE_GRID {:d}", plan.scattersLargeGrid));
   header.line(fmt::format("#define MINIDXNN_SORT_SAMPLES {:d}", plan.sortsSamples));
   header.constant("kSortsSamples", plan.sortsSamples);
   header.constant("kTraining", kind.trains());
@@ -225,6 +231,7 @@ void describePass(Header& header, const PassKind& kind, const KernelPlan& plan) 
   header.type("ValueGradientNumber", kind.valueGradientType);
   header.type("OutputDirectionNumber", kind.outputDirectionType);
 
+  header.constant("kHoldsBiases", plan.holdsBiases);
   header.constant("kKeepsLastSlopes", plan.keepsLastSlopes);
   header.constant("kBlockWarps", plan.blockWarps);
   header.constant("kTeamWarps", plan.teamWarps);
@@ -274,7 +281,7 @@ std::string streamPlan(const StreamPlan& plan) {
 KernelSource passSource(const ModelLayout& model, const PackedLayout& packed, const PassKind& kind,
                         const KernelPlan& plan) {
   Header header;
-  describeEncoding(header, model.encoding);
+  describeEncoding(header, model.encoding, packed);
   describeLayers(header, model, packed, plan);
   describePass(header, kind, plan);
   KernelSource source{
@@ -286,8 +293,9 @@ KernelSource passSource(const ModelLayout& model, const PackedLayout& packed, co
   return source;
 }
 
-KernelSource tiledTrainingSource() {
-  return {"tiled_training.cu", {{"launch_plan.cuh", launchPlan(false, 1)}, {"wgmma_shapes.cuh", wgmmaShapes({})}}};
+KernelSource tiledTrainingSource(bool wgmma) {
+  return {"tiled_training.cu",
+          {{"launch_plan.cuh", launchPlan(wgmma, 1)}, {"wgmma_shapes.cuh", wgmmaShapes({16, 32, 64})}}};
 }
 
 KernelSource ceilingsSource(bool wgmma) {

@@ -5,6 +5,7 @@
 
 #include <map>
 #include <string>
+#include <tuple>
 
 #include "backends/cuda/kernel_plan.hpp"
 
@@ -17,14 +18,14 @@ struct KernelSource {
   bool exactDivision = false;  ///< Otherwise it may be two units in the last place out.
 
   bool operator<(const KernelSource& other) const {
-    return file != other.file ? file < other.file : generated < other.generated;
+    return std::tie(file, generated, exactDivision) < std::tie(other.file, other.generated, other.exactDivision);
   }
 };
 
 KernelSource passSource(const ModelLayout& model, const PackedLayout& packed, const PassKind& kind,
                         const KernelPlan& plan);
 KernelSource ceilingsSource(bool wgmma);
-KernelSource tiledTrainingSource();
+KernelSource tiledTrainingSource(bool wgmma);
 inline KernelSource parametersSource() { return {"parameters.cu", {}}; }
 inline KernelSource drawTexelsSource() { return {"draw_texels.cu", {}, true}; }
 inline KernelSource decodeTiledSource(bool isInteger) {

@@ -5,6 +5,23 @@
 #include "support/rounding.hpp"
 
 namespace minidxnn::cuda {
+namespace {
+
+/// Gives the layers their slots, and returns how many those are.
+int assignSlots(std::vector<PackedLayer>& layers, bool bias) {
+  int slots = 0;
+  for (PackedLayer& layer : layers) {
+    layer.weights = slots;
+    slots += layer.rows * layer.columns;
+  }
+  for (PackedLayer& layer : layers) {
+    layer.biases = bias ? slots : 0;
+    if (bias) slots += layer.rows;
+  }
+  return roundUp(slots, kCoreBytes / 2);
+}
+
+}  // namespace
 
 bool readsInputsDirectly(const EncodingLayout& encoding) {
   return encoding.passesInputs() && encoding.width <= roundUp(encoding.inputs, 16);
@@ -18,17 +35,18 @@ PackedLayout::PackedLayout(const ModelLayout& model)
   for (const LayerLayout& layer : model.layers) {
     const int rows = std::max(layer.rows, model.isLast(layers.size()) ? 0 : fewestHiddenRows);
     const int chained = layers.empty() ? roundUp(layer.columns, 16) : layers.back().rows;
-    layers.push_back({roundUp(rows, 16), chained + roundUp(layer.skipColumns, 16), slots, 0});
-    slots += layers.back().rows * layers.back().columns;
+    layers.push_back({roundUp(rows, 16), chained + roundUp(layer.skipColumns, 16)});
   }
-  if (model.config.bias) {
-    for (PackedLayer& layer : layers) {
-      layer.biases = slots;
-      slots += layer.rows;
-    }
-  }
-  slots = roundUp(slots, kCoreBytes / 2);
-  static_assert(kCoreBytes / 2 % kSlotsPerBlock == 0, "the update kernel takes whole blocks of slots");
+  slots = assignSlots(layers, model.config.bias);
+}
+
+PackedLayout PackedLayout::segment(int first, int end) const {
+  PackedLayout part = *this;
+  part.layers.assign(layers.begin() + first, layers.begin() + end);
+  part.firstLayer = first;
+  part.endsInside = end < std::ssize(layers);
+  part.slots = assignSlots(part.layers, layers[0].biases > 0);
+  return part;
 }
 
 std::vector<int> PackedLayout::parameterOfSlot(const ModelLayout& model) const {

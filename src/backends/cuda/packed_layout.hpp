@@ -34,7 +34,15 @@ struct PackedLayout {
   /// A value for each output, as one for each of the last layer's padded rows.
   std::vector<float> inRowOrder(const std::vector<float>& perOutput) const;
 
+  /// The layers from `first` up to `end`, with slots of their own.
+  PackedLayout segment(int first, int end) const;
+  bool startsInside() const { return firstLayer > 0; }
+  /// Whether it is the model's last layer.
+  bool givesOutputs(std::size_t layer) const { return layer + 1 == layers.size() && !endsInside; }
+
   std::vector<PackedLayer> layers;
+  int firstLayer = 0;       ///< Of a segment, in the whole model.
+  bool endsInside = false;  ///< Whether more layers follow a segment.
   int slots = 0;
   int inputGroup = 0;   ///< For columnInMemory: the order of the first layer's columns,
   int outputGroup = 0;  ///< and of the last one's rows.

@@ -20,6 +20,33 @@ Void* advanced(Void* array, std::size_t numbers, DataType type) {
 
 }  // namespace
 
+PassArguments sliceOf(const ModelConfig& model, const PassKind& kind, PassArguments arguments, std::size_t first,
+                      std::size_t count) {
+  const std::size_t inputs = first * model.inputs;
+  const std::size_t outputs = first * model.outputs;
+  arguments.inputs = advanced(arguments.inputs, inputs, kind.inputType);
+  arguments.outputs = advanced(arguments.outputs, outputs, kind.outputType);
+  arguments.targets = advanced(arguments.targets, outputs, kind.outputType);
+  arguments.inputGradients = advanced(arguments.inputGradients, inputs, kind.inputGradientType);
+  SecondOrderArguments& more = arguments.secondOrder;
+  more.inputDirections = advanced(more.inputDirections, inputs, kind.inputDirectionType);
+  more.valueGradients = advanced(more.valueGradients, outputs, kind.valueGradientType);
+  more.outputDirections = advanced(more.outputDirections, outputs, kind.outputDirectionType);
+  arguments.batch = static_cast<unsigned>(std::min(count, arguments.batch - first));
+  arguments.continues = first > 0;
+  return arguments;
+}
+
+GradientArguments Workspace::reserveResults(const Gpu& gpu, PassArguments& arguments, std::size_t warps,
+                                            std::size_t partials, std::size_t slots) {
+  partialGradients.reserve(gpu, partials * slots);
+  reports.reserve(gpu, warps);
+  arguments.partialGradients = partialGradients.data();
+  arguments.reports = reports.data();
+  return {arguments.partialGradients, static_cast<int>(partials), arguments.tableGradients,
+          arguments.reports,          static_cast<int>(warps),    arguments.scale};
+}
+
 Pass::Pass(Gpu& gpu, const ModelLayout& model, const PackedLayout& packed, const PassKind& kind)
     : gpu_(gpu), model_(model), packed_(packed), kind_(kind), plan_(planKernel(model, packed, kind, gpu.limits())) {
   const KernelSource source = passSource(model, packed, kind, plan_);
@@ -40,8 +67,8 @@ Pass::Pass(Gpu& gpu, const ModelLayout& model, const PackedLayout& packed, const
 Pass::Launch Pass::launchFor(std::size_t batch) const {
   Kernel kernel = main_;
   std::size_t tile = plan_.teamSamples();
-  if (plan_.stream) {
-    // Its blocks may be smaller than planned, so that a small batch spreads over the whole GPU.
+  if (plan_.stream || (!kind_.trains() && model_.encoding.parameterCount > 0)) {
+    // These blocks may be smaller than planned, so that a small batch spreads over the whole GPU.
     const std::size_t warpSamples = tile / plan_.blockWarps;
     const std::size_t warps = roundUp(divideUp(batch, warpSamples * gpu_.multiprocessors()), kWarpgroup);
     tile = std::min(tile, warps * warpSamples);
@@ -52,22 +79,6 @@ Pass::Launch Pass::launchFor(std::size_t batch) const {
 
 std::size_t Pass::blocksPerJob(std::size_t jobs) const {
   return std::max<std::size_t>(gpu_.multiprocessors() / jobs, 1);
-}
-
-PassArguments Pass::slice(PassArguments arguments, std::size_t first, std::size_t count) const {
-  const std::size_t inputs = first * model_.config.inputs;
-  const std::size_t outputs = first * model_.config.outputs;
-  arguments.inputs = advanced(arguments.inputs, inputs, kind_.inputType);
-  arguments.outputs = advanced(arguments.outputs, outputs, kind_.outputType);
-  arguments.targets = advanced(arguments.targets, outputs, kind_.outputType);
-  arguments.inputGradients = advanced(arguments.inputGradients, inputs, kind_.inputGradientType);
-  SecondOrderArguments& more = arguments.secondOrder;
-  more.inputDirections = advanced(more.inputDirections, inputs, kind_.inputDirectionType);
-  more.valueGradients = advanced(more.valueGradients, outputs, kind_.valueGradientType);
-  more.outputDirections = advanced(more.outputDirections, outputs, kind_.outputDirectionType);
-  arguments.batch = static_cast<unsigned>(std::min(count, arguments.batch - first));
-  arguments.continues = first > 0;
-  return arguments;
 }
 
 GradientArguments Pass::run(PassArguments arguments, Workspace& workspace, Stream stream) const {
@@ -109,13 +120,8 @@ void Pass::runInference(PassArguments arguments, Workspace& workspace, Stream st
 
 GradientArguments Pass::reserveResults(PassArguments& arguments, const Launch& launch, std::size_t partials,
                                        Workspace& workspace) const {
-  const std::size_t warps = launch.blocks * launch.kernel.threads / kWarpSize;
-  workspace.partialGradients.reserve(gpu_, partials * packed_.slots);
-  workspace.reports.reserve(gpu_, warps);
-  arguments.partialGradients = workspace.partialGradients.data();
-  arguments.reports = workspace.reports.data();
-  return {arguments.partialGradients, static_cast<int>(partials), arguments.tableGradients,
-          arguments.reports,          static_cast<int>(warps),    arguments.scale};
+  return workspace.reserveResults(gpu_, arguments, launch.blocks * launch.kernel.threads / kWarpSize, partials,
+                                  packed_.slots);
 }
 
 void Pass::runThereAndBack(PassArguments arguments, const Launch& launch, Workspace& workspace, Stream stream) const {
@@ -126,7 +132,7 @@ void Pass::runThereAndBack(PassArguments arguments, const Launch& launch, Worksp
     arguments.scratch = workspace.reserveScratch(gpu_, planes * arguments.planeLength * 4);
   }
   gpu_.launch(launch.kernel, {launch.blocks, 1}, stream, arguments);
-  if (scattersByLevel) scatter_->run(arguments, stream);
+  if (scattersByLevel) scatter_->run(arguments, workspace.pendingLevels, stream);
 }
 
 GradientArguments Pass::runFusedTraining(PassArguments arguments, Workspace& workspace, Stream stream) const {

@@ -15,12 +15,21 @@ struct Workspace {
   DeviceArray<unsigned short> transposedWeights;
   DeviceArray<float> partialGradients;
   DeviceArray<WarpReport> reports;
+  PendingLevels pendingLevels;
 
   void* reserveScratch(const Gpu& gpu, std::size_t bytes) {
     scratch.reserve(gpu, bytes);
     return scratch.data();
   }
+
+  /// Points `arguments` at room for the reports of so many warps, and for so many partial sums of `slots` gradients.
+  GradientArguments reserveResults(const Gpu& gpu, PassArguments& arguments, std::size_t warps, std::size_t partials,
+                                   std::size_t slots);
 };
+
+/// The same call on `count` of its samples.
+PassArguments sliceOf(const ModelConfig& model, const PassKind& kind, PassArguments arguments, std::size_t first,
+                      std::size_t count);
 
 /// The kernels that take a batch through one model, for one kind of call.
 class Pass {
@@ -42,8 +51,9 @@ class Pass {
   Launch launchFor(std::size_t batch) const;
   /// The blocks that share each of `jobs` level-by-level jobs, so that all make one wave.
   std::size_t blocksPerJob(std::size_t jobs) const;
-  /// The same call on `count` of its samples.
-  PassArguments slice(PassArguments arguments, std::size_t first, std::size_t count) const;
+  PassArguments slice(const PassArguments& arguments, std::size_t first, std::size_t count) const {
+    return sliceOf(model_.config, kind_, arguments, first, count);
+  }
   void runInference(PassArguments arguments, Workspace& workspace, Stream stream) const;
   GradientArguments reserveResults(PassArguments& arguments, const Launch& launch, std::size_t partials,
                                    Workspace& workspace) const;

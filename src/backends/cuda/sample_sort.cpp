@@ -25,12 +25,12 @@ struct Lattice {
 }  // namespace
 
 bool repaysSorting(const GridComponent& grid, std::size_t batch) {
-  constexpr std::size_t kFewestSamples = 1 << 19;  // Fewer do not repay four more launches.
-  // The sort touches three sectors at random for each sample, and the pass two or three more, which are in DRAM.
-  constexpr double kFewestSectorsSaved = 20;
+  constexpr int kFewestSamples = 1 << 18;  // Fewer do not repay four more launches.
+  // On an H100 the sort, and the pass's scattered inputs and outputs, cost a sample as much as about 8 sectors.
+  constexpr int kFewestSectorsSaved = 10;
   // A GeForce's L2 cache holds a table this small, but not the list, so there the sort would only add misses.
   constexpr std::size_t kSmallTableBytes = 2 << 20;
-  if (batch < kFewestSamples || 2 * grid.parameterCount() <= kSmallTableBytes) return false;
+  if (batch < static_cast<std::size_t>(kFewestSamples) || 2 * grid.parameterCount() <= kSmallTableBytes) return false;
 
   const Lattice lattice(grid, batch);
   double saved = 0;

@@ -78,6 +78,15 @@ struct SortedSamples {
   unsigned* count;
 };
 
+/// Where a pass through some of a model's layers finds them, and its neighbours' values.
+struct SegmentArguments {
+  void* below;  ///< The boundary that its first layer reads,
+  void* above;  ///< and the one that its last layer writes.
+  int firstWeight;
+  int firstBias;
+  int modelSlots;
+};
+
 /// For the kernels that take a batch through the network.
 struct PassArguments {
   const void* inputs;
@@ -103,9 +112,11 @@ struct PassArguments {
   void* scratch;
   unsigned planeLength;  ///< Of the planes in `scratch` that gatherLevel writes, or scatterLevel reads.
   bool continues;        ///< Whether this launch adds to an earlier one's reports and partial gradients.
+  unsigned sparseBatch;  ///< The whole batch of a step that moves only the table entries with a gradient; else 0.
 
   SortedSamples sorted;
   SecondOrderArguments secondOrder;
+  SegmentArguments segment;
 
   // Of a streamed training pass.
   void* records;
@@ -114,7 +125,6 @@ struct PassArguments {
 
 constexpr int kLevelThreads = 1024;
 constexpr int kScatterRun = 8;                    ///< Successive samples that one thread of scatterLevel takes.
-constexpr int kFineSamples = 256;                 ///< The samples, and the threads, of a block of scatterFineLevel.
 constexpr unsigned kCachedLevelBytes = 32 << 10;  ///< A level this small stays in the L1 cache.
 
 constexpr int kSortThreads = 512;
@@ -144,10 +154,16 @@ struct LatentView {
   float reach;
 };
 
-// The kernels below give their first blocks to the layers, kSlotsPerBlock packed slots each, and the rest to the
-// tables.
+// The kernels below give their first blocks to the layers, and the rest to the tables.
 constexpr int kParameterThreads = 512;
-constexpr int kSlotsPerBlock = 32;
+
+/// The packed slots that each of the former takes. Its threads share out those slots' partial sums, so a small model
+/// has all of them in flight at once, and a large one needs only a wave or two of blocks.
+constexpr unsigned log2SlotsPerBlock(unsigned slots) {
+  unsigned log2 = 5;
+  while (1U << log2 < kParameterThreads && slots > 400U << log2) ++log2;
+  return log2;
+}
 
 /// A model's parameters in fp32, and the fp16 copy that passes read.
 struct ParameterArguments {
@@ -155,10 +171,13 @@ struct ParameterArguments {
   const int* parameterOfSlot;  ///< -1 for padding.
   unsigned short* weights;
   unsigned short* tables;
-  unsigned slots;  ///< A multiple of kSlotsPerBlock.
+  unsigned slots;
+  unsigned log2SlotsPerBlock;
   unsigned firstTableParameter;
   unsigned tableSize;
   LatentView view;
+
+  constexpr unsigned layerBlocks() const { return ((slots - 1) >> log2SlotsPerBlock) + 1; }
 };
 
 /// What a backward pass has left.
@@ -182,6 +201,30 @@ struct OptimizerArguments {
   float* moment2;
   LossScale* nextScale;
   TrainingTotals* totals;
+};
+
+/// For the kernels of slice_scatter.cu, which explains them.
+struct SliceArguments {
+  void* notes;
+  unsigned short* starts;
+  unsigned* marks;
+  long long* sums;
+  unsigned tiles;
+  int firstLevel;
+};
+
+enum class SliceUse {
+  Keep,     ///< The sums go to global memory, because more of the batch follows.
+  Collect,  ///< The gradients take the place of the model's parameters.
+  Update,
+};
+
+/// What becomes of the slices' sums.
+struct SliceResults {
+  SliceUse use;
+  const LossScale* scale;
+  ParameterArguments model;
+  OptimizerArguments optimizer;
 };
 
 struct DrawArguments {

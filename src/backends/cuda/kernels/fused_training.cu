@@ -13,13 +13,19 @@
 
 namespace minidxnn::cuda {
 
-constexpr int kUsedSlots = kHasBias ? kLayers[kLastLayer].biases + kLayers[kLastLayer].rows : kPackedSlots;
 constexpr int kTeams = kBlockWarps / kTeamWarps;
 
 /// Where a block is one team of two warpgroups, the descriptors of the gradients' products differ between the
 /// two. With biases ptxas works them all out before the loop, and spills to keep them: 400 bytes for three layers of
 /// 128. If they seem to depend on the tile it works out each where it is used, and spills 24.
 constexpr bool kHidesDescriptors = kWgmma && kHasBias && kTeamWarps == 8 && kTeams == 1;
+
+/// What the backward pass starts from: targets or output gradients, or what the segment above has left.
+using Given = Choose<kEndsInside, BoundaryAbove, OutputArray>;
+
+INLINE void* givenArray(const PassArguments& pass) {
+  return kEndsInside ? pass.segment.above : const_cast<void*>(pass.targets);
+}
 
 class Team {
  public:
@@ -34,7 +40,7 @@ class Team {
     const unsigned stride = gridDim.x * kTeams * kTeamSamples;
     unsigned tile = (index_ * gridDim.x + blockIdx.x) * kTeamSamples;
     Input input(pass_, tile + warp_ * kWarpSamples);
-    OutputArray::prefetch(pass_.targets, tile + warp_ * kWarpSamples, pass_.batch);
+    Given::prefetch(givenArray(pass_), tile + warp_ * kWarpSamples, pass_.batch);
     if (kHasBias && kWgmma) writeOnes();
     loadWeights(pass_);
 
@@ -45,13 +51,14 @@ class Team {
       // The next samples come as far as the L2 cache meanwhile. Bringing them into registers would cost those, and
       // publishShared would wait for them.
       Input::prefetch(pass_, firstSample + stride);
-      OutputArray::prefetch(pass_.targets, firstSample + stride, pass_.batch);
-      const OutputArray::Values targets = OutputArray::load(pass_.targets, firstSample, pass_.batch);
+      Given::prefetch(givenArray(pass_), firstSample + stride, pass_.batch);
+      const End end{firstSample, Given::load(givenArray(pass_), firstSample, pass_.batch)};
 
-      const auto startBack = [&](const OutputSums& sums) { return objective_.deltas(firstSample, sums, targets); };
-      FirstGradients gradients = thereAndBack<0>(input.operand(pass_, ownRows(kSlots[0])), startBack);
-      if constexpr (kSkipLayer > 0) addTo(gradients, skipGradients_);
-      if (kBackpropagatesToInput) input.backpropagate(pass_, firstSample, gradients, ownRows(kSlots[1]), objective_);
+      FirstGradients gradients = thereAndBack<0>(input.operand(pass_, ownRows(kSlots[0])), end);
+      addSkipped(gradients);
+      if (kBackpropagatesToInput) {
+        input.backpropagate(pass_, firstSample, gradients, ownRows(kSlots[kStartsInside ? 0 : 1]), objective_);
+      }
       input = Input(pass_, firstSample + stride);
       awaitProducts<0>();
       synchronize();
@@ -63,6 +70,16 @@ class Team {
   }
 
  private:
+  struct End {
+    unsigned firstSample;
+    Given::Values given;
+  };
+
+  template <typename Gradients>
+  INLINE void addSkipped(Gradients& gradients) const {
+    if constexpr (kSkipLayer > 0) addTo(gradients, skipGradients_);
+  }
+
   INLINE SharedRows teamRows(Slot slot) const {
     return {kWeightBytes + index_ * kTeamBytes + zero_ + slot.offset, slot.stride};
   }
@@ -90,38 +107,43 @@ class Team {
   }
 
   template <int kLayer>
-  using InputGradients = Rows<Choose<kLayer == 0, float2, HiddenSum>, kLayers[kLayer].columns>;
+  using InputGradients = Rows<Choose<kLayer == 0 && !kStartsInside, float2, HiddenSum>, kLayers[kLayer].columns>;
 
   /// Takes the warp's samples through this layer and those after it, and their gradients back.
-  template <int kLayer, typename StartBack>
-  INLINE InputGradients<kLayer> thereAndBack(LayerInputs<kLayer> inputs, StartBack startBack) {
+  template <int kLayer, typename AtEnd>
+  INLINE InputGradients<kLayer> thereAndBack(LayerInputs<kLayer> inputs, const AtEnd& end) {
+    constexpr bool kDeltasGiven = kLayer == kLastLayer && kEndsInside && kPiecewiseLinear;
     LayerSums<kLayer> sums;
-    startForward<kLayer>(sums, inputs);
+    if (!kDeltasGiven) startForward<kLayer>(sums, inputs);
     if (kLayer > 0 || !Input::kStaged) ownRows(kSlots[kLayer]).store(inputs);
-    finishProduct(sums);
-    if constexpr (kLayer == kLastLayer) {
-      return backward<kLayer>(startBack(sums));
+    if (!kDeltasGiven) finishProduct(sums);
+    if constexpr (kDeltasGiven) {
+      return backward<kLayer>(end.given);
+    } else if constexpr (givesOutputs(kLayer)) {
+      return backward<kLayer>(objective_.deltas(end.firstSample, sums, end.given));
+    } else if constexpr (kLayer == kLastLayer) {
+      return backward<kLayer>(applySlopes(end.given, activateHidden(sums, kLayer).slopes));
     } else {
       // Shared memory's bandwidth sets the pace, so the slopes that are needed first stay in registers.
       constexpr bool kKeepsSlopes = kLayer + 1 == kLastLayer && kKeepsLastSlopes;
       const auto activated = activateHidden(sums, kLayer);
       if (!kKeepsSlopes && !kPiecewiseLinear) ownRows(kLayers[kLayer].slopes).store(activated.slopes);
-      const auto gradients = aboveAndBack<kLayer>(activated.outputs, startBack);
+      const auto gradients = aboveAndBack<kLayer>(activated.outputs, end);
       return backward<kLayer>(applySlopes(gradients, kKeepsSlopes ? activated.slopes : loadSlopes<kLayer>()));
     }
   }
 
   /// From a hidden layer's outputs to their gradients.
-  template <int kLayer, typename StartBack>
+  template <int kLayer, typename AtEnd>
   INLINE Rows<HiddenSum, kLayers[kLayer].rows> aboveAndBack(const Rows<Half2, kLayers[kLayer].rows>& outputs,
-                                                            StartBack startBack) {
+                                                            const AtEnd& end) {
     if constexpr (isSkipLayer(kLayer + 1)) {
       const FirstOperand encoded = ownRows(kSlots[0]).template load<kInputColumns>();
-      const auto gradients = thereAndBack<kLayer + 1>(sideBySide(outputs, encoded), startBack);
+      const auto gradients = thereAndBack<kLayer + 1>(sideBySide(outputs, encoded), end);
       skipGradients_ = columnsOf<kLayers[kLayer].rows, kInputColumns>(gradients);
       return columnsOf<0, kLayers[kLayer].rows>(gradients);
     } else {
-      return thereAndBack<kLayer + 1>(outputs, startBack);
+      return thereAndBack<kLayer + 1>(outputs, end);
     }
   }
 
@@ -154,10 +176,14 @@ class Team {
   }
 
   INLINE void writePartialGradients() {
-    float* const partial = pass_.partialGradients + blockIdx.x * kPackedSlots;
+    float* const partial =
+        pass_.partialGradients + 1ULL * blockIdx.x * (kIsSegment ? pass_.segment.modelSlots : kPackedSlots);
+    const bool continues = kIsSegment && pass_.continues;
     if constexpr (kTeams == 1) {
       forEachSum([&]<typename Value>(int slot, Value sum) {
-        *reinterpret_cast<Value*>(partial + slot) = sum;
+        Value& stored = *reinterpret_cast<Value*>(partial + modelSlot(pass_, slot, sizeof(Value) == sizeof(float)));
+        if (continues) sum = stored + sum;
+        stored = sum;
         objective_.check(sum);
       });
     } else {
@@ -175,7 +201,9 @@ class Team {
           const auto more = sharedAt<Run<float2, 2>>(offsetOf(team, slot));
           sums = {sums.at[0] + more.at[0], sums.at[1] + more.at[1]};
         }
-        *reinterpret_cast<Run<float2, 2>*>(partial + slot) = sums;
+        auto& stored = *reinterpret_cast<Run<float2, 2>*>(partial + modelSlot(pass_, slot, slot >= kMatrixSlots));
+        if (continues) sums = {stored.at[0] + sums.at[0], stored.at[1] + sums.at[1]};
+        stored = sums;
         objective_.check(sums.at[0] + sums.at[1]);
       }
     }

@@ -24,6 +24,8 @@ struct GridEncoding {
   static constexpr int kAlignment = kGrids[kIndex].alignment;
   static constexpr int kPlacement = kGrids[kIndex].placement;
   static constexpr int kInterpolation = kGrids[kIndex].interpolation;
+  /// On each side of a cell along x. Of the nearest vertex's cell only the first corner has a weight.
+  static constexpr int kSideCorners = kInterpolation == formulas::kNearestVertex ? 1 : 1 << (kAxes - 1);
   using Entry = Features<kFeatures>;
 
   /// A number for each axis.
@@ -87,9 +89,7 @@ struct GridEncoding {
   /// Calls visit(corner) for the corners on one side of the cell along x.
   template <typename Visit>
   static INLINE void forEachCorner(const Level& level, const Point& point, bool upperX, Visit visit) {
-    // Of the nearest vertex's cell only the first corner has a weight.
-    constexpr int kCorners = kInterpolation == formulas::kNearestVertex ? 1 : 1 << (kAxes - 1);
-    UNROLL for (int others = 0; others < kCorners; ++others) {
+    UNROLL for (int others = 0; others < kSideCorners; ++others) {
       unsigned vertex[formulas::kMostAxes]{};
       Corner corner;
       UNROLL for (int axis = 0; axis < kAxes; ++axis) {
@@ -105,6 +105,46 @@ struct GridEncoding {
       corner.entry = formulas::gridEntry(vertex[0], vertex[1], vertex[2], vertex[3], level.shape);
       visit(corner);
     }
+  }
+
+  /// For a level that is chosen at run time: asks once whether it is hashed, and not at every corner.
+  template <typename Use>
+  static INLINE void withKnownIndexing(Level level, Use use) {
+    if (level.shape.indexing == formulas::kHashed) {
+      level.shape.indexing = formulas::kHashed;
+      use(level);
+    } else {
+      const bool collapsed = level.shape.indexing == formulas::kCollapsed;
+      level.shape.indexing = kPlacement != formulas::kStaggered
+                                 ? formulas::kDirect
+                                 : (collapsed ? formulas::kCollapsed : formulas::kCyclic);
+      use(level);
+    }
+  }
+
+  /// Two corners that are neighbours along x.
+  struct Edge {
+    unsigned heavyEntry;
+    unsigned lightEntry;
+    float weight;      ///< Of both together.
+    float lightShare;  ///< At most 1/2.
+
+    INLINE float heavyWeight() const { return weight * (1 - lightShare); }
+  };
+
+  template <typename Visit>
+  static INLINE void forEachEdge(const Level& level, const Point& point, Visit visit) {
+    const float upperShare = formulas::gridBlend(vertexOf(point.at[0], level.shape, false).fraction, kInterpolation, 0);
+    const bool upperIsHeavy = upperShare > 0.5F;
+    unsigned lightEntries[kSideCorners];
+    int edge = 0;
+    forEachCorner(level, point, !upperIsHeavy, [&](const Corner& corner) { lightEntries[edge++] = corner.entry; });
+    edge = 0;
+    forEachCorner(level, point, upperIsHeavy, [&](const Corner& corner) {
+      float weight = 1;
+      UNROLL for (int axis = 1; axis < kAxes; ++axis) weight *= corner.factors[axis][0];
+      visit(Edge{corner.entry, lightEntries[edge++], weight, fmaxf(upperIsHeavy ? 1 - upperShare : upperShare, 0)});
+    });
   }
 
   static INLINE void encode(const PassArguments& pass, const Coordinates& input, Undirected /*direction*/,

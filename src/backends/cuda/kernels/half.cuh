@@ -77,6 +77,13 @@ INLINE Half2 multiplyAdd(Half2 a, Half2 b, Half2 c) {
   return result;
 }
 
+/// max(a + b, 0), or NaN.
+INLINE Half2 rectifiedSum(Half2 a, Half2 b) {
+  Half2 result;
+  asm("fma.rn.relu.f16x2 %0, %1, %2, %3;" : "=r"(result.bits) : "r"(a.bits), "r"(kHalfOnes.bits), "r"(b.bits));
+  return result;
+}
+
 /// NaN if either is, so that an overflow is not hidden from the layers that follow.
 INLINE Half2 maximum(Half2 a, Half2 b) {
   Half2 result;

@@ -4,11 +4,11 @@
 // gradient there. Loading is a step of its own, so that a kernel can load the next samples while it works on these.
 
 #include "batch.cuh"
+#include "boundary.cuh"
 #include "output.cuh"
 
-#if !MINIDXNN_NO_ENCODING
+#if !MINIDXNN_NO_ENCODING && !MINIDXNN_STARTS_INSIDE
 #include "encoding.cuh"
-#include "large_scatter.cuh"
 #include "level_gather.cuh"
 #include "level_scatter.cuh"
 #include "sample_sort.cuh"
@@ -17,9 +17,36 @@
 namespace minidxnn::cuda {
 
 using FirstOperand = Rows<Half2, kInputColumns>;
-using FirstGradients = Rows<float2, kInputColumns>;
+using FirstGradients = Rows<Choose<kStartsInside, HiddenSum, float2>, kInputColumns>;
 
-#if MINIDXNN_NO_ENCODING
+#if MINIDXNN_STARTS_INSIDE
+
+class Input {
+ public:
+  static constexpr bool kStaged = false;
+
+  INLINE Input(const PassArguments& pass, unsigned firstSample)
+      : values_(BoundaryBelow::load(pass.segment.below, firstSample, pass.batch)) {}
+
+  static INLINE void prefetch(const PassArguments& pass, unsigned firstSample) {
+    BoundaryBelow::prefetch(pass.segment.below, firstSample, pass.batch);
+  }
+
+  INLINE FirstOperand operand(const PassArguments& /*pass*/, SharedRows /*stage*/) const { return values_; }
+
+  /// `stage` has a copy of the operand.
+  INLINE void backpropagate(const PassArguments& pass, unsigned firstSample, const FirstGradients& gradients,
+                            SharedRows stage, Objective& /*objective*/) const {
+    BoundaryBelow::store(pass.segment.below, firstSample, pass.batch,
+                         kPiecewiseLinear ? applySlopes(gradients, piecewiseLinearSlopes(stage.load<kInputColumns>()))
+                                          : toHalves(gradients));
+  }
+
+ private:
+  FirstOperand values_;
+};
+
+#elif MINIDXNN_NO_ENCODING
 
 /// The inputs may be followed by constant columns, within their last 16. Their order is then that of memory.
 INLINE FirstOperand padded(FirstOperand inputs) {

@@ -10,6 +10,9 @@ namespace minidxnn::cuda {
 constexpr int kLastLayer = kLayerCount - 1;
 constexpr int kInputColumns = kLayers[0].columns;
 
+/// Whether a layer is the model's last. That of a segment may be hidden.
+constexpr bool givesOutputs(int layer) { return layer == kLastLayer && !kEndsInside; }
+
 /// Whether a layer reads the encoded input again, in its last kInputColumns.
 constexpr bool isSkipLayer(int layer) { return kSkipLayer > 0 && layer == kSkipLayer; }
 
@@ -17,18 +20,22 @@ constexpr bool isSkipLayer(int layer) { return kSkipLayer > 0 && layer == kSkipL
 /// their registers, and on GeForce cards doubles the rate of the products.
 using HiddenSum = Choose<kPiecewiseLinear, Half2, float2>;
 
-/// Biases are what a layer's sums start from, so they need no registers or instructions of their own. They are stored
-/// in groups of 16, and two cores come with one load.
+/// This lane's two biases in a core. They are stored in groups of 16, so that two cores come with one load.
+INLINE Half2 biasPair(const Half* biases, int core) {
+  const auto group = *reinterpret_cast<const Run<Half2, 2>*>(biases + core / 2 * 16 + 2 * laneColumn());
+  return group.at[core % 2];
+}
+
+/// Biases are what a layer's sums start from, so they need no registers or instructions of their own.
 template <typename Pair, int kColumns>
 INLINE void setToBiases(Rows<Pair, kColumns>& sums, const Half* biases) {
   forEachPair<kColumns>([&](int strip, int core, int lower) {
-    const auto group = *reinterpret_cast<const Run<Half2, 2>*>(biases + core / 2 * 16 + 2 * laneColumn());
     if (strip >= kSampleStrips) {
       sums.at[strip][core][lower] = {};  // A bias has no tangent.
     } else if constexpr (sizeof(Pair) == sizeof(Half2)) {
-      sums.at[strip][core][lower] = group.at[core % 2];
+      sums.at[strip][core][lower] = biasPair(biases, core);
     } else {
-      sums.at[strip][core][lower] = toFloat2(group.at[core % 2]);
+      sums.at[strip][core][lower] = toFloat2(biasPair(biases, core));
     }
   });
 }

@@ -53,26 +53,28 @@ extern "C" __global__ void __launch_bounds__(kLevelThreads) gatherLevel(const __
 
   // Several samples at a time, so that their loads are in flight together.
   constexpr int kAtOnce = 4;
-  for (unsigned first = blockIdx.x * kAtOnce * kLevelThreads + threadIdx.x; first < pass.batch;
-       first += gridDim.x * kAtOnce * kLevelThreads) {
-    Coordinates inputs[kAtOnce];
-    UNROLL for (int i = 0; i < kAtOnce; ++i) inputs[i] = loadCoordinates(pass, first + i * kLevelThreads);
-    UNROLL for (int i = 0; i < kAtOnce; ++i) {
-      Entry sides[2]{Grid::startOf(inputs[i]),
-                     Grid::startOf(inputs[i])};  // As a sample's two lanes have them in GridEncoding.
-      UNROLL for (int side = 0; side < 2; ++side) {
-        Grid::forEachCorner(level, Grid::coordinatesOf(inputs[i]), side == 1, [&](const Grid::Corner& corner) {
-          sides[side].addWeighted(Entry::load<Grid::kAlignment>(&sharedAt<Half>(0) + corner.entry * Grid::kFeatures),
-                                  corner.weight());
-        });
-      }
-      const unsigned sample = first + i * kLevelThreads;
-      UNROLL for (int pair = 0; pair < Entry::kPairs; ++pair) {
-        if (sample < pass.batch)
-          plane<Half2>(pass, blockIdx.y * Entry::kPairs + pair)[sample] = sides[0].pairs[pair] + sides[1].pairs[pair];
+  Grid::withKnownIndexing(level, [&](const Level& known) {
+    for (unsigned first = blockIdx.x * kAtOnce * kLevelThreads + threadIdx.x; first < pass.batch;
+         first += gridDim.x * kAtOnce * kLevelThreads) {
+      Coordinates inputs[kAtOnce];
+      UNROLL for (int i = 0; i < kAtOnce; ++i) inputs[i] = loadCoordinates(pass, first + i * kLevelThreads);
+      UNROLL for (int i = 0; i < kAtOnce; ++i) {
+        Entry sides[2]{Grid::startOf(inputs[i]),
+                       Grid::startOf(inputs[i])};  // As a sample's two lanes have them in GridEncoding.
+        UNROLL for (int side = 0; side < 2; ++side) {
+          Grid::forEachCorner(known, Grid::coordinatesOf(inputs[i]), side == 1, [&](const Grid::Corner& corner) {
+            sides[side].addWeighted(Entry::load<Grid::kAlignment>(&sharedAt<Half>(0) + corner.entry * Grid::kFeatures),
+                                    corner.weight());
+          });
+        }
+        const unsigned sample = first + i * kLevelThreads;
+        UNROLL for (int pair = 0; pair < Entry::kPairs; ++pair) {
+          if (sample < pass.batch)
+            plane<Half2>(pass, blockIdx.y * Entry::kPairs + pair)[sample] = sides[0].pairs[pair] + sides[1].pairs[pair];
+        }
       }
     }
-  }
+  });
 }
 
 }  // namespace minidxnn::cuda

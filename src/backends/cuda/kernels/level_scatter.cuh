@@ -2,7 +2,7 @@
 
 // The gradients of a grid whose levels each fit in shared memory, where atomic additions are an order of magnitude
 // faster than in global memory. The backward pass leaves its samples as planes, and a second kernel gives each feature
-// of each level to a few blocks. large_scatter.cuh takes the same planes for a grid with larger levels.
+// of each level to a few blocks. slice_scatter.cu takes the same planes for larger levels.
 //
 // There is first a plane of coordinates for each of the grid's axes, then one of Half2 gradients for each
 // pair of encoded values.
@@ -29,6 +29,17 @@ INLINE void writePlanes(const PassArguments& pass, unsigned firstSample, const C
     const int pair = (core * kCoreSide + laneColumn()) / 2;
     plane<Half2>(pass, Grid::kAxes + pair)[firstSample + sampleOf(strip, lower)] = gradients.at[strip][core][lower];
   });
+}
+
+INLINE Grid::Point pointInPlanes(const PassArguments& pass, unsigned sample) {
+  Grid::Point point;
+  UNROLL for (int axis = 0; axis < Grid::kAxes; ++axis) point.at[axis] = plane<float>(pass, axis)[sample];
+  return point;
+}
+
+INLINE float gradientInPlanes(const PassArguments& pass, int level, int feature, unsigned sample) {
+  const unsigned column = Grid::kFirstColumn + level * Grid::kFeatures + feature;
+  return toFloat(part(plane<Half2>(pass, Grid::kAxes + column / 2)[sample], column % 2));
 }
 
 /// What block (x, y) takes: a share x of the samples, for the grid's column y. It has a 32-bit sum in shared memory for
@@ -62,19 +73,7 @@ class ColumnShare {
   /// Calls add(entry, gradient, weight) for each vertex of each sample.
   template <typename Add>
   INLINE void forEachAddition(Add add) const {
-    forEachRun([&](unsigned run, const float* gradients) {
-      Run<float, kScatterRun> axes[Grid::kAxes];
-      UNROLL for (int axis = 0; axis < Grid::kAxes; ++axis) {
-        axes[axis] = reinterpret_cast<const Run<float, kScatterRun>*>(plane<float>(pass_, axis))[run];
-      }
-      UNROLL for (int i = 0; i < kScatterRun; ++i) {
-        Grid::Point point;
-        UNROLL for (int axis = 0; axis < Grid::kAxes; ++axis) point.at[axis] = axes[axis].at[i];
-        const auto visit = [&](const Grid::Corner& corner) { add(corner.entry, gradients[i], corner.weight()); };
-        Grid::forEachCorner(level_, point, false, visit);
-        Grid::forEachCorner(level_, point, true, visit);
-      }
-    });
+    Grid::withKnownIndexing(level_, [&](const Level& level) { forEachAddition(level, add); });
   }
 
   /// Adds the block's sums, whose fractions are `missingBits` shorter, to those in global memory.
@@ -87,11 +86,26 @@ class ColumnShare {
   }
 
  private:
+  template <typename Add>
+  INLINE void forEachAddition(const Level& level, Add add) const {
+    forEachRun([&](unsigned run, const float* gradients) {
+      Run<float, kScatterRun> axes[Grid::kAxes];
+      UNROLL for (int axis = 0; axis < Grid::kAxes; ++axis) {
+        axes[axis] = reinterpret_cast<const Run<float, kScatterRun>*>(plane<float>(pass_, axis))[run];
+      }
+      UNROLL for (int i = 0; i < kScatterRun; ++i) {
+        Grid::Point point;
+        UNROLL for (int axis = 0; axis < Grid::kAxes; ++axis) point.at[axis] = axes[axis].at[i];
+        const auto visit = [&](const Grid::Corner& corner) { add(corner.entry, gradients[i], corner.weight()); };
+        Grid::forEachCorner(level, point, false, visit);
+        Grid::forEachCorner(level, point, true, visit);
+      }
+    });
+  }
+
   const PassArguments& pass_;
   const Level level_;
 };
-
-#if !MINIDXNN_SCATTER_LARGE_GRID
 
 extern "C" __global__ void __launch_bounds__(kLevelThreads) scatterLevel(const __grid_constant__ PassArguments pass) {
   const ColumnShare share(pass);
@@ -113,8 +127,6 @@ extern "C" __global__ void __launch_bounds__(kLevelThreads) scatterLevel(const _
   });
   share.handIn(kFixedPointBits - fractionBits);
 }
-
-#endif
 
 }  // namespace minidxnn::cuda
 

@@ -53,6 +53,12 @@ class Objective {
 
   /// Every thread of the launch calls this once, last.
   INLINE void report() {
+    if (!kEndsInside) reportLoss();
+    if (overflowed_) atomicOr(&pass_.scale->overflowed, 1);
+  }
+
+ private:
+  INLINE void reportLoss() {
     WarpReport total{reduceWarp(loss_, Sum{}), reduceWarp(isFinite(peak_) ? peak_ : 0, Maximum{})};
     WarpReport& stored = pass_.reports[(blockIdx.x * blockDim.x + threadIdx.x) / kWarpSize];
     if (laneIndex() == 0) {
@@ -60,10 +66,8 @@ class Objective {
       stored = total;
     }
     check(total.loss);
-    if (overflowed_) atomicOr(&pass_.scale->overflowed, 1);
   }
 
- private:
   /// The given gradients are those of the outputs' tangents. It writes those tangents too.
   INLINE OutputDeltas secondOrderDeltas(unsigned firstSample, const OutputSums& sums,
                                         const OutputArray::Values& given) {

@@ -1,13 +1,9 @@
 // The kernels that go over a model's parameters rather than a batch. They are the same for every model.
 
 #include "half.cuh"
-#include "loss_scale.cuh"
+#include "optimizer_state.cuh"
 
 namespace minidxnn::cuda {
-
-constexpr int kPartialLanes = kParameterThreads / kSlotsPerBlock;
-
-INLINE unsigned layerBlocks(const ParameterArguments& model) { return model.slots / kSlotsPerBlock; }
 
 /// Shares the table's entries out among `blocks` blocks, of which this is number `block`.
 template <typename Visit>
@@ -46,40 +42,48 @@ INLINE void publishTableEntry(const ParameterArguments& model, unsigned entry, f
   model.tables[entry] = toHalf(value);
 }
 
-/// The total of the partial gradients of slot block * kSlotsPerBlock + threadIdx.x, in the threads that have one.
+/// The slot whose partial gradients this thread adds some of.
+INLINE unsigned ownSlot(const ParameterArguments& model, unsigned block) {
+  return (block << model.log2SlotsPerBlock) + (threadIdx.x & (1 << model.log2SlotsPerBlock) - 1);
+}
+
+/// The total of the partial gradients of ownSlot, in the first thread that has that slot.
 INLINE float sumPartials(const ParameterArguments& model, const GradientArguments& gradients, unsigned block) {
-  __shared__ float ofLane[kPartialLanes][kSlotsPerBlock];
-  const int slot = threadIdx.x % kSlotsPerBlock;
-  const float* const first = gradients.partialGradients + block * kSlotsPerBlock + slot;
+  __shared__ float ofThread[kParameterThreads];
+  const int lanes = kParameterThreads >> model.log2SlotsPerBlock;
+  const float* const first = gradients.partialGradients + min(ownSlot(model, block), model.slots - 1);
   float sum = 0;
   // Unrolled with predicates, so that all the loads of a large GPU's partials are in flight at once.
   constexpr int kInFlight = 9;
-  for (int base = threadIdx.x / kSlotsPerBlock; base < gradients.partials; base += kInFlight * kPartialLanes) {
+  for (int base = threadIdx.x >> model.log2SlotsPerBlock; base < gradients.partials; base += kInFlight * lanes) {
     float values[kInFlight];
     UNROLL for (int i = 0; i < kInFlight; ++i) {
-      const unsigned long long partial = base + i * kPartialLanes;
+      const unsigned long long partial = base + i * lanes;
       values[i] = partial < gradients.partials ? first[partial * model.slots] : 0;
     }
     UNROLL for (int i = 0; i < kInFlight; ++i) sum += values[i];
   }
-  ofLane[threadIdx.x / kSlotsPerBlock][slot] = sum;
+  ofThread[threadIdx.x] = sum;
   __syncthreads();
-  if (threadIdx.x < kSlotsPerBlock) {
-    UNROLL for (int lane = 1; lane < kPartialLanes; ++lane) sum += ofLane[lane][slot];
+  if (threadIdx.x >> model.log2SlotsPerBlock == 0) {
+    UNROLL for (int lane = 1; lane < kParameterThreads / kWarpSize; ++lane) {
+      sum += lane < lanes ? ofThread[threadIdx.x + (lane << model.log2SlotsPerBlock)] : 0;
+    }
   }
   return sum;
 }
 
-/// The parameter of the slot that sumPartials gives this thread, or -1.
+/// The parameter whose total sumPartials gives this thread, or -1.
 INLINE int ownParameter(const ParameterArguments& model, unsigned block) {
-  return threadIdx.x < kSlotsPerBlock ? model.parameterOfSlot[block * kSlotsPerBlock + threadIdx.x] : -1;
+  const unsigned slot = ownSlot(model, block);
+  return threadIdx.x >> model.log2SlotsPerBlock == 0 && slot < model.slots ? model.parameterOfSlot[slot] : -1;
 }
 
 /// Reads a table entry's gradient, and clears it for the next pass.
 INLINE float takeTableGradient(const GradientArguments& gradients, unsigned entry) {
   const long long sum = gradients.tableGradients[entry];
   if (sum != 0) gradients.tableGradients[entry] = 0;
-  return static_cast<float>(sum) * (1.0F / (1 << kFixedPointBits));
+  return fromFixedPoint(sum);
 }
 
 /// Of the whole launch. Every thread of a block must call it.
@@ -116,27 +120,16 @@ extern "C" __global__ void __launch_bounds__(kParameterThreads)
     collectGradients(const __grid_constant__ ParameterArguments model, const GradientArguments gradients) {
   awaitEarlierKernels();
   const float unscale = 1 / scaleFactor(*gradients.scale);
-  if (blockIdx.x < layerBlocks(model)) {
+  if (blockIdx.x < model.layerBlocks()) {
     const float sum = sumPartials(model, gradients, blockIdx.x);
     if (const int parameter = ownParameter(model, blockIdx.x); parameter >= 0)
       model.parameters[parameter] = sum * unscale;
     return;
   }
-  const float factor = gradients.scale->overflowed != 0 ? __uint_as_float(0x7FC00000) : unscale;
-  forEachTableEntry(model, blockIdx.x - layerBlocks(model), gridDim.x - layerBlocks(model), [&](unsigned entry) {
+  const float factor = collectingFactor(*gradients.scale);
+  forEachTableEntry(model, blockIdx.x - model.layerBlocks(), gridDim.x - model.layerBlocks(), [&](unsigned entry) {
     model.parameters[model.firstTableParameter + entry] = takeTableGradient(gradients, entry) * factor;
   });
-}
-
-INLINE formulas::ParameterState<float> loadState(const ParameterArguments& model, const OptimizerArguments& optimizer,
-                                                 unsigned parameter) {
-  return {model.parameters[parameter], optimizer.moment1[parameter], optimizer.moment2[parameter]};
-}
-
-INLINE void storeMoments(const OptimizerArguments& optimizer, unsigned parameter,
-                         formulas::ParameterState<float> state) {
-  optimizer.moment1[parameter] = state.moment1;
-  optimizer.moment2[parameter] = state.moment2;
 }
 
 INLINE void closeStep(const GradientArguments& gradients, const OptimizerArguments& optimizer) {
@@ -161,7 +154,7 @@ INLINE void updateLayers(const ParameterArguments& model, const GradientArgument
   state = formulas::optimize(optimizer.kind, optimizer.layerRates, state, gradient);
   storeMoments(optimizer, parameter, state);
   model.parameters[parameter] = state.value;
-  model.weights[block * kSlotsPerBlock + threadIdx.x] = toHalf(state.value);
+  model.weights[ownSlot(model, block)] = toHalf(state.value);
 }
 
 INLINE void updateTables(const ParameterArguments& model, const GradientArguments& gradients,
@@ -198,7 +191,7 @@ INLINE void updateTables(const ParameterArguments& model, const GradientArgument
 extern "C" __global__ void __launch_bounds__(kParameterThreads, 3)
     update(const __grid_constant__ ParameterArguments model, const GradientArguments gradients,
            const OptimizerArguments optimizer) {
-  const unsigned firstTableBlock = 1 + layerBlocks(model);
+  const unsigned firstTableBlock = 1 + model.layerBlocks();
   if (blockIdx.x == 0) {
     closeStep(gradients, optimizer);
   } else if (blockIdx.x < firstTableBlock) {
@@ -208,9 +201,11 @@ extern "C" __global__ void __launch_bounds__(kParameterThreads, 3)
   }
 }
 
-/// Reports the largest finite magnitude among `count` numbers, once for each block.
+/// Starts loss scaling afresh from the largest finite magnitude among `count` numbers. The blocks meet in `tally`: the
+/// bits of the peak so far, and how many have finished. The last of them leaves both zero again.
 extern "C" __global__ void __launch_bounds__(kParameterThreads)
-    reportPeak(const void* numbers, bool areHalves, unsigned long long count, WarpReport* reports) {
+    calibrateFromPeak(const void* numbers, bool areHalves, unsigned long long count, unsigned* tally,
+                      LossScale* scale) {
   awaitEarlierKernels();
   float peak = 0;
   _Pragma("unroll 8") for (auto i = 0ULL + blockIdx.x * kParameterThreads + threadIdx.x; i < count;
@@ -220,7 +215,12 @@ extern "C" __global__ void __launch_bounds__(kParameterThreads)
     if (isFinite(value)) peak = fmaxf(peak, fabsf(value));
   }
   peak = reduceBlock(peak, Maximum{});
-  if (threadIdx.x == 0) reports[blockIdx.x] = {0, peak};
+  if (threadIdx.x != 0) return;
+  atomicMax(&tally[0], __float_as_uint(peak));
+  __threadfence();
+  if (atomicInc(&tally[1], gridDim.x - 1) != gridDim.x - 1) return;
+  __threadfence();
+  *scale = {__uint_as_float(atomicExch(&tally[0], 0)), 0, 0};
 }
 
 /// Starts loss scaling afresh from the peak in the reports. One block.

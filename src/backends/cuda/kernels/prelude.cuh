@@ -86,6 +86,19 @@ INLINE T reduceBlock(T value, Combine combine) {
   return reduceWarp(laneIndex() < blockDim.x / kWarpSize ? ofWarp[laneIndex()] : T{}, combine);
 }
 
+/// The sum of the values of the block's earlier threads. Every thread must call it, and only once.
+INLINE unsigned sumBefore(unsigned value) {
+  __shared__ unsigned ofWarp[kWarpSize];
+  unsigned sum = value;
+  UNROLL for (int distance = 1; distance < kWarpSize; distance *= 2) {
+    const unsigned before = __shfl_up_sync(kAllLanes, sum, distance);
+    if (laneIndex() >= distance) sum += before;
+  }
+  if (laneIndex() == kWarpSize - 1) ofWarp[threadIdx.x / kWarpSize] = sum;
+  __syncthreads();
+  return sum - value + __reduce_add_sync(kAllLanes, laneIndex() < threadIdx.x / kWarpSize ? ofWarp[laneIndex()] : 0);
+}
+
 struct Sum {
   template <typename T>
   INLINE T operator()(T a, T b) const {

@@ -50,22 +50,14 @@ extern "C" __global__ void __launch_bounds__(kSortThreads)
 
 /// Turns the bins' counts into their starts. A block's bins stay together, and blocks follow each other as they come.
 extern "C" __global__ void __launch_bounds__(kSortThreads) startBins(const SortArguments sort) {
-  __shared__ unsigned ofWarp[kSortThreads / kWarpSize];
   __shared__ unsigned blockStart;
   awaitEarlierKernels();
   unsigned& bin = sort.bins[blockIdx.x * kSortThreads + threadIdx.x];
   const unsigned count = bin;
-  unsigned end = count;
-  UNROLL for (int distance = 1; distance < kWarpSize; distance *= 2) {
-    const unsigned before = __shfl_up_sync(kAllLanes, end, distance);
-    if (laneIndex() >= distance) end += before;
-  }
-  if (laneIndex() == kWarpSize - 1) ofWarp[threadIdx.x / kWarpSize] = end;
+  const unsigned start = sumBefore(count);
+  if (threadIdx.x == kSortThreads - 1) blockStart = atomicAdd(sort.sorted.count, start + count);
   __syncthreads();
-  for (unsigned warp = 0; warp < threadIdx.x / kWarpSize; ++warp) end += ofWarp[warp];
-  if (threadIdx.x == kSortThreads - 1) blockStart = atomicAdd(sort.sorted.count, end);
-  __syncthreads();
-  bin = blockStart + end - count;
+  bin = blockStart + start;
 }
 
 extern "C" __global__ void __launch_bounds__(kSortThreads) listSamples(const SortArguments sort) {

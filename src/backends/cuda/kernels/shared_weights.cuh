@@ -9,10 +9,22 @@
 namespace minidxnn::cuda {
 
 constexpr int kWeightBytes = kPackedSlots * sizeof(Half);
+constexpr int kMatrixSlots = kLayers[kLastLayer].weights + kLayers[kLastLayer].rows * kLayers[kLastLayer].columns;
+constexpr int kUsedSlots = kHasBias ? kLayers[kLastLayer].biases + kLayers[kLastLayer].rows : kMatrixSlots;
+constexpr bool kIsSegment = kStartsInside || kEndsInside;
+
+/// From one of this kernel's slots to the whole model's.
+INLINE int modelSlot(const PassArguments& pass, int slot, bool isBias) {
+  if (!kIsSegment) return slot;
+  return slot + (isBias ? pass.segment.firstBias - kMatrixSlots : pass.segment.firstWeight);
+}
 
 /// The whole block loads the weights, and waits for them.
 INLINE void loadWeights(const PassArguments& pass) {
-  copyToShared<kWeightBytes>(pass.weights);
+  for (int slot = threadIdx.x * 8; slot < kUsedSlots; slot += blockDim.x * 8) {
+    startCopy(2 * slot, pass.weights + modelSlot(pass, slot, slot >= kMatrixSlots));
+  }
+  asm volatile("cp.async.wait_all;" ::: "memory");
   publishShared();
   __syncthreads();
 }
@@ -30,13 +42,13 @@ INLINE Operand<true> backwardWeights() {
 }
 
 template <int kLayer>
-constexpr int kComputedRows = kLayer == kLastLayer ? kOutputColumns : kLayers[kLayer].rows;
+constexpr int kComputedRows = givesOutputs(kLayer) ? kOutputColumns : kLayers[kLayer].rows;
 
 template <int kLayer>
 using LayerInputs = Rows<Half2, kLayers[kLayer].columns>;
 
 template <int kLayer>
-using LayerSums = Rows<Choose<kLayer == kLastLayer, float2, HiddenSum>, kComputedRows<kLayer>>;
+using LayerSums = Rows<Choose<givesOutputs(kLayer), float2, HiddenSum>, kComputedRows<kLayer>>;
 
 /// Starts sums = W x + b.
 template <int kLayer>
