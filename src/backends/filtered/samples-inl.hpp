@@ -150,9 +150,9 @@ FILTERED_INLINE Sample<kOutputs> randomSample(SUBSET_IN(Problem) problem, SUBSET
   Probe probe = probeAt(problem, mip, static_cast<int>(randomBits(key, 2U) % size.width),
                         static_cast<int>(randomBits(key, 3U) % size.height), randomBits(key, 4U), filtered);
 
-  // From 2 to 16, mostly few, about a texel apart in any direction.
+  // From 2 to 9, mostly few, about a texel apart in any direction.
   const float length = byteFraction(key, 0) * byteFraction(key, 0);
-  const int probes = filtered && byteFraction(kind, 3) < draw.anisotropicShare ? 2 + static_cast<int>(15 * length) : 1;
+  const int probes = filtered && byteFraction(kind, 3) < draw.anisotropicShare ? 2 + static_cast<int>(8 * length) : 1;
   const float across = byteFraction(kind, 1) - 0.5F;
   const float down = byteFraction(kind, 2) - 0.5F;
   const float spacing = (1 + probe.towardsNext) / sqrt(across * across + down * down);

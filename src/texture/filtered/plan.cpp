@@ -68,7 +68,7 @@ void layOutTargets(Problem& problem, int width, int height, int mips) {
   float shares = 0;
   for (int index = 0; index < problem.mipCount; ++index) {
     TargetMip& mip = problem.mips[index];
-    shares += index == 0 ? 1 : 0.12F * std::pow(0.8F, static_cast<float>(index - 1));
+    shares += index == 0 ? 1 : 0.05F * std::pow(0.8F, static_cast<float>(index - 1));
     mip = {std::max(width >> index, 1), std::max(height >> index, 1), index < mips ? texels : texels - 1, shares};
     if (index < mips) texels += mip.width * mip.height;
   }

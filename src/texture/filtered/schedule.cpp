@@ -21,7 +21,9 @@ struct Mix {
 };
 
 /// Without long anisotropic samples, the network bends where their means lie: they were 4 to 7 dB worse on bricks.
-constexpr Mix kWithMips{0.6F, 0.8F, 0.7F};
+/// A renderer seldom samples a texel's centre. Giving those up costs 0.4 to 0.9 dB there, and gains 0.2 to 0.6 dB under
+/// anisotropic filtering.
+constexpr Mix kWithMips{1, 1, 0.8F};
 /// A texture with no mips is drawn at about its own size.
 constexpr Mix kWithoutMips{0.12F, 0.15F, 0};
 
@@ -48,7 +50,7 @@ BlockStep blockStep(int pass, float progress, unsigned key) {
   // The coarser textures settle last, and make up for the rounding of those before them.
   constexpr std::array<float, kTextures> kBegins{0.8F, 0.89F, 0.92F, 0.95F};
   for (int texture = 0; texture < kTextures; ++texture) {
-    step.endpoints[texture] = roundingAt(progress, 0.018F, kBegins[texture], texture == 0 ? 0.89F : 0.98F);
+    step.endpoints[texture] = roundingAt(progress, 0.027F, kBegins[texture], texture == 0 ? 0.89F : 0.98F);
   }
   // BC1 puts its inner colours at a third. AMD's GPUs use 21/64, and NVIDIA's about 5/16 for green.
   const float share = formulas::centredUniform(formulas::scramble(key)) + 0.5F;
