@@ -213,10 +213,8 @@ class Interpreter {
     const int colors = colorChannels(image_.channels());
     std::vector<Meaning> meanings(image_.channels(), Data);
     const auto fill = [&](Meaning meaning) { std::fill_n(meanings.begin(), colors, meaning); };
-    // Each colour's meanings are red, green, blue and grey, in that order.
     const auto fillColor = [&](Meaning red) {
-      for (int c = 0; c < colors; ++c)
-        meanings[c] = static_cast<Meaning>(static_cast<int>(red) + (colors == 1 ? 3 : c));
+      for (int c = 0; c < colors; ++c) meanings[c] = colorMeaning(red, c, colors);
     };
     switch (word.kind) {
       case MapKind::Normal: return content_.normalMeanings();

@@ -40,13 +40,17 @@ void nameMeanings(TextureMap& map, bool hasBaseColor) {
   }
   if (map.role != MapRole::Color || kind > MapKind::Specular) return;
   constexpr std::array kReds{Meaning::BaseColorR, Meaning::EmissiveR, Meaning::SpecularR};
-  const auto red = static_cast<std::size_t>(kReds.at(static_cast<std::size_t>(kind)));
-  // Each colour's meanings are red, green, blue and grey, in that order.
-  for (std::size_t c = 0; c < colors; ++c) map.channels[c].meaning = static_cast<Meaning>(red + (colors == 1 ? 3 : c));
+  const Meaning red = kReds.at(static_cast<std::size_t>(kind));
+  for (std::size_t c = 0; c < colors; ++c) map.channels[c].meaning = colorMeaning(red, c, colors);
   if (kind == MapKind::BaseColor && map.channels.size() > colors) map.channels.back().meaning = Meaning::Opacity;
 }
 
 }  // namespace
+
+Meaning colorMeaning(Meaning red, std::size_t channel, std::size_t colors) {
+  // Each colour's meanings are red, green, blue and grey, in that order.
+  return static_cast<Meaning>(static_cast<std::size_t>(red) + (colors == 1 ? 3 : channel));
+}
 
 bool isBaseColor(std::span<const Meaning> meanings) {
   return meanings.front() == Meaning::BaseColorR || meanings.front() == Meaning::BaseColorGrey;
