@@ -6,15 +6,18 @@ training on a gradient takes second derivatives.
 
 import argparse
 import math
+from collections.abc import Callable
 from pathlib import Path
 
 import torch
-from torch.nn.functional import normalize
+from torch.nn.functional import mse_loss, normalize
 
 import minidxnn
 import minidxnn.torch
 
 TUBE_RADIUS = 0.055
+DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+BATCH = 65536 if DEVICE.type == "cuda" else 4096  # The smaller leaves most of a GPU idle.
 GRID = minidxnn.StaggeredGridEncoding(
     levels=4, log2_entries=12, base_resolution=6, level_scale=1.6, interpolation="smoothstep"
 )
@@ -52,21 +55,36 @@ def draw_batch(size: int, device: torch.device) -> tuple[torch.Tensor, torch.Ten
 def loss_of(field: torch.nn.Module, points: torch.Tensor, normals: torch.Tensor) -> torch.Tensor:
     """After Gropp et al. 2020, "Implicit Geometric Regularization for Learning Shapes"."""
     points = points.detach().requires_grad_()
-    distances = field(points)[:, 0]
+    distances = field(points).squeeze(-1)
     (gradients,) = torch.autograd.grad(distances.sum(), points, create_graph=True)
     count = len(normals)
-    on_surface = 10 * distances[:count].abs().mean() + (gradients[:count] - normals).square().sum(-1).mean()
+    of_surface, _, of_anywhere = distances.split([count, count // 2, count // 2])
+    on_surface = 10 * of_surface.abs().mean() + 3 * mse_loss(gradients[:count], normals)
     eikonal = (gradients.norm(dim=-1) - 1).square().mean()
-    mostly_outside = torch.sigmoid(-100 * distances[-(count // 2) :]).mean()  # Against surfaces where no point is.
+    mostly_outside = torch.sigmoid(-100 * of_anywhere).mean()  # Against surfaces where no point is.
     return on_surface + 0.5 * eikonal + 0.5 * mostly_outside
 
 
 def step(field: torch.nn.Module, optimizer: torch.optim.Optimizer, *batch: torch.Tensor) -> torch.Tensor:
     optimizer.zero_grad()
     loss = loss_of(field, *batch)
-    loss.backward()
+    loss.backward(inputs=list(field.parameters()))  # The points need no gradient of the loss.
     optimizer.step()
     return loss.detach()
+
+
+def as_cuda_graph(take_step: Callable[[], torch.Tensor]) -> Callable[[], torch.Tensor]:
+    """Python takes many times longer to queue a step than a GPU to run it. This takes one step, and records another."""
+    take_step()
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        loss = take_step()
+
+    def replay(keep_alive: object = take_step) -> torch.Tensor:
+        graph.replay()
+        return loss
+
+    return replay
 
 
 def new_field(config: minidxnn.ModelConfig = CONFIG) -> minidxnn.torch.Network:
@@ -78,10 +96,16 @@ def new_field(config: minidxnn.ModelConfig = CONFIG) -> minidxnn.torch.Network:
 
 def fit(steps: int, batch: int, device: torch.device) -> minidxnn.torch.Network:
     field = new_field().to(device)
-    optimizer = torch.optim.Adam(field.parameters(), lr=0.01, fused=True)
+    on_gpu, rate = device.type == "cuda", torch.tensor(0.01, device=device)  # A graph would keep a plain number.
+    optimizer = torch.optim.Adam(field.parameters(), lr=rate, fused=True, capturable=on_gpu)
     schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimizer, steps)
+
+    def on_a_new_batch() -> torch.Tensor:
+        return step(field, optimizer, *draw_batch(batch, device))
+
+    take_step = as_cuda_graph(on_a_new_batch) if on_gpu else on_a_new_batch
     for number in range(1, steps + 1):
-        loss = step(field, optimizer, *draw_batch(batch, device))
+        loss = take_step()
         schedule.step()
         if number % 250 == 0:
             print(f"step {number}: loss {loss:.4f}")
@@ -92,10 +116,10 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="for knot.wgsl and knot.parameters")
     parser.add_argument("--steps", type=int, default=1500)
-    parser.add_argument("--batch", type=int, default=4096)
+    parser.add_argument("--batch", type=int, default=BATCH)
     options = parser.parse_args()
     torch.manual_seed(0)
-    field = fit(options.steps, options.batch, torch.device("cuda" if torch.cuda.is_available() else "cpu"))
+    field = fit(options.steps, options.batch, DEVICE)
     for file in field.to_model().export(options.folder, "knot", language="wgsl", weights="file", gradient=True):
         print(f"wrote {file}")
 

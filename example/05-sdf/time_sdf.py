@@ -7,9 +7,11 @@ import itertools
 import math
 import statistics
 import time
+from collections.abc import Callable
+from functools import partial
 
 import torch
-from fit_sdf import CONFIG, GRID, draw_batch, loss_of, new_field, step
+from fit_sdf import BATCH, CONFIG, DEVICE, GRID, as_cuda_graph, draw_batch, loss_of, new_field, step
 
 import minidxnn.torch
 
@@ -58,32 +60,40 @@ def require_same_gradients(field: minidxnn.torch.Network, plain: torch.nn.Module
         raise RuntimeError("the two models have different gradients, so their times do not compare")
 
 
-def milliseconds(field: torch.nn.Module, optimizer: torch.optim.Optimizer, steps: int, *batch: torch.Tensor) -> float:
-    clock = time.perf_counter if batch[0].is_cuda else time.process_time
-    step(field, optimizer, *batch).item()  # That waits for a GPU.
+def stepper(field: torch.nn.Module, batch: tuple[torch.Tensor, ...], in_graph: bool) -> Callable[[], torch.Tensor]:
+    optimizer = torch.optim.Adam(field.parameters(), fused=True, capturable=in_graph)
+    take_step = partial(step, field, optimizer, *batch)
+    return as_cuda_graph(take_step) if in_graph else take_step
+
+
+def milliseconds(take_step: Callable[[], torch.Tensor], steps: int) -> float:
+    first = take_step()
+    clock = time.perf_counter if first.is_cuda else time.process_time
+    first.item()  # That waits for a GPU.
     start = clock()
-    losses = [step(field, optimizer, *batch) for _ in range(steps)]
+    losses = [take_step() for _ in range(steps)]
     losses[-1].item()
     return 1000 * (clock() - start) / steps
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--batch", type=int, default=4096)
+    parser.add_argument("--batch", type=int, default=BATCH)
     parser.add_argument("--steps", type=int, default=10, help="in each round")
     parser.add_argument("--rounds", type=int, default=7, help="the two take turns, and report their medians")
     options = parser.parse_args()
     torch.manual_seed(0)
-    device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
-    batch = draw_batch(options.batch, device)
+    batch = draw_batch(options.batch, DEVICE)
     for name, config in ("with the grid", CONFIG), ("layers alone", dataclasses.replace(CONFIG, encoding=None)):
-        field = new_field(config).to(device)
+        field = new_field(config).to(DEVICE)
         plain = in_plain_pytorch(field)
         require_same_gradients(field, plain, *batch)
-        pairs = [(each, torch.optim.Adam(each.parameters(), fused=True)) for each in (field, plain)]
-        rounds = [[milliseconds(*pair, options.steps, *batch) for pair in pairs] for _ in range(options.rounds)]
-        ours, theirs = map(statistics.median, zip(*rounds, strict=True))
-        print(f"{device}, {name}: {ours:.2f} ms a step, and {theirs:.2f} in plain PyTorch: {theirs / ours:.2f} times")
+        for in_graph in (False, True) if DEVICE.type == "cuda" else (False,):
+            steppers = [stepper(each, batch, in_graph) for each in (field, plain)]
+            rounds = [[milliseconds(each, options.steps) for each in steppers] for _ in range(options.rounds)]
+            ours, theirs = map(statistics.median, zip(*rounds, strict=True))
+            title = f"{DEVICE}, {name}{', in a graph' if in_graph else ''}"
+            print(f"{title}: {ours:.3f} ms a step, and {theirs:.3f} in plain PyTorch: {theirs / ours:.2f} times")
 
 
 if __name__ == "__main__":

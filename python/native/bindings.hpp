@@ -21,6 +21,14 @@ namespace nb = nanobind;
 /// Lets other Python threads run while the bound function does.
 using WithoutGil = nb::call_guard<nb::gil_scoped_release>;
 
+/// Keeps a reference to the function.
+inline Note noteTo(const nb::callable& function) {
+  return [&function](const std::string& line) {
+    const nb::gil_scoped_acquire withGil;
+    function(nb::bytes(line.data(), line.size()));  // A file's name need not be UTF-8.
+  };
+}
+
 /// `source` is a Model, a Texture or an Image.
 template <typename Source>
 void saveFile(const Source& source, const std::filesystem::path& path, bool force) {

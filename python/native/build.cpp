@@ -28,18 +28,11 @@ BuildOptions buildOptionsOf(std::optional<double> bitsPerTexel, std::optional<do
   return options;
 }
 
-Note passNotesTo(const nb::callable& note) {
-  return [&note](const std::string& line) {
-    const nb::gil_scoped_acquire withGil;
-    note(asPythonBytes(line));
-  };
-}
-
 /// `run` takes a job and its cores, and returns the result; or, as text, why there is none.
 nb::list buildFolder(const Paths& inputs, const std::filesystem::path& folder, BuildOptions options,
                      const nb::callable& progress, const nb::callable& note,
                      const std::optional<std::tuple<int, bool, nb::callable>>& cluster) {
-  options.note = passNotesTo(note);
+  options.note = noteTo(note);
   options.progress = [&](const BuildProgress& now) {
     const nb::gil_scoped_acquire withGil;
     progress(now.done, now.total, now.fraction, now.secondsLeft);
@@ -67,7 +60,7 @@ nb::list buildFolder(const Paths& inputs, const std::filesystem::path& folder, B
 
 void writeManifestFile(const Paths& inputs, const std::filesystem::path& path, BuildOptions options,
                        const nb::callable& note) {
-  options.note = passNotesTo(note);
+  options.note = noteTo(note);
   writeManifest(inputs, path, options);
 }
 

@@ -10,14 +10,6 @@ namespace {
 using Paths = std::vector<std::filesystem::path>;
 using TextOptions = std::vector<std::tuple<std::string, std::string>>;
 
-/// Keeps a reference to the function.
-Note noteTo(const nb::callable& function) {
-  return [&function](const std::string& line) {
-    const nb::gil_scoped_acquire withGil;
-    function(nb::bytes(line.data(), line.size()));  // A file's name need not be UTF-8.
-  };
-}
-
 auto findMapFiles(const Paths& inputs, const nb::callable& note) {
   std::vector<std::tuple<std::string, std::filesystem::path, Paths>> found;
   for (const MapFile& map : findMaps(inputs, noteTo(note))) found.emplace_back(map.name, map.file, map.mips);

@@ -1,4 +1,4 @@
-// The network behind minidxnn.torch. A step's kernels take tens of microseconds, so each pass is one call, which asks
+// The passes behind minidxnn.torch. A step's kernels take tens of microseconds, so each pass is one call, which asks
 // its tensors only for their addresses and sizes.
 
 #include <algorithm>
@@ -12,6 +12,27 @@ namespace {
 
 /// A contiguous torch.Tensor of float32 or float16, or None.
 using Tensor = nb::handle;
+
+// NOLINTBEGIN(performance-no-int-to-ptr)
+Array viewOf(Tensor tensor, Memory memory) {
+  // They are never released, as that would follow the interpreter's end.
+  static const nb::handle address = PyUnicode_InternFromString("data_ptr");
+  static const nb::handle size = PyUnicode_InternFromString("numel");
+  static const nb::handle bytes = PyUnicode_InternFromString("itemsize");
+  if (tensor.is_none()) return {};
+  return {reinterpret_cast<void*>(nb::cast<std::uintptr_t>(tensor.attr(address)())),
+          nb::cast<std::size_t>(tensor.attr(size)()),
+          nb::cast<int>(tensor.attr(bytes)) == 2 ? DataType::Float16 : DataType::Float32, memory};
+}
+
+Stream streamOf(std::uintptr_t handle) { return {reinterpret_cast<void*>(handle)}; }
+// NOLINTEND(performance-no-int-to-ptr)
+
+void stepOnGpu(Trainer& trainer, std::uintptr_t handle, Tensor inputs, Tensor targets) {
+  const Array given = viewOf(inputs, Memory::Device), wanted = viewOf(targets, Memory::Device);
+  const nb::gil_scoped_release release;
+  trainer.step(given, wanted, streamOf(handle));
+}
 
 class TensorNetwork {
  public:
@@ -54,21 +75,11 @@ class TensorNetwork {
   }
 
  private:
-  // NOLINTBEGIN(performance-no-int-to-ptr)
-  Array view(Tensor tensor) const {
-    // They are never released, as that would follow the interpreter's end.
-    static const nb::handle address = PyUnicode_InternFromString("data_ptr");
-    static const nb::handle size = PyUnicode_InternFromString("numel");
-    static const nb::handle bytes = PyUnicode_InternFromString("itemsize");
-    if (tensor.is_none()) return {};
-    return {reinterpret_cast<void*>(nb::cast<std::uintptr_t>(tensor.attr(address)())),
-            nb::cast<std::size_t>(tensor.attr(size)()),
-            nb::cast<int>(tensor.attr(bytes)) == 2 ? DataType::Float16 : DataType::Float32, memory_};
-  }
+  Array view(Tensor tensor) const { return viewOf(tensor, memory_); }
 
   /// Takes the parameters, unless this call has already given them from the same place, and returns the stream.
   Stream load(std::uint64_t call, ConstArray all, std::uintptr_t handle) {
-    const Stream stream{reinterpret_cast<void*>(handle)};
+    const Stream stream = streamOf(handle);
     if (loadedBy_ == call && loaded_.data == all.data && loaded_.size == all.size) return stream;
     loadedBy_.reset();
     if (fixedLayers_) {
@@ -81,7 +92,6 @@ class TensorNetwork {
     loaded_ = all;
     return stream;
   }
-  // NOLINTEND(performance-no-int-to-ptr)
 
   Network network_;
   std::size_t layerCount_;
@@ -96,6 +106,7 @@ class TensorNetwork {
 void bindTensors(nb::module_& module) {
   const auto given = nb::arg();
   const auto orNone = nb::arg().none();
+  module.def("step_on_gpu", &stepOnGpu);
   nb::class_<TensorNetwork>(module, "TensorNetwork")
       .def(nb::init<const Device&, const Model&, bool, bool>(), WithoutGil())
       .def("infer", &TensorNetwork::infer)

@@ -23,8 +23,10 @@ def example():
     return fit_sdf, time_sdf, fit_sdf.fit(400, 1024, torch.device("cpu"))
 
 
-def test_the_field_is_the_distance_to_the_knot(example):
+def test_the_field_is_the_distance_to_the_knot(example, torch_device):
     fit_sdf, _, field = example
+    if torch_device == "cuda":
+        field = fit_sdf.fit(400, 1024, torch.device("cuda")).cpu()
     points = fit_sdf.draw_batch(2000, torch.device("cpu"))[0][1000:1500]
     true = torch.cdist(points, fit_sdf.knot(torch.linspace(0, 2 * torch.pi, 2000))).amin(1) - fit_sdf.TUBE_RADIUS
     assert (field(points)[:, 0] - true).abs().mean() < 0.2 * true.abs().mean()

@@ -225,3 +225,13 @@ def test_a_radiance_field_learns_a_colour_that_depends_on_the_view(torch_device)
         optimizer.step()
     assert loss < 0.2 * targets.var()  # Without the view, at least 0.4 would remain.
     tcnn.free_temporary_memory()
+
+
+@pytest.mark.parametrize(("scale", "is_uncertain"), [(1.75, True), (1.5, False), (2**0.5, False), (1.38, False)])
+def test_loading_warns_only_of_a_grid_that_tiny_cuda_nn_indexes_in_two_ways(scale, is_uncertain, recwarn):
+    module = tcnn.Encoding(3, {"otype": "HashGrid", "n_levels": 6, "log2_hashmap_size": 15, "per_level_scale": scale})
+    module.load_state_dict(module.state_dict())
+    assert not recwarn
+    module.load_state_dict({"params": module.params})  # With no version, as tiny-cuda-nn saves it.
+    assert any("the levels [1] in two ways" in str(each.message) for each in recwarn) == is_uncertain
+    assert is_uncertain or not any("two ways" in str(each.message) for each in recwarn)

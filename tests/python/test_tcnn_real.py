@@ -8,6 +8,7 @@ from tcnn_model import ACTIVATIONS
 from torch_support import needs_cuda, torch
 
 import minidxnn.tcnn as tcnn
+from minidxnn.tcnn._rounding import SAFE_SCALES
 
 pytestmark = [
     needs_cuda,
@@ -54,7 +55,7 @@ def compare(ours, theirs, span=(0, 1), input_gradients=True):
 
 
 @pytest.mark.parametrize("inputs", [2, 3])
-@pytest.mark.parametrize("scale", [1.5, 2.0, 1.25, 2**0.5])
+@pytest.mark.parametrize("scale", [*SAFE_SCALES, 2.0, 2**0.5])
 def test_levels_of_a_whole_resolution_are_indexed_alike(inputs, scale):
     """tiny-cuda-nn rounds each resolution up once more on the GPU, after an exp2 that is not exact."""
     ours, theirs = both("Encoding", inputs, {**NERF, "n_levels": 8, "per_level_scale": scale}, dtype=torch.float32)
@@ -65,12 +66,26 @@ def test_levels_of_a_whole_resolution_are_indexed_alike(inputs, scale):
     assert (errors < 0.02).all(), errors.tolist()
 
 
+def test_the_levels_that_it_indexes_otherwise_are_among_those_of_the_warning():
+    ours, theirs = both("Encoding", 2, {**NERF, "n_levels": 8, "per_level_scale": 1.75}, dtype=torch.float32)
+    theirs.params.data.normal_()
+    with pytest.warns(UserWarning, match=r"levels \[1, 2\] in two ways"):
+        ours.load_state_dict(theirs.state_dict())
+    points = torch.rand(1000, 2, device="cuda")
+    errors = (ours(points) - theirs(points)).view(1000, 8, 2).abs().amax((0, 2))
+    assert set((errors > 0.02).nonzero().flatten().tolist()) <= {1, 2}
+
+
 @pytest.mark.parametrize("name", CASES)
-def test_each_encoding_starts_and_computes_alike(name):
+def test_each_encoding_alone_starts_and_computes_alike(name):
+    compare(*both("Encoding", *CASES[name], dtype=torch.float32), input_gradients=name not in SHARE_AN_INPUT)
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_each_encoding_before_a_network_starts_and_computes_alike(name):
     inputs, encoding = CASES[name]
-    apart = name not in SHARE_AN_INPUT
-    compare(*both("Encoding", inputs, encoding, dtype=torch.float32), input_gradients=apart)
-    compare(*both("NetworkWithInputEncoding", inputs, 3, encoding, MLP, seed=5), input_gradients=apart)
+    modules = both("NetworkWithInputEncoding", inputs, 3, encoding, MLP, seed=5)
+    compare(*modules, input_gradients=name not in SHARE_AN_INPUT)
 
 
 @pytest.mark.parametrize("name", ["hash-3d", "dense", "tiled", "triangle", "one-blob"])

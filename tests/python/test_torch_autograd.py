@@ -139,3 +139,12 @@ def test_inputs_that_do_not_fit_are_named():
         network(torch.zeros(3, 2, dtype=torch.complex64))
     with pytest.raises(ArgumentError, match="inputs are on meta, but the module is on cpu"):
         network(torch.zeros(3, 2, device="meta"))
+
+
+def test_lazily_negated_tensors_are_read_by_value(torch_device):
+    network = network_on(torch_device)
+    inputs, deltas = (torch.randn(9, width, device=torch_device) for width in (5, 3))
+    lazy, plain = network(torch._neg_view(inputs)), network(-inputs)
+    assert torch.equal(lazy, plain)
+    (of_lazy,) = torch.autograd.grad(plain, network.params, torch._neg_view(deltas))
+    assert torch.equal(of_lazy, torch.autograd.grad(lazy, network.params, -deltas)[0])

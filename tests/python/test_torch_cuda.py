@@ -88,3 +88,20 @@ def test_a_cuda_graph_outlives_whatever_is_called_later():
     torch.cuda.empty_cache()
     graph.replay()
     assert all(map(torch.equal, results, expected))
+
+
+def test_a_cuda_graph_replays_second_derivatives():
+    network, inputs = network_on("cuda"), torch.randn(1000, 5, device="cuda")
+
+    def gradient():
+        points = inputs.detach().requires_grad_()
+        (normals,) = torch.autograd.grad(network(points).sum(), points, create_graph=True)
+        return torch.autograd.grad(normals.square().sum(), network.params)[0]
+
+    gradient()
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        result = gradient()
+    inputs.normal_()
+    graph.replay()
+    assert torch.equal(result, gradient())

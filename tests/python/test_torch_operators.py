@@ -1,5 +1,8 @@
 """torch.compile, torch.export and torch.func, against plain layers."""
 
+import contextlib
+import copy
+
 import pytest
 from torch_support import assert_near, flat_gradients, network_on, torch
 
@@ -78,8 +81,37 @@ def test_hessians_and_batched_gradients_are_those_of_plain_layers(torch_device):
         lambda f, x: func.vmap(func.hessian(summed(f)))(x),
         lambda f, x: func.jacrev(func.jacrev(summed(f)))(x),
         lambda f, x: torch.autograd.functional.jacobian(f, x, vectorize=True),
+        lambda f, x: func.vmap(func.jacfwd(func.jacfwd(f)))(x),
+        lambda f, x: func.jacfwd(func.jacfwd(lambda y: summed(f)(y.sin())))(x[:2]),
+        lambda f, x: torch.autograd.functional.hvp(summed(f), x, x.cos())[1],
     ):
         assert_near(transform(network, inputs), transform(oracle, inputs.double()))
+
+
+def test_second_derivatives_with_the_parameters_are_those_of_reverse_mode(torch_device):
+    network, inputs = network_on(torch_device), torch.randn(3, 5, device=torch_device)
+    params, on_cpu = network.params.detach(), copy.deepcopy(network).cpu()
+
+    def loss(p, x):
+        return func.functional_call(network if p.is_cuda else on_cpu, {"params": p}, x).square().sum()
+
+    direction = torch.randn_like(params)
+    mixed = func.jacrev(func.jacrev(loss, 1), 0)(params.cpu(), inputs.cpu())
+    product = torch.autograd.functional.vhp(lambda p: loss(p, inputs.cpu()), params.cpu(), direction.cpu())[1]
+    with pytest.warns(UserWarning, match="on the CPU") if params.is_cuda else contextlib.nullcontext():
+        assert_near(
+            func.jvp(lambda p: func.jacfwd(loss, 1)(p, inputs), (params,), (direction,))[1], mixed @ direction.cpu()
+        )
+        assert_near(torch.autograd.functional.hvp(lambda p: loss(p, inputs), params, direction)[1], product)
+
+
+@pytest.mark.parametrize("order", ["fff", "rff", "frf", "ffr", "frr", "rrf"])
+def test_a_third_transform_is_an_error_and_never_a_silent_zero(order):
+    function = network_on("cpu")
+    for mode in order:
+        function = (func.jacfwd if mode == "f" else func.jacrev)(function)
+    with pytest.raises(NotImplementedError, match="no third"):
+        function(torch.randn(5))
 
 
 def test_vmap_gives_ensembles_and_each_sample_s_gradient(torch_device):

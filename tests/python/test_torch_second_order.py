@@ -51,9 +51,13 @@ def eikonal_loss(network, inputs):
     return outputs.square().mean() + (normals.norm(dim=-1) - 1).square().mean()
 
 
-@pytest.mark.parametrize("activation", ["tanh", "softplus", "sine"])
-def test_an_eikonal_loss_has_the_gradients_of_plain_layers(torch_device, activation):
-    network = network_on(torch_device, dataclasses.replace(SMOOTH, hidden_activation=activation))
+@pytest.mark.parametrize(
+    "changes",
+    [{}, {"hidden_activation": "sine"}, {"hidden_activation": "softplus", "skip_layer": 1}],
+    ids=["tanh", "sine", "softplus-and-skip"],
+)
+def test_an_eikonal_loss_has_the_gradients_of_plain_layers(torch_device, changes):
+    network = network_on(torch_device, dataclasses.replace(SMOOTH, **changes))
     oracle, inputs = network.to_sequential().double(), torch.randn(3, 40, 5, device=torch_device)
     ours, theirs = inputs.clone().requires_grad_(), inputs.double().requires_grad_()
     eikonal_loss(network, ours).backward()
@@ -81,6 +85,16 @@ def test_finding_normals_computes_no_gradient_of_the_parameters(monkeypatch):
         torch.autograd.grad(network(inputs).sum(), wanted, create_graph=True)
     network(inputs).sum().backward()
     assert asked == [(True, False), (False, True), (True, True), (True, True)]
+
+
+def test_an_eikonal_loss_computes_no_gradient_of_the_points_unless_asked(monkeypatch):
+    network, inputs, asked = network_on("cpu"), torch.randn(4, 5, requires_grad=True), []
+    real = m.torch._engine.Call.double_backward
+    monkeypatch.setattr(m.torch._engine.Call, "double_backward", lambda *a: asked.append(a[7:9]) or real(*a))
+    (alone,) = torch.autograd.grad(eikonal_loss(network, inputs), network.params)
+    eikonal_loss(network, inputs).backward()
+    assert asked == [(False, True), (True, True)]
+    assert_near(alone, network.params.grad)
 
 
 def test_a_third_derivative_is_an_error_and_never_a_silent_zero():

@@ -12,10 +12,11 @@ from .._encodings import IdentityEncoding
 from .._errors import ArgumentError
 from .._model import Model
 from ..torch._module import Network as _Network
-from ..torch._module import checked_inputs
+from ..torch._module import checked_samples
 from ._first_release import MARK, current_load, first_release_config
 from ._json import encoding_layout, layers_of
 from ._layout import Layout
+from ._rounding import warn_of_uncertain_levels
 from ._start import initial_parameters
 from ._unfused import Unfused, table_sizes
 from ._unpadded import unpadded
@@ -78,7 +79,7 @@ class Module(_Network):
         if self._unfused is None:
             outputs = super()._evaluate(inputs, parameters)
         else:
-            inputs = checked_inputs(inputs, self.n_input_dims, parameters.device)
+            inputs = checked_samples("the inputs", inputs, self.n_input_dims, parameters.device)
             with torch.autocast(parameters.device.type, enabled=False):
                 outputs = self._unfused(inputs.float(), parameters.float()).to(parameters.dtype)
         if outputs.shape[-1] > self.n_output_dims:
@@ -123,6 +124,8 @@ class Module(_Network):
         elif size == self._size and not is_marked:
             if self._is_model:
                 self._become(self._layout.model_config(), False)
+            if version < 2:
+                warn_of_uncertain_levels(self._layout)
             if not could_be_first_release:
                 current_load.is_tiny_cuda_nn = True
             elif self._first_release_config != self.config:
@@ -156,6 +159,8 @@ class Module(_Network):
             self._arrange(layout)
             if "config" in state:
                 self._become_first_release()
+            else:
+                warn_of_uncertain_levels(layout)
 
     def extra_repr(self) -> str:
         sizes = f"n_input_dims={self.n_input_dims}, n_output_dims={self.n_output_dims}"

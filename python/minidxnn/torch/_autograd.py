@@ -14,6 +14,7 @@ from ._engine import Call, Maybe, recipe_of
 from ._operators import Operators
 
 Passes: TypeAlias = Call | Operators
+_NO_THIRD = "minidxnn has first and second derivatives, but no third"
 _PLAIN_TYPES = (torch.Tensor, torch.nn.Parameter)
 
 
@@ -30,6 +31,7 @@ def runs_directly(tensor: torch.Tensor) -> bool:
         or _is_tracing()
         or _is_transformed()
         or not _has_storage(tensor)
+        or tensor.is_neg()  # Its memory has the other sign, which the dispatcher mends.
     )
 
 
@@ -144,7 +146,7 @@ class _Backward(torch.autograd.Function):
         if all(direction is None for direction in directions):
             return (None,) * 6
         passes = _passes_for(ctx, *directions)
-        wanted = ctx.needs_input_grad[:3]
+        wanted = *_wanted(ctx, passes), ctx.needs_input_grad[2]
         return *_DoubleBackward.apply(*ctx.saved_tensors, *directions, None, *wanted, passes), None, None, None
 
     @staticmethod
@@ -162,20 +164,72 @@ class _DoubleBackward(torch.autograd.Function):
 
     @staticmethod
     def setup_context(ctx: Any, inputs: Any, output: Any) -> None:
-        _keep(ctx, (*inputs[:2], *inputs[3:5]), inputs[-1])
+        _keep(ctx, inputs[:5], inputs[-1])
+        ctx.results = inputs[6:9]
 
     @staticmethod
     def backward(ctx: Any, *gradients: Maybe) -> Any:
-        """Its last result is the outputs' tangent, a first derivative. The others can be taken no further."""
-        if gradients[0] is not None or gradients[1] is not None:
-            raise NotImplementedError("minidxnn has first and second derivatives, but no third")
-        if gradients[2] is None:
-            return (None,) * 10
-        inputs, parameters, *directions = ctx.saved_tensors
-        passes, needed, given = _passes_for(ctx, gradients[2]), ctx.needs_input_grad, gradients[2]
-        of_point = _DoubleBackward.apply(inputs, parameters, given, *directions, None, *needed[:2], False, passes)
-        of_directions = _Backward.apply(inputs, parameters, given, *needed[3:5], passes)
-        return *of_point, *of_directions, *(None,) * 5
+        """Its last result is the outputs' tangent, a first derivative. The others go no further, but for directions."""
+        *given, of_tangent = (each if wanted else None for each, wanted in zip(gradients, ctx.results, strict=True))
+        curved = any(each is not None for each in given)
+        inputs, parameters, output_gradients, *directions = ctx.saved_tensors
+        passes, needed = _passes_for(ctx, *given, of_tangent), ctx.needs_input_grad
+        if curved and (needed[5] or any(needed[n] and (_is_transformed() or _is_awaited(ctx, n)) for n in range(3))):
+            raise NotImplementedError(_NO_THIRD)
+        of_point = of_directions = (None, None)
+        if curved:  # A Hessian is symmetric. It is how torch.autograd.functional.hvp transposes its product.
+            arguments = inputs, parameters, output_gradients, *given, of_tangent
+            of_directions = _DoubleBackward.apply(*arguments, *needed[3:5], False, passes)[:2]
+        elif of_tangent is not None:
+            arguments = inputs, parameters, of_tangent, *directions, None
+            of_point = _DoubleBackward.apply(*arguments, *needed[:2], False, passes)[:2]
+            of_directions = _Backward.apply(inputs, parameters, of_tangent, *needed[3:5], passes)
+        return *of_point, None, *of_directions, *(None,) * 5
+
+    @staticmethod
+    def jvp(ctx: Any, *tangents: Maybe) -> Any:
+        if any(ctx.results[:2]):
+            raise NotImplementedError(_NO_THIRD)
+        return None, None, _SecondTangent.apply(*ctx.saved_tensors, *tangents[:2], *tangents[3:5], ctx.passes)
+
+
+class _SecondTangent(torch.autograd.Function):
+    """How the outputs' tangent changes as the point and the directions do. It takes a pass for each output."""
+
+    generate_vmap_rule = True
+
+    @staticmethod
+    def forward(*arguments: Any) -> torch.Tensor:
+        inputs, parameters, like_outputs, *pairs, passes = arguments
+        first, second, changes = pairs[:2], pairs[2:4], pairs[4:]
+        # A pass sums the parameters' gradient over the batch, so what multiplies its result must be the inputs' alone.
+        first, (along, of_parameters) = (first, second) if second[1] is None else (second, first)
+        if of_parameters is not None:
+            raise NotImplementedError("minidxnn has no forward-mode Hessian of the parameters; use torch.func.hessian")
+        total = torch.zeros_like(like_outputs)
+        if any(change is not None for change in changes):
+            total = passes.double_backward(inputs, parameters, total, *changes, None, False, False, True)[2]
+        if along is None:
+            return total
+        columns = []
+        for pick in torch.eye(total.shape[-1], device=total.device):
+            bends = passes.double_backward(
+                inputs, parameters, pick.expand(total.shape), *first, None, True, False, False
+            )
+            columns.append((bends[0].float() * along).sum(-1))
+        return total + torch.stack(columns, -1)
+
+    @staticmethod
+    def setup_context(ctx: Any, inputs: Any, output: Any) -> None:
+        pass
+
+    @staticmethod
+    def backward(ctx: Any, *gradients: Maybe) -> Any:
+        raise NotImplementedError(_NO_THIRD)
+
+    @staticmethod
+    def jvp(ctx: Any, *tangents: Maybe) -> Any:
+        raise NotImplementedError(_NO_THIRD)
 
 
 for _name, _function in ("infer", _Infer), ("backward", _Backward), ("double_backward", _DoubleBackward):

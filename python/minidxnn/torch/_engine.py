@@ -1,10 +1,10 @@
-"""Runs a network's passes on tensors. It knows nothing of autograd, and nothing here waits for the GPU."""
+"""Runs a network's passes on tensors. It knows nothing of autograd."""
 
 import functools
 import itertools
 import json
 import threading
-from collections.abc import Callable
+import warnings
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -16,6 +16,7 @@ from .._config import ModelConfig, model_config_of, model_json
 from .._device import Device
 from .._errors import DeviceError
 from .._model import Model
+from ._streams import StreamOrder
 
 Maybe: TypeAlias = torch.Tensor | None
 _call_numbers = itertools.count()
@@ -49,14 +50,6 @@ def recipe_of(text: str) -> Recipe:
     return Recipe(model_config_of(json.dumps(fields.pop("model"))), **fields)
 
 
-def _public_stream_handle(index: int) -> int:
-    return int(torch.cuda.current_stream(index).cuda_stream)
-
-
-# PyTorch's own compiled kernels use this shortcut, which builds no Stream object.
-_stream_handle: Callable[[int], int] = getattr(torch._C, "_cuda_getCurrentRawStream", _public_stream_handle)
-
-
 @functools.cache
 def _shared_device(name: str, threads: int) -> Device:
     return Device(name, threads=threads)
@@ -77,22 +70,13 @@ class Engine:
         self.outputs = parsed.config.outputs
         self.fixed = model.weights[0].size if parsed.encoding_only else 0
         self.lock = threading.Lock()
-        self._gpu = device.index if on_gpu else None
-        self._last_stream: Any = None
-        self._last_handle = -1
+        self.stream = StreamOrder(device.index if on_gpu else None).current
 
-    def stream(self) -> int:
-        """The current stream. Passes share working memory, so a new stream first waits for the last one."""
-        if self._gpu is None:
-            return 0
-        handle = _stream_handle(self._gpu)
-        # A stream that is being captured may not wait for another, and its graph will run on some other stream anyway.
-        if handle != self._last_handle and not torch.cuda.is_current_stream_capturing():
-            stream = torch.cuda.current_stream(self._gpu)
-            if self._last_stream is not None:
-                stream.wait_stream(self._last_stream)
-            self._last_stream, self._last_handle = stream, handle
-        return handle
+
+@functools.cache
+def shared_engine(recipe: str, device: torch.device) -> Engine:
+    """It lasts as long as the process, as a captured CUDA graph may hold the addresses of its memory."""
+    return Engine(recipe, device)
 
 
 class Call:
@@ -154,6 +138,9 @@ class Call:
         `value_gradients` add an ordinary backward pass.
         """
         engine, fixed = self._engine, self._engine.fixed
+        if parameters.is_cuda and parameter_directions is not None and parameter_directions.numel():
+            tensors = inputs, parameters, output_gradients, input_directions, parameter_directions, value_gradients
+            return _double_backward_on_cpu(engine.recipe, tensors, (want_inputs, want_parameters, want_outputs))
         of_inputs = inputs.new_empty(inputs.shape) if want_inputs else None
         of_parameters = parameters.new_empty(fixed + parameters.numel()) if want_parameters else None
         of_outputs = output_gradients.new_empty(output_gradients.shape) if want_outputs else None
@@ -164,3 +151,11 @@ class Call:
         with engine.lock:
             engine.native.double_backward(self._number, engine.stream(), *packed, of_inputs, of_parameters, of_outputs)
         return of_inputs, None if of_parameters is None else of_parameters[fixed:], of_outputs
+
+
+def _double_backward_on_cpu(recipe: str, tensors: tuple[Any, ...], wanted: tuple[bool, ...]) -> Any:
+    """CUDA's kernels take directions for the inputs alone."""
+    warnings.warn("minidxnn differentiates the parameters' gradient on the CPU, which is slow", stacklevel=1)
+    arguments: Any = *(None if tensor is None else tensor.cpu() for tensor in tensors), *wanted
+    results = Call(shared_engine(recipe, torch.device("cpu"))).double_backward(*arguments)
+    return tuple(None if result is None else result.to(tensors[0].device) for result in results)

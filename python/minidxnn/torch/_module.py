@@ -17,19 +17,17 @@ def _drawn_model(config: ModelConfig) -> Model:
     return Model(config, seed=int(torch.randint(2**62, (), device="cpu")))
 
 
-def checked_inputs(inputs: torch.Tensor, width: int, device: torch.device) -> torch.Tensor:
+def checked_samples(what: str, values: torch.Tensor, width: int, device: torch.device) -> torch.Tensor:
     """In a type that the engine reads."""
-    if inputs.device != device:
-        raise ArgumentError(f"the inputs are on {inputs.device}, but the module is on {device}")
-    if inputs.ndim == 0 or inputs.shape[-1] != width:
-        raise ArgumentError(
-            f"the inputs have the shape {tuple(inputs.shape)}, but the model needs a last axis of {width}"
-        )
-    if inputs.dtype is torch.float32 or inputs.dtype is torch.float16:
-        return inputs.resolve_neg()
-    if inputs.is_complex():
-        raise ArgumentError(f"the inputs are of type {inputs.dtype}, but must be real numbers")
-    return inputs.float().resolve_neg()
+    if values.device != device:
+        raise ArgumentError(f"{what} are on {values.device}, but the module is on {device}")
+    if values.ndim == 0 or values.shape[-1] != width:
+        raise ArgumentError(f"{what} have the shape {tuple(values.shape)}, but the model needs a last axis of {width}")
+    if values.dtype is torch.float32 or values.dtype is torch.float16:
+        return values
+    if values.is_complex():
+        raise ArgumentError(f"{what} are of type {values.dtype}, but must be real numbers")
+    return values.float()
 
 
 class Network(torch.nn.Module):
@@ -84,7 +82,7 @@ class Network(torch.nn.Module):
 
     def _evaluate(self, inputs: torch.Tensor, parameters: torch.Tensor) -> torch.Tensor:
         device, result_type = parameters.device, parameters.dtype
-        inputs = checked_inputs(inputs, self.config.inputs, device)
+        inputs = checked_samples("the inputs", inputs, self.config.inputs, device)
         engine, owner = None, 0
         if runs_directly(inputs):
             engine, owner = self._engines.get(device) or self._new_engine(parameters)

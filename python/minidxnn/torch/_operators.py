@@ -10,7 +10,7 @@ from typing import Any
 import torch
 
 from .._errors import ArgumentError
-from ._engine import Call, Engine, Maybe, recipe_of
+from ._engine import Call, Maybe, recipe_of, shared_engine
 
 _SCHEMAS = {
     "infer": "(Tensor inputs, Tensor parameters, str recipe) -> Tensor",
@@ -47,12 +47,6 @@ def _only(results: Sequence[Any], wanted: Sequence[bool]) -> tuple[Any, ...]:
     return tuple(result if is_wanted else None for result, is_wanted in zip(results, wanted, strict=True))
 
 
-@functools.cache
-def _shared_engine(recipe: str, device: torch.device) -> Engine:
-    """It lasts as long as the process, as a captured CUDA graph may hold the addresses of its memory."""
-    return Engine(recipe, device)
-
-
 def _run(name: str, *arguments: Any) -> Any:
     """A compiled or exported program may be given any tensors, and the engine sees only their addresses and sizes."""
     inputs, parameters, recipe = arguments[0], arguments[1], arguments[-1]
@@ -63,7 +57,7 @@ def _run(name: str, *arguments: Any) -> Any:
             raise ArgumentError(f"a tensor is on {tensor.device}, but the parameters are on {parameters.device}")
         if tensor.dtype not in (torch.float32, torch.float16):
             raise ArgumentError(f"a tensor is of type {tensor.dtype}, but the operator takes float32 and float16")
-    results = getattr(Call(_shared_engine(recipe, parameters.device)), name)(*arguments[:-1])
+    results = getattr(Call(shared_engine(recipe, parameters.device)), name)(*arguments[:-1])
     if name == "infer":
         return results
     # A compiler takes it that each result starts its own memory.
