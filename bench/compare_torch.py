@@ -16,7 +16,8 @@ import torch
 import minidxnn
 import minidxnn.torch
 
-Step: TypeAlias = Callable[[], torch.Tensor]  # Returns the loss.
+Loss: TypeAlias = Callable[[], float]  # Waits for the GPU.
+Step: TypeAlias = Callable[[], Loss]
 WARM_UP_STEPS = 5
 OURS = "minidxnn.torch"
 MAKES_ITS_OWN_GRAPHS = "torch.compile, reduce-overhead"
@@ -46,12 +47,12 @@ def training_step(
     if compile_mode is not None:
         loss_of = torch.compile(loss_of, mode=compile_mode, dynamic=False)
 
-    def step() -> torch.Tensor:
+    def step() -> Loss:
         optimizer.zero_grad()
         loss = loss_of()
         loss.backward()
         optimizer.step()
-        return loss.detach()
+        return loss.detach().item
 
     with torch.cuda.stream(torch.cuda.Stream() if graph else None):
         for _ in range(WARM_UP_STEPS):
@@ -66,7 +67,7 @@ def replayed(step: Step) -> Step:
     with torch.cuda.graph(graph):
         loss = step()
 
-    def replay(keep_alive: Step = step) -> torch.Tensor:
+    def replay(keep_alive: Step = step) -> Loss:
         graph.replay()
         return loss
 
@@ -84,10 +85,21 @@ class NoNetwork(torch.nn.Module):
         return self.outputs
 
 
+def fused_step(model: minidxnn.Model, inputs: torch.Tensor, targets: torch.Tensor) -> Step:
+    """The same loss and optimizer, without autograd."""
+    trainer = minidxnn.torch.Trainer(model, "cuda")
+
+    def step() -> Loss:
+        trainer.step(inputs, targets)
+        return lambda: trainer.status().loss
+
+    return step
+
+
 def on_one_thread(step: Step) -> Step:
     """PyTorch otherwise hands each backward pass to another thread, and sleeps until that has queued it."""
 
-    def wrapped() -> torch.Tensor:
+    def wrapped() -> Loss:
         with torch.autograd.set_multithreading_enabled(False):
             return step()
 
@@ -112,12 +124,16 @@ def contenders(width: int, batch: int, compiled: bool) -> dict[tuple[str, str], 
     def nothing(graph: bool) -> Step:
         return training_step(NoNetwork(targets[:64]), inputs, targets[:64], graph=graph)
 
+    def one_layer(graph: bool) -> Step:
+        return training_step(torch.nn.Linear(32, 16, bias=False).cuda(), inputs[:64], targets[:64], graph=graph)
+
     rows: dict[str, Callable[[bool], Step]] = {OURS: ours, "Eager, fp32": partial(theirs, autocast=False)}
     rows["Eager, autocast"] = theirs
     if compiled:
         rows["torch.compile, autocast"] = partial(theirs, compile_mode="default")
         rows[MAKES_ITS_OWN_GRAPHS] = partial(theirs, compile_mode="reduce-overhead")
-    rows["No network"] = nothing
+    rows["One nn.Linear, tiny batch"] = one_layer
+    rows["No network, tiny batch"] = nothing
 
     steps = {}
     for row, make in rows.items():
@@ -125,6 +141,7 @@ def contenders(width: int, batch: int, compiled: bool) -> dict[tuple[str, str], 
         steps[row, ONE_THREAD] = on_one_thread(steps[row, PLAIN])
         if row != MAKES_ITS_OWN_GRAPHS:
             steps[row, GRAPH] = make(True)
+    steps["minidxnn.torch.Trainer", PLAIN] = fused_step(model, inputs.half(), targets)
     return steps
 
 
@@ -133,7 +150,7 @@ def microseconds_and_loss(step: Step, steps: int) -> tuple[float, float]:
     start = time.perf_counter()
     for _ in range(steps - 1):
         step()
-    loss = step().item()  # This waits for the GPU.
+    loss = step()()
     return 1e6 * (time.perf_counter() - start) / steps, loss
 
 
@@ -149,7 +166,7 @@ def main() -> None:
         parser.error("PyTorch finds no CUDA device")
 
     steps = contenders(options.width, options.batch, not options.no_compile)
-    first_losses = {name: step().item() for name, step in steps.items()}
+    first_losses = {name: step()() for name, step in steps.items()}
     times: dict[tuple[str, str], list[float]] = {name: [] for name in steps}
     losses = {}
     for _ in range(options.rounds):

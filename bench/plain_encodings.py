@@ -47,7 +47,7 @@ def _harmonics(degree: int, direction: torch.Tensor) -> torch.Tensor:
 
 
 class _Grid(torch.nn.Module):
-    """All levels at once, from one table."""
+    """All levels and corners in one gather, so that a backward pass fills only one gradient of the table's size."""
 
     def __init__(self, resolutions: list[int], most_entries: int, features: int, inputs: int, values: Any) -> None:
         super().__init__()
@@ -63,16 +63,18 @@ class _Grid(torch.nn.Module):
         position = x[:, :, None] * (self.resolutions - 1)  # [sample, input, level]
         cell = torch.minimum(position.long(), self.resolutions - 2)
         fraction = position - cell
-        result = torch.zeros((), device=x.device)
+        indices, weights = [], []
         for corner in itertools.product((0, 1), repeat=self.inputs):
             dense, mixed, weight = torch.zeros_like(cell[:, 0]), torch.zeros_like(cell[:, 0]), 1.0
             for axis, step in enumerate(corner):
                 dense = dense + (cell[:, axis] + step) * self.resolutions**axis
                 mixed = mixed ^ (cell[:, axis] + step) * PRIMES[axis]
                 weight = weight * (fraction[:, axis] if step else 1 - fraction[:, axis])
-            index = torch.where(self.hashed, mixed & self.entries - 1, dense) + self.offsets
-            result = result + torch.as_tensor(weight)[..., None] * torch.nn.functional.embedding(index, self.table)
-        return result.flatten(1)
+            indices.append(torch.where(self.hashed, mixed & self.entries - 1, dense) + self.offsets)
+            weights.append(torch.as_tensor(weight))
+        index = torch.stack(indices)
+        features = self.table.index_select(0, index.flatten()).view(*index.shape, -1)
+        return (torch.stack(weights)[..., None] * features).sum(0).flatten(1)
 
 
 class PlainEncoding(torch.nn.Module):

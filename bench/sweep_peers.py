@@ -1,78 +1,59 @@
-"""Other libraries' times for one shape of the sweep, in microseconds by the name of each library and setting."""
+"""Other libraries' calls for one shape of the sweep."""
 
+import argparse
 import copy
+import dataclasses
 import importlib.util
 import io
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import torch
 from plain_encodings import PlainEncoding
+from sweep_calls import Batch, Calls, Work, without_python
 from sweep_shapes import Shape
-from workloads import median_microseconds
 
 import minidxnn as mdx
 import minidxnn.torch
 
-Times = dict[str, float]
 TCNN_ACTIVATIONS = {"identity": "None", "relu": "ReLU", "leaky_relu": "LeakyReLU", "sigmoid": "Sigmoid", "tanh": "Tanh"}
 TCNN_ACTIVATIONS |= {"exp": "Exponential", "softplus": "Softplus", "squareplus": "Squareplus"}
 
 
-def plain_network(shape: Shape) -> torch.nn.Module:
-    """The shape in plain PyTorch, checked against the reference so that both sides do the same work."""
-    model = mdx.Model(shape.config)
-    model.encoding_parameters[:] = np.random.default_rng(0).random(model.encoding_parameters.size, np.float32) - 0.5
-    network = minidxnn.torch.Network(model).to_sequential()
-    if shape.config.encoding is not None:
-        network[0] = PlainEncoding(model)
-    inputs = torch.rand(64, shape.config.inputs)
+def plain_network(model: mdx.Model, device: str) -> torch.nn.Module:
+    """The model in plain PyTorch, checked against the reference so that both sides do the same work."""
+    bare = dataclasses.replace(model.config, inputs=model.weights[0].shape[1], encoding=None)
+    layers = mdx.Model(bare, model.parameters[: model.parameters.size - model.encoding_parameters.size])
+    network = minidxnn.torch.Network(layers).to_sequential()
+    if model.config.encoding is not None:
+        network.insert(0, PlainEncoding(model))
+    inputs = torch.rand(64, model.config.inputs)
     expected = mdx.Network(model, "reference").infer(inputs.numpy())
     if not np.allclose(network(inputs).detach(), expected, rtol=1e-2, atol=1e-2 * expected.std()):
-        raise RuntimeError(f"{shape}: PyTorch's outputs differ from the reference's, so its time would not count")
-    return network
+        raise RuntimeError("PyTorch's outputs differ from the reference's, so its time would not count")
+    return network.to(device)
 
 
-def _time_on_gpu(call: Callable[[], object]) -> float:
-    """In a CUDA graph, which takes Python out of it."""
-    with torch.cuda.stream(torch.cuda.Stream()):
-        for _ in range(3):
-            call()
-    torch.cuda.synchronize()
-    graph = torch.cuda.CUDAGraph()
-    with torch.cuda.graph(graph):
-        call()
-
-    def replay(calls: int = 8) -> None:
-        for _ in range(calls):
-            graph.replay()
-        torch.cuda.synchronize()
-
-    return median_microseconds(replay, budget_seconds=0.05) / 8
-
-
-def _time_module(network: torch.nn.Module, shape: Shape, device: str, compiled: bool) -> tuple[float, float]:
+def module_calls(network: torch.nn.Module, batch: Batch, compiled: bool = False) -> Calls:
     """Inference, and a step of L2 and Adam. A GPU computes in bf16, which needs no loss scale."""
-    on_gpu = device == "cuda"
-    network = network.to(device)
-    inputs = torch.rand(shape.batch, shape.config.inputs, device=device)
-    targets = torch.rand(shape.batch, shape.config.outputs, device=device)
+    on_gpu = batch.inputs.is_cuda
     optimizer = torch.optim.Adam(network.parameters(), fused=True, capturable=on_gpu)
-    torch.compiler.reset()
-    run = torch.compile(network, dynamic=False) if compiled else network
 
     def forward() -> torch.Tensor:
-        with torch.autocast(device, torch.bfloat16, enabled=on_gpu, cache_enabled=False):
-            return torch.as_tensor(run(inputs))
+        with torch.autocast(batch.inputs.device.type, torch.bfloat16, enabled=on_gpu, cache_enabled=False):
+            return torch.as_tensor(network(batch.inputs))
+
+    def loss() -> torch.Tensor:
+        return torch.nn.functional.mse_loss(forward().float(), batch.targets)
+
+    outputs_of, loss_of = (torch.compile(each, dynamic=False) if compiled else each for each in (forward, loss))
 
     def step() -> None:
         optimizer.zero_grad()
-        torch.nn.functional.mse_loss(forward().float(), targets).backward()
+        loss_of().backward()
         optimizer.step()
 
-    time = _time_on_gpu if on_gpu else lambda call: median_microseconds(call, budget_seconds=0.1)
-    return time(torch.no_grad()(forward)), time(step)
+    return {"infer": [without_python(torch.no_grad()(outputs_of), batch)], "train": [without_python(step, batch)]}
 
 
 def _tcnn_encoding(encoding: Any) -> dict[str, Any]:
@@ -118,9 +99,8 @@ def _tcnn_network(shape: Shape) -> torch.nn.Module:
     )
 
 
-def _time_onnx_runtime(network: torch.nn.Module, shape: Shape, threads: int) -> float:
+def _onnx_runtime_calls(network: torch.nn.Module, inputs: torch.Tensor, threads: int) -> Calls:
     onnxruntime = importlib.import_module("onnxruntime")
-    inputs = torch.rand(shape.batch, shape.config.inputs)
     file = io.BytesIO()
     axes = {"x": {0: "batch"}}
     torch.onnx.export(
@@ -130,26 +110,27 @@ def _time_onnx_runtime(network: torch.nn.Module, shape: Shape, threads: int) -> 
     options.intra_op_num_threads = threads
     session = onnxruntime.InferenceSession(file.getvalue(), options, ["CPUExecutionProvider"])
 
-    def time(chunk: int) -> float:
-        feeds = [{"x": part.numpy()} for part in inputs.split(chunk)]
-        return median_microseconds(lambda: [session.run(None, feed) for feed in feeds], budget_seconds=0.05)
+    def in_chunks(size: int) -> Work:
+        feeds = [{"x": part.numpy()} for part in inputs.split(size)]
+        return lambda: [session.run(None, feed) for feed in feeds]
 
-    return min(time(chunk) for chunk in {min(shape.batch, size) for size in (1024, 16384)})
+    return {"infer": [in_chunks(size) for size in {min(len(inputs), size) for size in (1024, 16384)}]}
 
 
-def measure(shape: Shape, device: str, threads: int, compiled: bool) -> dict[str, Times]:
-    """By the workload: infer, and train."""
-    torch.set_num_threads(threads)
-    network = plain_network(shape)
-    pairs = {"PyTorch": _time_module(copy.deepcopy(network), shape, device, compiled=False)}
-    if compiled:
-        pairs["torch.compile"] = _time_module(copy.deepcopy(network), shape, device, compiled=True)
-    has_tcnn = importlib.util.find_spec("tinycudann") and shape.config.hidden_activation in TCNN_ACTIVATIONS
-    if device == "cuda" and has_tcnn:
-        pairs["tinycudann"] = _time_module(_tcnn_network(shape), shape, device, compiled=False)
-    times = {work: {name: pair[i] for name, pair in pairs.items()} for i, work in enumerate(("infer", "train"))}
+def calls(shape: Shape, plain: torch.nn.Module, batch: Batch, options: argparse.Namespace) -> dict[str, Calls]:
+    """Of each peer that is asked for, is installed, and can run the shape."""
+
+    def takes_part(name: str, device: str) -> bool:
+        return name in options.peers and options.device == device and importlib.util.find_spec(name) is not None
+
+    peers = {
+        name: module_calls(copy.deepcopy(plain), batch, compiled=name == "compiled")
+        for name in ("eager", "compiled")
+        if name in options.peers
+    }
+    if takes_part("tinycudann", "cuda") and shape.config.hidden_activation in TCNN_ACTIVATIONS:
+        peers["tinycudann"] = module_calls(_tcnn_network(shape), batch)
     # Its exporter has no exclusive or of integers, which a grid needs.
-    has_grid = any(isinstance(module, PlainEncoding) and list(module.parameters()) for module in network.modules())
-    if device == "cpu" and importlib.util.find_spec("onnxruntime") and not has_grid:
-        times["infer"]["ONNX Runtime"] = _time_onnx_runtime(network, shape, threads)
-    return times
+    if takes_part("onnxruntime", "cpu") and not any("table" in name for name, _ in plain.named_parameters()):
+        peers["onnxruntime"] = _onnx_runtime_calls(plain, batch.inputs, options.threads)
+    return peers

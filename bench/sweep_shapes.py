@@ -18,6 +18,17 @@ class Shape:
     batch: int
     encoding_name: str
 
+    @property
+    def table_size(self) -> int:
+        """Roughly, the parameters of its hash grid."""
+        grid = self.config.encoding
+        inputs = min(self.config.inputs, 3)
+        grid = grid.parts[0].encoding if isinstance(grid, mdx.CompositeEncoding) else grid
+        if not isinstance(grid, mdx.HashGridEncoding):
+            return 0
+        sides = (int(grid.base_resolution * grid.level_scale**level) for level in range(grid.levels))
+        return grid.features * sum(min(side**inputs, 1 << grid.log2_entries) for side in sides)
+
     def __str__(self) -> str:
         config = self.config
         layers = f"{len(config.hidden)} x {config.hidden[0]} {config.hidden_activation}"
