@@ -5,6 +5,7 @@
 #include "commands.hpp"
 #include "device_flags.hpp"
 #include "map_files.hpp"
+#include "minidxnn/compression_device.hpp"
 #include "progress_bar.hpp"
 #include "texture_text.hpp"
 
@@ -112,7 +113,7 @@ struct DemoFlags {
 void runDemo(const DemoFlags& flags) {
   const auto start = std::chrono::steady_clock::now();
   const std::filesystem::path folder = flags.folder;
-  const Device device = flags.device.open();
+  const Device device = compressionDevice(flags.device.name, flags.device.options());
   createFolder(folder / "bricks");
   noteFallback(device);
   const std::vector<SourceMap> maps = brickWall();
@@ -129,10 +130,12 @@ void runDemo(const DemoFlags& flags) {
     ProgressBar bar;
     return compress(device, maps, {.bitsPerTexel = 4, .preset = Preset::Fast, .progress = bar.callback()});
   }();
+  notePathFailures(device);
   texture.save(folder / "bricks.mdxn", output);
-  beforeAndAfter(maps, TextureDecoder(device, texture).decode()).save(folder / "before-after.png", output);
+  const Device judge = judgeFor(device);
+  beforeAndAfter(maps, TextureDecoder(judge, texture).decode()).save(folder / "before-after.png", output);
   const double psnr =
-      writeQualityReport(device, texture, maps, "bricks.mdxn", folder / "report.html", output).front().psnr;
+      writeQualityReport(judge, texture, maps, "bricks.mdxn", folder / "report.html", output).front().psnr;
 
   fmt::print("{}: a brick wall's colour, normal and roughness, 56 bits per texel\n", printable(folder / "bricks"));
   fmt::print("{}: {}, {:.1f} s on {}, PSNR {}\n", printable(folder / "bricks.mdxn"), describeSize(texture),

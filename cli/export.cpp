@@ -60,8 +60,8 @@ std::string defaultExportName(const std::filesystem::path& model) {
 std::filesystem::path exportBin(const Model& model, const std::filesystem::path& folder, const std::string& name,
                                 const OutputOptions& output) {
   std::error_code error;
-  const bool created = std::filesystem::create_directories(folder, error);
-  if (error) throw FileError(fmt::format("{}: cannot be used as a folder: {}", folder.string(), error.message()));
+  const bool created = !std::filesystem::exists(folder, error);
+  createFolder(folder);
   std::filesystem::path file = folder / (name + ".bin");
   try {
     model.save(file, output);

@@ -9,9 +9,6 @@
 
 namespace minidxnn::cli {
 
-/// A path or name as UTF-8 that is safe to print on one line.
-std::string printable(const std::filesystem::path& path);
-
 /// Whatever is not a sound .mdxn file is left to the model's loader, which also reads .bin files and names the fault.
 bool holdsTexture(const std::filesystem::path& path);
 

@@ -30,7 +30,7 @@ minidxnn::Image draw(ByteAddressBuffer material, int width, bool stochastic) {
 }
 
 int usage(std::FILE* stream, int status) {
-  std::fputs("usage: 04-lit-material [OUTPUT.png] [--stochastic] [--width 16..4096]\n", stream);
+  std::fputs("usage: 04-lit-material [OUTPUT.png] [--stochastic] [--width 16..4096] [--force]\n", stream);
   return status;
 }
 
@@ -39,12 +39,15 @@ int usage(std::FILE* stream, int status) {
 int main(int argc, char** argv) try {
   std::string output = "lit-material.png";
   bool stochastic = false;
+  bool force = false;
   int width = 640;
   for (int i = 1; i < argc; ++i) {
     const std::string argument = argv[i];
     if (argument == "--help") return usage(stdout, 0);
     if (argument == "--stochastic") {
       stochastic = true;
+    } else if (argument == "--force") {
+      force = true;
     } else if (argument == "--width" && i + 1 < argc) {
       width = std::atoi(argv[++i]);
     } else if (argument.starts_with('-')) {
@@ -57,7 +60,7 @@ int main(int argc, char** argv) try {
 
   // These are the bytes of the exported material.texture, which is what an engine uploads.
   const std::vector<std::byte> material = minidxnn::pack(minidxnn::Texture::load(MATERIAL_FILE));
-  draw(material, width, stochastic).save(output);
+  draw(material, width, stochastic).save(output, {.force = force});
   std::printf("%s: from %zu bytes of material\n", output.c_str(), material.size());
 } catch (const std::exception& error) {
   std::fprintf(stderr, "04-lit-material: %s\n", error.what());

@@ -29,6 +29,10 @@ const std::map<std::string, Activation> kActivations{{"identity", Activation::Id
                                                      {"relu", Activation::Relu},
                                                      {"leaky_relu", Activation::LeakyRelu}};
 
+bool namesBinFile(const std::filesystem::path& file) {
+  return CLI::detail::to_lower(file.extension().string()) == ".bin";
+}
+
 class CommandLine {
  public:
   explicit CommandLine(Example example) : example_(example) {
@@ -39,6 +43,7 @@ class CommandLine {
     addNumber("--texture-width", options_.width, 1, minidxnn::kMaxTextureSize, "In pixels");
     addNumber("--texture-height", options_.height, 1, minidxnn::kMaxTextureSize, "In pixels");
     app_.add_option("--save-model", options_.saveModel, "Write the model: as .mdxn, or as .bin if so named");
+    app_.add_flag("--force", options_.output.force, "Replace a file that is not an earlier output");
     addPaths();
   }
 
@@ -51,8 +56,7 @@ class CommandLine {
     options_.activation = kActivations.at(activation_);
     options_.optimizer = optimizer_ == "adam" ? adam_ : (optimizer_ == "lion" ? lion_ : Optimizer{OptimizerKind::Sgd});
     options_.optimizer.learningRate = learningRate_;
-    std::string extension = std::filesystem::path(options_.saveModel).extension().string();
-    if (example_ == Example::Compression && CLI::detail::to_lower(extension) == ".bin") {
+    if (example_ == Example::Compression && namesBinFile(options_.saveModel)) {
       throw CLI::ValidationError("--save-model", "a .bin file has two outputs and no encoding; name a .mdxn file");
     }
     return options_;
@@ -144,20 +148,23 @@ class CommandLine {
   Optimizer lion_{.kind = OptimizerKind::Lion, .epsilon = 1e-6F, .weightDecay = 0.3F, .sparseEncoding = true};
 };
 
-/// Finds a mistyped path before the work is done, not after.
-void requirePlaceFor(const std::filesystem::path& file) {
-  std::error_code ignored;
-  if (std::filesystem::is_directory(file, ignored)) throw minidxnn::FileError(file.string() + ": is a folder");
-  if (file.has_parent_path() && !std::filesystem::is_directory(file.parent_path(), ignored)) {
-    throw minidxnn::FileError(file.string() + ": its folder does not exist");
-  }
-}
-
 void requireKept(const std::string& input, const std::string& output) {
   std::error_code missing;
   if (std::filesystem::equivalent(input, output, missing)) {
     throw minidxnn::FileError(output + ": is also an input; name another output");
   }
+}
+
+/// Finds a mistyped path, or a file in the way, before the work is done.
+void checkOutputs(const Options& options) {
+  using minidxnn::OutputKind;
+  requireKept(options.model, options.outputImage);
+  requireKept(options.inputImage, options.outputImage);
+  requireKept(options.inputImage, options.saveModel);
+  minidxnn::checkOutput(options.outputImage, OutputKind::Image, options.output);
+  if (options.saveModel.empty()) return;
+  const OutputKind kind = namesBinFile(options.saveModel) ? OutputKind::BinModel : OutputKind::Model;
+  minidxnn::checkOutput(options.saveModel, kind, options.output);
 }
 
 /// Unlike the library's "auto", this takes Vulkan and Direct3D 12 too. With `plain`, it is the fastest GPU that can do
@@ -194,11 +201,7 @@ int run(Example example, int argc, char** argv, void (*body)(const Options&)) {
     } catch (const CLI::ParseError& error) {
       return commandLine.app().exit(error) == 0 ? 0 : 2;
     }
-    requirePlaceFor(options.outputImage);
-    requirePlaceFor(options.saveModel);
-    requireKept(options.model, options.outputImage);
-    requireKept(options.inputImage, options.outputImage);
-    requireKept(options.inputImage, options.saveModel);
+    checkOutputs(options);
     const auto start = std::chrono::steady_clock::now();
     body(options);
     const std::chrono::duration<double> time = std::chrono::steady_clock::now() - start;

@@ -1,6 +1,6 @@
 #pragma once
 
-// The examples' command lines. docs/examples.md lists the flags.
+// The examples' command lines. docs/from-minidxnn.md describes them.
 
 #include <cstdint>
 #include <optional>
@@ -25,6 +25,8 @@ struct Options {
   std::string inputImage;
   std::string outputImage;
   std::string saveModel;
+  /// It names no source, because MiniDXNN's command lines write every run's image to the same name.
+  minidxnn::OutputOptions output;
   std::string pattern = "checkerboard";
   int width = 2048;
   int height = 2048;

@@ -1,21 +1,18 @@
 #include "common/rendering.hpp"
 
-#include <cerrno>
 #include <cstdio>
-#include <fstream>
-#include <system_error>
+#include <string>
 
 #include "common/shader_path.hpp"
 
 namespace ex {
 namespace {
 
-void savePgm(const minidxnn::Image& image, const std::string& path) {
-  std::ofstream file(path, std::ios::binary);
-  file << "P5\n# minidxnn\n" << image.width() << ' ' << image.height() << "\n255\n";
-  file.write(reinterpret_cast<const char*>(image.bytes().data()), std::ssize(image.bytes()));
-  file.close();
-  if (!file) throw minidxnn::FileError(path + ": cannot be written: " + std::generic_category().message(errno));
+void savePgm(const minidxnn::Image& image, const std::string& path, const minidxnn::OutputOptions& output) {
+  std::string file = "P5\n# " + std::string(minidxnn::kOutputStamp) + '\n' + std::to_string(image.width()) + ' ' +
+                     std::to_string(image.height()) + "\n255\n";
+  file.append(reinterpret_cast<const char*>(image.bytes().data()), image.bytes().size());
+  minidxnn::writeOutput(path, minidxnn::OutputKind::Image, std::as_bytes(std::span(file)), output);
 }
 
 }  // namespace
@@ -28,10 +25,11 @@ minidxnn::Image renderOn(const std::optional<minidxnn::Device>& device, const Op
 
 void saveResults(const Options& options, const minidxnn::Model& model, const minidxnn::Image& image) {
   if (!options.saveModel.empty()) {
-    model.save(options.saveModel);
+    model.save(options.saveModel, options.output);
     std::printf("Wrote %s\n", options.saveModel.c_str());
   }
-  image.channels() == 1 ? savePgm(image, options.outputImage) : image.save(options.outputImage);
+  image.channels() == 1 ? savePgm(image, options.outputImage, options.output)
+                        : image.save(options.outputImage, options.output);
   std::printf("Wrote %s\n", options.outputImage.c_str());
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-// An image with what its file says about it. docs/images.md lists the formats.
+// An image with what its file says about it. docs/materials.md lists the formats.
 
 #include <cstddef>
 #include <filesystem>

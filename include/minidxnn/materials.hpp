@@ -36,6 +36,9 @@ struct MaterialFiles {
   std::vector<MapFile> maps;
 };
 
+/// A path as UTF-8 on one line, to show to people. One that is not UTF-8 is read as Latin-1.
+std::string printable(const std::filesystem::path& path);
+
 /// The name of the map in a file: its stem, with what a texture cannot store replaced.
 std::string mapNameOf(const std::filesystem::path& file);
 

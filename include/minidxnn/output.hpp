@@ -1,7 +1,7 @@
 #pragma once
 
 // The rule that every file written by the library, the command and Python follows: unless forced, an output replaces
-// only an unedited earlier output of the same kind and source. docs/outputs.md explains how one is recognised.
+// only an unedited earlier output of the same kind and source. docs/texture.md explains how one is recognised.
 
 #include <cstddef>
 #include <filesystem>

@@ -1,6 +1,6 @@
 #pragma once
 
-// A page that shows a texture in any browser. docs/web.md is the guide.
+// A page that shows a texture in any browser. docs/texture.md is the guide.
 
 #include <filesystem>
 #include <span>

@@ -131,6 +131,8 @@ void noteSeveralMaterials(std::span<const NamedMap> maps, const Note& note) {
 
 }  // namespace
 
+std::string printable(const fs::path& path) { return nameAsUtf8(displayName(path)); }
+
 std::string mapNameOf(const fs::path& file) {
   const std::u8string stem = file.stem().u8string();
   std::string name = nameAsUtf8(std::string(stem.begin(), stem.end()));

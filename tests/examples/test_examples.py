@@ -141,6 +141,17 @@ def test_an_output_does_not_replace_an_input():
         assert "is also an input" in run(COMPRESSION, f"--input-image photo.png {flag} photo.png", status=1)
 
 
+def test_an_image_replaces_only_an_earlier_one_unless_forced():
+    write_model()
+    arguments = "model.bin out.ppm --texture-height 2 --device cpu --texture-width"
+    Image.new("L", (1, 1)).save("out.ppm")
+    assert "is not replaced" in run(INFERENCE, f"{arguments} 2", status=1)
+    assert pixels("out.ppm").shape == (1, 1)
+    run(INFERENCE, f"{arguments} 2 --force")
+    run(INFERENCE, f"{arguments} 3")
+    assert pixels("out.ppm").shape == (2, 3)
+
+
 def test_export_writes_a_shader_or_a_bin_file():
     write_model("2nd-model.bin")
     files = run(CLI, "export 2nd-model.bin -o out/shaders --type fp32 --layout column-major").split()
