@@ -17,7 +17,7 @@ if(MINIDXNN_WASM_COMPILER AND NOT MINIDXNN_WASM_LINKS)
   endif()
 endif()
 if(NOT MINIDXNN_WASM_LINKS)
-  message(STATUS "No Clang links for WASI, so the decoder is not built for browsers; see docs/web.md")
+  message(STATUS "No Clang links for WASI, so the decoder is not built for browsers; see docs/install.md")
   return()
 endif()
 

@@ -64,8 +64,8 @@ const char* web_describe(const mdxn_texture* texture) {
     json.add(R"(%s{"name":%lu,"role":%d,"type":%d,"normals":%d,"cutoff":%.9g,"first":%u,"count":%u,)",
              index > 0 ? "," : "", addressOf(map.name), map.role, map.type, map.normals, map.cutoff, map.first_channel,
              map.channel_count);
-    json.add(R"("srgb":%u,"format":%d,"blockChannels":[%d,%d,%d,%d]})", blocks.srgb, blocks.format, blocks.channels[0],
-             blocks.channels[1], blocks.channels[2], blocks.channels[3]);
+    json.add(R"("srgb":%u,"format":%d,"blockChannels":[%d,%d,%d,%d],"blockCutoff":%.9g})", blocks.srgb, blocks.format,
+             blocks.channels[0], blocks.channels[1], blocks.channels[2], blocks.channels[3], blocks.cutoff);
   }
   json.add(R"(],"meanings":[)");
   for (uint32_t index = 0; index < info.channel_count; ++index) {

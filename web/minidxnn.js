@@ -1,4 +1,4 @@
-// minidxnn's texture decoder for browsers and Node.js. docs/web.md is its manual.
+// minidxnn's texture decoder for browsers and Node.js. docs/engines.md is its manual.
 //
 //   const decoder = await loadDecoder();
 //   const texture = decoder.open(await (await fetch("bricks.mdxn")).arrayBuffer());
@@ -137,7 +137,10 @@ class Texture {
       normals: NORMALS[map.normals],
       cutoff: map.cutoff,
       srgb: map.srgb !== 0,
-      blocks: map.format === 0 ? null : { format: BLOCK_FORMATS[map.format], channels: map.blockChannels },
+      blocks:
+        map.format === 0
+          ? null
+          : { format: BLOCK_FORMATS[map.format], channels: map.blockChannels, cutoff: map.blockCutoff },
     }));
   }
 

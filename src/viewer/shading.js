@@ -22,7 +22,8 @@ void main() {
     vec2 angle = vec2(6.2831853 * (place.x - 0.5), 3.1415927 * place.y);
     position = surface = vec3(sin(angle.x) * sin(angle.y), cos(angle.y), cos(angle.x) * sin(angle.y));
     tangent = vec3(cos(angle.x), 0, -sin(angle.x));
-    uv = place * ballRepeats;
+    // The middle of the texture faces the eye at first. A seam there, under the slider, would look like an error.
+    uv = (place - vec2(0.5, 0)) * ballRepeats + vec2(0.5, 0);
   } else {
     position = vec3((place.x - 0.5) * planeSize.x, -1, (place.y - 0.5) * planeSize.y);
     surface = vec3(0, 1, 0);

@@ -70,6 +70,20 @@ def test_texels_and_blocks_are_those_of_the_command(script):
     assert result["mixed"][0] == pytest.approx(mixed.ravel(), abs=1e-6)
 
 
+def test_a_map_s_blocks_keep_its_cut_out_in_bc1(script):
+    meanings = "base_color_r base_color_g base_color_b opacity"
+    write_plain_texture(
+        "in.mdxn", {"leaves": plain_map(np.asarray(waves("RGBA", 24, 16)), "color", meanings, cutoff=0.5)}
+    )
+    run("decompress", "in.mdxn", "-o", "out", "--format", "dds", "--blocks", "leaves=bc1")
+    cut, uncut = script("""
+        const texture = await open("in.mdxn");
+        const output = { ...texture.maps[0].blocks, format: "bc1" };
+        return texture.decodeBlocks(0, [output, { ...output, cutoff: 0 }]).map(({ data }) => [...data]);""")
+    assert cut != uncut
+    assert Path("out/leaves.dds").read_bytes()[148:].startswith(bytes(cut))
+
+
 @pytest.mark.parametrize(("name", "levels"), [("buffer-1.mdxn", 0), ("v1-trained.mdxn", 1)])
 def test_a_network_gives_the_texels_of_the_command(script, name, levels):
     shutil.copy(FROZEN / name, name)
@@ -109,7 +123,9 @@ def test_the_start_of_a_file_serves_its_small_mips_and_mistakes_are_named(script
 
 def test_the_manual_fills_a_webgl_texture(script):
     write_bricks(64, 32)
-    code = re.search(r"```js\n(.*?)```", (DOCS / "web.md").read_text("utf-8"), re.DOTALL)[1]
+    code = re.search(
+        r"## The decoder in JavaScript.*?```js\n(.*?)```", (DOCS / "engines.md").read_text("utf-8"), re.DOTALL
+    )[1]
     error = script(f"""
         const gl = document.querySelector("canvas").getContext("webgl2");
         {re.sub(r"^import .*", "", code)}

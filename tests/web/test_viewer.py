@@ -127,6 +127,15 @@ def test_the_original_is_set_against_the_decoded(browser, command):
     assert (both[:, :79] == before[:, :79]).all() and (both[:, 81:] == decoded[:, 81:]).all()
 
 
+def test_the_slider_starts_on_no_seam(browser):
+    ramp = np.tile(np.linspace(0, 255, 64).astype(np.uint8), (64, 1))
+    write_plain_texture("ramp.mdxn", {"height": plain_map(ramp, "data", "height")})
+    show(browser, "view", "ramp.mdxn")
+    choose(browser, "#map", 0)
+    across_the_ball = np.asarray(canvas(browser), int)[100, 157:163, 0]
+    assert across_the_ball == pytest.approx([128] * 6, abs=8)
+
+
 def test_names_stay_text(browser):
     name = "<!--<script><img src=x onerror=document.title=1> & 'é\" PAGE_SCRIPTS ${1} `"
     write_plain_texture(f"{name}.mdxn", {name: studs()["color"]})
