@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.21)
-project(minidxnn VERSION 0.1.0 DESCRIPTION "Small neural networks that live inside shaders" LANGUAGES CXX)
+project(minidxnn VERSION 0.2.0 DESCRIPTION "Small neural networks that live inside shaders" LANGUAGES CXX)
 
 option(MINIDXNN_HEADERS_ONLY "Define only minidxnn::core and minidxnn::decoder, which need no other library" OFF)
 option(MINIDXNN_INSTALL "Make the rules for cmake --install" ${PROJECT_IS_TOP_LEVEL})

@@ -34,7 +34,7 @@ if(NOT MINIDXNN_HEADERS_ONLY)
   endif()
 endif()
 
-write_basic_package_version_file(${PROJECT_BINARY_DIR}/minidxnnConfigVersion.cmake COMPATIBILITY SameMinorVersion)
+write_basic_package_version_file(${PROJECT_BINARY_DIR}/minidxnnConfigVersion.cmake COMPATIBILITY SameMajorVersion)
 configure_file(cmake/minidxnnConfig.cmake.in minidxnnConfig.cmake @ONLY)
 install(FILES ${PROJECT_BINARY_DIR}/minidxnnConfig.cmake ${PROJECT_BINARY_DIR}/minidxnnConfigVersion.cmake
   cmake/AgilitySdk.cmake cmake/PlainLibraries.cmake src/backends/shader/d3d12/agility_exports.cpp DESTINATION ${package_folder})

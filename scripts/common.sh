@@ -9,7 +9,7 @@ build_packages=(g++ cmake ninja-build libcli11-dev libfmt-dev libhwy-dev libjpeg
   libpng-dev libstb-dev libtiff-dev libutfcpp-dev libvulkan-dev libwebp-dev libxxhash-dev nlohmann-json3-dev zlib1g-dev)
 test_packages=(directx-headers-dev libgmock-dev libgtest-dev patchelf python3-numpy python3-pil python3-pytest)
 test_packages+=(libegl-mesa0 libegl1 libgl1-mesa-dri libgles2) # They run the exported GLSL.
-wasm_packages=(clang lld wasi-libc libc++-dev-wasm32 libclang-rt-dev-wasm32) # Optional: see docs/web.md.
+wasm_packages=(clang lld wasi-libc libc++-dev-wasm32 libclang-rt-dev-wasm32) # Optional: see docs/install.md.
 
 say() { echo "minidxnn: $*" >&2; }
 

@@ -119,6 +119,12 @@ def test_the_installed_headers_need_no_library(prefix, tmp_path):
     assert 'no component "shaders"' in configure(tmp_path, misspelt, status=1).stderr
 
 
+def test_a_project_that_asks_for_an_earlier_release_takes_this_one(prefix, tmp_path):
+    asking = "find_package(minidxnn {} REQUIRED COMPONENTS core)"
+    configure(tmp_path, asking.format("0.1"), f"-DCMAKE_PREFIX_PATH={prefix}")
+    assert 'requested version "0.99"' in " ".join(configure(tmp_path, asking.format("0.99"), status=1).stderr.split())
+
+
 def test_the_installed_decoder_serves_a_program_in_c(prefix, tmp_path):
     """The example, and the functions of the decoder's page."""
     page = re.findall(r"^```c\n(.*?)^```", (CHECKOUT / "docs" / "decoder.md").read_text(), re.M | re.S)

@@ -2,7 +2,7 @@
 cmake_minimum_required(VERSION 3.21)
 project(consumer LANGUAGES CXX)
 
-find_package(minidxnn 0.1 REQUIRED)
+find_package(minidxnn 0.2 REQUIRED)
 
 add_executable(train train.cpp)
 target_link_libraries(train PRIVATE minidxnn::minidxnn)
