@@ -1,6 +1,6 @@
 #pragma once
 
-// The examples' command lines. docs/from-minidxnn.md describes them.
+// The examples' command lines. docs/examples.md describes them.
 
 #include <cstdint>
 #include <optional>
