@@ -81,6 +81,31 @@ TEST(KnownValues, OfExpAndTanhOverAllFloatsOnEveryCpuPath) {
   }
 }
 
+TEST(KnownValues, OfSineSoftplusAndTheirSlopesOnEveryCpuPath) {
+  Floats inputs{0, 1e4F, -1e4F};
+  for (int i = -20000; i < 20000; ++i) inputs.push_back(static_cast<float>(i) * (i % 2 == 0 ? 0.000456F : 0.4567F));
+  const Floats ones(inputs.size(), 1);
+  const Model sine({.inputs = 1, .outputs = 1, .outputActivation = Activation::Sine, .bias = false}, Floats{1});
+  for (const std::string& path : Target{"cpu", ""}.open().info().paths) {
+    const Device cpu("cpu", {.path = path});
+    Floats cosines(inputs.size());
+    Network(cpu, sine).backward(inputs, ones, {}, cosines);
+    const Floats sines = infer(cpu, sine, inputs);
+    const Floats softplus = infer(cpu, singleWeight(1, Activation::Softplus), inputs);
+    for (std::size_t i = 0; i < inputs.size(); ++i) {
+      const double x = inputs[i];
+      ASSERT_NEAR(sines[i], std::sin(x), 4e-7) << path << " at " << x;
+      ASSERT_NEAR(cosines[i], std::cos(x), 4e-7) << path << " at " << x;
+      const double smooth = std::max(x, 0.0) + std::log1p(std::exp(-std::abs(x)));
+      ASSERT_NEAR(softplus[i], smooth, 2e-7 * std::max(smooth, 1.0)) << path << " at " << x;
+    }
+    const Floats far = infer(cpu, sine, {1e6F, 2e7F, 3e38F, -3e38F, INFINITY});
+    EXPECT_NEAR(far[0], std::sin(1e6), 0.07) << path;
+    for (int i = 1; i < 4; ++i) EXPECT_LE(std::abs(far[i]), 1) << path;
+    EXPECT_TRUE(std::isnan(far[4])) << path;
+  }
+}
+
 TEST(KnownValues, OfActivationsWithAParameter) {
   const std::tuple<Activation, std::optional<float>, Floats> known[]{
       {Activation::LeakyRelu, 0.2F, {-0.5F, -0.1F, 0.25F, 3}},

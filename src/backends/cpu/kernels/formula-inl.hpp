@@ -68,10 +68,33 @@ inline void encodePositions(const FormulaComponent& component, Samples samples, 
   }
 }
 
+/// The harmonics up to degree 4, which is the usual one. With constant columns their branches fold, and they share
+/// terms.
+inline constexpr int kFoldedHarmonics = 16;
+
+template <int... kColumns>
+HWY_INLINE void encodeFewHarmonics(const FormulaComponent& component, Samples samples, Rows encoded,
+                                   std::integer_sequence<int, kColumns...> /*columns*/) {
+  float inputs[3][kTile]{};
+  for (int i = 0; i < 3; ++i) samples.gather(samples.inputs, component.firstInput + i, inputs[i]);
+  float values[sizeof...(kColumns)][kTile];
+  for (int s = 0; s < samples.count; s += kLanes) {
+    const Floats u = Floats::load(inputs[0] + s), v = Floats::load(inputs[1] + s), w = Floats::load(inputs[2] + s);
+    (sphericalHarmonic(u, v, w, kColumns, 0, 0, 0).store(values[kColumns] + s), ...);
+  }
+  for (int column = 0; column < component.columns; ++column) {
+    for (int s = 0; s < samples.count; ++s) encoded[s][column] = values[column][s];
+  }
+}
+
 inline void encodeFormula(const FormulaComponent& component, Samples samples, Rows encoded) {
   const Rows own = encoded.from(0, component.firstColumn);
   if (component.formula.kind == kPositionalFormula && samples.directions == nullptr) {
     return encodePositions(component, samples, own);
+  }
+  if (component.formula.kind == kHarmonicsFormula && samples.directions == nullptr &&
+      component.columns <= kFoldedHarmonics) {
+    return encodeFewHarmonics(component, samples, own, std::make_integer_sequence<int, kFoldedHarmonics>());
   }
   FormulaColumns columns(component, samples);
   for (int column = 0; column < component.columns; ++column) {

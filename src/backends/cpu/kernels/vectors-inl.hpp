@@ -73,53 +73,7 @@ HWY_INLINE Vector<D> max(Vector<D> a, Vector<D> b) {
   return kNanPicksSecond ? hn::Max(b.raw, a.raw) : select(a < b, b, a);
 }
 
-/// Highway's functions turn NaN into a number, which would hide a fault from the caller.
-HWY_INLINE Floats keepNan(Floats x, Floats result) { return hn::IfThenElse(hn::IsNaN(x.raw), x.raw, result.raw); }
-
-HWY_INLINE Floats log(Floats x) { return keepNan(x, hn::Log(Floats::Tag(), x.raw)); }
-
-/// e^x is 2 half (1 + excess), where half is a power of two. That holds up to the largest float.
-struct SplitPower {
-  Floats half;
-  Floats excess;  ///< NaN if x is.
-};
-
-/// For x from -87.5, where half is 0, to 89. It takes half the instructions of Highway's functions, which narrow
-/// networks spent most of their time in.
-HWY_INLINE SplitPower splitPower(Floats x) {
-  // Adding this rounds to a whole number n, and leaves the exponent field of 2^(n - 1) in the lowest bits.
-  const Floats rounder(0x1.8p23F + 126);
-  const Floats biased = multiplyAdd(x, Floats(1.4426950408889634), rounder);
-  const Floats n = biased - rounder;
-  const Floats rest = multiplyAdd(n, Floats(-1.42860682e-6), multiplyAdd(n, Floats(-0x1.62e4p-1), x));
-  // A minimax fit of e^rest - 1, with a relative error of 1.3e-8.
-  Floats tail = multiplyAdd(rest, Floats(0.00138825213), Floats(0.00836652059));
-  tail = multiplyAdd(rest, tail, Floats(0.0416671999));
-  tail = multiplyAdd(rest, tail, Floats(0.166665436));
-  tail = multiplyAdd(rest, tail, Floats(0.499999982));
-  const auto exponent = hn::ShiftLeft<23>(hn::BitCast(hn::RebindToUnsigned<Floats::Tag>(), biased.raw));
-  return {hn::BitCast(Floats::Tag(), exponent), multiplyAdd(rest * rest, tail, rest)};
-}
-
-/// It is 0 below e^-87, which is about the least normal float.
-HWY_INLINE Floats exp(Floats x) {
-  const auto [half, excess] = splitPower(min(max(x, Floats(-87.5)), Floats(89)));
-  return half * multiplyAdd(excess, Floats(2), Floats(2));
-}
-
-HWY_INLINE Floats tanh(Floats x) {
-  const auto [half, excess] = splitPower(min(max(x + x, Floats(-20)), Floats(20)));
-  const Floats above = multiplyAdd(half, excess, half - Floats(0.5));  // (e^2x - 1) / 2, without cancellation.
-  return above / (above + Floats(1));
-}
-
-/// Highway's sine and cosine hold up to 39000. Beyond that, drop whole turns first.
-HWY_INLINE Floats boundedAngle(Floats x) {
-  const Floats turns = x * Floats(0.15915494309189535);
-  return select(abs(x) < Floats(39000), x, (turns - floor(turns)) * Floats(6.283185307179586));
-}
-HWY_INLINE Floats sin(Floats x) { return keepNan(x, hn::Sin(Floats::Tag(), boundedAngle(x).raw)); }
-HWY_INLINE Floats cos(Floats x) { return keepNan(x, hn::Cos(Floats::Tag(), boundedAngle(x).raw)); }
+#include "backends/cpu/kernels/math-inl.hpp"
 
 // The coordinate formulas take scalars. They are called in loops that the compiler vectorises.
 HWY_INLINE float min(float a, float b) { return b < a ? b : a; }
