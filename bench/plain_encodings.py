@@ -14,7 +14,7 @@ PRIMES = (1, 2654435761, 805459861)
 
 
 def _positional(frequencies: int, x: torch.Tensor) -> torch.Tensor:
-    angles = x[:, None, :] * (math.pi * 2.0 ** torch.arange(frequencies, device=x.device))[:, None]
+    angles = x[:, None, :] * (math.pi * 2.0 ** torch.arange(frequencies, dtype=x.dtype, device=x.device))[:, None]
     return torch.stack([angles.sin(), angles.cos()], -1).flatten(1)
 
 

@@ -1,6 +1,7 @@
 """minidxnn's side of the sweep: its calls, and checks of their results at the size that is timed."""
 
 import argparse
+import copy
 
 import numpy as np
 import torch
@@ -12,6 +13,7 @@ import minidxnn.torch
 from minidxnn._native import TensorNetwork
 
 CHECKED_SAMPLES = 1024
+SAMPLES_AT_ONCE = 1 << 16
 
 
 def random_model(shape: Shape) -> mdx.Model:
@@ -56,7 +58,7 @@ class Ours:
         return _fault(self.outputs[some].cpu(), torch.from_numpy(expected), 4e-3 if self.on_gpu else 1e-3)
 
     def fault_of_training(self, plain: torch.nn.Module) -> str:
-        """Beside the gradient of plain PyTorch in fp32.
+        """Beside the gradient of plain PyTorch, in the next wider type than the device computes in.
 
         A large epsilon makes Adam's step follow the size of the gradient, and a large rate lifts it far above rounding.
         """
@@ -65,9 +67,7 @@ class Ours:
         trainer = minidxnn.torch.Trainer(self.model, self.device, optimizer=optimizer)
         trainer.step(self.batch.inputs, self.batch.targets)
         change = torch.from_numpy(trainer.model().parameters).to(self.parameters.device) - self.parameters
-        in_order = [value for _, value in sorted(plain.named_parameters(), key=lambda named: "table" in named[0])]
-        loss = torch.nn.functional.mse_loss(plain(self.batch.inputs), self.batch.targets)
-        gradient = torch.cat([each.flatten() for each in torch.autograd.grad(loss, in_order)])
+        gradient = _gradient(copy.deepcopy(plain), self.batch, torch.float32 if self.on_gpu else torch.float64)
         expected = -rate * gradient / (gradient.abs() + epsilon)
         return _fault(change, expected, 2e-2 if self.on_gpu else 1e-3)
 
@@ -76,6 +76,15 @@ class Ours:
         status = self.trainer.status()
         many = status.skipped_steps > 2 + status.steps / 50
         return f"{status.skipped_steps} of {status.steps} steps were skipped" if many else ""
+
+
+def _gradient(plain: torch.nn.Module, batch: Batch, dtype: torch.dtype) -> torch.Tensor:
+    """Of the L2 loss, in the order of the model's parameters."""
+    plain.to(dtype)
+    for inputs, targets in zip(batch.inputs.split(SAMPLES_AT_ONCE), batch.targets.split(SAMPLES_AT_ONCE), strict=True):
+        ((plain(inputs.to(dtype)) - targets).square().sum() / batch.targets.numel()).backward()
+    in_order = sorted(plain.named_parameters(), key=lambda named: "table" in named[0])
+    return torch.cat([torch.as_tensor(value.grad).flatten() for _, value in in_order])
 
 
 def _fault(actual: torch.Tensor, expected: torch.Tensor, allowed: float) -> str:
