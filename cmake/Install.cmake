@@ -10,7 +10,8 @@ set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/minidxnn)
 install(DIRECTORY include/minidxnn DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(DIRECTORY ${PROJECT_BINARY_DIR}/single-file/ DESTINATION ${CMAKE_INSTALL_DATADIR}/minidxnn)
 install(FILES CHANGELOG.md LICENSE README.md DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/minidxnn)
-install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/minidxnn)
+# The manual links to the examples, and to the headers as its reference.
+install(DIRECTORY docs example include DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/minidxnn PATTERN __pycache__ EXCLUDE)
 
 # Each component of the package has its own file, so that a project needs only the libraries of those that it asks for.
 function(minidxnn_install_component name target)

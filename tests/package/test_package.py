@@ -78,6 +78,16 @@ def compress_and_decompress(command, folder, wrapper=()):
     assert "wall" in (folder / "report.html").read_text() and (folder / "shaders" / "wall.hlsl").is_file()
 
 
+def test_the_installed_manual_leads_to_its_pages_examples_and_headers(prefix):
+    pages = list((prefix / "share/doc/minidxnn").rglob("*.md"))
+    links = [
+        page.parent / link for page in pages for link in re.findall(r"\]\(([\w./-]+)[)#]", page.read_text("utf-8"))
+    ]
+    for_users = [link for link in links if {"include", "example"} & set(link.parts) or link.suffix == ".md"]
+    assert len(for_users) > 100
+    assert [link for link in for_users if not link.exists()] == []
+
+
 def test_the_installed_command_works_with_the_checkout_and_the_build_gone(prefix, tmp_path):
     # Empty folders cover both, for this one process.
     hide = 'mount -t tmpfs none "$1"; mount -t tmpfs none "$2"; test ! -e "$2/CMakeLists.txt"; shift 2; exec "$@"'
