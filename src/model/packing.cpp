@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "model/matrix_parts.hpp"
+#include "model/packed_matrix.hpp"
 #include "support/data_type.hpp"
 #include "support/require.hpp"
 #include "support/rounding.hpp"
@@ -18,8 +19,6 @@ namespace {
 constexpr int kMinLinAlgColumns = 4;
 constexpr int kMaxLinAlgColumns = 128;
 constexpr int kMaxMatrixSide = 32768;
-
-bool isOptimal(MatrixLayout layout) { return layout != MatrixLayout::RowMajor && layout != MatrixLayout::ColumnMajor; }
 
 void requireAlignment(std::string_view what, std::uint32_t alignment, std::uint32_t least) {
   require(std::has_single_bit(alignment) && alignment >= least && alignment <= 65536,

@@ -6,6 +6,7 @@
 
 #include "backends/shader/shader_backend.hpp"
 #include "engine/access.hpp"
+#include "model/packed_matrix.hpp"
 #include "support/rounding.hpp"
 #include "texture/band_decoder.hpp"
 #include "texture/shader_texture.hpp"
@@ -13,8 +14,7 @@
 namespace minidxnn::detail {
 namespace {
 
-constexpr std::uint32_t kGroupThreads = 128;
-static_assert(kMaxBandTexels / kGroupThreads <= 65535, "a band is one dispatch");
+static_assert(kMaxBandTexels / shader::kThreads <= shader::kMaxGroups, "a band is one dispatch");
 
 /// The driver's optimal layout, by way of the device's memory.
 class DriverConverter final : public MatrixConverter {
@@ -25,13 +25,10 @@ class DriverConverter final : public MatrixConverter {
 
   void toOptimal(const PackedMatrix& matrix, std::span<const std::byte> dense,
                  std::span<std::byte> optimal) const override {
-    compute::MatrixConversion conversion{placeMatrix(matrix.shape, false, {.weightType = matrix.type}), matrix};
+    compute::MatrixConversion conversion{rowMajorOf(matrix), matrix};
     conversion.to.offset = 0;
     std::vector<std::byte> rows(conversion.from.size);
-    const std::size_t rowBytes = dense.size() / matrix.shape.rows;
-    for (std::size_t row = 0; row * rowBytes < dense.size(); ++row) {
-      std::copy_n(&dense[row * rowBytes], rowBytes, &rows[row * conversion.from.stride]);
-    }
+    copyRows(matrix, dense.data(), 0, rows.data(), conversion.from.stride);
     const shader::SharedBuffer from = context_.bufferOf(rows);
     const shader::SharedBuffer to = context_.zeroedBuffer(optimal.size());
     context_.device()->convert(*from, *to, {&conversion, 1});
@@ -89,7 +86,7 @@ class ShaderDecoder final : public BandDecoder {
   void run() override {
     const auto squares = [&](int first, int length) { return divideUp(first % square_ + length, square_); };
     const std::size_t threads = squares(band_.x, band_.width) * squares(band_.y, band_.count / band_.width);
-    context_.dispatch(*pipeline_, divideUp(threads, kGroupThreads), band_,
+    context_.dispatch(*pipeline_, divideUp(threads, shader::kThreads), band_,
                       {.reads = {texture_.get()}, .writes = {samples_.get()}});
   }
 
@@ -127,7 +124,7 @@ class ShaderDecoder final : public BandDecoder {
           options = fastestPacking(path, texture, converter_);
           square_ = integer && path != compute::MatrixPath::Wave ? 2 : 1;
           compute::Shader kernel =
-              textureKernel(context_, texture, path, kGroupThreads, "decode_texture.hlsl", options);
+              textureKernel(context_, texture, path, shader::kThreads, "decode_texture.hlsl", options);
           kernel.source.insert(0, fmt::format("#define SAMPLE_BITS {}\n#define SQUARE {}\n", sampleBits_, square_));
           pipeline_ = &context_.pipeline(kernel);
         });

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "backends/shader/paths.hpp"
+#include "model/packed_matrix.hpp"
 #include "support/data_type.hpp"
 #include "support/rounding.hpp"
 
@@ -53,8 +54,7 @@ void Matrices::append(PackedMatrix matrix) {
 
 Matrices rowMajorLike(const std::vector<PackedMatrix>& matrices) {
   Matrices result;
-  for (const PackedMatrix& matrix : matrices)
-    result.append(placeMatrix(matrix.shape, false, {.weightType = matrix.type}));
+  for (const PackedMatrix& matrix : matrices) result.append(rowMajorOf(matrix));
   return result;
 }
 

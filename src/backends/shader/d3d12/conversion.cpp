@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <vector>
 
 #include "backends/shader/d3d12/support.hpp"
@@ -89,18 +88,6 @@ void Conversions::record(ID3D12Resource& from, ID3D12Resource& to,
                            .fromAddress = from.GetGPUVirtualAddress() + matrix.from.offset});
   }
   command_->call(conversions.data(), static_cast<std::uint32_t>(conversions.size()));
-}
-
-PackedMatrix rowMajorOf(const PackedMatrix& matrix) {
-  return placeMatrix(matrix.shape, false, {.weightType = matrix.type});
-}
-
-void copyRows(const PackedMatrix& matrix, const std::byte* from, std::size_t fromStride, std::byte* to,
-              std::size_t toStride) {
-  const std::size_t bytes = matrix.shape.columns * sizeOf(matrix.type);
-  for (int row = 0; row < matrix.shape.rows; ++row) {
-    std::memcpy(to + row * std::max(toStride, bytes), from + row * std::max(fromStride, bytes), bytes);
-  }
 }
 
 }  // namespace minidxnn::d3d12

@@ -5,6 +5,7 @@
 #include "backends/shader/compute.hpp"
 #include "backends/shader/d3d12/com.hpp"
 #include "backends/shader/d3d12/preview.hpp"
+#include "model/packed_matrix.hpp"
 
 namespace minidxnn::d3d12 {
 
@@ -34,15 +35,5 @@ class Conversions {
 
 inline constexpr std::uint32_t kMatrixAlignment = 128;
 inline constexpr std::uint32_t kStrideAlignment = 16;
-
-inline bool isOptimal(MatrixLayout layout) {
-  return layout == MatrixLayout::MulOptimal || layout == MatrixLayout::OuterProductOptimal;
-}
-
-/// The same shape and type, row-major at offset 0.
-PackedMatrix rowMajorOf(const PackedMatrix& matrix);
-/// Copies the matrix's rows between two strides; a stride of 0 means that the rows have no padding.
-void copyRows(const PackedMatrix& matrix, const std::byte* from, std::size_t fromStride, std::byte* to,
-              std::size_t toStride);
 
 }  // namespace minidxnn::d3d12

@@ -7,6 +7,7 @@
 #include "backends/shader/shader_compiler.hpp"
 #include "backends/shader/vulkan/queue.hpp"
 #include "minidxnn/error.hpp"
+#include "model/packed_matrix.hpp"
 #include "support/data_type.hpp"
 #include "support/rounding.hpp"
 
@@ -149,7 +150,7 @@ class VulkanDevice final : public compute::Device {
   std::size_t optimalSize(const PackedMatrix& matrix) override {
     if (!features().thread.inference) return 0;
     std::size_t size = 0;
-    Conversion info = conversionInfo(placeMatrix(matrix.shape, false, {.weightType = matrix.type}), matrix);
+    Conversion info = conversionInfo(rowMajorOf(matrix), matrix);
     info.toSize = &size;
     return device_.vkConvertCooperativeVectorMatrixNV(device_.handle, &info) == VK_SUCCESS ? size : 0;
   }
