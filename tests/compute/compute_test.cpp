@@ -79,7 +79,7 @@ TEST_P(Compute, SaysWhyItLacksAPath) {
   EXPECT_FALSE(features.description.empty());
   EXPECT_TRUE(features.thread.training || !features.thread.whyNot.empty());
   EXPECT_TRUE(features.wave.lanes > 0 ? features.wave.lanes % features.wave.tile == 0 : !features.wave.whyNot.empty());
-  EXPECT_GE(features.groupsharedBytes, 16384U);
+  EXPECT_GE(features.groupsharedBytes, kLeastGroupsharedBytes);
 }
 
 TEST_P(Compute, MovesBytesAtAnyOffset) {

@@ -85,7 +85,7 @@ struct Card {
                                    {.input = kInt8, .interpretation = kInt8, .matrix = kInt8, .result = kInt32},
                                    {.transposes = VK_TRUE}};
     return {.thread = chooseThreadPath(vectors, limits, types),
-            .wave = chooseWavePath(products(), fewestLanes, mostLanes, nvidia)};
+            .wave = chooseWavePath(products(), fewestLanes, mostLanes, 32 << 10, nvidia)};
   }
 };
 
@@ -121,14 +121,40 @@ TEST(VulkanSelection, EachCardGetsItsFastestPathAndTheMacrosForItsMatrices) {
 }
 
 TEST(VulkanSelection, UnusableMatricesAndShortVectorsAreRefusedWithTheReason) {
-  EXPECT_THAT(chooseWavePath(productsOf({{64, 64, 16}, {12, 8, 8}}, true), 32, 64, false).whyNot,
+  EXPECT_THAT(chooseWavePath(productsOf({{64, 64, 16}, {12, 8, 8}}, true), 32, 64, 48 << 10, false).whyNot,
               testing::HasSubstr("up to 32 x 32"));
+  const std::vector<MatrixProduct> large = productsOf({{32, 32, 16}}, true);
+  EXPECT_EQ(chooseWavePath(large, 32, 64, 48 << 10, false).tile, 32);
+  EXPECT_THAT(chooseWavePath(large, 32, 64, 32 << 10, false).whyNot, testing::HasSubstr("up to 16 x 16"));
   const VectorProduct halves{.transposes = VK_TRUE};
   VectorLimits limits{.stages = VK_SHADER_STAGE_COMPUTE_BIT, .halfGradients = VK_TRUE, .mostComponents = 1024};
   const VectorFeatures features{.vectors = VK_TRUE, .training = VK_TRUE};
   EXPECT_TRUE(chooseThreadPath(features, limits, {&halves, 1}).training);
   limits.mostComponents = 128;
   EXPECT_THAT(chooseThreadPath(features, limits, {&halves, 1}).whyNot, testing::HasSubstr("hold 128 numbers"));
+}
+
+TEST(VulkanSelection, ADeviceThatLacksWhatAKernelDeclaresIsRefusedByName) {
+  const Basics enough{.features = {.shaderInt64 = VK_TRUE, .shaderInt16 = VK_TRUE},
+                      .features12 = {.shaderFloat16 = VK_TRUE, .bufferDeviceAddress = VK_TRUE},
+                      .features13 = {.shaderIntegerDotProduct = VK_TRUE},
+                      .limits = {.maxPerStageDescriptorStorageBuffers = 16, .maxComputeSharedMemorySize = 32 << 10},
+                      .subgroupOperations = 0xFF,
+                      .pushDescriptors = true};
+  EXPECT_STREQ(missingBasic(enough), nullptr);
+  for (const auto& [operations, name] : {std::pair{VK_SUBGROUP_FEATURE_ARITHMETIC_BIT, "subgroup arithmetic"},
+                                         std::pair{VK_SUBGROUP_FEATURE_BALLOT_BIT, "subgroup ballots"},
+                                         std::pair{VK_SUBGROUP_FEATURE_SHUFFLE_BIT, "subgroup shuffles"},
+                                         std::pair{VK_SUBGROUP_FEATURE_VOTE_BIT, "subgroup votes"}}) {
+    Basics less = enough;
+    less.subgroupOperations ^= operations;
+    EXPECT_STREQ(missingBasic(less), name);
+  }
+  Basics less = enough;
+  less.limits.maxComputeSharedMemorySize = 16 << 10;
+  EXPECT_STREQ(missingBasic(less), "32 KB of shared memory");
+  less.features12.bufferDeviceAddress = VK_FALSE;
+  EXPECT_STREQ(missingBasic(less), "bufferDeviceAddress");
 }
 
 TEST(Pace, NoSubmissionNearsTheWatchdogAndAFastGpuSoonRunsUncut) {

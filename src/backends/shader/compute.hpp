@@ -21,6 +21,8 @@ namespace minidxnn::compute {
 /// A shader's registers are t0 to t7, u0 to u7, and b0 for its constants. All buffers are byte-addressed.
 inline constexpr std::size_t kMaxBuffers = 8;
 inline constexpr std::size_t kMaxConstantBytes = 128;
+/// What Direct3D 12 gives a group. Every usable device has at least that.
+inline constexpr std::uint32_t kLeastGroupsharedBytes = 32768;
 
 /// How mlp.hlsl multiplies. `Features` says which a device has; all have Plain.
 enum class MatrixPath { Thread, Wave, Plain };
@@ -50,7 +52,7 @@ struct Features {
   bool byteDotProducts = true;  ///< Shader Model 6.4's.
   Thread thread;
   Wave wave;
-  std::uint32_t groupsharedBytes = 0;
+  std::uint32_t groupsharedBytes = kLeastGroupsharedBytes;
   std::uint64_t maxBufferBytes = 0;  ///< That a shader can address.
   std::string whyNoCompiler;         ///< Unless it is empty, only the kernels that the build compiled can run.
 };

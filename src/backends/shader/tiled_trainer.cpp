@@ -154,10 +154,6 @@ std::vector<std::byte> placesOf(const Problem& problem, const Products& products
 
 compute::Pipeline& networkKernel(Context& context, MatrixPath path) {
   const compute::Features& features = context.features();
-  if (features.groupsharedBytes < kTiledSharedBytes) {
-    throw DeviceError(fmt::format("compressing needs {} bytes of groupshared memory, but the device has {}",
-                                  kTiledSharedBytes, features.groupsharedBytes));
-  }
   const uint threads = path == MatrixPath::Wave ? TILED_WAVES(features.wave.tile) * features.wave.lanes : kTiledThreads;
   return context.kernel("tiled_network.hlsl", path, threads);
 }

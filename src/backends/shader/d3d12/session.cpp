@@ -12,8 +12,6 @@
 namespace minidxnn::d3d12 {
 namespace {
 
-constexpr std::uint32_t kGroupsharedBytes = 32768;
-
 std::string enableShaderModels(const Runtime& runtime) {
   // The call removes the process's devices, so it is not made where it could gain nothing.
   if (runtime.sdkVersion < preview::kSdkVersion) {
@@ -84,7 +82,6 @@ compute::Features Session::featuresOf(const Gpu& gpu, ID3D12Device& device) cons
       .byteDotProducts = shaderModelUpTo(device, preview::kShaderModel64) == preview::kShaderModel64,
       .thread = {support.inference, support.training, support.floatGradients, support.whyNoThreadPath},
       .wave = wavePathOf(support),
-      .groupsharedBytes = kGroupsharedBytes,
       .maxBufferBytes = kMaxBufferBytes};
   runtime_.keepCompilablePaths(features);
   return features;

@@ -72,7 +72,6 @@ compute::Features emulatedFeatures() {
           .software = true,
           .thread = {.inference = true, .training = true},
           .wave = {.lanes = 32, .tile = 16},
-          .groupsharedBytes = 32768,
           .maxBufferBytes = std::uint64_t{1} << 31};
 }
 

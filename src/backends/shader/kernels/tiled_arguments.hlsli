@@ -13,7 +13,6 @@ static const int kRowBytes = 2 * kBlockTexels;
 static const int kPlainTile = 4;
 #define TILED_BATCH(tile) ((tile) == 32 ? 32 : 64)
 #define TILED_WAVES(tile) ((tile) == 32 ? 2 : 4)
-static const int kTiledSharedBytes = 32768;
 
 // A batch has rows for the second layer, the inputs, the first layer and the outputs, each padded to whole tiles. So a
 // product reads rows that follow each other. A neuron's value gives way to its gradient.

@@ -97,24 +97,19 @@ struct Capabilities {
   VectorLimits vectorLimits;
 };
 
-/// The first thing that every path needs and the device lacks; null if there is none.
-const char* missingBasic(const Capabilities& has) {
-  if (!has.features12.shaderFloat16) return "shaderFloat16";
-  if (!has.features.features.shaderInt16) return "shaderInt16";
-  if (!has.features13.shaderIntegerDotProduct) return "shaderIntegerDotProduct";
-  if (!has.features.features.shaderInt64) return "shaderInt64";
-  if ((has.properties11.subgroupSupportedOperations & VK_SUBGROUP_FEATURE_ARITHMETIC_BIT) == 0) {
-    return "subgroup arithmetic";
-  }
-  if (has.properties.properties.limits.maxPerStageDescriptorStorageBuffers < 2 * compute::kMaxBuffers) {
-    return "room for 16 storage buffers";
-  }
-  return has.pushDescriptors ? nullptr : VK_KHR_PUSH_DESCRIPTOR_EXTENSION_NAME;
+Basics basicsOf(const Capabilities& has) {
+  return {.features = has.features.features,
+          .features12 = has.features12,
+          .features13 = has.features13,
+          .limits = has.properties.properties.limits,
+          .subgroupOperations = has.properties11.subgroupSupportedOperations,
+          .pushDescriptors = has.pushDescriptors};
 }
 
 compute::Features::Thread threadFeatures(VkPhysicalDevice device, const Capabilities& has) {
   std::vector<VectorProduct> products;
   if (has.vectors.vectors) {
+    if (!has.composites.replicated) return {.whyNot = fmt::format("the driver lacks {}", kCompositesExtension)};
     products = enumerate(VectorProduct{}, instance().vkGetPhysicalDeviceCooperativeVectorPropertiesNV, device);
   }
   return chooseThreadPath(has.vectors, has.vectorLimits, products);
@@ -125,9 +120,10 @@ compute::Features::Wave waveFeatures(VkPhysicalDevice device, const Capabilities
   if ((has.properties13.requiredSubgroupSizeStages & VK_SHADER_STAGE_COMPUTE_BIT) == 0) {
     return {.whyNot = "the driver cannot fix the size of a compute shader's subgroups"};
   }
-  compute::Features::Wave wave = chooseWavePath(
-      enumerate(MatrixProduct{}, instance().vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR, device),
-      has.properties13.minSubgroupSize, has.properties13.maxSubgroupSize, has.matrices2.conversions != 0);
+  compute::Features::Wave wave =
+      chooseWavePath(enumerate(MatrixProduct{}, instance().vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR, device),
+                     has.properties13.minSubgroupSize, has.properties13.maxSubgroupSize,
+                     has.properties.properties.limits.maxComputeSharedMemorySize, has.matrices2.conversions != 0);
   constexpr std::uint32_t kNvidia = 0x10DE;
   wave.denseTiles = has.properties.properties.vendorID == kNvidia;
   return wave;
@@ -145,7 +141,7 @@ Adapter describe(VkPhysicalDevice device) {
   };
   if (basics.apiVersion < VK_API_VERSION_1_3) return lacking("Vulkan 1.3");
   const Capabilities has(device);
-  if (const char* missing = missingBasic(has)) return lacking(missing);
+  if (const char* missing = missingBasic(basicsOf(has))) return lacking(missing);
 
   const auto families =
       enumerate(VkQueueFamilyProperties{}, instance().vkGetPhysicalDeviceQueueFamilyProperties, device);
