@@ -1,4 +1,4 @@
-minidxnn_add_test(compute compute_test.cpp)
+minidxnn_add_test(compute compute_test.cpp pace_test.cpp)
 if(Vulkan_INCLUDE_DIR)
   target_sources(test-compute PRIVATE vulkan_test.cpp)
   target_include_directories(test-compute SYSTEM PRIVATE ${Vulkan_INCLUDE_DIR})

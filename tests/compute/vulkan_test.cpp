@@ -1,6 +1,5 @@
-// Which paths a Vulkan device gets from what its driver reports, and how work is cut.
+// Which paths a Vulkan device gets from what its driver reports.
 
-#include "backends/shader/pace.hpp"
 #include "backends/shader/paths.hpp"
 #include "backends/shader/shader_compiler.hpp"
 #include "backends/shader/vulkan/selection.hpp"
@@ -155,21 +154,6 @@ TEST(VulkanSelection, ADeviceThatLacksWhatAKernelDeclaresIsRefusedByName) {
   EXPECT_STREQ(missingBasic(less), "32 KB of shared memory");
   less.features12.bufferDeviceAddress = VK_FALSE;
   EXPECT_STREQ(missingBasic(less), "bufferDeviceAddress");
-}
-
-TEST(Pace, NoSubmissionNearsTheWatchdogAndAFastGpuSoonRunsUncut) {
-  for (const double secondsPerGroup : {2e-8, 1e-6, 2e-4}) {
-    shader::Pace pace;
-    std::size_t groups = 0;
-    for (int dispatch = 0; dispatch < 4; ++dispatch) {
-      groups = pace.mostGroups(65535);
-      const double seconds = secondsPerGroup * static_cast<double>(groups);
-      EXPECT_LT(pace.needsTiming(groups) ? seconds : 32 * seconds, 0.35);
-      // The driver compiles the kernel in the first.
-      if (pace.needsTiming(groups)) pace.record(groups, seconds + (dispatch == 0 ? 1 : 5e-5));
-    }
-    EXPECT_EQ(groups == 65280, secondsPerGroup < 1e-4) << groups;
-  }
 }
 
 }  // namespace

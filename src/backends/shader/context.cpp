@@ -77,9 +77,9 @@ std::vector<std::string> Context::pathFailures() {
   return lines;
 }
 
-std::size_t Context::mostGroups(const compute::Pipeline& compiled, std::size_t limit) {
+std::size_t Context::mostGroups(const compute::Pipeline& compiled, std::size_t limit, std::size_t grain) {
   const std::lock_guard lock(mutex_);
-  return features().software ? limit : paces_[&compiled].mostGroups(limit);
+  return features().software ? limit : paces_[&compiled].mostGroups(limit, grain);
 }
 
 void Context::dispatchPaced(compute::Pipeline& compiled, const compute::Dispatch& dispatch, std::size_t work) {

@@ -79,7 +79,7 @@ class Context {
                             std::uint32_t threads = kThreads);
 
   /// How many groups, at most `limit`, one dispatch may have and stay far from the driver's watchdog.
-  std::size_t mostGroups(const compute::Pipeline& compiled, std::size_t limit);
+  std::size_t mostGroups(const compute::Pipeline& compiled, std::size_t limit, std::size_t grain = Pace::kGrain);
 
   /// `turns` is how many groups' work each of them does.
   template <typename Arguments>

@@ -68,12 +68,15 @@ std::size_t DeviceModel::run(Pass pass, const Batch& batch, PassArguments argume
 
   std::size_t mostGroups = takesTurns(plan_, pass) ? kGroupsThatTakeTurns : kMaxGroups;
   if (backward && plan_.groupsOwnReplicas()) mostGroups = plan_.replicaCount();
+  // The other paths are far faster, and their replicas must get even shares of a batch.
+  const std::size_t grain = plan_.pathOf(pass) == compute::MatrixPath::Plain ? Pace::kFineGrain : Pace::kGrain;
   std::size_t largest = 0;
   for (std::size_t first = 0, samples = 0; first < batch.size; first += samples) {
     const auto offsetOf = [&](Location array, int width, DataType type) {
       return static_cast<unsigned>(array.offset + first * width * sizeOf(type));
     };
-    samples = std::min(context_.mostGroups(*kernel.pipeline, kMaxGroups) * kernel.samplesPerGroup, batch.size - first);
+    samples =
+        std::min(context_.mostGroups(*kernel.pipeline, kMaxGroups, grain) * kernel.samplesPerGroup, batch.size - first);
     arguments.samples = static_cast<unsigned>(samples);
     arguments.inputOffset = offsetOf(inputs, config.inputs, batch.inputs.type);
     arguments.outputOffset = offsetOf(outputs, config.outputs, batch.outputs.type);

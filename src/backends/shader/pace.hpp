@@ -15,10 +15,13 @@ class Pace {
  public:
   /// A dispatch that is cut has a multiple of this many groups.
   static constexpr std::size_t kGrain = 256;
+  /// In its place, for kernels of which that many may take a small GPU seconds. These still fill such a GPU.
+  static constexpr std::size_t kFineGrain = 32;
 
-  std::size_t mostGroups(std::size_t limit) const {
-    const double groups = secondsPerGroup_ ? kSecondsPerDispatch / *secondsPerGroup_ : 4.0 * kGrain;
-    return std::max(static_cast<std::size_t>(std::min(groups, static_cast<double>(limit))) / kGrain * kGrain, kGrain);
+  /// One grain, until a dispatch has been timed.
+  std::size_t mostGroups(std::size_t limit, std::size_t grain = kGrain) const {
+    const double groups = secondsPerGroup_ ? kSecondsPerDispatch / *secondsPerGroup_ : 0;
+    return std::max(static_cast<std::size_t>(std::min(groups, static_cast<double>(limit))) / grain * grain, grain);
   }
 
   bool needsTiming(std::size_t groups) const {

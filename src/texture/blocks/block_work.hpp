@@ -5,6 +5,7 @@
 #include <functional>
 #include <span>
 
+#include "backends/shader/context.hpp"
 #include "minidxnn/blocks.hpp"
 
 namespace minidxnn::detail {
@@ -17,8 +18,8 @@ struct BlockTarget {
 /// Makes every block. Unless told to fetch them, it may leave them in the device's memory, or only queue the work.
 using BlockWork = std::function<void(bool fetch)>;
 
-/// Runs blocks.hlsl. Empty if the device runs no shaders, or none reads this texture. The targets must outlast it.
-BlockWork shaderBlockWork(const Device& device, const Texture& texture, std::span<const BlockTarget> targets,
+/// Runs blocks.hlsl. Empty if no shader reads this texture. The context and the targets must outlast it.
+BlockWork shaderBlockWork(shader::Context& context, const Texture& texture, std::span<const BlockTarget> targets,
                           int firstMip);
 
 }  // namespace minidxnn::detail

@@ -82,7 +82,9 @@ void forEachTileRow(const Device& host, const Texture& texture, int firstMip, co
 detail::BlockWork blockWork(const Device& device, const Texture& texture, std::span<const BlockTarget> targets,
                             int firstMip) {
   if (targets.empty()) return [](bool /*fetch*/) {};
-  if (detail::BlockWork work = detail::shaderBlockWork(device, texture, targets, firstMip)) return work;
+  if (shader::Context* const context = detail::Access::backend(device)->shaderContext()) {
+    if (detail::BlockWork work = detail::shaderBlockWork(*context, texture, targets, firstMip)) return work;
+  }
   return [host = hostOf(device), texture, targets, firstMip](bool /*fetch*/) {
     forEachTileRow(host, texture, firstMip, [&](int mip, const mdxn_region& texels) {
       const mdxn_region blocks{0, texels.y / 4, divideUp(texels.width, 4U), divideUp(texels.height, 4U)};

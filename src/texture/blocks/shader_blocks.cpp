@@ -4,8 +4,6 @@
 
 #include <algorithm>
 
-#include "backends/shader/shader_backend.hpp"
-#include "engine/access.hpp"
 #include "support/rounding.hpp"
 #include "texture/blocks/block_work.hpp"
 #include "texture/shader_texture.hpp"
@@ -15,9 +13,8 @@ namespace {
 
 class ShaderBlocks {
  public:
-  ShaderBlocks(const Device& device, shader::Context& context, const Texture& texture,
-               std::span<const BlockTarget> targets, int firstMip)
-      : device_(device), context_(context), targets_(targets), firstMip_(firstMip) {
+  ShaderBlocks(shader::Context& context, const Texture& texture, std::span<const BlockTarget> targets, int firstMip)
+      : context_(context), targets_(targets), firstMip_(firstMip) {
     std::vector<Output> outputs;
     std::uint32_t formats = 0;
     for (const BlockTarget& target : targets) {
@@ -30,7 +27,7 @@ class ShaderBlocks {
     }
     bandBlocks_ = std::min(blockCount_, static_cast<std::uint32_t>(divideUp(kBandWork, targets.size())));
     context.onFirstWorkingPath(context.path(), [&](compute::MatrixPath path) {
-      compute::Shader kernel = textureKernel(context, texture, path, kThreads, "encode_blocks.hlsl");
+      compute::Shader kernel = textureKernel(context, texture, path, shader::kThreads, "encode_blocks.hlsl");
       kernel.source.insert(0, fmt::format("#define FORMAT_BITS {}\n", formats));
       pipeline_ = &context.pipeline(kernel);
     });
@@ -40,20 +37,20 @@ class ShaderBlocks {
   }
 
   void operator()(bool fetch) const {
-    for (std::uint32_t first = 0; first < blockCount_; first += bandBlocks_) {
-      const Band band{first, std::min(bandBlocks_, blockCount_ - first), static_cast<std::uint32_t>(targets_.size()),
-                      firstMip_};
-      context_.dispatch(*pipeline_, divideUp(band.count, kThreads), band,
+    Band band{.outputs = static_cast<std::uint32_t>(targets_.size()), .firstMip = firstMip_};
+    for (; band.first < blockCount_; band.first += band.count) {
+      const auto groups =
+          static_cast<std::uint32_t>(context_.mostGroups(*pipeline_, shader::kMaxGroups, shader::Pace::kFineGrain));
+      band.count = std::min({groups * shader::kThreads, bandBlocks_, blockCount_ - band.first});
+      context_.dispatch(*pipeline_, divideUp(band.count, shader::kThreads), band,
                         {.reads = {texture_.get(), outputs_.get()}, .writes = {blocks_.get()}});
       for (std::size_t index = 0; fetch && index < targets_.size(); ++index) download(band, index);
     }
   }
 
  private:
-  static constexpr std::uint32_t kThreads = 128;
   static constexpr std::size_t kLargestBlock = 16;
-  /// Blocks times outputs in one dispatch: enough to fill a large GPU several times, and a fraction of a second on a
-  /// small one.
+  /// The most blocks times outputs in one dispatch: enough to fill a large GPU several times.
   static constexpr std::size_t kBandWork = 1 << 20;
 
   // As in the kernel.
@@ -84,7 +81,6 @@ class ShaderBlocks {
     }
   }
 
-  Device device_;  ///< Keeps the context open.
   shader::Context& context_;
   std::span<const BlockTarget> targets_;
   int firstMip_;
@@ -99,10 +95,9 @@ class ShaderBlocks {
 /// The same without DXC, by decode_any_texture.hlsl and encode_samples.hlsl.
 class BuiltInBlocks {
  public:
-  BuiltInBlocks(const Device& device, shader::Context& context, const Texture& texture, const compute::Shader& decoder,
+  BuiltInBlocks(shader::Context& context, const Texture& texture, const compute::Shader& decoder,
                 std::span<const BlockTarget> targets, int firstMip)
-      : device_(device),
-        context_(context),
+      : context_(context),
         texture_(texture),
         targets_(targets),
         firstMip_(firstMip),
@@ -151,7 +146,6 @@ class BuiltInBlocks {
                       {.reads = {samples_.get()}, .writes = {blocks_.get()}});
   }
 
-  Device device_;  ///< Keeps the context open.
   shader::Context& context_;
   Texture texture_;
   std::span<const BlockTarget> targets_;
@@ -165,14 +159,13 @@ class BuiltInBlocks {
 
 }  // namespace
 
-BlockWork shaderBlockWork(const Device& device, const Texture& texture, std::span<const BlockTarget> targets,
+BlockWork shaderBlockWork(shader::Context& context, const Texture& texture, std::span<const BlockTarget> targets,
                           int firstMip) {
-  shader::Context* const context = Access::backend(device)->shaderContext();
-  if (context == nullptr || !hasShaderBuffer(texture)) return {};
-  if (context->features().whyNoCompiler.empty()) return ShaderBlocks(device, *context, texture, targets, firstMip);
+  if (!hasShaderBuffer(texture)) return {};
+  if (context.features().whyNoCompiler.empty()) return ShaderBlocks(context, texture, targets, firstMip);
   const std::optional<compute::Shader> decoder = anyTextureKernel(texture);
   if (!decoder) return {};
-  return BuiltInBlocks(device, *context, texture, *decoder, targets, firstMip);
+  return BuiltInBlocks(context, texture, *decoder, targets, firstMip);
 }
 
 }  // namespace minidxnn::detail
