@@ -1,10 +1,30 @@
 // What several formats do to their texels once they are decoded.
 
 #include <algorithm>
+#include <cstring>
 
 #include "image/formats.hpp"
 
 namespace minidxnn {
+
+unsigned orientationInExif(FileBytes exif) {
+  constexpr unsigned kOrientationTag = 0x112;
+  // JPEG has this label before the TIFF structure, and some programs copy it into the other formats.
+  if (exif.size() >= 6 && std::memcmp(exif.data(), "Exif", 5) == 0) exif = exif.subspan(6);
+  const auto number = [&](std::uint64_t at, unsigned length) {
+    unsigned value = 0;
+    if (at + length > exif.size()) return value;
+    for (unsigned i = 0; i < length; ++i) value = value << 8 | exif[at + (exif[0] == 'M' ? i : length - 1 - i)];
+    return value;
+  };
+  if (number(2, 2) != 42) return 0;
+  const std::uint64_t directory = number(4, 4);
+  for (unsigned index = 0; index < number(directory, 2); ++index) {
+    const std::uint64_t entry = directory + 2 + 12 * index;
+    if (number(entry, 2) == kOrientationTag && number(entry + 8, 2) <= 8) return number(entry + 8, 2);
+  }
+  return 0;
+}
 
 Image upright(Image stored, unsigned orientation) {
   if (orientation <= 1 || orientation > 8) return stored;

@@ -40,6 +40,21 @@ ImageSize sizeOfExr(FileBytes file);
 ImageSize sizeOfRadiance(FileBytes file);
 ImageSize sizeOfTga(FileBytes file);
 
+// Exif's orientation, of a file that has been decoded: from 1 to 8, or 0 if it gives none.
+unsigned orientationOfPng(FileBytes file);
+unsigned orientationOfJpeg(FileBytes file);
+unsigned orientationOfWebp(FileBytes file);
+unsigned orientationInExif(FileBytes exif);
+
+/// Whether an image is turned as its Exif data says. Either way, a note tells of it.
+enum class Exif { Apply, Ignore };
+/// ImageFile::decode, with that choice.
+ImageFile decodeImage(std::span<const std::byte> bytes, const std::filesystem::path& name, std::string_view layer,
+                      Exif exif);
+
+/// The first `count` bytes of a file, or all of a shorter one. Throws FileError.
+std::vector<std::byte> startOfFile(const std::filesystem::path& path, std::uint64_t count);
+
 /// The size of a file of any format, within the limit. Throws FileError as ImageFile::decode does.
 ImageSize imageSizeOf(std::span<const std::byte> bytes, const std::filesystem::path& name);
 

@@ -58,25 +58,6 @@ class JpegReader {
   std::jmp_buf failed_{};
 };
 
-/// Exif's orientation, 1 to 8; 0 if the marker has none.
-unsigned orientationIn(FileBytes marker) {
-  constexpr unsigned kOrientationTag = 0x112;
-  if (marker.size() < 14 || std::memcmp(marker.data(), "Exif", 5) != 0) return 0;
-  const FileBytes tiff = marker.subspan(6);
-  const auto number = [&](std::uint64_t at, unsigned length) {
-    unsigned value = 0;
-    if (at + length > tiff.size()) return value;
-    for (unsigned i = 0; i < length; ++i) value = value << 8 | tiff[at + (tiff[0] == 'M' ? i : length - 1 - i)];
-    return value;
-  };
-  const std::uint64_t directory = number(4, 4);
-  for (unsigned index = 0; index < number(directory, 2); ++index) {
-    const std::uint64_t entry = directory + 2 + 12 * index;
-    if (number(entry, 2) == kOrientationTag && number(entry + 8, 2) <= 8) return number(entry + 8, 2);
-  }
-  return 0;
-}
-
 /// A profile is cut into markers, each with its number from 1.
 std::vector<std::byte> profileIn(jpeg_saved_marker_ptr markers) {
   constexpr std::string_view kSignature = "ICC_PROFILE";
@@ -106,13 +87,26 @@ ImageSize sizeOfJpeg(FileBytes file) {
   return {reader.jpeg.image_width, reader.jpeg.image_height};
 }
 
+unsigned orientationOfJpeg(FileBytes file) {
+  JpegReader reader;
+  reader.run([&] {
+    jpeg_create_decompress(&reader.jpeg);
+    jpeg_mem_src(&reader.jpeg, file.data(), static_cast<unsigned long>(file.size()));
+    jpeg_save_markers(&reader.jpeg, kExifMarker, 0xFFFF);
+    jpeg_read_header(&reader.jpeg, TRUE);
+  });
+  for (jpeg_saved_marker_ptr marker = reader.jpeg.marker_list; marker != nullptr; marker = marker->next) {
+    if (const unsigned orientation = orientationInExif({marker->data, marker->data_length})) return orientation;
+  }
+  return 0;
+}
+
 ImageFile decodeJpeg(FileBytes file) {
   JpegReader reader;
   jpeg_decompress_struct& jpeg = reader.jpeg;
   reader.run([&] {
     jpeg_create_decompress(&jpeg);
     jpeg_mem_src(&jpeg, file.data(), static_cast<unsigned long>(file.size()));
-    jpeg_save_markers(&jpeg, kExifMarker, 0xFFFF);
     jpeg_save_markers(&jpeg, kProfileMarker, 0xFFFF);
     jpeg_read_header(&jpeg, TRUE);
   });
@@ -121,10 +115,6 @@ ImageFile decodeJpeg(FileBytes file) {
   requireImageSize(width, height);
   // Huffman coding takes at least a bit for each block of 8 x 8.
   require(jpeg.arith_code || static_cast<std::size_t>(width) * height / 512 <= file.size(), "it is truncated");
-  unsigned orientation = 0;
-  for (jpeg_saved_marker_ptr marker = jpeg.marker_list; marker != nullptr && orientation == 0; marker = marker->next) {
-    orientation = orientationIn({marker->data, marker->data_length});
-  }
 
   const bool inks = jpeg.out_color_space == JCS_CMYK;
   require(inks || jpeg.out_color_space == JCS_RGB || jpeg.out_color_space == JCS_GRAYSCALE,
@@ -142,7 +132,6 @@ ImageFile decodeJpeg(FileBytes file) {
     for (std::byte& ink : image.bytes()) ink = ~ink;  // They are stored as Adobe's programs do: 255 is none.
     image = inksToRgb(image, std::exchange(result.profile, {}));
   }
-  image = upright(std::move(image), orientation);
   return result;
 }
 

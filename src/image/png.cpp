@@ -108,6 +108,18 @@ ImageSize sizeOfPng(FileBytes file) {
   return {png_get_uint_32(&header[16]), png_get_uint_32(&header[20])};
 }
 
+// libpng keeps the chunk only if it is strictly to the standard, and image editors are not so strict.
+unsigned orientationOfPng(FileBytes file) {
+  ByteReader chunks(file.subspan(8));
+  while (true) {
+    const FileBytes start = chunks.take(8);  // The length, and the name.
+    if (std::memcmp(&start[4], "IEND", 4) == 0) return 0;
+    const FileBytes contents = chunks.take(png_get_uint_32(start.data()));
+    if (std::memcmp(&start[4], "eXIf", 4) == 0) return orientationInExif(contents);
+    chunks.take(4);
+  }
+}
+
 ImageFile decodePng(FileBytes file) {
   Png reader(/*writing=*/false);
   png_structp png = reader.png;

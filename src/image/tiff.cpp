@@ -7,11 +7,13 @@
 #include <cstdio>
 #include <cstring>
 #include <memory>
+#include <optional>
 #include <string>
 #include <utility>
 
 #include "image/color_profile.hpp"
 #include "image/formats.hpp"
+#include "support/rounding.hpp"
 
 namespace minidxnn {
 namespace {
@@ -149,8 +151,8 @@ class TiffSamples {
   unsigned format_;
 };
 
-/// The first `channels` samples of each texel, from strips or tiles, interleaved or in planes.
-Image readTiffSamples(const TiffReader& tiff, int width, int height, int channels) {
+/// `channels` samples of each texel, from number `first` on, out of strips or tiles, interleaved or in planes.
+Image readTiffSamples(const TiffReader& tiff, int width, int height, int first, int channels) {
   const TiffSamples samples(tiff);
   const bool tiled = TIFFIsTiled(tiff.get()) != 0;
   const bool planar = tiff.field<std::uint16_t>(TIFFTAG_PLANARCONFIG) == PLANARCONFIG_SEPARATE;
@@ -165,7 +167,8 @@ Image readTiffSamples(const TiffReader& tiff, int width, int height, int channel
   Image image(width, height, channels, samples.type());
   const std::size_t sampleBytes = image.bytes().size() / height / width / channels;
   std::vector<std::uint8_t> block(stride * blockHeight);
-  std::uint32_t index = 0;
+  auto index = static_cast<std::uint32_t>(
+      planar ? first * divideUp<std::int64_t>(width, blockWidth) * divideUp<std::int64_t>(height, blockHeight) : 0);
   for (int plane = 0; plane < (planar ? channels : 1); ++plane) {
     for (std::int64_t top = 0; top < height; top += blockHeight) {
       for (std::int64_t left = 0; left < width; left += blockWidth) {
@@ -176,7 +179,7 @@ Image readTiffSamples(const TiffReader& tiff, int width, int height, int channel
           std::uint8_t* row = rowBytes(image, static_cast<int>(top + y));
           for (std::int64_t x = 0; x < std::min(blockWidth, width - left); ++x) {
             for (int sample = 0; sample < std::min(perTexel, channels); ++sample) {
-              samples.convert(&block[y * stride], x * perTexel + sample,
+              samples.convert(&block[y * stride], x * perTexel + (planar ? 0 : first) + sample,
                               row + ((left + x) * channels + plane + sample) * sampleBytes);
             }
           }
@@ -205,11 +208,33 @@ void invertGrey(Image& image) {
   }
 }
 
-bool hasPremultipliedAlpha(const TiffReader& tiff) {
+/// What the file says of the first sample after the colour's.
+std::uint16_t firstExtraSample(const TiffReader& tiff) {
   std::uint16_t count = 0;
   const std::uint16_t* kinds = nullptr;
-  return TIFFGetField(tiff.get(), TIFFTAG_EXTRASAMPLES, &count, &kinds) != 0 && count > 0 &&
-         kinds[0] == EXTRASAMPLE_ASSOCALPHA;
+  const bool isGiven = TIFFGetField(tiff.get(), TIFFTAG_EXTRASAMPLES, &count, &kinds) != 0 && count > 0;
+  return isGiven ? kinds[0] : EXTRASAMPLE_UNSPECIFIED;
+}
+
+void unpremultiplyInks(Image& inks, const Image& alpha) {
+  for (int y = 0; y < inks.height(); ++y) {
+    std::vector<float> row = inks.row(y);
+    const std::vector<float> opacities = alpha.row(y);
+    for (std::size_t i = 0; i < row.size(); ++i) row[i] /= opacities[i / 4] > 0 ? opacities[i / 4] : 1;
+    inks.setRow(y, row);
+  }
+}
+
+Image withAlpha(const Image& rgb, const Image& alpha) {
+  Image rgba(rgb.width(), rgb.height(), 4, rgb.type());
+  std::vector<float> row(static_cast<std::size_t>(4) * rgb.width());
+  for (int y = 0; y < rgb.height(); ++y) {
+    const std::vector<float> colors = rgb.row(y);
+    const std::vector<float> opacities = alpha.row(y);
+    for (std::size_t i = 0; i < row.size(); ++i) row[i] = i % 4 == 3 ? opacities[i / 4] : colors[i / 4 * 3 + i % 4];
+    rgba.setRow(y, row);
+  }
+  return rgba;
 }
 
 /// Thumbnails and mips are marked as reduced, and do not count.
@@ -242,7 +267,11 @@ ImageFile decodeTiff(FileBytes file) {
   const auto orientation = tiff.field<std::uint16_t>(TIFFTAG_ORIENTATION);
   const bool inks = colors == PHOTOMETRIC_SEPARATED && stored >= 4;
   const bool plain = inks || colors <= PHOTOMETRIC_RGB;
-  ImageFile result{plain ? readTiffSamples(tiff, width, height, std::min(stored, 4))
+  const std::uint16_t extra = firstExtraSample(tiff);
+  // Several grey samples are the bands of some data, unless the second is declared as alpha.
+  const bool greyAndAlpha = colors <= PHOTOMETRIC_MINISBLACK && extra != EXTRASAMPLE_UNSPECIFIED;
+  int taken = std::min(stored, colors == PHOTOMETRIC_PALETTE ? 1 : greyAndAlpha ? 2 : plain ? 4 : 3);
+  ImageFile result{plain ? readTiffSamples(tiff, width, height, 0, taken)
                          : readTiffAsRgb(tiff, width, height, orientation)};
   Image& image = result.image;
   std::uint32_t profileSize = 0;
@@ -251,12 +280,15 @@ ImageFile decodeTiff(FileBytes file) {
     result.profile = copyOfBytes(profile, profileSize);
   }
 
+  std::optional<Image> alpha;
+  if ((inks || colors == PHOTOMETRIC_PALETTE) && stored > taken)
+    alpha = readTiffSamples(tiff, width, height, taken++, 1);
+  if (inks && alpha && extra == EXTRASAMPLE_ASSOCALPHA) unpremultiplyInks(image, *alpha);
   if (inks) image = inksToRgb(image, std::exchange(result.profile, {}));
   if (colors == PHOTOMETRIC_MINISWHITE) invertGrey(image);
-  if (image.channels() % 2 == 0 && hasPremultipliedAlpha(tiff)) unpremultiply(image);
-  if (stored > (plain ? 4 : image.channels()) || (colors == PHOTOMETRIC_PALETTE && stored > 1)) {
-    result.notes.push_back(fmt::format("has {} channels, of which the last are left out", stored));
-  }
+  if (image.channels() % 2 == 0 && extra == EXTRASAMPLE_ASSOCALPHA) unpremultiply(image);
+  if (alpha) image = withAlpha(image, *alpha);
+  if (stored > taken) result.notes.push_back(fmt::format("has {} channels, of which the last are left out", stored));
   image = upright(std::move(image), orientation);
   if (hasAnotherPage(tiff)) result.notes.emplace_back("has several pages, of which the first is taken");
   return result;

@@ -6,6 +6,20 @@
 #include "image/formats.hpp"
 
 namespace minidxnn {
+namespace {
+
+/// Empty if there is none.
+FileBytes webpChunk(FileBytes file, const char* name) {
+  const WebPData data{file.data(), file.size()};
+  const std::unique_ptr<WebPDemuxer, decltype(&WebPDemuxDelete)> chunks(WebPDemux(&data), WebPDemuxDelete);
+  WebPChunkIterator found{};
+  if (!chunks || WebPDemuxGetChunk(chunks.get(), name, 1, &found) == 0) return {};
+  return {found.chunk.bytes, found.chunk.size};
+}
+
+}  // namespace
+
+unsigned orientationOfWebp(FileBytes file) { return orientationInExif(webpChunk(file, "EXIF")); }
 
 ImageSize sizeOfWebp(FileBytes file) {
   int width = 0;
@@ -29,13 +43,8 @@ ImageFile decodeWebp(FileBytes file) {
   require(decodeInto(file.data(), file.size(), rowBytes(image, 0), image.bytes().size(),
                      image.width() * image.channels()) != nullptr,
           "it is damaged");
-
-  const WebPData data{file.data(), file.size()};
-  const std::unique_ptr<WebPDemuxer, decltype(&WebPDemuxDelete)> chunks(WebPDemux(&data), WebPDemuxDelete);
-  WebPChunkIterator profile{};
-  if (chunks && WebPDemuxGetChunk(chunks.get(), "ICCP", 1, &profile) != 0) {
-    result.profile = copyOfBytes(profile.chunk.bytes, profile.chunk.size);
-  }
+  const FileBytes profile = webpChunk(file, "ICCP");
+  result.profile = copyOfBytes(profile.data(), profile.size());
   return result;
 }
 

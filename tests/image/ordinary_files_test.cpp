@@ -44,6 +44,49 @@ TEST(Tiff, FollowsTheTagsThatSayWhatSamplesMean) {
   EXPECT_EQ(read(imageOf(2, bytesOf({20, 51})), TIFFTAG_EXTRASAMPLES, 1, &premultiplied), bytesOf({100, 51}));
 }
 
+/// One row of 8-bit texels, whose last samples are of these kinds.
+ImageFile tiffWithExtras(int colors, int perTexel, std::vector<std::uint16_t> extras, bool planar,
+                         std::string samples) {
+  const ScratchFolder folder;
+  TIFF* tiff = TIFFOpen((folder / "image").string().c_str(), "w");
+  const int width = static_cast<int>(samples.size()) / perTexel;
+  TIFFSetField(tiff, TIFFTAG_IMAGEWIDTH, width);
+  TIFFSetField(tiff, TIFFTAG_IMAGELENGTH, 1);
+  TIFFSetField(tiff, TIFFTAG_SAMPLESPERPIXEL, perTexel);
+  TIFFSetField(tiff, TIFFTAG_BITSPERSAMPLE, 8);
+  TIFFSetField(tiff, TIFFTAG_PHOTOMETRIC, colors);
+  TIFFSetField(tiff, TIFFTAG_PLANARCONFIG, planar ? PLANARCONFIG_SEPARATE : PLANARCONFIG_CONTIG);
+  TIFFSetField(tiff, TIFFTAG_EXTRASAMPLES, static_cast<int>(extras.size()), extras.data());
+  std::array<std::uint16_t, 256> ramp{};
+  for (std::size_t i = 0; i < ramp.size(); ++i) ramp[i] = static_cast<std::uint16_t>(257 * i);
+  if (colors == PHOTOMETRIC_PALETTE) TIFFSetField(tiff, TIFFTAG_COLORMAP, ramp.data(), ramp.data(), ramp.data());
+  const int strips = planar ? perTexel : 1;
+  const auto size = std::ssize(samples) / strips;
+  for (int strip = 0; strip < strips; ++strip) TIFFWriteEncodedStrip(tiff, strip, &samples[strip * size], size);
+  TIFFClose(tiff);
+  return decodeBytes(readBytes(folder / "image"));
+}
+
+TEST(Tiff, KeepsAlphaBesideInksAPaletteOrGrey) {
+  const auto read = [](int colors, int perTexel, std::uint16_t kind, bool planar, std::initializer_list<int> samples) {
+    const ImageFile file = tiffWithExtras(colors, perTexel, {kind}, planar, bytesOf(samples));
+    EXPECT_THAT(file.notes, testing::IsEmpty());
+    return samplesOf(file.image);
+  };
+  const std::string cyanAndWhite = bytesOf({0, 255, 255, 51, 255, 255, 255, 0});
+  EXPECT_EQ(read(PHOTOMETRIC_SEPARATED, 5, EXTRASAMPLE_UNASSALPHA, false, {255, 0, 0, 0, 51, 0, 0, 0, 0, 0}),
+            cyanAndWhite);
+  EXPECT_EQ(read(PHOTOMETRIC_SEPARATED, 5, EXTRASAMPLE_ASSOCALPHA, true, {51, 0, 0, 0, 0, 0, 0, 0, 51, 0}),
+            cyanAndWhite);
+  EXPECT_EQ(read(PHOTOMETRIC_PALETTE, 2, EXTRASAMPLE_UNASSALPHA, false, {7, 9, 200, 255}),
+            bytesOf({7, 7, 7, 9, 200, 200, 200, 255}));
+
+  const ImageFile grey =
+      tiffWithExtras(PHOTOMETRIC_MINISBLACK, 3, {EXTRASAMPLE_UNASSALPHA, EXTRASAMPLE_UNSPECIFIED}, false, "abc");
+  EXPECT_EQ(samplesOf(grey.image), "ab");
+  EXPECT_THAT(grey.notes, ElementsAre(HasSubstr("left out")));
+}
+
 TEST(Webp, KeepsColourAndAlpha) {
   for (const int channels : {3, 4}) {
     const Image image = waves(9, 5, channels);

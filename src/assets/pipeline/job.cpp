@@ -2,8 +2,8 @@
 
 #include "assets/pipeline/gltf_materials.hpp"
 #include "assets/pipeline/settings.hpp"
+#include "image/formats.hpp"
 #include "minidxnn/compression_device.hpp"
-#include "minidxnn/image_file.hpp"
 #include "texture/encoder_version.hpp"
 
 namespace minidxnn::pipeline {
@@ -32,14 +32,16 @@ std::vector<SourceMap> loadLooseMaps(const Parcel& job, const Note& note) {
   return loadMaps(files, note, [&](const fs::path& label) { return *contents.at(label); });
 }
 
-/// glTF says what each image is, and that its colour profile is to be ignored.
+/// glTF says what each image is, and that its colour profile is to be ignored. A mesh's coordinates refer to the rows
+/// as they are stored, so Exif data is ignored too.
 std::vector<SourceMap> loadSceneMaps(const Parcel& job, const Note& note) {
   std::vector<SourceMap> maps;
   for (const Json& entry : job.header.at("recipe").at("maps")) {
     const fs::path label = labelAsPath(job.header.at("labels").at(maps.size()));
     const auto layer = fieldOr<std::string>(entry.at("settings"), "layer", "");
-    SourceMap map{entry.at("name").get<std::string>(),
-                  ImageFile::decode(job.contents.at(maps.size()), label, layer).image};
+    ImageFile file = decodeImage(job.contents.at(maps.size()), label, layer, Exif::Ignore);
+    for (const std::string& line : file.notes) note(fmt::format("{}: {}", textOf(label), line));
+    SourceMap map{entry.at("name").get<std::string>(), std::move(file.image)};
     makeFinite(map.image, map.name, note);
     applyUsage(entry.at("usage"), map);
     if (entry.at("settings").contains("alpha")) map.cutoff.reset();

@@ -30,13 +30,6 @@ class SceneOpener {
   std::shared_ptr<const GltfFile> last_;
 };
 
-bool startsAsGpuImage(const fs::path& file) {
-  InputFile input(file);
-  Bytes start(std::min<std::uint64_t>(input.size(), 16));
-  input.read(start);
-  return isGpuImage(start);
-}
-
 class Planner {
  public:
   Planner(const Manifest& manifest, const Note& note)
@@ -117,7 +110,7 @@ class Planner {
     PlannedImage image{file.imageLabel(index), file.path(), /*embedded=*/true};
     try {
       if (const std::optional<fs::path> own = file.imageFile(index)) {
-        return startsAsGpuImage(*own) ? std::nullopt : std::optional(imageIn(*own));
+        return isGpuImage(startOfFile(*own, 16)) ? std::nullopt : std::optional(imageIn(*own));
       }
       const Bytes bytes = file.imageBytes(index);
       if (isGpuImage(bytes)) return {};
