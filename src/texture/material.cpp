@@ -92,21 +92,7 @@ std::vector<bool> masksOf(const Image& image, const TextureMap& map) {
   return masks;
 }
 
-double rangeOnCurve(const TextureChannel& channel) {
-  return static_cast<double>(onCurve(channel.highest, channel.knee)) - onCurve(channel.lowest, channel.knee);
-}
-
 }  // namespace
-
-double peakOf(const TextureMap& map, std::size_t channel) {
-  if (map.type != SampleType::Float32) return 1;
-  const std::size_t colors = colorChannels(static_cast<int>(map.channels.size()));
-  double peak = rangeOnCurve(map.channels[channel]);
-  for (std::size_t other = 0; other < colors && channel < colors; ++other) {
-    peak = std::max(peak, rangeOnCurve(map.channels[other]));
-  }
-  return peak > 0 ? std::max(peak, 1e-30) : 1;
-}
 
 Material::Material(std::span<const SourceMap> sources, const CompressOptions& options, int threads) {
   Extent extent;

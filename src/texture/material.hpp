@@ -9,10 +9,6 @@
 
 namespace minidxnn {
 
-/// The difference, on a channel's curve, that PSNR takes as its peak: 1 for integers, and for floats the widest range
-/// among the map's colour channels, or alpha's own.
-double peakOf(const TextureMap& map, std::size_t channel);
-
 /// What an encoder must reproduce: every mip of every map at the texture's size, and what is known of each channel.
 /// It never changes, so any threads may read it at once.
 class Material {
@@ -41,8 +37,8 @@ class Material {
 
   /// The factor on a channel's squared error. That of an output is the sum over the channels that share it.
   float weight(std::size_t map, std::size_t channel) const { return traits_[map].weights[channel]; }
-  /// The peak that the reported PSNR takes. It is peakOf's, but from mip 0 alone, and it also leaves out huge markers
-  /// that are too many to be outliers.
+  /// The difference, on a channel's curve, that PSNR takes as its peak: 1 for integers, and for floats the widest range
+  /// of ordinary samples in mip 0 among the map's colour channels, or alpha's own.
   double peak(std::size_t map, std::size_t channel) const { return traits_[map].peaks[channel]; }
   /// What the map's mip 0 must reach, pooled over all of its channels, the constant ones too.
   std::optional<double> psnrFloor(std::size_t map) const { return traits_[map].psnrFloor; }

@@ -5,8 +5,9 @@
 #include "image/formats.hpp"
 #include "minidxnn/viewer.hpp"
 #include "support/embedded_source.hpp"
-#include "texture/material.hpp"
+#include "texture/filtering.hpp"
 #include "texture/quality.hpp"
+#include "texture/samples.hpp"
 #include "texture/surface.hpp"
 #include "texture/texture_data.hpp"
 
@@ -45,12 +46,13 @@ std::string asScriptText(const nlohmann::json& json) {
 /// A map's colour, or its alpha, as the page shows it: in 8 bits, with floats on their curve, which PSNR uses too.
 struct Part {
   Part(const TextureMap& map, int firstChannel, int channelCount)
-      : first(firstChannel),
-        count(channelCount),
-        knee(map.channels[first].knee),
-        black(map.type == SampleType::Float32 ? INFINITY : 0),
-        peak(static_cast<float>(peakOf(map, first))) {
-    for (int c = first; c < first + count; ++c) black = std::min(black, onCurve(map.channels[c].lowest, knee));
+      : first(firstChannel), count(channelCount), knee(map.channels[first].knee) {
+    if (map.type != SampleType::Float32) return;
+    // All the channels share one scale, which must span them together: red may lie wholly above blue.
+    const auto channels = std::span(map.channels).subspan(first, count);
+    black = onCurve(std::ranges::min(channels, {}, &TextureChannel::lowest).lowest, knee);
+    const float white = onCurve(std::ranges::max(channels, {}, &TextureChannel::highest).highest, knee);
+    if (white > black) peak = std::max(white - black, 1e-30F);
   }
 
   const char* kind() const { return first == 0 ? "color" : "alpha"; }
@@ -86,8 +88,8 @@ struct Part {
   int first;
   int count;
   float knee;
-  float black;
-  float peak;
+  float black = 0;
+  float peak = 1;
 };
 
 std::vector<Part> partsOf(const TextureMap& map) {

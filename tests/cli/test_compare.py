@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from harness import compress, error_of, psnr, run, run_json, samples, waves
+from materials import clouds, save_exr
 from PIL import Image, ImageOps
 
 
@@ -46,6 +47,18 @@ def test_figures_and_pictures_are_those_of_the_decoded_files():
     assert not re.search(r"https?:|\ssrc=|href=", page)
 
 
+def test_a_page_shows_floats_whose_channels_lie_apart():
+    values = save_exr(
+        "rock_orm.exr", np.dstack([0.04 * clouds(16, seed) + mean for seed, mean in enumerate([0.85, 0.5, 0.1])])
+    )
+    compress("rock_orm.exr")
+    _, data = report("out.mdxn", "rock_orm.exr")
+    curve = data["maps"][0]["parts"][0]["curve"]
+    original, decoded, _ = pictures(data["maps"][0]["mips"][0])
+    for shown in (original, decoded):
+        assert curve["black"] + curve["peak"] * shown / 255 == pytest.approx(values, abs=0.005)
+
+
 def test_file_names_stay_text():
     name = "<!--<script><img src=x onerror=alert(1)> & 'é\""
     Image.new("L", (2, 2)).save(f"{name}.png")
@@ -80,6 +93,8 @@ def turned(orientation):
         *[("TGA", mode, options) for mode in ("L", "LA", "P", "RGB", "RGBA") for options in ({}, {"rle": True})],
         *[("JPEG", mode, options) for mode in ("L", "RGB", "CMYK") for options in ({}, {"progressive": True})],
         *[("JPEG", "RGB", turned(orientation)) for orientation in range(1, 9)],
+        *[("PNG", "RGBA", turned(orientation)) for orientation in (1, 3, 6)],
+        *[("WEBP", "RGB", {"lossless": True, **turned(orientation)}) for orientation in (2, 8)],
     ],
 )
 def test_a_file_is_read_as_pillow_shows_it(kind, mode, options):
