@@ -4,8 +4,9 @@ import os
 from pathlib import Path
 
 import pytest
-from building import EXTENSION, GEOMETRY, Scene, build, contents, glb, index, picture, png, scene, those, write
+from building import DRAFT, EXTENSION, GEOMETRY, Scene, build, contents, glb, index, picture, png, scene, those, write
 from harness import error_of, psnr, run, run_json
+from PIL import Image
 
 
 def slot(texture, **more):
@@ -57,6 +58,17 @@ def test_meanings_come_from_the_slots_and_all_else_is_kept():
         assert psnr([picture(number, mode)], [back.picture(slot(number))]) > 35
     assert "also an input" in error_of("decompress", "out/car.gltf", "-o", "out")
     assert "nothing to decompress" in error_of("decompress", "in/car.gltf", "-o", "back")
+
+
+@pytest.mark.parametrize("kind", ["JPEG", "PNG"])
+def test_exif_data_does_not_turn_an_image_on_its_mesh(kind):
+    exif = Image.Exif()
+    exif[0x112] = 6
+    picture(1).save("photo", kind, exif=exif)
+    write("in/wall.gltf", scene([Path("photo").read_bytes()]))
+    assert "Exif orientation is ignored" in run("build", "in/wall.gltf", "-o", "out", *DRAFT).stderr
+    run("decompress", "out/wall.gltf", "-o", "back")
+    assert psnr([Image.open("photo")], [Scene("back/wall.gltf").picture(slot(0))]) > 50
 
 
 def test_one_image_keeps_every_meaning_that_its_slots_give_it():
@@ -135,6 +147,20 @@ def test_an_image_that_is_compressed_already_stays_and_an_alternative_goes():
     build("s.gltf")
     built = Scene("out/s.gltf")
     assert built.file(built.json["images"][1]["uri"]) == ktx and built.json["extensionsUsed"] == [EXTENSION]
+
+
+def test_a_decoded_image_that_was_painted_over_is_kept_in_a_checkout_too():
+    write("in/wall.gltf", scene([png(1)]))
+    build("in/wall.gltf")
+    run("decompress", "out/wall.gltf", "-o", "back")
+    for file, content in contents("back").items():
+        write(f"checkout/{file}", content)
+    run("decompress", "out/wall.gltf", "-o", "checkout")
+    (image,) = Path("checkout/wall").glob("*.png")
+    image.unlink()
+    write(image, png(2))
+    assert "--force" in error_of("decompress", "out/wall.gltf", "-o", "checkout")
+    assert image.read_bytes() == png(2)
 
 
 def test_a_scene_without_textures_comes_back_too():

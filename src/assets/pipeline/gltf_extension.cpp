@@ -100,7 +100,7 @@ class Redirection {
 
 /// Decodes the images that are maps of one texture.
 void restoreImages(const Device& device, const fs::path& file, std::span<const std::size_t> images,
-                   const std::string& prefix, SceneEdit& edit, UniqueNames& names) {
+                   const std::string& prefix, std::string_view software, SceneEdit& edit, UniqueNames& names) {
   const Texture texture = Texture::load(file);
   const std::vector<Image> decoded = TextureDecoder(device, texture).decode();
   for (const std::size_t index : images) {
@@ -123,7 +123,8 @@ void restoreImages(const Device& device, const fs::path& file, std::span<const s
         '_');
     stem = names.take(stem);
     edit.replaced.insert(index);
-    edit.images[index] = {prefix + stem + (isFloat ? ".exr" : ".png"), isFloat ? encodeExr(image) : encodePng(image)};
+    edit.images[index] = {prefix + stem + (isFloat ? ".exr" : ".png"),
+                          (isFloat ? encodeExr : encodePng)(image, software)};
   }
 }
 
@@ -138,9 +139,11 @@ std::vector<NamedBytes> standardScene(const Device& device, const GltfFile& scen
     if (!file) throw ArgumentError(fmt::format("image {} has {}, so its URI must name a file", image, kExtension));
     files[*file].push_back(image);
   }
+  // An image that is a file of its own needs a stamp, or nothing would show that somebody has painted over it.
+  const std::string_view software = scene.isGlb() ? "minidxnn" : kOutputStamp;
   SceneEdit edit(scene);
   UniqueNames names;
-  for (const auto& [file, images] : files) restoreImages(device, file, images, stem + '/', edit, names);
+  for (const auto& [file, images] : files) restoreImages(device, file, images, stem + '/', software, edit, names);
   for (std::size_t index = 0; index < scene.list("textures").size(); ++index) {
     Json& texture = edit.json["textures"][index];
     if (extensionIn(texture).is_null()) continue;
