@@ -92,6 +92,23 @@ void splitBySigns(Groups& groups) {
   groups.merge(split);
 }
 
+/// Pictures that no map word ties together are no material, though their names differ only as those of two exports do:
+/// "sky_1k" and "sky_4k", or "icon_png" and "icon_jpg".
+void splitPictures(Groups& groups) {
+  Groups split;
+  std::erase_if(groups, [&](const auto& group) {
+    const std::vector<NamedMap>& maps = group.second;
+    if (maps.size() < 2 || std::ranges::any_of(maps, [](const NamedMap& map) { return map.name.word.has_value(); }))
+      return false;
+    // No comparable name has a dot, so these keys are free.
+    for (const NamedMap& map : maps) {
+      split[{'.' + map.files.name, group.first.second}].emplace_back(map).name.material = map.files.name;
+    }
+    return true;
+  });
+  groups.merge(split);
+}
+
 }  // namespace
 
 std::vector<MaterialFiles> groupMaterials(std::span<const std::filesystem::path> files, const Note& note) {
@@ -104,6 +121,7 @@ std::vector<MaterialFiles> groupMaterials(std::span<const std::filesystem::path>
     groups[{comparableName(map.name.material), map.name.tile}].push_back(std::move(map));
   }
   splitBySigns(groups);
+  splitPictures(groups);
   joinNumberedColors(groups);
   joinAlphas(groups);
   std::vector<MaterialFiles> materials;

@@ -36,6 +36,7 @@ std::string joined(Names words, std::string_view last) {
 template <typename Enum>
 Enum choose(Names names, std::string_view value) {
   std::string word = lowerCase(std::string(value));
+  std::ranges::replace(word, '_', '-');  // As `info` and the files spell a meaning.
   if (const std::size_t at = word.find("colour"); at != word.npos) word.erase(at + 4, 1);
   const auto found = std::find(names.begin(), names.end(), word);
   require(found != names.end(), "\"{}\" is not one of {}", value, joined(names, ", "));

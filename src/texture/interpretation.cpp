@@ -146,7 +146,10 @@ class Interpreter {
     }
     if (word.kind != MapKind::Data) return true;
     if (company_.sharesItsName) return false;
-    if (company_.sharesItsMaterial) return content_.isGrey(kLossyLevels) || word.channels.size() > 1;
+    // "robot_arm" beside "robot" may be a picture of its arm.
+    if (company_.sharesItsMaterial) {
+      return content_.isGrey(kLossyLevels) || (word.channels.size() > 1 && !content_.variesAsColor());
+    }
     return word.channels.size() == 1 ? content_.isGrey() : !content_.variesAsColor();
   }
 
@@ -163,10 +166,7 @@ class Interpreter {
   }
 
   /// "terrain_splat" is weights, but "blood_splat" and "remote_control" are pictures.
-  bool hasEverydayDataWord() const {
-    return hasWordOf(map_.name, " control flow id position splat velocity weights ") && !content_.variesAsColor() &&
-           !showsOpacity();
-  }
+  bool hasEverydayDataWord() const { return name_.mayBeData && !content_.variesAsColor() && !showsOpacity(); }
 
   MapWord wordByContent() {
     if (content_.holdsNormals()) return {MapKind::Normal};

@@ -18,6 +18,8 @@ constexpr std::string_view kTranslucent =
 /// These are also solid ground, or a skin.
 constexpr std::string_view kCutOut = " branch bush fence fern foliage fur grass ivy leaf leaves plant ";
 
+constexpr std::string_view kEverydayData = " control flow id position splat velocity weights ";
+
 /// A full word may end a longer one, or be written as several. The others must be words of their own.
 struct Vocabulary {
   MapKind kind;
@@ -170,8 +172,10 @@ void readVariant(std::vector<Token>& tokens, MapName& name, bool numbersAreSizes
     if (token.dropped) continue;
     const std::string next = i + 1 < tokens.size() ? tokens[i + 1].text : "";
     const bool isLod = token.text == "lod" && !next.empty() && isDigit(next.front());
+    // Larger ones are the carats of "gold_18k", or the kelvins of "lamp_2700K".
+    const bool isSizeInK = next == "k" && (token.number() <= 12 || token.number() == 16);
     const bool pair = isLod || (token.text == "direct" && next == "x") || (token.text == "open" && next == "gl") ||
-                      (token.isNumber() && lists(" bit bits k px ", next));
+                      (token.isNumber() && (lists(" bit bits px ", next) || isSizeInK));
     const std::string text = pair ? token.text + next : token.text;
     const int number = token.number();
     if (lists(" directx dx ", text)) {
@@ -183,7 +187,7 @@ void readVariant(std::vector<Token>& tokens, MapName& name, bool numbersAreSizes
     } else if (pair && next.starts_with("bit")) {
       name.bits = number;
     } else if (pair || (numbersAreSizes && looksLikeSize(tokens, i))) {
-      name.resolution = next == "k" ? 1024 * std::min(number, 1024) : number;
+      name.resolution = next == "k" ? 1024 * number : number;
     } else if (!lists(kFormats, text)) {
       continue;
     }
@@ -300,6 +304,7 @@ MapName readMapName(std::string_view name, bool numbersAreSizes) {
   bool adjoins = false;
   readTile(name, tokens, result, lastMatch(tokens, tokens.size(), adjoins).has_value());
   readVariant(tokens, result, numbersAreSizes);
+  result.mayBeData = hasWordOf(name, kEverydayData);
   result.translucent = hasWordOf(name, kTranslucent);
   result.seeThrough = result.translucent || hasWordOf(name, kCutOut);
 

@@ -37,6 +37,8 @@ struct MapName {
   bool seeThrough = false;
   /// Its word is one such as "glass", whose opacity need not reach 0.
   bool translucent = false;
+  /// It has a word such as "splat" or "flow", which is said of both data and pictures.
+  bool mayBeData = false;
   /// Words for grey data, in their order, if readPackedWords finds several. They name its channels, if it has several.
   std::vector<Meaning> packed;
   /// The name without its map word and all that follows here: "Wall01" of "Wall01_1K-PNG_NormalGL".

@@ -8,9 +8,11 @@ import subprocess
 import time
 from pathlib import Path
 
+import numpy as np
 import pytest
 from building import DRAFT, build, contents, index, material, png, scene, those, write
 from harness import CLI, error_of, psnr, run, run_json
+from materials import clouds, save
 
 
 @pytest.fixture
@@ -137,6 +139,12 @@ def test_a_material_that_appears_twice_is_compressed_once_whatever_it_is_called(
     assert copied["psnr"] == run_json("compare", "out/a/oak.mdxn", "art/a")["psnr"]
     build(*Path("art/b").glob("front*"), output="alone")
     assert contents("alone")["front_door.mdxn"] == contents("out")["b/front_door.mdxn"]
+
+
+def test_a_name_tells_a_build_what_it_tells_compress():
+    save("art/terrain_splat.png", np.dstack([128 + 40 * clouds(16, seed, 0.5) for seed in range(3)]))
+    build("art")
+    assert index()["terrain_splat"]["maps"][0]["meanings"] == ["data"] * 3
 
 
 def test_a_team_shares_a_cache_and_a_damaged_entry_is_made_again(art):

@@ -146,3 +146,13 @@ def test_a_rough_normal_map_is_still_one_as_a_jpeg():
     save_as("m/scan.jpg", normals(0.2 * GRAIN[..., 0]))
     compress("m")
     assert run_json("info", "out.mdxn")["maps"][0]["role"] == "normal"
+
+
+def test_a_picture_of_an_arm_is_not_packed_data():
+    assert taken_for({"robot": stone(SIDE), "robot_arm": stone(SIDE, 1)})["robot_arm"].endswith("base colour")
+
+
+def test_a_meaning_may_be_spelled_as_info_prints_it():
+    save("photo.png", stone(8))
+    compress("photo.png", "--meaning", "emissive_r,emissive_g,emissive_b")
+    assert run_json("info", "out.mdxn")["maps"][0]["meanings"] == ["emissive_r", "emissive_g", "emissive_b"]

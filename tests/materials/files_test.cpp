@@ -78,6 +78,8 @@ TEST(FindMaps, TakesFoldersAsSitesAndToolsLeaveThem) {
             "c_Albedo.png,c_Displacement.png,c_Normal.png,c_Bump.png,c_CoatNormal.png"},
            {"M_Normal.png,M_Normal_OpenGL.png,M.psd,M_Height.dds,M_Height.png", "M_Height.png,M_Normal_OpenGL.png"},
            {"ao.png,ao - Copy.png,ao (1).png,ao_old.png,ao.png~,ao.png1", "ao.png"},
+           {"thumb_stick.png,thumbs_up.png,thumb2.png,x_thumb_64x64.png", "thumb_stick.png,thumbs_up.png"},
+           {"thumb_wall.png,wall_diff.png", "wall_diff.png"},
            {"brick.png,brick_n.png", "brick.png,brick_n.png"},
            {"preview.png,preview_normal.png", "preview.png,preview_normal.png"},
            {"photo (1).png,photo.png", "photo (1).png,photo.png"},
@@ -115,7 +117,9 @@ TEST(GroupMaterials, NeitherDropsNorStacksPicturesWhoseNamesAreAlike) {
         "t_-1_0_albedo.png,t_1_0_albedo.jpg,t_0_-1_albedo.png,t_0_1_albedo.png",
         "city_1024_albedo.png,city_2048_albedo.png,heart.png,heart+.png",
         "tree_LOD0_albedo.png,tree_LOD3_albedo.png,arrow_e.png,arrow_w.png",
-        "crate_c.png,crate_d.png,crate_e.png,crate_h.png", "box_d.png,box_l.png,box_r.png,box_u.png"}) {
+        "gold_14k_albedo.png,gold_18k_albedo.png,lamp_2700K_emissive.png,lamp_6500K_emissive.png",
+        "sky_1k.png,sky_4k.png,icon_png.png,icon_jpg.png", "crate_c.png,crate_d.png,crate_e.png,crate_h.png",
+        "box_d.png,box_l.png,box_r.png,box_u.png"}) {
     EXPECT_THAT(Download(names).materials(),
                 testing::AllOf(testing::SizeIs(4), testing::Each(testing::EndsWith(": 1"))))
         << names;

@@ -30,7 +30,8 @@ std::optional<std::vector<std::string>> neutralNames(std::span<const PlannedMap>
     const MapName after = readMapName(names.back());
     const bool alike = sameWord(before.word, after.word) && sameWord(before.carrier, after.carrier) &&
                        before.wordIsLast == after.wordIsLast && before.normals == after.normals &&
-                       before.seeThrough == after.seeThrough;
+                       before.seeThrough == after.seeThrough && before.translucent == after.translucent &&
+                       before.mayBeData == after.mayBeData;
     const bool unrelated = maps.size() == 1 || (before.wordIsLast && before.material == material);
     if (!alike || !unrelated || names.back().size() > kLongestNeutralName) return {};
   }

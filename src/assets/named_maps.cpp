@@ -1,0 +1,132 @@
+#include "assets/named_maps.hpp"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "assets/file_kinds.hpp"
+#include "texture/surface.hpp"
+
+namespace minidxnn {
+namespace {
+
+namespace fs = std::filesystem;
+
+void attachMips(std::vector<NamedMap>& maps) {
+  std::set<std::string> names;
+  for (const NamedMap& map : maps) names.insert(map.files.name);
+  for (NamedMap& map : maps) {
+    const auto [name, mip] = splitMip(map.files.name);
+    if (mip == 0 && names.insert(name).second) map.files.name = name;
+  }
+  std::map<std::string, std::multimap<int, fs::path>> mips;
+  std::erase_if(maps, [&](const NamedMap& map) {
+    const auto [name, mip] = splitMip(map.files.name);
+    if (mip <= 0 || !names.contains(name)) return false;
+    mips[name].emplace(mip, map.files.file);
+    return true;
+  });
+  for (NamedMap& map : maps) {
+    // Of a mip in two formats, the one in the map's own.
+    std::map<int, fs::path> chosen;
+    for (const auto& [mip, file] : mips[map.files.name]) {
+      if (!chosen.contains(mip) || file.extension() == map.files.file.extension()) chosen[mip] = file;
+    }
+    for (const auto& [mip, file] : chosen) map.files.mips.push_back(file);
+  }
+}
+
+/// Pictures of one size that differ in a number such as 1024 are not two exports, and it is a part of their names.
+void keepNumbersThatAreNoSizes(std::vector<NamedMap>& maps) {
+  const auto isBare = [](const NamedMap& map) {
+    return map.name.resolution != 0 && readMapName(map.files.name, false).resolution == 0;
+  };
+  std::map<std::pair<std::string, std::string>, std::vector<const NamedMap*>> rivals;
+  for (const NamedMap& map : maps) {
+    if (isBare(map)) rivals[{comparableName(map.name.material), map.name.spelling}].push_back(&map);
+  }
+  std::set<std::string> numbered;
+  for (const auto& [key, each] : rivals) {
+    std::map<std::int64_t, std::string> names;
+    for (const NamedMap* map : each) {
+      const std::int64_t texels = each.size() > 1 ? texelsIn(map->files.file) : 0;
+      const std::string whole = comparableName(readMapName(map->files.name, false).material);
+      if (texels > 0 && names.emplace(texels, whole).first->second != whole) numbered.insert(key.first);
+    }
+  }
+  for (NamedMap& map : maps) {
+    if (numbered.contains(comparableName(map.name.material))) map.name = readMapName(map.files.name, false);
+  }
+}
+
+/// Settles what a name alone leaves open.
+void readInCompany(std::vector<NamedMap>& maps) {
+  std::multiset<std::string> materials;
+  std::set<std::string> colored;
+  std::set<std::string> tiled;
+  bool uvFromZero = false;
+  for (const NamedMap& map : maps) {
+    if (map.name.isBaseColor()) colored.insert(comparableName(map.name.material));
+  }
+  for (NamedMap& map : maps) {
+    readPackedWords(map.name, colored);
+    const int offset = map.name.tile - kFirstTile;
+    if (map.name.wordIsLast) materials.insert(comparableName(map.name.material));
+    if (offset > 0) tiled.insert(comparableName(map.name.material));
+    uvFromZero = uvFromZero || (map.name.tileIsUv && (offset % 10 == 0 || offset < 10));
+  }
+  for (NamedMap& map : maps) {
+    MapName& name = map.name;
+    if (name.tileIsUv && !uvFromZero) name.tile -= 11;
+    if (name.tile == 0 && name.resolution == 1024 && tiled.contains(comparableName(name.material))) name.tile = 1024;
+    if (!name.word) continue;
+    // "rusty_metal" beside "rusty_metal_normal", and "gas_mask" if it is all the colour that "gas_mask_normal" has.
+    const std::string whole = wholeNameOf(map.files.name);
+    const bool lone = name.word->kind == MapKind::Data && name.word->channels.size() == 1 &&
+                      materials.count(comparableName(name.material)) == 1 && !colored.contains(comparableName(whole));
+    if ((name.word->ambiguous || !name.wordIsLast || lone) && materials.contains(comparableName(whole))) {
+      name = {.material = whole, .tile = name.tile};
+    }
+  }
+}
+
+}  // namespace
+
+std::pair<std::string, int> splitMip(const std::string& name) {
+  const std::size_t digits = name.find_last_not_of("0123456789") + 1;
+  if (digits < 5 || digits == name.size() || name.size() - digits > 2 ||
+      !lists(" _mip -mip .mip ", lowerCase(name.substr(digits - 4, 4)))) {
+    return {name, -1};
+  }
+  return {name.substr(0, digits - 4), std::stoi(name.substr(digits))};
+}
+
+std::vector<NamedMap> nameMaps(std::span<const fs::path> files) {
+  std::vector<NamedMap> maps;
+  for (const fs::path& file : files) maps.push_back({{mapNameOf(file), file}});
+  attachMips(maps);
+  for (NamedMap& map : maps) map.name = readMapName(map.files.name);
+  keepNumbersThatAreNoSizes(maps);
+  readInCompany(maps);
+  return maps;
+}
+
+void putLayersLast(std::vector<NamedMap>& maps) {
+  std::vector<MapMeanings> named;
+  for (const auto& [files, name] : maps) {
+    const bool isHeight = name.wordIsLast && name.word->channels == std::vector{Meaning::Height};
+    named.push_back({files.name,
+                     {name.isBaseColor() ? Meaning::BaseColorR
+                      : isHeight         ? Meaning::Height
+                                         : Meaning::Mask}});
+  }
+  keepSurfaceMeanings(named);
+  std::set<std::string> layers;
+  for (const MapMeanings& map : named) {
+    if (map.meanings[0] == Meaning::Data) layers.emplace(map.name);
+  }
+  std::stable_partition(maps.begin(), maps.end(),
+                        [&](const NamedMap& map) { return !layers.contains(map.files.name); });
+}
+
+}  // namespace minidxnn
