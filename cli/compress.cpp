@@ -90,6 +90,19 @@ CompressOptions optionsFor(const CompressFlags& flags, const Device& device, std
   return options;
 }
 
+/// Other texture tools write the format that the output's name ends in.
+void refuseNameOfImage(const std::filesystem::path& output) {
+  std::string extension = printable(output.extension());
+  if (!CLI::IsMember(
+           {".bmp", ".dds", ".exr", ".hdr", ".jpeg", ".jpg", ".ktx", ".ktx2", ".png", ".tga", ".tif", ".tiff", ".webp"},
+           CLI::ignore_case)(extension)
+           .empty())
+    return;
+  throw FileError(printable(output) +
+                  ": is named as an image, but `compress` writes a .mdxn file; name one, and have `decompress "
+                  "--format` make PNG, DDS or KTX2 of it");
+}
+
 void runCompress(const CompressFlags& flags) {
   const auto start = std::chrono::steady_clock::now();
   const std::vector<MapFile> files = flags.maps.find();
@@ -97,6 +110,7 @@ void runCompress(const CompressFlags& flags) {
   std::vector<std::string> names(files.size());
   std::transform(files.begin(), files.end(), names.begin(), [](const MapFile& file) { return file.name; });
   Texture::checkWritable(flags.output, output, names);
+  if (!flags.force && !std::filesystem::exists(flags.output)) refuseNameOfImage(flags.output);
 
   // Starting a GPU takes about as long as reading the maps.
   std::future<Device> opening = std::async(std::launch::async, [&] {

@@ -26,6 +26,7 @@ def photo(in_a_new_folder):
         (lambda png: png[:-30], "it is truncated"),
         (lambda png: png[:60] + b"?" + png[61:], "cannot be read as PNG"),
         (lambda _: TEXTURE.read_bytes(), "is not a PNG, JPEG"),
+        (lambda _: b"version https://git-lfs.github.com/spec/v1\noid sha256:4d7a\nsize 12345\n", "git lfs pull"),
     ],
 )
 def test_a_bad_image_gets_one_line_even_within_a_folder(damage, cause):
@@ -140,6 +141,12 @@ def test_export_replaces_its_own_shader_but_not_the_users(file):
 @pytest.mark.parametrize("command", [["compress", "photo.png"], ["decompress", TEXTURE], ["export", TEXTURE], ["demo"]])
 def test_an_empty_output_is_wrong_usage(command):
     assert "--output: the name is empty" in run(*command, "-o", "", status=2).stderr
+
+
+@pytest.mark.parametrize("name", ["out.dds", "out.KTX2", "small.png"])
+def test_a_texture_is_not_written_under_the_name_of_an_image(name):
+    assert "decompress --format" in error_of("compress", "photo.png", "-o", name, *QUICK)
+    assert os.listdir() == ["photo.png"]
 
 
 def test_a_missing_or_misspelt_command_gets_the_list():
