@@ -1,6 +1,6 @@
 # Loading and decoding, as one translation unit. These need none of the encoder's files.
 add_library(minidxnn-texture-decoding OBJECT
-  cuda_decoder.cpp host_decoder.cpp network_decoder.cpp texture.cpp texture_decoder.cpp)
+  cuda_decoder.cpp host_decoder.cpp texture.cpp texture_decoder.cpp)
 minidxnn_compiler_options(minidxnn-texture-decoding)
 set_target_properties(minidxnn-texture-decoding PROPERTIES POSITION_INDEPENDENT_CODE ON UNITY_BUILD ON)
 target_include_directories(minidxnn-texture-decoding PRIVATE ${PROJECT_SOURCE_DIR}/src)

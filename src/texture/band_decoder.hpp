@@ -27,8 +27,6 @@ class BandDecoder {
 std::unique_ptr<BandDecoder> makeHostDecoder(const Device& device, const Texture& texture);
 /// Runs a kernel of its own on a texture of a tiled profile. Null for any other, or if the device is not CUDA's.
 std::unique_ptr<BandDecoder> makeCudaDecoder(const Device& device, const Texture& texture);
-/// Unpacks the latents of a texture of version 1 into a Network.
-std::unique_ptr<BandDecoder> makeNetworkDecoder(const Device& device, const Texture& texture);
 /// Runs texture.hlsl. Null if the device runs no shaders, or that reads no texture of this profile.
 std::unique_ptr<BandDecoder> makeShaderDecoder(const Device& device, const Texture& texture);
 

@@ -1,10 +1,10 @@
 #include "texture/texture_data.hpp"
 
+#include <algorithm>
 #include <cstring>
 
 #include "decoder/profile.hpp"
 #include "model/config_json.hpp"
-#include "model/formulas.hpp"
 #include "model/json_fields.hpp"
 #include "support/rounding.hpp"
 
@@ -51,25 +51,6 @@ Version1Texture::Version1Texture(const mdxn_texture& texture)
 
 bool hasDeepMaps(const Texture& texture) {
   return std::ranges::any_of(texture.maps(), [](const TextureMap& map) { return map.type != SampleType::Uint8; });
-}
-
-Model unpackTexture(const Texture& texture) {
-  ModelConfig config = texture.network().config();
-  config.inputs = texture.mips() > 1 ? 3 : 2;
-  config.encoding = texture.encoding();
-  const ModelLayout layout(config);
-  std::vector<float> parameters(texture.network().parameters().begin(), texture.network().parameters().end());
-  parameters.resize(layout.parameterCount());
-
-  float* latents = parameters.data() + layout.layerParameterCount;
-  const std::uint32_t* words = texture.data().version1().words.data();
-  forEachLatentRow(layout.encoding, [&](const LatentGridLayout& grid, std::size_t word, std::size_t first,
-                                        std::size_t count) {
-    for (std::size_t i = 0; i < count; ++i) {
-      latents[first + i] = formulas::latentValue<float>(latentCodeAt(words + word, i, grid.grid.bits), grid.topCode());
-    }
-  });
-  return {std::move(config), std::move(parameters)};
 }
 
 }  // namespace minidxnn

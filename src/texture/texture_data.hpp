@@ -1,9 +1,7 @@
 #pragma once
 
-// What a Texture holds, and its conversion from and to the engine's Model.
+// What a Texture holds.
 
-#include <algorithm>
-#include <cmath>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -68,42 +66,9 @@ struct detail::TextureData {
 /// Whether any has 16-bit or float samples.
 bool hasDeepMaps(const Texture& texture);
 
-/// The model that decodes the texture.
-Model unpackTexture(const Texture& texture);
-
-/// Calls visit(grid, the row's first word, its first latent among the encoding's parameters, its number of latents).
-template <typename Visit>
-void forEachLatentRow(const EncodingLayout& encoding, const Visit& visit) {
-  const LatentPacking packing(encoding);
-  for (std::size_t index = 0; index < encoding.latentGrids().size(); ++index) {
-    const LatentGridLayout& grid = encoding.latentGrids()[index];
-    std::size_t firstLatent = grid.offset;
-    for (const PackedLatentTable& table : packing.tables[index]) {
-      const std::size_t count = static_cast<std::size_t>(table.cellsX) * grid.grid.features;
-      for (std::size_t y = 0; y < static_cast<std::size_t>(table.cellsY); ++y, firstLatent += count) {
-        visit(grid, table.firstWord + y * table.wordsPerRow, firstLatent, count);
-      }
-    }
-  }
-}
-
 /// Throws ArgumentError unless the names and the number of channels are allowed.
 void requireValidMaps(std::span<const TextureMap> maps);
 
-/// The code of latent `index`, counted along a packed row.
-inline std::uint32_t latentCodeAt(const std::uint32_t* row, std::size_t index, int bits) {
-  const std::size_t bit = index * bits;
-  const std::uint64_t pair = row[bit / 32] | std::uint64_t{row[bit / 32 + 1]} << 32;
-  return static_cast<std::uint32_t>(pair >> bit % 32) & ((1U << bits) - 1);
-}
-
 using decoder::onCurve;
-
-/// A channel's value, given the network's outputs for the texel.
-inline float channelValue(const TextureChannel& channel, const float* outputs) {
-  const float y = channel.output < 0 ? channel.offset : channel.offset + channel.scale * outputs[channel.output];
-  const float value = decoder::offCurve(y, channel.knee);
-  return std::min(channel.highest, std::max(channel.lowest, value));  // In this order, NaN gives the lowest.
-}
 
 }  // namespace minidxnn

@@ -5,7 +5,6 @@
 #include "engine/access.hpp"
 #include "support/require.hpp"
 #include "texture/band_decoder.hpp"
-#include "texture/texture_data.hpp"
 
 namespace minidxnn {
 namespace {
@@ -42,10 +41,6 @@ std::unique_ptr<detail::BandDecoder> bandDecoderFor(const Device& device, const 
   if (auto decoder = detail::makeShaderDecoder(device, texture)) return decoder;
   if (auto decoder = detail::makeCudaDecoder(device, texture)) return decoder;
   if (detail::Access::backend(device)->isHost()) return detail::makeHostDecoder(device, texture);
-  // CUDA's networks multiply in fp16.
-  if (texture.version() == 1 && !hasDeepMaps(texture) && detail::Access::backend(device)->cudaGpu() != nullptr) {
-    return detail::makeNetworkDecoder(device, texture);
-  }
   return detail::makeHostDecoder(Device("cpu"), texture);  // A GPU has no threads on the host to lend.
 }
 

@@ -104,7 +104,6 @@ TEST(TextureFile, AFuzzedFileIsRefusedOrDecodesWithinItsRanges) {
     writeTensorFile(folder / "fuzzed.mdxn", contents);
     try {
       const Texture texture = Texture::load(folder / "fuzzed.mdxn");
-      EXPECT_EQ(unpackTexture(texture).layerCount(), texture.network().layerCount());
       for (int mip = 0; mip < texture.mips(); ++mip) {
         for (const float value : texture.texel(texture.width(mip) - 1, texture.height(mip) - 1, mip)) {
           ASSERT_TRUE(std::isfinite(value)) << "round " << round;

@@ -10,6 +10,45 @@
 
 namespace minidxnn::test {
 
+/// Calls visit(grid, the row's first word, its first latent among the encoding's parameters, its number of latents).
+template <typename Visit>
+void forEachLatentRow(const EncodingLayout& encoding, const Visit& visit) {
+  const LatentPacking packing(encoding);
+  for (std::size_t index = 0; index < encoding.latentGrids().size(); ++index) {
+    const LatentGridLayout& grid = encoding.latentGrids()[index];
+    std::size_t firstLatent = grid.offset;
+    for (const PackedLatentTable& table : packing.tables[index]) {
+      const std::size_t count = static_cast<std::size_t>(table.cellsX) * grid.grid.features;
+      for (std::size_t y = 0; y < static_cast<std::size_t>(table.cellsY); ++y, firstLatent += count) {
+        visit(grid, table.firstWord + y * table.wordsPerRow, firstLatent, count);
+      }
+    }
+  }
+}
+
+/// The model that decodes the texture.
+inline Model unpackTexture(const Texture& texture) {
+  ModelConfig config = texture.network().config();
+  config.inputs = texture.mips() > 1 ? 3 : 2;
+  config.encoding = texture.encoding();
+  const ModelLayout layout(config);
+  std::vector<float> parameters(texture.network().parameters().begin(), texture.network().parameters().end());
+  parameters.resize(layout.parameterCount());
+
+  float* latents = parameters.data() + layout.layerParameterCount;
+  const std::uint32_t* words = texture.data().version1().words.data();
+  forEachLatentRow(
+      layout.encoding, [&](const LatentGridLayout& grid, std::size_t word, std::size_t first, std::size_t count) {
+        for (std::size_t i = 0; i < count; ++i) {
+          const std::size_t bit = i * grid.grid.bits;
+          const std::uint64_t pair = words[word + bit / 32] | std::uint64_t{words[word + bit / 32 + 1]} << 32;
+          const auto code = static_cast<std::uint32_t>(pair >> bit % 32) & ((1U << grid.grid.bits) - 1);
+          latents[first + i] = formulas::latentValue<float>(code, grid.topCode());
+        }
+      });
+  return {std::move(config), std::move(parameters)};
+}
+
 /// Rounds a model's latents to their levels, and its layers to fp16.
 inline Texture packTexture(const Model& model, const std::vector<TextureMap>& maps) {
   const ModelLayout layout(model.config());
