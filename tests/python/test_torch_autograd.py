@@ -139,6 +139,15 @@ def test_inputs_that_do_not_fit_are_named():
         network(torch.zeros(3, 2, dtype=torch.complex64))
     with pytest.raises(ArgumentError, match="inputs are on meta, but the module is on cpu"):
         network(torch.zeros(3, 2, device="meta"))
+    with pytest.raises(ArgumentError, match="ndarray, but must be a tensor"):
+        network(torch.zeros(3, 2).numpy())
+
+
+def test_inference_mode_outranks_enable_grad(torch_device):
+    network, inputs = network_on(torch_device), torch.randn(9, 5, device=torch_device)
+    with torch.inference_mode(), torch.enable_grad():
+        outputs = network(inputs.clone())
+    assert torch.equal(outputs, network(inputs))
 
 
 def test_lazily_negated_tensors_are_read_by_value(torch_device):

@@ -147,3 +147,13 @@ def test_an_operator_refuses_tensors_that_do_not_fit():
         infer(torch.zeros(4, 5), network.params[:-1], network._recipe)
     with pytest.raises(ArgumentError, match="the outputs have"):
         infer(torch.zeros(5, 4), network.params, network._recipe)
+
+
+def test_a_forward_mode_hessian_does_not_depend_on_the_default_type():
+    hessian, point = func.jacfwd(func.jacfwd(network_on("cpu"))), torch.randn(5)
+    expected = hessian(point)
+    torch.set_default_dtype(torch.float64)
+    try:
+        assert torch.equal(hessian(point), expected)
+    finally:
+        torch.set_default_dtype(torch.float32)

@@ -104,3 +104,24 @@ def test_a_third_derivative_is_an_error_and_never_a_silent_zero():
         (derivative,) = torch.autograd.grad(derivative.sum(), inputs, create_graph=True)
     with pytest.raises(NotImplementedError, match="no third"):
         (derivative.sum() + inputs.sum()).backward()
+
+
+@pytest.mark.parametrize(
+    "loss",
+    [
+        lambda network, points: slopes_of(network(points).abs().sum(), points).square().sum(),
+        lambda network, points: torch.sgn(slopes_of(network(points).sum(), points)).sum(),
+        lambda network, points: torch.sgn(network(points.detach())).sum(),
+    ],
+    ids=["penalty-on-l1", "sign-of-slopes", "sign"],
+)
+def test_a_zero_gradient_that_has_no_memory_is_read_as_zeros(torch_device, loss):
+    network, points = network_on(torch_device), torch.randn(9, 5, device=torch_device, requires_grad=True)
+    plain = network.to_sequential()
+    for module in (network, plain):
+        (loss(module, points) + module(points).sum()).backward()
+    assert_near(network.params.grad, flat_gradients(plain))
+
+
+def slopes_of(value, points):
+    return torch.autograd.grad(value, points, create_graph=True)[0]

@@ -73,3 +73,11 @@ def test_another_device_and_a_graph_are_refused():
         trainer.step(batch[0], batch[1].cpu())
     with torch.cuda.graph(torch.cuda.CUDAGraph()), pytest.raises(minidxnn.DeviceError, match="CUDA graph"):
         trainer.step(2 * batch[0], batch[1])
+
+
+def test_fit_takes_the_tensors_that_step_does():
+    model, inputs, targets = minidxnn.Model(SMOOTH), torch.randn(9, 5, requires_grad=True), torch.randn(9, 3).bfloat16()
+    fitted, stepped = Trainer(model, "cpu"), Trainer(model, "cpu")
+    fitted.fit(inputs, targets, steps=1)
+    stepped.step(inputs, targets)
+    assert fitted.model() == stepped.model() != model

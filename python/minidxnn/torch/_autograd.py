@@ -32,6 +32,7 @@ def runs_directly(tensor: torch.Tensor) -> bool:
         or _is_transformed()
         or not _has_storage(tensor)
         or tensor.is_neg()  # Its memory has the other sign, which the dispatcher mends.
+        or tensor._is_zerotensor()  # It has no memory. The second derivative of abs is one.
     )
 
 
@@ -212,7 +213,7 @@ class _SecondTangent(torch.autograd.Function):
         if along is None:
             return total
         columns = []
-        for pick in torch.eye(total.shape[-1], device=total.device):
+        for pick in torch.eye(total.shape[-1], dtype=total.dtype, device=total.device):
             bends = passes.double_backward(
                 inputs, parameters, pick.expand(total.shape), *first, None, True, False, False
             )

@@ -19,6 +19,8 @@ def _drawn_model(config: ModelConfig) -> Model:
 
 def checked_samples(what: str, values: torch.Tensor, width: int, device: torch.device) -> torch.Tensor:
     """In a type that the engine reads."""
+    if not isinstance(values, torch.Tensor):
+        raise ArgumentError(f"{what} are of type {type(values).__name__}, but must be a tensor")
     if values.device != device:
         raise ArgumentError(f"{what} are on {values.device}, but the module is on {device}")
     if values.ndim == 0 or values.shape[-1] != width:
@@ -91,7 +93,7 @@ class Network(torch.nn.Module):
         floats = parameters if result_type is torch.float32 else parameters.float()
         if engine is None or owner != id(parameters):
             outputs = evaluate(inputs, floats, self._recipe)
-        elif torch.is_grad_enabled():
+        elif torch.is_grad_enabled() and not torch.is_inference_mode_enabled():
             outputs = evaluate_directly(inputs, floats, Call(engine))
         else:
             outputs = Call(engine).infer(inputs, floats)

@@ -5,7 +5,7 @@ from typing import Any
 import torch
 
 from .. import _native, _trainer
-from .._arguments import PathLike
+from .._arguments import AnyArray, PathLike
 from .._config import ModelConfig
 from .._device import Device
 from .._errors import ArgumentError, DeviceError
@@ -26,12 +26,15 @@ class Trainer(_trainer.Trainer):
         self._streams = StreamOrder(None if self._gpu is None else self._gpu.index)
         return super()._adopt(native, device, config)
 
+    def _pairs(self, inputs: Any, targets: Any) -> tuple[AnyArray, AnyArray]:
+        return super()._pairs(_as_array(inputs), _as_array(targets))
+
     def step(self, inputs: Any, targets: Any) -> None:
         if not (_is_on_gpu(inputs) or _is_on_gpu(targets)):
             if self._gpu is not None:  # A step on host arrays is queued on the default stream.
                 with self._lock, torch.cuda.stream(torch.cuda.default_stream(self._gpu)):
                     self._streams.current()
-            super().step(_as_array(inputs), _as_array(targets))
+            super().step(inputs, targets)
             return
         if self._gpu is None:
             raise ArgumentError(f"the batch is on a GPU, but the trainer is on {self.device.info.name}")
