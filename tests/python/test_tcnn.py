@@ -73,9 +73,31 @@ def test_a_module_that_is_not_fused_behaves_as_the_others():
     with torch.autocast("cpu"):
         outputs = wide(points)
     assert torch.equal(outputs, wide(points))
+    assert wide.to("meta")(points.to("meta")).shape == (9, 3)
     identity = tcnn.Encoding(5, {"otype": "Identity"}).cpu()
     identity(points).sum().backward()
     assert identity.params.grad.shape == (0,)
+
+
+@pytest.mark.parametrize(
+    ("inputs", "encoding"),
+    [
+        (5, {"otype": "OneBlob", "n_bins": 64}),
+        (67, {"otype": "Frequency", "n_frequencies": 2}),
+        (70, composite(of(2, GRID), {"otype": "TriangleWave", "n_frequencies": 4})),
+    ],
+)
+def test_an_encoding_of_each_input_may_give_more_than_256_values(inputs, encoding):
+    check_against_the_model(scrambled(tcnn.Encoding(inputs, encoding)), encoding, None, torch.rand(9, inputs))
+    module = scrambled(tcnn.NetworkWithInputEncoding(inputs, 3, encoding, MLP))
+    check_against_the_model(module, encoding, MLP, torch.rand(9, inputs))
+
+
+@pytest.mark.parametrize("type", [torch.float16, torch.bfloat16, torch.float64])
+def test_an_encoding_is_converted_with_the_layers_after_it(type):
+    whole = torch.nn.Sequential(tcnn.Encoding(3, GRID), torch.nn.Linear(10, 1)).to("cpu", type)
+    assert whole(torch.rand(4, 3)).dtype == type
+    assert tcnn.Encoding(3, GRID, dtype=torch.half).to(type)(torch.rand(4, 3)).dtype == torch.half
 
 
 def test_a_lazily_negated_view_is_read_as_its_values():
@@ -165,6 +187,7 @@ def test_what_tiny_cuda_nn_ignores_is_ignored():
         ({**GRID, "n_levels": 0}, {}, '"n_levels" is 0'),
         ({**GRID, "per_level_scale": math.nan}, {}, '"per_level_scale" is nan'),
         ({"otype": "DenseGrid", "per_level_scale": 2}, {}, "parameters"),
+        ({**GRID, "n_levels": 33, "n_features_per_level": 8}, {}, "HashGrid encoding gives 264 values.*256"),
         (HARMONICS, {}, "inputs"),
         ({"otype": "Composite"}, {}, '"nested" is None'),
         (composite(), {}, "has any inputs"),

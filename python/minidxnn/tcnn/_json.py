@@ -22,7 +22,7 @@ from .._encodings import (
     TriangleWaveEncoding,
 )
 from .._errors import ArgumentError
-from ._layout import Group, Layers, Layout, Run, aligned, constant, side_by_side
+from ._layout import MAX_WIDTH, Group, Layers, Layout, Run, aligned, constant, side_by_side
 
 _Choice = TypeVar("_Choice")
 
@@ -42,7 +42,8 @@ _STORAGES: dict[str, GridStorage] = {"Hash": "hashed", "Dense": "dense", "Tiled"
 _INTERPOLATIONS: dict[str, Interpolation] = {"Linear": "linear", "Smoothstep": "smoothstep", "Nearest": "nearest"}
 _REDUCTIONS: dict[str, Literal["sum", "prod"] | None] = {"Concatenation": None, "Sum": "sum", "Product": "prod"}
 _GRIDS = {"Grid": "Hash", "HashGrid": "Hash", "DenseGrid": "Dense", "TiledGrid": "Tiled"}  # And their default type.
-_ENCODINGS = ["Identity", "Frequency", "TriangleWave", "OneBlob", "SphericalHarmonics", *_GRIDS]
+_INPUT_BY_INPUT = ["Frequency", "TriangleWave", "OneBlob"]  # So a wide one is several narrow ones side by side.
+_ENCODINGS = ["Identity", *_INPUT_BY_INPUT, "SphericalHarmonics", *_GRIDS]
 _ENCODINGS += ["Composite", "Empty", "NRC", "OneBlobFrequency"]
 
 
@@ -186,7 +187,13 @@ def _columns(options: _Options, first: int, inputs: int) -> Run | Group:
         ]
         return _composite(_Options("encoding", {"nested": nested}), first, inputs)
     encoding, width = _simple(options, otype, inputs)
-    return Run(EncodingPart(encoding, first_input=first, inputs=inputs), width)
+    if width <= MAX_WIDTH or otype == "Identity":
+        return Run(EncodingPart(encoding, first_input=first, inputs=inputs), width)
+    each, end = width // inputs, first + inputs
+    if otype not in _INPUT_BY_INPUT or each > MAX_WIDTH:
+        raise ArgumentError(f"the {otype} encoding gives {width} values, but minidxnn's limit is {MAX_WIDTH}")
+    step = MAX_WIDTH // each
+    return Group(tuple(_columns(options, start, min(step, end - start)) for start in range(first, end, step)))
 
 
 def encoding_layout(inputs: int, json: Mapping[str, Any]) -> Layout:

@@ -16,7 +16,7 @@ from .._encodings import (
 )
 
 _ALIGNMENT = 16  # A network's inputs and outputs are padded to a multiple of this.
-_MAX_WIDTH, _MAX_PARTS = 256, 32  # The limits of a ModelConfig.
+MAX_WIDTH, _MAX_PARTS = 256, 32  # The limits of a ModelConfig.
 
 
 def _rounded_up(count: int, multiple: int) -> int:
@@ -136,7 +136,7 @@ class Layout:
 
     def model_config(self) -> ModelConfig | None:
         """The model that has the same parameters in the same order, if there is one."""
-        if _reduces(self.columns) or max(self.inputs, *self.widths) > _MAX_WIDTH:
+        if _reduces(self.columns) or max(self.inputs, *self.widths) > MAX_WIDTH:
             return None
         if not 0 < len(list(self.columns.runs())) <= _MAX_PARTS:
             return None

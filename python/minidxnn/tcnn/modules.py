@@ -75,12 +75,13 @@ class Module(_Network):
         self._unfused = Unfused(layout, self._tables) if config is None or is_identity else None
 
     def _evaluate(self, inputs: torch.Tensor, parameters: torch.Tensor) -> torch.Tensor:
-        inputs = inputs.to(parameters.device)
+        if isinstance(inputs, torch.Tensor):
+            inputs = inputs.to(parameters.device)
         if self._unfused is None:
             outputs = super()._evaluate(inputs, parameters)
         else:
             inputs = checked_samples("the inputs", inputs, self.n_input_dims, parameters.device)
-            with torch.autocast(parameters.device.type, enabled=False):
+            with torch.autocast("cuda" if parameters.is_cuda else "cpu", enabled=False):
                 outputs = self._unfused(inputs.float(), parameters.float()).to(parameters.dtype)
         if outputs.shape[-1] > self.n_output_dims:
             return outputs[..., : self.n_output_dims].contiguous()
@@ -189,7 +190,7 @@ class Network(NetworkWithInputEncoding):
 
 
 class Encoding(Module):
-    """An encoding alone, without a network's padding. Its outputs have the type `dtype`, or else float32."""
+    """An encoding alone, without a network's padding. Its outputs are half if `dtype` is, or else like `params`."""
 
     _encoding_only = True
 
@@ -204,4 +205,5 @@ class Encoding(Module):
             self.loss_scale = 1.0
 
     def _evaluate(self, inputs: torch.Tensor, parameters: torch.Tensor) -> torch.Tensor:
-        return super()._evaluate(inputs, parameters).to(self.dtype)
+        outputs = super()._evaluate(inputs, parameters)
+        return outputs.half() if self.dtype is torch.float16 else outputs
