@@ -88,9 +88,15 @@ class RWByteAddressBuffer : public detail::BufferView<std::uint8_t> {
   using BufferView::BufferView;
 
   template <typename T>
-  void Store(std::size_t offset, const T& value) const {
+  void Store(std::size_t offset, const std::type_identity_t<T>& value) const {
     static_assert(std::is_trivially_copyable_v<T>, "a buffer holds plain values only");
     std::memcpy(locate<T>("Store", offset), &value, sizeof(T));
+  }
+  /// For a call that names no type. In C++ x * 0.5 is a double, which would overwrite the next word too.
+  template <int kNoTypeIsNamed = 0, typename T>
+  void Store(std::size_t offset, const T& value) const {
+    static_assert(!std::is_same_v<T, double>, "in C++, 0.5 is a double; write 0.5f, Store<float> or Store<double>");
+    Store<T>(offset, value);
   }
   void Store2(std::size_t offset, const vector<std::uint32_t, 2>& value) const { Store(offset, value); }
   void Store3(std::size_t offset, const vector<std::uint32_t, 3>& value) const { Store(offset, value); }
