@@ -39,8 +39,15 @@ def seed_of(value: int) -> int:
     return whole("the seed", value, 0, 2**64 - 1)
 
 
+def unmasked(what: str, values: ArrayLike) -> AnyArray:
+    """np.asarray alone would expose whatever lies under a mask."""
+    if isinstance(values, np.ma.MaskedArray) and (count := np.count_nonzero(values.mask)):
+        raise ArgumentError(f"{what}: {count} values are masked; leave them out, or replace them with filled()")
+    return np.asarray(values)
+
+
 def real_array(what: str, values: ArrayLike) -> AnyArray:
-    array = np.asarray(values)
+    array = unmasked(what, values)
     if array.dtype.kind not in "biuf":
         raise ArgumentError(f"{what} are of type {array.dtype}, but must be real numbers")
     return array

@@ -6,12 +6,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _native
-from ._arguments import AnyArray, PathLike
+from ._arguments import AnyArray, PathLike, unmasked
 from ._errors import ArgumentError
 
 
 def native_image(what: str, values: ArrayLike) -> _native.Image:
-    array = np.asarray(values)
+    array = unmasked(what, values)
     if array.ndim not in (2, 3) or (array.ndim == 3 and not 1 <= array.shape[2] <= 4):
         raise ArgumentError(f"{what} has the shape {array.shape}, but must be height x width x 1 to 4 channels")
     # Integers of another size or sign do not say which of them stands for 1.

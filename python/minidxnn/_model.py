@@ -74,6 +74,10 @@ class Model:
         """A writable view of each layer's weights and biases, then the encoding's table. Gradients have this order."""
         return self._native.parameters()
 
+    @parameters.setter
+    def parameters(self, values: Floats) -> None:
+        self.parameters[:] = values
+
     @property
     def weights(self) -> tuple[Floats, ...]:
         """For each layer, a writable view with a row for each output and a column for each input."""
@@ -88,6 +92,10 @@ class Model:
     def encoding_parameters(self) -> Floats:
         """A writable view of a grid's table."""
         return self._split()[2]
+
+    @encoding_parameters.setter
+    def encoding_parameters(self, values: Floats) -> None:
+        self.encoding_parameters[:] = values
 
     def _split(self) -> tuple[tuple[Floats, ...], tuple[Floats, ...], Floats]:
         weights, biases, rest = [], [], self.parameters

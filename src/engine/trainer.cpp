@@ -1,5 +1,8 @@
 #include "minidxnn/trainer.hpp"
 
+#include <algorithm>
+#include <cmath>
+
 #include "engine/access.hpp"
 #include "engine/staging.hpp"
 #include "model/training_plan.hpp"
@@ -17,6 +20,18 @@ void requireValid(const TexelData& texels) {
   require(std::ssize(texels.scale) == texels.channels && std::ssize(texels.offset) == texels.channels,
           "the image has {} scales and {} offsets, but {} channels", texels.scale.size(), texels.offset.size(),
           texels.channels);
+}
+
+TrainerState trainableState(const Model& model) {
+  const std::span<const float> all = model.parameters();
+  const auto large = std::ranges::find_if(all, [](float value) { return std::abs(value) > 65504; });
+  if (large != all.end()) {
+    throw ArgumentError(
+        fmt::format("parameter {} of the model is {}, but a trainer keeps parameters within +-65504; "
+                    "scale the inputs and targets to be nearer 1",
+                    large - all.begin(), *large));
+  }
+  return initialState(model);
 }
 
 }  // namespace
@@ -64,7 +79,7 @@ struct Trainer::State {
 Trainer::Trainer(std::unique_ptr<State> state) : state_(std::move(state)) {}
 
 Trainer::Trainer(const Device& device, const Model& model, const TrainingConfig& config)
-    : Trainer(std::make_unique<State>(device, Checkpoint{model.config(), config, initialState(model)})) {}
+    : Trainer(std::make_unique<State>(device, Checkpoint{model.config(), config, trainableState(model)})) {}
 
 Trainer::Trainer(Trainer&&) noexcept = default;
 Trainer& Trainer::operator=(Trainer&&) noexcept = default;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <cctype>
+#include <cmath>
 
 #include "model/hlsl_encoding.hpp"
 #include "model/layout.hpp"
@@ -114,6 +115,17 @@ std::string shaderSource(const ModelLayout& model, const PackedModel& packed, st
                      arg("encoder", encoding.empty() ? "" : "encoder, "));
 }
 
+/// fp16's finest step is 2^-24, so it would keep fewer than five bits of every weight in such a layer.
+void requireWithinReachOfHalves(const Model& model) {
+  for (int layer = 0; layer < model.layerCount(); ++layer) {
+    float largest = 0;
+    for (const float weight : model.weights(layer)) largest = std::max(largest, std::abs(weight));
+    require(largest == 0 || largest >= 0x1p-20F,
+            "layer {} has no weight larger than {}, which is too small for fp16; export the model as fp32", layer,
+            largest);
+  }
+}
+
 /// The shaders' languages. In each, // starts a comment.
 constexpr std::array<std::string_view, 3> kCodeExtensions{"hlsl", "glsl", "wgsl"};
 
@@ -169,6 +181,7 @@ std::vector<std::filesystem::path> exportShader(const Model& model, const std::f
                                                 std::string_view name, const PackingOptions& options,
                                                 const OutputOptions& output) {
   requireExportable(name, options);
+  if (options.weightType == DataType::Float16) requireWithinReachOfHalves(model);
   const PackedModel packed = pack(model, options);
   std::vector<ExportedFile> contents{{"weights", packed.weights}};
   if (!packed.biases.empty()) contents.push_back({"biases", packed.biases});

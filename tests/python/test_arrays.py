@@ -1,5 +1,7 @@
 """Inference, gradients and training on NumPy arrays."""
 
+import os
+import signal
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 
@@ -92,6 +94,7 @@ def test_arrays_that_the_engine_can_read_are_not_copied(type, copied):
         (lambda n: n.infer(np.zeros((4, 8))), r"shape \(4, 8\), but the model needs a last axis of 4"),
         (lambda n: n.infer(1.0), r"shape \(\)"),
         (lambda n: n.infer(np.zeros((1, 4), complex)), "complex128"),
+        (lambda n: n.infer(np.ma.masked_less(INPUTS, 0)), "the inputs: .* are masked"),
         (lambda n: n.infer([["1", "2", "3", "4"]]), "must be real numbers"),
         (lambda n: n.infer(INPUTS, out=np.zeros((1000, 2))), "float32 or float16"),
         (lambda n: n.infer(INPUTS, out=np.zeros((2, 1000), "f4").T), "C-contiguous"),
@@ -151,3 +154,26 @@ def test_an_infinite_target_skips_the_step_and_says_so():
     trainer = Trainer(MODEL, "cpu")
     assert trainer.fit(INPUTS[:2], [[0, 0], [np.inf, 0]], steps=3).skipped_steps == 3
     assert trainer.model() == MODEL
+
+
+def test_a_trainer_refuses_a_parameter_that_its_first_step_would_clamp():
+    config = ModelConfig(inputs=1, outputs=1)
+    with pytest.raises(ArgumentError, match="parameter 1 of the model is -101325.*65504"):
+        Trainer(Model(config, [1, -101325]), "cpu")
+    assert Trainer(Model(config, [1, -65504]), "cpu").model().biases[0] == -65504
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="this system has no fork")
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_a_forked_process_uses_and_frees_a_device_whose_threads_it_lacks():
+    network = Network(MODEL, Device("cpu", threads=4))
+    outputs = network.infer(INPUTS)
+    if (child := os.fork()) == 0:
+        is_same = False
+        try:
+            signal.alarm(60)
+            is_same = np.array_equal(network.infer(INPUTS), outputs)
+            del network
+        finally:
+            os._exit(0 if is_same else 1)
+    assert os.waitpid(child, 0)[1] == 0

@@ -122,3 +122,22 @@ def test_a_config_for_a_model_or_a_number_for_a_device_is_named():
             kind(config)
         with pytest.raises(minidxnn.ArgumentError, match="the device is 0"):
             kind(minidxnn.Model(config), 0)
+
+
+def test_the_views_take_augmented_assignment():
+    model = Model(ModelConfig(inputs=1, encoding=DenseGridEncoding(resolution=2, features=1), outputs=1), [1, 2, 3, 4])
+    view = model.parameters
+    model.parameters -= 1
+    model.encoding_parameters *= 2
+    assert view.tolist() == [0, 1, 4, 6]
+
+
+def test_a_layer_that_fp16_would_round_away_is_exported_only_as_fp32():
+    model = Model(ModelConfig(inputs=2, hidden=[1], outputs=1, bias=False), [2e-8, -4e-8, 1000])
+    with pytest.raises(ArgumentError, match="layer 0 .*4e-08.*fp32"):
+        model.export("shaders", "faint")
+    assert not Path("shaders").exists()
+    assert model.export("shaders", "faint", type="fp32")
+    for first_layer in ([0, 0], [2e-8, 1]):
+        model.weights[0][:] = first_layer
+        assert model.export("shaders", "faint")

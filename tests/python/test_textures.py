@@ -165,6 +165,7 @@ def test_an_exception_in_the_progress_function_stops_compression():
         (lambda t: minidxnn.compress({"a": np.zeros((4, 4), int)}, device=CPU), "'a' is of type int64"),
         (lambda t: minidxnn.compress({"a": np.zeros((3, 8, 8))}, device=CPU), r"shape \(3, 8, 8\)"),
         (lambda t: minidxnn.compress({"a": np.zeros((0, 8))}, device=CPU), "8 x 0"),
+        (lambda t: minidxnn.compress({"a": np.ma.masked_equal(np.eye(8), 1)}, device=CPU), "'a': 8 values are masked"),
         (lambda t: minidxnn.compress(WAVES, device=CPU), "need names"),
         (lambda t: minidxnn.compress(["a/x.png", "b/x.png"], device=CPU), "both be the map 'x'"),
         (lambda t: minidxnn.compress(MAPS, device=CPU, weights={"wall": 2}), "no map 'wall'"),

@@ -4,7 +4,14 @@
 #include <hwy/cache_control.h>
 
 #include <chrono>
+#include <functional>
+#include <map>
+#include <memory>
 #include <system_error>
+
+#ifndef _WIN32
+#include <pthread.h>
+#endif
 
 #include "backends/cpu/processor.hpp"
 #include "minidxnn/error.hpp"
@@ -14,6 +21,26 @@ namespace {
 
 /// Long enough to bridge the loops of a training step, since waking a sleeper takes longer than the shortest of them.
 constexpr std::chrono::microseconds kSpinTime{200};
+
+/// What each pool does in the child of a fork, which inherits the pools but none of their helpers.
+struct ForkHandlers {
+  std::mutex mutex;
+  std::map<const ThreadPool*, std::function<void()>> inChild;
+};
+
+ForkHandlers& forkHandlers() {
+  static ForkHandlers* const handlers = [] {
+#ifndef _WIN32
+    pthread_atfork([] { forkHandlers().mutex.lock(); }, [] { forkHandlers().mutex.unlock(); },
+                   [] {
+                     for (const auto& [pool, handler] : forkHandlers().inChild) handler();
+                     forkHandlers().mutex.unlock();
+                   });
+#endif
+    return new ForkHandlers;  // Never freed, as a pool may outlast static objects.
+  }();
+  return *handlers;
+}
 
 }  // namespace
 
@@ -25,9 +52,23 @@ ThreadPool::ThreadPool(int threads) {
     stop();
     throw DeviceError(fmt::format("cpu cannot start {} threads ({}); ask for fewer", threads, error.what()));
   }
+  const std::lock_guard lock(forkHandlers().mutex);
+  forkHandlers().inChild[this] = [this] {
+    // It goes on with one thread. Destroying these would wait for the helpers, so they are abandoned.
+    std::construct_at(&helpers_);
+    std::construct_at(&sleep_);
+    std::construct_at(&started_);
+    std::construct_at(&finished_);
+  };
 }
 
-ThreadPool::~ThreadPool() { stop(); }
+ThreadPool::~ThreadPool() {
+  {
+    const std::lock_guard lock(forkHandlers().mutex);
+    forkHandlers().inChild.erase(this);
+  }
+  stop();
+}
 
 void ThreadPool::stop() {
   stopping_ = true;
