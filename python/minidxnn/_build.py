@@ -3,7 +3,7 @@
 import os
 import threading
 from collections.abc import Callable, Iterable
-from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,6 +13,7 @@ from . import _native
 from ._arguments import PathLike, choice, seed_of, whole
 from ._device import Device, load_packaged_nvrtc, opened
 from ._errors import ArgumentError, Error
+from ._interrupts import result_of
 from ._material import note
 from ._ray import ray_cluster
 from ._texture import Decoder, Preset
@@ -133,16 +134,14 @@ def build(
     load_packaged_nvrtc()
     with ExitStack() as stack:
         cluster = None if ray is None else stack.enter_context(ray_cluster(ray, names, abandoned))
-        # On another thread, so that this one is free to answer Ctrl-C. It is waited for, as it holds the folder's lock.
+        # Even after Ctrl-C the worker is waited for, as it holds the folder's lock.
         worker = stack.enter_context(ThreadPoolExecutor(1))
         stack.callback(abandoned.set)
-        future = worker.submit(_native.build, _paths(inputs), Path(folder), options, report, note, cluster)
-        while not future.done():
-            wait([future], timeout=0.1)
+        done = result_of(worker.submit(_native.build, _paths(inputs), Path(folder), options, report, note, cluster))
 
     items = [
         BuildItem(file.decode(errors="replace"), get_args(Action)[action], reason.decode(errors="replace"))
-        for file, action, reason in future.result()
+        for file, action, reason in done
     ]
     if failures := [f"{item.file} failed: {item.reason}" for item in items if item.action == "failed"]:
         raise BuildError("\n".join(failures), items)

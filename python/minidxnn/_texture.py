@@ -2,10 +2,10 @@
 
 import threading
 from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
+from concurrent.futures import CancelledError
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal, TypeAlias, TypeVar, get_args
+from typing import Literal, TypeAlias, get_args
 
 import numpy as np
 
@@ -17,6 +17,7 @@ from ._errors import ArgumentError
 from ._export import Language, LatentFormat, Layout, ShaderType, Weights, export_files
 from ._gpu_image import Blocks, GpuImage
 from ._image import native_image
+from ._interrupts import interruptibly
 from ._material import Maps, OwnMips, Sources, note
 
 # In the order of the library's enums.
@@ -26,8 +27,6 @@ Decoder: TypeAlias = Literal["default", "small", "filtered"]
 NetworkType: TypeAlias = Literal["integer", "float"]
 AlphaMode: TypeAlias = Literal["blend", "cutout", "data"]
 NormalConvention: TypeAlias = Literal["opengl", "directx"]
-
-_Result = TypeVar("_Result")
 
 # Decoding goes in bands of about this many texels, so that Python can answer Ctrl-C between them.
 _BAND_TEXELS = 2**20
@@ -67,16 +66,6 @@ class MipQuality:
     psnr: float
     map_psnr: dict[str, float]
     map_errors: dict[str, MapErrors] = field(default_factory=dict)
-
-
-def _interruptibly(call: Callable[[], _Result]) -> _Result:
-    """Makes a call that cannot be divided on another thread, so that this one is free to answer Ctrl-C."""
-    worker = ThreadPoolExecutor(1)
-    future = worker.submit(call)
-    worker.shutdown(wait=False)
-    while not future.done():
-        wait([future], timeout=0.1)  # On Windows, a signal does not end a wait.
-    return future.result()
 
 
 class Texture:
@@ -185,7 +174,7 @@ class Texture:
         kinds = [choice("the blocks", chosen.get(name, "auto"), Blocks) for name in self.roles]
         first = self._native.first_mip() if mip is None else whole("the mip", mip, 0, self.mips - 1)
         native = opened(device)._native
-        images = _interruptibly(lambda: _native.decode_for_gpu(native, self._native, kinds, first))
+        images = interruptibly(lambda: _native.decode_for_gpu(native, self._native, kinds, first))
         return dict(zip(self.roles, map(GpuImage, images), strict=True))
 
     def view(
@@ -194,8 +183,8 @@ class Texture:
         """Writes one HTML page that shows the material lit, and sets it against any of the original maps."""
         sources, native = Sources({} if originals is None else originals), opened(device)._native
         roles = {name: role for name, role in self.roles.items() if name in sources.names}
-        material = _interruptibly(lambda: sources.load({"role": roles}, None, None))
-        _interruptibly(lambda: material.view(native, self._native, Path(page).stem, page, sources.files, force))
+        material = interruptibly(lambda: sources.load({"role": roles}, None, None))
+        interruptibly(lambda: material.view(native, self._native, Path(page).stem, page, sources.files, force))
 
     def compare(
         self,
@@ -211,9 +200,9 @@ class Texture:
         sources, native = Sources(originals), opened(device)._native
         names = sources.names
         roles = {name: role for name, role in self.roles.items() if name in names}
-        material = _interruptibly(lambda: sources.load({"role": roles}, layers, own_mips))
+        material = interruptibly(lambda: sources.load({"role": roles}, layers, own_mips))
         title = Path(report).stem if report is not None else ""
-        mips = _interruptibly(lambda: material.compare(native, self._native, title, report, sources.files, force))
+        mips = interruptibly(lambda: material.compare(native, self._native, title, report, sources.files, force))
         return [
             MipQuality(
                 pooled,
@@ -257,10 +246,11 @@ def compress(
     so on of any maps. Notes go to the logger "minidxnn". `progress` is called on another thread, about a hundred times
     an attempt, and may raise an exception to stop the work.
     """
-    device = opened_to_compress(device, choice("the decoder", decoder, Decoder))
+    decoder_number = choice("the decoder", decoder, Decoder)
+    device = opened_to_compress(device, decoder_number)
     options = (
         None if preset is None else choice("the preset", preset, Preset),
-        choice("the decoder", decoder, Decoder),
+        decoder_number,
         None if network is None else choice("the network", network, NetworkType),
         bool(mips),
         None if edge is None else choice("the edge", edge, Edge),
@@ -269,7 +259,7 @@ def compress(
     map_options = {"role": roles, "meaning": meanings, "weight": weights, "psnr": map_psnr}
     material_options = {"alpha": alpha, "cutoff": cutoff, "normals": normals}
     sources = Sources(maps)
-    material = _interruptibly(lambda: sources.load({**map_options, **material_options}, layers, own_mips))
+    material = interruptibly(lambda: sources.load({**map_options, **material_options}, layers, own_mips))
     abandoned = threading.Event()
 
     def report(attempt: int, bits: float, fraction: float, estimate: float | None) -> None:
@@ -279,7 +269,7 @@ def compress(
             progress(CompressProgress(attempt, bits, fraction, estimate))
 
     try:
-        native = _interruptibly(lambda: material.compress(device._native, bits_per_texel, psnr, *options, report, note))
+        native = interruptibly(lambda: material.compress(device._native, bits_per_texel, psnr, *options, report, note))
         return Texture(native, sources.files)
     finally:
         abandoned.set()

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <array>
-#include <cmath>
 
 #include "model/formulas.hpp"
 #include "model/layout.hpp"
+#include "model/model_file.hpp"
 #include "support/files.hpp"
 #include "support/output.hpp"
 #include "support/require.hpp"
@@ -64,8 +64,6 @@ int outputsOf(const std::filesystem::path& path, const BinHeader& header, std::u
   }
   return 2;
 }
-
-bool isFiniteParameter(float value) { return std::isfinite(value); }
 
 Model withoutZeroBiases(Model model) {
   std::vector<float> weights;
@@ -134,16 +132,13 @@ Model readBinModel(const std::filesystem::path& path) {
   }
   std::vector<float> parameters((needed - sizeof(BinHeader)) / sizeof(float));
   file.read(std::as_writable_bytes(std::span(parameters)));
-  if (!std::all_of(parameters.begin(), parameters.end(), isFiniteParameter)) {
-    throwFileError(path, "holds infinity or NaN");
-  }
+  if (!allFinite(parameters)) throwFileError(path, "holds infinity or NaN");
   return withoutZeroBiases({header.config(outputs), std::move(parameters)});
 }
 
 void writeBinModel(const std::filesystem::path& path, const Model& model, const OutputOptions& output) {
   const BinHeader header = headerFor(model.config());
-  require(std::all_of(model.parameters().begin(), model.parameters().end(), isFiniteParameter),
-          "the model holds infinity or NaN, so it cannot be saved");
+  require(allFinite(model.parameters()), "the model holds infinity or NaN, so it cannot be saved");
   const std::vector<float> zeros(kMaxWidth);
   std::vector<std::span<const std::byte>> pieces{std::as_bytes(std::span(&header, 1))};
   for (int layer = 0; layer < model.layerCount(); ++layer) {

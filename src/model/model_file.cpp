@@ -33,11 +33,11 @@ std::vector<ParameterGroup> groupsOf(const ModelLayout& layout) {
   return groups;
 }
 
+}  // namespace
+
 bool allFinite(std::span<const float> values) {
   return std::all_of(values.begin(), values.end(), [](float value) { return std::isfinite(value); });
 }
-
-}  // namespace
 
 std::vector<Tensor> modelTensors(const ModelLayout& layout, std::span<const float> parameters) {
   std::vector<Tensor> tensors;

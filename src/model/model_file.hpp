@@ -8,6 +8,8 @@
 
 namespace minidxnn {
 
+bool allFinite(std::span<const float> values);
+
 /// A model's parameters as named fp32 tensors, which view `parameters`.
 std::vector<Tensor> modelTensors(const ModelLayout& layout, std::span<const float> parameters);
 

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cctype>
 #include <cmath>
 
 #include "model/hlsl_encoding.hpp"
@@ -60,10 +59,9 @@ Output differentiate(Input input, Factors factors, MININN_OUT(Input) gradient, B
 )";
 
 bool isIdentifier(std::string_view name) {
-  const auto allowed = [](unsigned char letter) {
-    return letter < 128 && (std::isalnum(letter) != 0 || letter == '_');
-  };
-  return !name.empty() && (name[0] < '0' || name[0] > '9') && std::all_of(name.begin(), name.end(), allowed);
+  constexpr std::string_view kAllowed = "0123456789_ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz";
+  return !name.empty() && (name[0] < '0' || name[0] > '9') &&
+         name.find_first_not_of(kAllowed) == std::string_view::npos;
 }
 
 std::string floatVector(int size) {
