@@ -1,4 +1,5 @@
 target_sources(minidxnn PRIVATE
+  batch_parts.cpp
   compiler.cpp
   cuda_backend.cpp
   cuda_network.cpp

@@ -30,7 +30,7 @@ class Planner {
         limits_(limits),
         encoded_(!packed.startsInside() && !readsInputsDirectly(model.encoding)),
         piecewiseLinear_(isPiecewiseLinear(model.config.hiddenActivation)),
-        backpropagatesToInput_(packed.startsInside() ? kind.trains() : backpropagatesToInput(model, kind)) {}
+        backpropagatesToInput_(backpropagatesToInput(model, packed, kind)) {}
 
   std::optional<KernelPlan> fused() const {
     // No wgmma is wider than this, and a skip layer may be.
@@ -39,22 +39,7 @@ class Planner {
     return kind_.trains() ? fusedTraining() : fusedInference();
   }
 
-  KernelPlan plan() const {
-    const std::optional<KernelPlan> whole = fused();
-    return whole ? *whole : planStreamedKernel(model_, packed_, kind_, limits_);
-  }
-
  private:
-  KernelPlan start(int strips, int teamWarps) const {
-    return {.wgmma = limits_.wgmma,
-            .strips = strips,
-            .secondOrder = kind_.secondOrder(),
-            .blockWarps = teamWarps,
-            .teamWarps = teamWarps,
-            .layers = std::vector<LayerPlan>(layers_.size()),
-            .backpropagatesToInput = backpropagatesToInput_};
-  }
-
   /// `withOnes` leaves a core free before each eight samples.
   static SharedSlot addSlot(KernelPlan& plan, int columns, bool withOnes = false) {
     const int front = withOnes ? kCoreBytes : 0;
@@ -63,7 +48,6 @@ class Planner {
     return slot;
   }
 
-  int fewestStrips() const { return kind_.secondOrder() ? 2 : 1; }
   int stagedColumns() const { return encoded_ ? layers_[0].columns : 0; }
 
   /// The registers that a thread needs to take `strips` through the layers. Four halves of a strip's row make one.
@@ -118,7 +102,8 @@ class Planner {
       for (int blockWarps = oneBlock ? warps : std::min(warps, 2 * kWarpgroup); blockWarps <= warps;
            blockWarps += kWarpgroup) {
         if (warps % blockWarps != 0) continue;
-        KernelPlan plan = start(strips, blockWarps);
+        KernelPlan plan = startPlan(model_, packed_, kind_, limits_, blockWarps, strips);
+        plan.shrinksBlocks = oneBlock;
         plan.blocksPerMultiprocessor = warps / blockWarps;
         plan.slots = {addSlot(plan, stagedColumns())};
         plan.sharedBytes = weightBytes_ + plan.teamBytes;
@@ -175,14 +160,14 @@ class Planner {
   /// As many teams of this shape as fit, if that is at least `fewestTeams`. If it `pads`, wgmma also takes gradients
   /// that do not fill its tiles, which costs registers.
   std::optional<KernelPlan> teamsOf(int teamWarps, int strips, int fewestTeams, bool pads) const {
-    KernelPlan plan = start(strips, teamWarps);
+    KernelPlan plan = startPlan(model_, packed_, kind_, limits_, teamWarps, strips);
     int registers = passRegisters(strips);
     for (std::size_t index = 0; index < layers_.size(); ++index) {
       registers += shareGradient(layers_[index], teamWarps, pads, plan.layers[index]);
     }
     addTrainingSlots(plan);
     // wgmma takes whole tiles, and so may read cores past the last slot. Their sums are never used.
-    const int overrun = limits_.wgmma && pads ? 2 * teamWarps * kCoreBytes : 0;
+    const int overrun = pads ? 2 * teamWarps * kCoreBytes : 0;
 
     for (int teams = 16 / teamWarps; teams >= fewestTeams; --teams) {
       plan.blockWarps = teams * teamWarps;
@@ -197,12 +182,16 @@ class Planner {
   }
 
   std::optional<KernelPlan> fusedTraining() const {
+    const int strips = kind_.fewestStrips();
+    if (!limits_.wgmma && strips == 1) {  // With mma.sync two strips share each load of the weights.
+      if (auto plan = teamsOf(kWarpgroup, 2, 2, false)) return plan;
+    }
     // Teams wait at barriers, so several small ones keep the tensor cores busier than one large one.
-    if (auto plan = teamsOf(kWarpgroup, 2, 2, false); plan && !limits_.wgmma) return plan;
     for (const auto& [teamWarps, fewestTeams] : {std::pair{kWarpgroup, 2}, {2 * kWarpgroup, 1}, {kWarpgroup, 1}}) {
-      for (const bool pads : {true, false}) {
-        if (auto plan = teamsOf(teamWarps, fewestStrips(), fewestTeams, pads)) return plan;
+      if (limits_.wgmma) {
+        if (auto plan = teamsOf(teamWarps, strips, fewestTeams, true)) return plan;
       }
+      if (auto plan = teamsOf(teamWarps, strips, fewestTeams, false)) return plan;
     }
     return std::nullopt;
   }
@@ -243,8 +232,19 @@ int registersPerThread(int warps) {
   return std::min(kMaxRegisters, kRegistersPerMultiprocessor / (warps * kWarpSize) / 8 * 8);
 }
 
-bool backpropagatesToInput(const ModelLayout& model, const PassKind& kind) {
-  return kind.trains() && (kind.inputGradients || model.encoding.parameterCount > 0);
+bool backpropagatesToInput(const ModelLayout& model, const PackedLayout& packed, const PassKind& kind) {
+  return kind.trains() && (packed.startsInside() || kind.inputGradients || model.encoding.parameterCount > 0);
+}
+
+KernelPlan startPlan(const ModelLayout& model, const PackedLayout& packed, const PassKind& kind,
+                     const GpuLimits& limits, int warps, int strips) {
+  return {.wgmma = limits.wgmma,
+          .strips = strips,
+          .secondOrder = kind.secondOrder(),
+          .blockWarps = warps,
+          .teamWarps = warps,
+          .layers = std::vector<LayerPlan>(packed.layers.size()),
+          .backpropagatesToInput = backpropagatesToInput(model, packed, kind)};
 }
 
 std::optional<KernelPlan> planFusedKernel(const ModelLayout& model, const PackedLayout& packed, const PassKind& kind,
@@ -254,7 +254,8 @@ std::optional<KernelPlan> planFusedKernel(const ModelLayout& model, const Packed
 
 KernelPlan planKernel(const ModelLayout& model, const PackedLayout& packed, const PassKind& kind,
                       const GpuLimits& limits) {
-  KernelPlan plan = Planner(model, packed, kind, limits).plan();
+  const std::optional<KernelPlan> fused = planFusedKernel(model, packed, kind, limits);
+  KernelPlan plan = fused ? *fused : planStreamedKernel(model, packed, kind, limits);
   planGridKernels(model.encoding, kind, limits, plan);
   return plan;
 }

@@ -42,6 +42,8 @@ struct PassKind {
 
   bool trains() const { return purpose != Purpose::Infer; }
   bool secondOrder() const { return purpose == Purpose::DoubleBackward; }
+  /// A second-order pass has one for its tangents.
+  int fewestStrips() const { return secondOrder() ? 2 : 1; }
   auto operator<=>(const PassKind&) const = default;  // NOLINT(modernize-use-nullptr): clang-tidy 14 misreads it.
 };
 
@@ -81,6 +83,9 @@ struct KernelPlan {
   int blockWarps = 0;
   int teamWarps = 0;                ///< That share weight gradients. Without those, the block is one team.
   int blocksPerMultiprocessor = 1;  ///< Caps the registers.
+  /// Whether a small batch is launched with fewer warps in a block, so that it spreads over the whole GPU. Streamed
+  /// kernels allow that, and fused inference if it stages an encoding.
+  bool shrinksBlocks = false;
   int teamBytes = 0;
   int sharedBytes = 0;
   std::vector<SharedSlot> slots;
@@ -99,8 +104,11 @@ struct KernelPlan {
 
 /// The most registers that each thread can have, with so many warps on a multiprocessor.
 int registersPerThread(int warps);
-/// Whether the pass needs the gradient of the encoded input.
-bool backpropagatesToInput(const ModelLayout& model, const PassKind& kind);
+/// Whether the pass needs the gradient of its first layer's input.
+bool backpropagatesToInput(const ModelLayout& model, const PackedLayout& packed, const PassKind& kind);
+/// A block that is one team, and has no shared memory yet.
+KernelPlan startPlan(const ModelLayout& model, const PackedLayout& packed, const PassKind& kind,
+                     const GpuLimits& limits, int warps, int strips);
 
 /// Of the layers alone, if their weights, and in training those weights' gradients, fit on a multiprocessor.
 std::optional<KernelPlan> planFusedKernel(const ModelLayout& model, const PackedLayout& packed, const PassKind& kind,

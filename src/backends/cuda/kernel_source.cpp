@@ -7,7 +7,7 @@
 #include <numeric>
 #include <set>
 
-#include "support/data_type.hpp"
+#include "backends/cuda/generated_header.hpp"
 #include "support/rounding.hpp"
 
 namespace minidxnn::cuda {
@@ -15,34 +15,8 @@ namespace {
 
 using formulas::kindOf;
 
-/// The text of a generated header.
-class Header {
- public:
-  void line(std::string_view text) { (text_ += text) += '\n'; }
-  void constant(std::string_view name, int value) { line(fmt::format("constexpr int {} = {};", name, value)); }
-  void constant(std::string_view name, bool value) { line(fmt::format("constexpr bool {} = {};", name, value)); }
-  void constant(std::string_view name, float value) { line(fmt::format("constexpr float {} = {:a}F;", name, value)); }
-  void type(std::string_view name, DataType type) {
-    line(fmt::format("using {} = {};", name, byType(type, "float", "Half")));
-  }
-
-  /// It ends with an empty element, because C++ has no empty arrays.
-  void array(std::string_view type, std::string_view name, const std::vector<std::string>& elements) {
-    line(fmt::format("constexpr {} {}[]{{", type, name));
-    for (const std::string& element : elements) line(fmt::format("  {{{}}},", element));
-    line("  {}};");
-  }
-
-  std::string text() const {
-    return fmt::format("#pragma once\n#include \"plan_types.cuh\"\nnamespace minidxnn::cuda {{\n{}}}\n", text_);
-  }
-
- private:
-  std::string text_;
-};
-
 std::string launchPlan(bool wgmma, int strips, bool secondOrder = false) {
-  Header header;
+  GeneratedHeader header;
   header.constant("kWgmma", wgmma);
   header.constant("kStrips", strips);
   header.constant("kSecondOrder", secondOrder);
@@ -50,7 +24,7 @@ std::string launchPlan(bool wgmma, int strips, bool secondOrder = false) {
 }
 
 /// The three forms of wgmma that product.cuh and weight_gradients.cuh use, for 64 x `columns` sums.
-void addWgmma(Header& header, int columns, bool fp32) {
+void addWgmma(GeneratedHeader& header, int columns, bool fp32) {
   const int registers = fp32 ? columns / 2 : columns / 4;
   std::vector<std::string> placeholders;
   placeholders.reserve(registers);
@@ -88,7 +62,7 @@ void addWgmma(Header& header, int columns, bool fp32) {
 
 std::string wgmmaShapes(std::set<int> widths) {
   widths.insert(kCoreSide);  // So that the names exist.
-  Header header;
+  GeneratedHeader header;
   for (const int columns : widths) {
     addWgmma(header, columns, false);
     addWgmma(header, columns, true);
@@ -123,7 +97,7 @@ int entryAlignment(int features, std::size_t offset) {
   return 2 * static_cast<int>(std::gcd(std::gcd(features, 8), offset));
 }
 
-void describeComponents(Header& header, const EncodingLayout& encoding) {
+void describeComponents(GeneratedHeader& header, const EncodingLayout& encoding) {
   std::vector<std::string> described;
   for (const FormulaComponent& each : encoding.formulas) {
     const formulas::Formula& formula = each.formula;
@@ -150,7 +124,7 @@ void describeComponents(Header& header, const EncodingLayout& encoding) {
   header.array("Level", "kLevels", levels);
 }
 
-void describeLatents(Header& header, const LatentComponent& encoding) {
+void describeLatents(GeneratedHeader& header, const LatentComponent& encoding) {
   header.line("#define MINIDXNN_LATENT_ENCODING 1");
   header.constant("kWrap", encoding.wrap);
   header.constant("kFirstPhaseColumn", encoding.firstPhaseColumn);
@@ -164,7 +138,7 @@ void describeLatents(Header& header, const LatentComponent& encoding) {
   header.array("LatentGrid", "kLatentGrids", grids);
 }
 
-void describeEncoding(Header& header, const EncodingLayout& encoding, const PackedLayout& packed) {
+void describeEncoding(GeneratedHeader& header, const EncodingLayout& encoding, const PackedLayout& packed) {
   header.line(fmt::format("#define MINIDXNN_STARTS_INSIDE {:d}", packed.startsInside()));
   header.constant("kStartsInside", packed.startsInside());
   header.constant("kEndsInside", packed.endsInside);
@@ -179,7 +153,8 @@ void describeEncoding(Header& header, const EncodingLayout& encoding, const Pack
   if (encoding.latents) describeLatents(header, *encoding.latents);
 }
 
-void describeLayers(Header& header, const ModelLayout& model, const PackedLayout& packed, const KernelPlan& plan) {
+void describeLayers(GeneratedHeader& header, const ModelLayout& model, const PackedLayout& packed,
+                    const KernelPlan& plan) {
   const ModelConfig& config = model.config;
   header.constant("kInputs", config.inputs);
   header.constant("kOutputs", config.outputs);
@@ -211,7 +186,7 @@ void describeLayers(Header& header, const ModelLayout& model, const PackedLayout
   header.array("Layer", "kLayers", layers);
 }
 
-void describePass(Header& header, const PassKind& kind, const KernelPlan& plan) {
+void describePass(GeneratedHeader& header, const PassKind& kind, const KernelPlan& plan) {
   header.line(fmt::format("#define MINIDXNN_TRAINING {:d}", kind.trains()));
   header.line(fmt::format("#define MINIDXNN_SCATTER_BY_LEVEL {:d}", plan.levelScatterBytes > 0));
   header.line(fmt::format("#define MINIDXNN_GATHER_BY_LEVEL {:d}", plan.levelGatherBytes > 0));
@@ -244,7 +219,7 @@ void describePass(Header& header, const PassKind& kind, const KernelPlan& plan) 
 }
 
 std::string streamPlan(const StreamPlan& plan) {
-  Header header;
+  GeneratedHeader header;
   const auto table = [&](std::string_view type, std::string_view name, const auto& rows, auto fieldsOf) {
     std::vector<std::string> elements;
     elements.reserve(rows.size());
@@ -261,7 +236,7 @@ std::string streamPlan(const StreamPlan& plan) {
   });
   ring("kWeightRing", plan.weightRing);
 
-  header.line(fmt::format("constexpr int kLayerRecords[]{{{}}};", fmt::join(plan.layerRecords, ", ")));
+  header.constant("kLayerRecords", plan.layerRecords);
   header.constant("kRecordColumns", plan.recordColumns);
   header.constant("kGroupRows", plan.groupRows);
   header.constant("kRereadsRecords", plan.rereadsRecords);
@@ -280,7 +255,7 @@ std::string streamPlan(const StreamPlan& plan) {
 
 KernelSource passSource(const ModelLayout& model, const PackedLayout& packed, const PassKind& kind,
                         const KernelPlan& plan) {
-  Header header;
+  GeneratedHeader header;
   describeEncoding(header, model.encoding, packed);
   describeLayers(header, model, packed, plan);
   describePass(header, kind, plan);

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "backends/cuda/stream_plan.hpp"
+#include "backends/cuda/batch_parts.hpp"
 #include "support/rounding.hpp"
 
 namespace minidxnn::cuda {
@@ -13,29 +13,7 @@ constexpr std::size_t kScratchBudget = 256 << 20;
 /// A smaller batch does not repay gatherLevel's launch, and its copies of the tables.
 constexpr std::size_t kFewestToGatherByLevel = 1 << 17;
 
-template <typename Void>
-Void* advanced(Void* array, std::size_t numbers, DataType type) {
-  return array == nullptr ? nullptr : BasicArray<Void>(array, numbers, type, Memory::Device).slice(numbers, 0).data;
-}
-
 }  // namespace
-
-PassArguments sliceOf(const ModelConfig& model, const PassKind& kind, PassArguments arguments, std::size_t first,
-                      std::size_t count) {
-  const std::size_t inputs = first * model.inputs;
-  const std::size_t outputs = first * model.outputs;
-  arguments.inputs = advanced(arguments.inputs, inputs, kind.inputType);
-  arguments.outputs = advanced(arguments.outputs, outputs, kind.outputType);
-  arguments.targets = advanced(arguments.targets, outputs, kind.outputType);
-  arguments.inputGradients = advanced(arguments.inputGradients, inputs, kind.inputGradientType);
-  SecondOrderArguments& more = arguments.secondOrder;
-  more.inputDirections = advanced(more.inputDirections, inputs, kind.inputDirectionType);
-  more.valueGradients = advanced(more.valueGradients, outputs, kind.valueGradientType);
-  more.outputDirections = advanced(more.outputDirections, outputs, kind.outputDirectionType);
-  arguments.batch = static_cast<unsigned>(std::min(count, arguments.batch - first));
-  arguments.continues = first > 0;
-  return arguments;
-}
 
 GradientArguments Workspace::reserveResults(const Gpu& gpu, PassArguments& arguments, std::size_t warps,
                                             std::size_t partials, std::size_t slots) {
@@ -67,8 +45,7 @@ Pass::Pass(Gpu& gpu, const ModelLayout& model, const PackedLayout& packed, const
 Pass::Launch Pass::launchFor(std::size_t batch) const {
   Kernel kernel = main_;
   std::size_t tile = plan_.teamSamples();
-  if (plan_.stream || (!kind_.trains() && model_.encoding.parameterCount > 0)) {
-    // These blocks may be smaller than planned, so that a small batch spreads over the whole GPU.
+  if (plan_.shrinksBlocks) {
     const std::size_t warpSamples = tile / plan_.blockWarps;
     const std::size_t warps = roundUp(divideUp(batch, warpSamples * gpu_.multiprocessors()), kWarpgroup);
     tile = std::min(tile, warps * warpSamples);
@@ -92,30 +69,28 @@ GradientArguments Pass::run(PassArguments arguments, Workspace& workspace, Strea
 
 void Pass::runInference(PassArguments arguments, Workspace& workspace, Stream stream) const {
   const std::size_t batch = arguments.batch;
-  const Launch launch = launchFor(batch);
-  if (sort_ && repaysSorting(model_.encoding.grids[0], std::min(batch, kMostToSort))) {
-    const std::size_t chunk = roundUp(divideUp(batch, divideUp(batch, kMostToSort)), kWarpSize);
-    for (std::size_t first = 0; first < batch; first += chunk) {
-      PassArguments part = slice(arguments, first, chunk);
-      part.sorted = sort_->run(part, workspace.scratch, stream);
-      gpu_.launch(launch.kernel, {launch.blocks, 1}, stream, part);
-    }
-    return;
-  }
-  if (plan_.levelGatherBytes == 0 || batch < kFewestToGatherByLevel) {
-    gpu_.launch(launch.kernel, {launch.blocks, 1}, stream, arguments);
-    return;
+  const bool sorts = sort_ && repaysSorting(model_.encoding.grids[0], std::min(batch, kMostToSort));
+  const bool gathers = plan_.levelGatherBytes > 0 && batch >= kFewestToGatherByLevel;
+  std::size_t partSamples = batch;
+  if (sorts) {
+    partSamples = roundUp(evenPart(batch, 1, kMostToSort), kWarpSize);
+  } else if (gathers) {
+    const std::size_t sampleBytes = std::size_t{2} * model_.encoding.width;
+    partSamples = roundUp(std::min(batch, kScratchBudget / sampleBytes), kWarpSize);
+    arguments.scratch = workspace.reserveScratch(gpu_, partSamples * sampleBytes);
+    arguments.planeLength = static_cast<unsigned>(partSamples);
   }
 
-  const std::size_t levels = model_.encoding.grids[0].levels.size();
-  const std::size_t sampleBytes = std::size_t{2} * model_.encoding.width;
-  const std::size_t chunk = roundUp(std::min(batch, kScratchBudget / sampleBytes), kWarpSize);
-  arguments.scratch = workspace.reserveScratch(gpu_, chunk * sampleBytes);
-  arguments.planeLength = static_cast<unsigned>(chunk);
-  for (std::size_t first = 0; first < batch; first += chunk) {
-    gpu_.launch(gather_, {blocksPerJob(levels), levels}, stream, slice(arguments, first, chunk));
-    gpu_.launch(launch.kernel, {launch.blocks, 1}, stream, slice(arguments, first, chunk));
-  }
+  const Launch launch = launchFor(batch);
+  forEachPart(model_.config, kind_, arguments, partSamples, [&](PassArguments part) {
+    if (sorts) {
+      part.sorted = sort_->run(part, workspace.scratch, stream);
+    } else if (gathers) {
+      const std::size_t levels = model_.encoding.grids[0].levels.size();
+      gpu_.launch(gather_, {blocksPerJob(levels), levels}, stream, part);
+    }
+    gpu_.launch(launch.kernel, {launch.blocks, 1}, stream, part);
+  });
 }
 
 GradientArguments Pass::reserveResults(PassArguments& arguments, const Launch& launch, std::size_t partials,
@@ -146,7 +121,7 @@ GradientArguments Pass::runStreamedTraining(const StreamPlan& plan, PassArgument
                                             Stream stream) const {
   const std::size_t batch = arguments.batch;
   const std::size_t sampleBytes = std::size_t{plan_.secondOrder ? 4U : 2U} * plan.recordColumns;
-  const std::size_t affordable = std::max<std::size_t>(recordBudget(gpu_.multiprocessors()) / sampleBytes, 1);
+  const std::size_t affordable = std::max<std::size_t>(partBudget(gpu_.multiprocessors()) / sampleBytes, 1);
   Launch launch = launchFor(std::min(batch, affordable));
   std::size_t tiles = divideUp(batch, launch.tile);
   if (const std::size_t most = std::max<std::size_t>(affordable / launch.tile, 1); tiles > most) {
@@ -163,11 +138,10 @@ GradientArguments Pass::runStreamedTraining(const StreamPlan& plan, PassArgument
   const GradientArguments results = reserveResults(arguments, launch, partials, workspace);
   const std::size_t layers = packed_.layers.size();
   gpu_.launch(transpose_, {blocksPerJob(layers), layers}, stream, arguments);
-  for (std::size_t first = 0; first < batch; first += partSamples) {
-    const PassArguments part = slice(arguments, first, partSamples);
+  forEachPart(model_.config, kind_, arguments, partSamples, [&](const PassArguments& part) {
     runThereAndBack(part, launch, workspace, stream);
     gpu_.launch(sumGradients_, {plan.jobs.size(), partials}, stream, part);
-  }
+  });
   return results;
 }
 

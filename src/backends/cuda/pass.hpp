@@ -27,10 +27,6 @@ struct Workspace {
                                    std::size_t slots);
 };
 
-/// The same call on `count` of its samples.
-PassArguments sliceOf(const ModelConfig& model, const PassKind& kind, PassArguments arguments, std::size_t first,
-                      std::size_t count);
-
 /// The kernels that take a batch through one model, for one kind of call.
 class Pass {
  public:
@@ -51,9 +47,6 @@ class Pass {
   Launch launchFor(std::size_t batch) const;
   /// The blocks that share each of `jobs` level-by-level jobs, so that all make one wave.
   std::size_t blocksPerJob(std::size_t jobs) const;
-  PassArguments slice(const PassArguments& arguments, std::size_t first, std::size_t count) const {
-    return sliceOf(model_.config, kind_, arguments, first, count);
-  }
   void runInference(PassArguments arguments, Workspace& workspace, Stream stream) const;
   GradientArguments reserveResults(PassArguments& arguments, const Launch& launch, std::size_t partials,
                                    Workspace& workspace) const;

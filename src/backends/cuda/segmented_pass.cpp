@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "backends/cuda/stream_plan.hpp"
+#include "backends/cuda/batch_parts.hpp"
 #include "support/rounding.hpp"
 
 namespace minidxnn::cuda {
@@ -63,10 +63,9 @@ SegmentedPass::SegmentedPass(Gpu& gpu, const ModelLayout& model, const PackedLay
 }
 
 GradientArguments SegmentedPass::run(PassArguments arguments, Workspace& workspace, Stream stream) const {
-  const std::size_t batch = arguments.batch;
   const std::size_t sampleBytes = 2 * segments_.back().columnsAbove;
-  const std::size_t parts = divideUp(batch * sampleBytes, recordBudget(gpu_.multiprocessors()));
-  const std::size_t partSamples = roundUp(divideUp(batch, parts), largestTile_);
+  const std::size_t partSamples =
+      roundUp(evenPart(arguments.batch, sampleBytes, partBudget(gpu_.multiprocessors())), largestTile_);
   // All segments have as many blocks, each of which has samples, and writes its slots of one partial sum.
   const auto blocksFor = [&](std::size_t samples) {
     return std::min<std::size_t>(gpu_.multiprocessors(), divideUp(samples, largestTile_));
@@ -77,8 +76,7 @@ GradientArguments SegmentedPass::run(PassArguments arguments, Workspace& workspa
                                blocksFor(partSamples), last.arguments.modelSlots);
   workspace.records.reserve(gpu_, partSamples * sampleBytes);
 
-  for (std::size_t first = 0; first < batch; first += partSamples) {
-    PassArguments part = sliceOf(model_.config, kind_, arguments, first, partSamples);
+  forEachPart(model_.config, kind_, arguments, partSamples, [&](PassArguments part) {
     const auto launch = [&](const Kernels& segment, const Kernel& kernel, std::size_t blocks) {
       part.segment = segment.arguments;
       part.segment.below = workspace.records.data() + 2 * partSamples * segment.columnsBelow;
@@ -93,7 +91,7 @@ GradientArguments SegmentedPass::run(PassArguments arguments, Workspace& workspa
     for (auto segment = segments_.rbegin(); segment != segments_.rend(); ++segment) {
       launch(*segment, segment->training, blocksFor(part.batch));
     }
-  }
+  });
   return results;
 }
 

@@ -1,12 +1,11 @@
 #include "backends/cuda/slice_scatter.hpp"
 
-#include <fmt/format.h>
-#include <fmt/ranges.h>
-
 #include <algorithm>
 #include <bit>
 #include <utility>
 
+#include "backends/cuda/batch_parts.hpp"
+#include "backends/cuda/generated_header.hpp"
 #include "support/rounding.hpp"
 
 namespace minidxnn::cuda {
@@ -21,30 +20,12 @@ constexpr int kFewestSliceBits = 5;  // An entry for each mark.
 // With these two, a tile's notes and counts fit in a GeForce card's shared memory.
 constexpr int kMostSlices = 4096;
 constexpr int kMostFeatures = 8;
-constexpr std::size_t kNoteBytesPerMultiprocessor = 8 << 20;  // A larger batch is taken in parts.
 // Samples are few if the largest level has so many entries for each of their vertices. With 16, slices were quicker.
 constexpr int kEntriesForEachOfFew = 64;
 constexpr int kFewThreads = 128;
 
 /// A multiprocessor holds three blocks of small slices. Wider entries need the registers that two leave.
 bool hasSmallSlices(int features) { return features <= 2; }
-
-std::string headerOf(const SlicePlan& plan) {
-  std::string text = "#pragma once\nnamespace minidxnn::cuda {\n";
-  for (const auto& [name, value] : {std::pair<const char*, int>{"kNoteThreads", kNoteThreads},
-                                    {"kThreadSamples", plan.threadSamples},
-                                    {"kNoteBlocks", plan.tileNotes() * plan.noteBytes <= kTileBytes ? 2 : 1},
-                                    {"kSumBytes", plan.sumBytes()},
-                                    {"kTileNotes", plan.tileNotes()},
-                                    {"kNoteBytes", plan.noteBytes},
-                                    {"kSliceThreads", kSliceThreads},
-                                    {"kSliceBlocks", hasSmallSlices(plan.features) ? 3 : 2},
-                                    {"kMostSlices", plan.mostSlices},
-                                    {"kSumStride", plan.sumStride}}) {
-    text += fmt::format("constexpr int {} = {};\n", name, value);
-  }
-  return text + fmt::format("constexpr int kSliceBits[]{{{}}};\n}}\n", fmt::join(plan.sliceBits, ", "));
-}
 
 }  // namespace
 
@@ -72,8 +53,20 @@ int SlicePlan::sumBytes() const { return roundUp(4 * features * sumStride, 16); 
 int SlicePlan::tileSamples() const { return kNoteThreads * threadSamples; }
 
 KernelSource sliceSource(KernelSource pass, const SlicePlan& plan) {
+  GeneratedHeader header(/*includes=*/"");
+  header.constant("kNoteThreads", kNoteThreads);
+  header.constant("kThreadSamples", plan.threadSamples);
+  header.constant("kNoteBlocks", plan.tileBytes() <= kTileBytes ? 2 : 1);
+  header.constant("kSumBytes", plan.sumBytes());
+  header.constant("kTileNotes", plan.tileNotes());
+  header.constant("kNoteBytes", plan.noteBytes);
+  header.constant("kSliceThreads", kSliceThreads);
+  header.constant("kSliceBlocks", hasSmallSlices(plan.features) ? 3 : 2);
+  header.constant("kMostSlices", plan.mostSlices);
+  header.constant("kSumStride", plan.sumStride);
+  header.constant("kSliceBits", plan.sliceBits);
   pass.file = "slice_scatter.cu";
-  pass.generated["slice_plan.cuh"] = headerOf(plan);
+  pass.generated["slice_plan.cuh"] = header.text();
   return pass;
 }
 
@@ -84,7 +77,7 @@ void PendingLevels::finish(const SliceResults& results, Stream stream) {
 SliceScatter::SliceScatter(Gpu& gpu, const KernelSource& pass, const GridComponent& grid)
     : gpu_(gpu), grid_(grid), plan_(grid) {
   const KernelSource source = sliceSource(pass, plan_);
-  write_ = gpu.kernel(source, "writeNotes", kNoteThreads, plan_.tileNotes() * plan_.noteBytes);
+  write_ = gpu.kernel(source, "writeNotes", kNoteThreads, plan_.tileBytes());
   sum_ = gpu.kernel(source, "sumSlices", kSliceThreads, plan_.sumBytes());
   addFew_ = gpu.kernel(source, "addFewSamples", kFewThreads);
   updateFew_ = gpu.kernel(source, "updateFewSamples", kFewThreads);
@@ -113,11 +106,10 @@ void SliceScatter::addFewSamples(const PassArguments& arguments, PendingLevels& 
 
 void SliceScatter::writeNotes(const PassArguments& arguments, PendingLevels& pending, Stream stream) const {
   const std::size_t levels = grid_.levels.size() - pending.firstLevel_;
-  const std::size_t tileBytes = levels * write_.sharedBytes;
+  const std::size_t tileBytes = levels * plan_.tileBytes();
   const std::size_t tiles = divideUp<std::size_t>(arguments.batch, plan_.tileSamples());
-  const std::size_t budget = kNoteBytesPerMultiprocessor * gpu_.multiprocessors();
-  const std::size_t parts = divideUp(tiles * tileBytes, budget);
-  const std::size_t partTiles = divideUp(tiles, parts);
+  const std::size_t budget = partBudget(gpu_.multiprocessors());
+  const std::size_t partTiles = evenPart(tiles, tileBytes, budget);
   const std::size_t slices = plan_.mostSlices;
   // Enough for any smaller batch too, so that a call cannot run out of memory after its first part has left sums.
   const std::size_t mostTiles = std::min(tiles, divideUp(budget, tileBytes));

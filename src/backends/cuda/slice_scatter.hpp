@@ -16,6 +16,7 @@ struct SlicePlan {
   int sumBytes() const;
   int tileSamples() const;
   int tileNotes() const { return tileSamples() * notesOfSample; }
+  int tileBytes() const { return tileNotes() * noteBytes; }
 
   int features;
   int notesOfSample;  ///< In each level.

@@ -35,8 +35,6 @@ constexpr int kMmaRegisters = 8;
 constexpr int kMostGradientTiles = 16;
 /// Records come in groups of 64 rows if the ring then has this many stages, and otherwise of 32.
 constexpr int kFewestRecordStages = 4;
-/// Each part of a batch costs two launches, and a round of partial sums.
-constexpr std::size_t kRecordBytesPerMultiprocessor = 8 << 20;
 
 static_assert(2 * 4 * kChunkRegisters <= kChunkBiasBytes, "a stage must hold the biases of the largest chunk");
 
@@ -44,19 +42,21 @@ class StreamPlanner {
  public:
   StreamPlanner(const ModelLayout& model, const PackedLayout& packed, const PassKind& kind, const GpuLimits& limits)
       : model_(model),
+        packed_(packed),
         layers_(packed.layers),
         kind_(kind),
         limits_(limits),
         piecewiseLinear_(isPiecewiseLinear(model.config.hiddenActivation)),
-        toInput_(backpropagatesToInput(model, kind)) {}
+        toInput_(backpropagatesToInput(model, packed, kind)) {}
 
   KernelPlan plan() const {
     // A ring of two stages leaves a copy little time, so every block is first tried with more.
     for (const int fewestStages : {3, 2}) {
       for (const BlockShape& block : limits_.wgmma ? kWgmmaBlocks : kMmaBlocks) {
-        if (block.strips < fewestStrips()) continue;
+        if (block.strips < kind_.fewestStrips()) continue;
         const bool fits = registers(block.strips) <= registersPerThread(block.warps);
-        if (!fits && (block.warps > 8 || block.strips > fewestStrips())) continue;  // The others have all there are.
+        if (!fits && (block.warps > 8 || block.strips > kind_.fewestStrips()))
+          continue;  // The others have all there are.
         for (const int chunkBytes : kChunkBytes) {
           KernelPlan plan = planOf(block, chunkBytes);
           if (plan.stream->weightRing.stages < fewestStages) continue;
@@ -69,7 +69,6 @@ class StreamPlanner {
   }
 
  private:
-  int fewestStrips() const { return kind_.secondOrder() ? 2 : 1; }
   int inputColumns() const { return layers_[0].columns; }
   int skipLayer() const { return model_.config.skipLayer; }
 
@@ -114,13 +113,8 @@ class StreamPlanner {
 
   /// Shared memory has the ring, with as many stages as fit, and then the encoding's slot.
   KernelPlan planOf(BlockShape block, int chunkBytes) const {
-    KernelPlan plan{.wgmma = limits_.wgmma,
-                    .strips = block.strips,
-                    .secondOrder = kind_.secondOrder(),
-                    .blockWarps = block.warps,
-                    .teamWarps = block.warps,
-                    .layers = std::vector<LayerPlan>(layers_.size()),
-                    .backpropagatesToInput = toInput_};
+    KernelPlan plan = startPlan(model_, packed_, kind_, limits_, block.warps, block.strips);
+    plan.shrinksBlocks = true;
     StreamPlan stream{.products = products(block.strips, chunkBytes), .layerRecords = std::vector<int>(layers_.size())};
     const int stride = readsInputsDirectly(model_.encoding) ? 0 : inputColumns() / kCoreSide * kCoreBytes;
     const int stagedBytes = plan.teamRows() / kCoreSide * stride;
@@ -199,6 +193,7 @@ class StreamPlanner {
   }
 
   const ModelLayout& model_;
+  const PackedLayout& packed_;
   const std::vector<PackedLayer>& layers_;
   PassKind kind_;
   GpuLimits limits_;
@@ -212,7 +207,5 @@ KernelPlan planStreamedKernel(const ModelLayout& model, const PackedLayout& pack
                               const GpuLimits& limits) {
   return StreamPlanner(model, packed, kind, limits).plan();
 }
-
-std::size_t recordBudget(int multiprocessors) { return kRecordBytesPerMultiprocessor * multiprocessors; }
 
 }  // namespace minidxnn::cuda

@@ -10,8 +10,4 @@ namespace minidxnn::cuda {
 KernelPlan planStreamedKernel(const ModelLayout& model, const PackedLayout& packed, const PassKind& kind,
                               const GpuLimits& limits);
 
-/// The most memory that a training pass takes for its records, unless one block's need more. A larger batch is taken
-/// in parts.
-std::size_t recordBudget(int multiprocessors);
-
 }  // namespace minidxnn::cuda
