@@ -89,6 +89,16 @@ TEST(Vector, OperatorsActOnEachElementAcrossRuns) {
   EXPECT_TRUE(any(a == 130) && all(a >= 0) && !all(a != 64));
 }
 
+TEST(Vector, OfHalvesIsWidenedByAFloatButNotByALiteral) {
+  const float scale = 0x1p-30F;  // Zero as a half.
+  half2 gradient(1024, 2048);
+  EXPECT_THAT((gradient * scale).data, ElementsAre(0x1p-20F, 0x1p-19F));
+  EXPECT_THAT(lerp(half2(0), gradient, scale).data, ElementsAre(0x1p-20F, 0x1p-19F));
+  gradient *= scale;
+  EXPECT_THAT(gradient.data, ElementsAre(0x1p-20F, 0x1p-19F));
+  EXPECT_THAT((half2(2048) + 1.0).data, Each(2048.0F));
+}
+
 TEST(Vector, NamesAnIndexOutOfRange) {
   volatile int index = 3;
   EXPECT_THROWS_WITH(float3()[index], ShaderFault, "index 3 is outside a vector of 3 elements");
@@ -110,6 +120,20 @@ TEST(Intrinsics, FollowHlslWhereCppDiffers) {
   EXPECT_EQ(f32tof16(-2.0F), 0xC000U);
   EXPECT_EQ(f16tof32(0xABCD3C00U), 1.0F);
   EXPECT_EQ(asuint(1.0), 0x3F800000U);
+}
+
+TEST(Intrinsics, ThatHlslHasOnlyForFloatsConvertIntegers) {
+  const uint2 size(4, 8);
+  EXPECT_EQ(rcp(size.x), 0.25F);
+  EXPECT_THAT(rcp(size).data, ElementsAre(0.25F, 0.125F));
+  EXPECT_EQ(rsqrt(4), 0.5F);
+  EXPECT_EQ(sqrt(size).y, std::sqrt(8.0F));
+  EXPECT_THAT(pow(size, -1).data, ElementsAre(0.25F, 0.125F));
+  EXPECT_EQ(smoothstep(0, 4, 1), 0.15625F);
+  EXPECT_EQ(saturate(3) / 2, 0.5F);
+  EXPECT_EQ(length(int2(1, 1)), std::sqrt(2.0F));
+  EXPECT_THAT(normalize(int2(3, -4)).data, ElementsAre(0.6F, -0.8F));
+  EXPECT_THAT((max(size, 5) / 2).data, ElementsAre(2, 4));
 }
 
 TEST(Intrinsics, LetTheFormulasRunOnVectorsOfHalves) {
@@ -136,6 +160,16 @@ TEST(Buffers, ViewTheCallersMemory) {
   EXPECT_EQ(readOnly.size(), 16U);
   EXPECT_FALSE(ByteAddressBuffer());
   static_assert(!std::is_convertible_v<const std::vector<float>&, RWByteAddressBuffer>);
+}
+
+TEST(Buffers, GiveABoolAWholeWord) {
+  std::vector<uint> words(4, 256);
+  const RWByteAddressBuffer buffer = words;
+  buffer.Store(0, words.empty());
+  buffer.Store(4, int2(1, -1) > 0);
+  EXPECT_THAT(words, ElementsAre(0, 1, 0, 256));
+  EXPECT_TRUE(buffer.Load<bool>(12));
+  EXPECT_THAT(buffer.Load<bool3>(4).data, ElementsAre(true, false, true));
 }
 
 TEST(Buffers, GiveTheOffsetAndSizeOfABadAccess) {

@@ -26,6 +26,10 @@ template <typename Range, typename Void>
 concept BufferSource = std::is_trivially_copyable_v<typename std::remove_cvref_t<Range>::value_type> &&
     std::is_convertible_v<decltype(std::declval<Range&>().data()), Void*>;
 
+/// How a T lies in a buffer: HLSL's bool takes a whole word.
+template <typename T>
+using InBuffer = std::conditional_t<std::is_same_v<ElementOf<T>, bool>, ShapedLike<std::uint32_t, T>, T>;
+
 /// What both kinds of buffer can do. `Byte` is const in the read-only one.
 template <typename Byte>
 class BufferView {
@@ -47,8 +51,8 @@ class BufferView {
   template <typename T = std::uint32_t>
   T Load(std::size_t offset) const {
     static_assert(std::is_trivially_copyable_v<T>, "a buffer holds plain values only");
-    T value;
-    std::memcpy(static_cast<void*>(&value), locate<T>("Load", offset), sizeof(T));
+    InBuffer<T> value;
+    std::memcpy(static_cast<void*>(&value), locate<InBuffer<T>>("Load", offset), sizeof(value));
     return value;
   }
   vector<std::uint32_t, 2> Load2(std::size_t offset) const { return Load<vector<std::uint32_t, 2>>(offset); }
@@ -90,12 +94,14 @@ class RWByteAddressBuffer : public detail::BufferView<std::uint8_t> {
   template <typename T>
   void Store(std::size_t offset, const std::type_identity_t<T>& value) const {
     static_assert(std::is_trivially_copyable_v<T>, "a buffer holds plain values only");
-    std::memcpy(locate<T>("Store", offset), &value, sizeof(T));
+    const detail::InBuffer<T>& stored = value;
+    std::memcpy(locate<detail::InBuffer<T>>("Store", offset), &stored, sizeof(stored));
   }
   /// For a call that names no type. In C++ x * 0.5 is a double, which would overwrite the next word too.
   template <int kNoTypeIsNamed = 0, typename T>
   void Store(std::size_t offset, const T& value) const {
-    static_assert(!std::is_same_v<T, double>, "in C++, 0.5 is a double; write 0.5f, Store<float> or Store<double>");
+    static_assert(!std::is_same_v<detail::ElementOf<T>, double>,
+                  "in C++, 0.5 is a double; write 0.5f, Store<float> or Store<double>");
     Store<T>(offset, value);
   }
   void Store2(std::size_t offset, const vector<std::uint32_t, 2>& value) const { Store(offset, value); }

@@ -61,15 +61,16 @@ constexpr To castScalar(From value) {
   }
 }
 
-/// The shape of an operation's result. A scalar beside a vector is taken for a literal, which in HLSL has no width of
-/// its own: it changes the element type only from integer to float.
+/// The shape of an operation's result. A double or an integer beside a vector is taken for a literal, which in HLSL has
+/// no width of its own: it changes the element type only from integer to float. A float has a width, as 0.5f does.
 template <typename A, int M, typename B, int N>
 constexpr auto operator|(Shape<A, M> a, Shape<B, N> b) {
   static_assert(M == N || M == 0 || N == 0, "the vectors of one operation must have the same length");
   if constexpr (M == 0 && N != 0) {
     return b | a;
   } else if constexpr (M != 0 && N == 0 && !std::is_same_v<A, bool>) {
-    return Shape<std::conditional_t<RealNumber<B> && !RealNumber<A>, float, A>, M>{};
+    constexpr bool kToFloat = HalfNumber<A> ? std::is_same_v<B, float> : RealNumber<B> && !RealNumber<A>;
+    return Shape<std::conditional_t<kToFloat, float, A>, M>{};
   } else if constexpr (std::is_same_v<A, B> || (RealNumber<A> && !RealNumber<B>)) {
     return a;
   } else if constexpr (RealNumber<B> && !RealNumber<A>) {
@@ -191,6 +192,16 @@ template <typename Function, typename Result = void, typename... Operands>
 constexpr auto elementwise(const Operands&... operands) {
   using Type = Common<Operands...>;
   return map<Function, std::conditional_t<std::is_void_v<Result>, ElementOf<Type>, Result>>(as<Type>(operands)...);
+}
+
+/// What a T becomes as the argument of an intrinsic that HLSL has only for floats.
+template <typename T>
+using Floating = std::conditional_t<RealNumber<ElementOf<T>>, T, ShapedLike<float, T>>;
+
+/// `elementwise` for such an intrinsic.
+template <typename Function, typename Result = void, typename... Operands>
+constexpr auto onFloats(const Operands&... operands) {
+  return elementwise<Function, Result>(as<Floating<Common<Operands...>>>(operands)...);
 }
 
 struct Unchanged {

@@ -83,7 +83,7 @@ constexpr ShapedLike<To, From> sameBits(const From& value) {
 
 }  // namespace detail
 
-// Each defines an intrinsic by its value for elements `a`, `b` and `c` of type T.
+// Each defines an intrinsic by its value for elements `a`, `b` and `c` of type T. `apply` is elementwise or onFloats.
 // NOLINTBEGIN(bugprone-macro-parentheses)
 #define MINIDXNN_CPP_ELEMENT_FUNCTION(name, value, ...) \
   namespace detail {                                    \
@@ -94,30 +94,30 @@ constexpr ShapedLike<To, From> sameBits(const From& value) {
     }                                                   \
   };                                                    \
   }
-#define MINIDXNN_CPP_INTRINSIC1(name, Accepted, Result, value)    \
-  MINIDXNN_CPP_ELEMENT_FUNCTION(name, value, T a)                 \
-  template <detail::Accepted A>                                   \
-  constexpr auto name(const A& a) {                               \
-    return detail::elementwise<detail::name##Element, Result>(a); \
+#define MINIDXNN_CPP_INTRINSIC1(name, apply, Accepted, Result, value) \
+  MINIDXNN_CPP_ELEMENT_FUNCTION(name, value, T a)                     \
+  template <detail::Accepted A>                                       \
+  constexpr auto name(const A& a) {                                   \
+    return detail::apply<detail::name##Element, Result>(a);           \
   }
-#define MINIDXNN_CPP_INTRINSIC2(name, Accepted, value)                                               \
+#define MINIDXNN_CPP_INTRINSIC2(name, apply, Accepted, value)                                        \
   MINIDXNN_CPP_ELEMENT_FUNCTION(name, value, T a, T b)                                               \
   template <detail::NumericValue A, detail::NumericValue B>                                          \
   constexpr auto name(const A& a, const B& b) requires(detail::Accepted<A> || detail::Accepted<B>) { \
-    return detail::elementwise<detail::name##Element>(a, b);                                         \
+    return detail::apply<detail::name##Element>(a, b);                                               \
   }
-#define MINIDXNN_CPP_INTRINSIC3(name, value)                                        \
+#define MINIDXNN_CPP_INTRINSIC3(name, apply, value)                                 \
   MINIDXNN_CPP_ELEMENT_FUNCTION(name, value, T a, T b, T c)                         \
   template <detail::NumericValue A, detail::NumericValue B, detail::NumericValue C> \
   constexpr auto name(const A& a, const B& b, const C& c) {                         \
-    return detail::elementwise<detail::name##Element>(a, b, c);                     \
+    return detail::apply<detail::name##Element>(a, b, c);                           \
   }
 #define MINIDXNN_CPP_CMATH1(name, Result) \
   using std::name;                        \
-  MINIDXNN_CPP_INTRINSIC1(name, HalfOrVector, Result, std::name(a))
+  MINIDXNN_CPP_INTRINSIC1(name, onFloats, HalfOrVector, Result, std::name(a))
 #define MINIDXNN_CPP_CMATH2(name) \
   using std::name;                \
-  MINIDXNN_CPP_INTRINSIC2(name, HalfOrVector, std::name(a, b))
+  MINIDXNN_CPP_INTRINSIC2(name, onFloats, HalfOrVector, std::name(a, b))
 // NOLINTEND(bugprone-macro-parentheses)
 
 // clang-format off
@@ -147,25 +147,25 @@ MINIDXNN_CPP_CMATH2(fmod)
 MINIDXNN_CPP_CMATH2(pow)
 
 using std::abs;
-MINIDXNN_CPP_INTRINSIC1(abs, UnknownToAbs, void, magnitude(a))
+MINIDXNN_CPP_INTRINSIC1(abs, elementwise, UnknownToAbs, void, magnitude(a))
 // HLSL rounds ties to even. The C library owns round(float) and round(double), which round them away from zero.
 using std::round;
-MINIDXNN_CPP_INTRINSIC1(round, HalfOrVector, void, std::nearbyint(a))
-MINIDXNN_CPP_INTRINSIC1(frac, NumericValue, void, a - std::floor(a))
-MINIDXNN_CPP_INTRINSIC1(rcp, NumericValue, void, 1 / a)
-MINIDXNN_CPP_INTRINSIC1(rsqrt, NumericValue, void, 1 / std::sqrt(a))
-MINIDXNN_CPP_INTRINSIC1(saturate, NumericValue, void, smaller(larger(a, T(0)), T(1)))
-MINIDXNN_CPP_INTRINSIC1(sign, NumericValue, int, int(a > 0) - int(a < 0))
-MINIDXNN_CPP_INTRINSIC1(countbits, NumericValue, std::uint32_t, std::popcount(std::make_unsigned_t<T>(a)))
-MINIDXNN_CPP_INTRINSIC1(f32tof16, NumericValue, std::uint32_t, narrowToHalf(static_cast<float>(a)))
-MINIDXNN_CPP_INTRINSIC1(f16tof32, NumericValue, float, widenHalf(static_cast<std::uint16_t>(a)))
-MINIDXNN_CPP_INTRINSIC2(min, NumericValue, smaller(a, b))
-MINIDXNN_CPP_INTRINSIC2(max, NumericValue, larger(a, b))
-MINIDXNN_CPP_INTRINSIC2(step, NumericValue, T(b >= a))
-MINIDXNN_CPP_INTRINSIC3(clamp, smaller(larger(a, b), c))
-MINIDXNN_CPP_INTRINSIC3(lerp, a + c * (b - a))
-MINIDXNN_CPP_INTRINSIC3(mad, a * b + c)
-MINIDXNN_CPP_INTRINSIC3(smoothstep, hermite(smaller(larger((c - a) / (b - a), T(0)), T(1))))
+MINIDXNN_CPP_INTRINSIC1(round, onFloats, HalfOrVector, void, std::nearbyint(a))
+MINIDXNN_CPP_INTRINSIC1(frac, onFloats, NumericValue, void, a - std::floor(a))
+MINIDXNN_CPP_INTRINSIC1(rcp, onFloats, NumericValue, void, 1 / a)
+MINIDXNN_CPP_INTRINSIC1(rsqrt, onFloats, NumericValue, void, 1 / std::sqrt(a))
+MINIDXNN_CPP_INTRINSIC1(saturate, onFloats, NumericValue, void, smaller(larger(a, T(0)), T(1)))
+MINIDXNN_CPP_INTRINSIC1(sign, elementwise, NumericValue, int, int(a > 0) - int(a < 0))
+MINIDXNN_CPP_INTRINSIC1(countbits, elementwise, NumericValue, std::uint32_t, std::popcount(std::make_unsigned_t<T>(a)))
+MINIDXNN_CPP_INTRINSIC1(f32tof16, elementwise, NumericValue, std::uint32_t, narrowToHalf(static_cast<float>(a)))
+MINIDXNN_CPP_INTRINSIC1(f16tof32, elementwise, NumericValue, float, widenHalf(static_cast<std::uint16_t>(a)))
+MINIDXNN_CPP_INTRINSIC2(min, elementwise, NumericValue, smaller(a, b))
+MINIDXNN_CPP_INTRINSIC2(max, elementwise, NumericValue, larger(a, b))
+MINIDXNN_CPP_INTRINSIC2(step, onFloats, NumericValue, T(b >= a))
+MINIDXNN_CPP_INTRINSIC3(clamp, elementwise, smaller(larger(a, b), c))
+MINIDXNN_CPP_INTRINSIC3(lerp, onFloats, a + c * (b - a))
+MINIDXNN_CPP_INTRINSIC3(mad, elementwise, a * b + c)
+MINIDXNN_CPP_INTRINSIC3(smoothstep, onFloats, hermite(smaller(larger((c - a) / (b - a), T(0)), T(1))))
 // clang-format on
 
 #undef MINIDXNN_CPP_ELEMENT_FUNCTION
@@ -226,12 +226,13 @@ constexpr std::uint32_t dot4add_u8packed(std::uint32_t a, std::uint32_t b, std::
 }
 
 template <typename T, int N>
-T length(const vector<T, N>& a) {
-  return detail::castScalar<T>(std::sqrt(detail::dotProduct(a.data.data(), a.data.data(), N)));
+detail::Floating<T> length(const vector<T, N>& a) {
+  const vector<detail::Floating<T>, N> v = a;
+  return detail::castScalar<detail::Floating<T>>(std::sqrt(detail::dotProduct(v.data.data(), v.data.data(), N)));
 }
 
 template <typename T, int N>
-vector<T, N> normalize(const vector<T, N>& a) {
+vector<detail::Floating<T>, N> normalize(const vector<T, N>& a) {
   return a / length(a);
 }
 
