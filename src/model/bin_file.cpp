@@ -54,12 +54,13 @@ int outputsOf(const std::filesystem::path& path, const BinHeader& header, std::u
     if (size == header.fileSize(outputs)) return outputs;
   }
   const std::uint64_t columnSize = sizeof(float) * header.width;
-  if (const std::uint64_t plain = header.fileSize(4); size > plain && (size - plain) % columnSize == 0) {
-    const std::uint64_t inputs = 2 + (size - plain) / columnSize;
-    if (inputs <= kMaxWidth) {
-      throwFileError(path, fmt::format("has the size of a network with {} inputs and 4 outputs, whose encoding a .bin "
+  for (const int outputs : {4, 3, 2, 1}) {
+    const std::uint64_t plain = header.fileSize(outputs);
+    if (size <= std::max(plain, header.fileSize(2)) || (size - plain) % columnSize != 0) continue;
+    if (const std::uint64_t inputs = 2 + (size - plain) / columnSize; inputs <= kMaxWidth) {
+      throwFileError(path, fmt::format("has the size of a network with {} inputs and {} outputs, whose encoding a .bin "
                                        "file does not record; train it with 2 inputs",
-                                       inputs));
+                                       inputs, outputs));
     }
   }
   return 2;
@@ -118,8 +119,8 @@ Model readBinModel(const std::filesystem::path& path) {
   }
   const BinHeader header = readHeader(file);
   if (!header.valid()) {
-    throwFileError(path, fmt::format("is not a .bin model: it gives {} hidden layers (1 to {} are allowed) of width {} "
-                                     "(1 to {}) with activation {} (0 to {})",
+    throwFileError(path, fmt::format("is not a model in MiniDXNN's .bin format: read as one, it gives {} hidden layers "
+                                     "(1 to {} are allowed) of width {} (1 to {}) with activation {} (0 to {})",
                                      header.hiddenLayers, kMaxHiddenLayers, header.width, kMaxWidth, header.activation,
                                      kBinActivations.size() - 1));
   }
@@ -149,8 +150,10 @@ void writeBinModel(const std::filesystem::path& path, const Model& model, const 
   checkOutput(path, OutputKind::BinModel, output);
   if (!output.force && std::filesystem::exists(path)) {
     InputFile earlier(path);
-    const bool isModel = earlier.size() >= sizeof(BinHeader) && readHeader(earlier).valid();
-    if (!isModel && earlier.size() > 0) refuseToReplace(path, "is not a .bin model");
+    const BinHeader found = earlier.size() >= sizeof(BinHeader) ? readHeader(earlier) : BinHeader{};
+    // Three small integers also start other files of this extension, such as a mesh's indices.
+    const bool isModel = found.valid() && earlier.size() == found.fileSize(2);
+    if (!isModel && earlier.size() > 0) refuseToReplace(path, "is not a .bin model with two inputs and outputs");
   }
   writeOutputPieces(path, OutputKind::BinModel, pieces, output);
 }

@@ -63,6 +63,21 @@ TEST_F(BinFile, TrailingBytesAreIgnoredUnlessTheyMakeAnotherShape) {
   EXPECT_EQ(load(bytes_ + "\r\n"), load(bytes_));
   EXPECT_THAT(widened(load(binFile({1, 3, 2}, 25)).biases(1)), testing::ElementsAre(22, 23, 24, 25));
   EXPECT_THROWS_WITH(load(binFile({1, 3, 2}, 25 + 3 * 14)), FileError, "16 inputs and 4 outputs");
+  for (const int outputs : {1, 2, 3}) {
+    EXPECT_THROWS_WITH(load(binFile({1, 8, 2}, 8 * 17 + 9 * outputs)), FileError,
+                       "16 inputs and " + std::to_string(outputs) + " outputs");
+  }
+}
+
+TEST_F(BinFile, ReplacesOnlyAnotherModel) {
+  const std::string indices = binFile({2, 1, 0}, 300);
+  writeBytes(folder_ / "mesh.bin", indices);
+  EXPECT_THROWS_WITH(Model(config_).save(folder_ / "mesh.bin"), FileError, "is not a .bin model");
+  EXPECT_EQ(readBytes(folder_ / "mesh.bin"), indices);
+
+  writeBytes(folder_ / "wider.bin", binFile({1, 4, 0}, 22));
+  load(bytes_).save(folder_ / "wider.bin");
+  EXPECT_EQ(readBytes(folder_ / "wider.bin"), bytes_);
 }
 
 TEST_F(BinFile, DamageIsReportedWithItsCause) {
