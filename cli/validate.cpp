@@ -89,7 +89,7 @@ void addValidateCommand(CLI::App& app) {
   const auto arguments = std::make_shared<ValidateArguments>();
   ShaderCompileOptions& options = arguments->options;
   CLI::App* command = app.add_subcommand("validate", "Check shaders against the rules of LinAlg");
-  command->add_option("FILE", arguments->files, "DXIL listings; with DXC, also .hlsl source and compiled shaders")
+  command->add_option("FILE", arguments->files, "DXIL listings; with DXC, also HLSL source and compiled shaders")
       ->required();
   command->add_option("-T", options.profile, "DXC's target profile")->capture_default_str();
   command->add_option("-E", options.entryPoint, "The entry point")->capture_default_str();

@@ -38,9 +38,9 @@ struct ShaderCompileOptions {
 /// Throws FileError, starting with `name`, if they are no such listing.
 std::vector<ShaderFinding> validateListing(std::string_view bytes, const std::filesystem::path& name = "listing");
 
-/// The same for a file of at most 256 MiB. A compiled shader, and source whose name ends in .hlsl, .hlsli or .fx, go
-/// through DXC: the program that the DXC environment variable names, or else `dxc` on the PATH. Throws FileError also
-/// if that is missing or fails; the message then has DXC's own lines.
+/// The same for a file of at most 256 MiB. Source is known by an #include, or by a name that ends in .hlsl, .hlsli or
+/// .fx. It and a compiled shader go through DXC: the program that the DXC environment variable names, or else `dxc` on
+/// the PATH. Throws FileError also if that is missing or fails; the message then has DXC's own lines.
 std::vector<ShaderFinding> validateShader(const std::filesystem::path& path, const ShaderCompileOptions& options = {});
 
 }  // namespace minidxnn

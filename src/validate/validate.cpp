@@ -96,9 +96,11 @@ std::vector<ShaderFinding> bySourceLine(std::vector<ShaderFinding> findings) {
   return distinct;
 }
 
-bool isHlslSource(const std::filesystem::path& path) {
+/// Engines give source many other extensions, such as .comp and .usf. No line of a listing starts with #include.
+bool isHlslSource(const std::filesystem::path& path, std::string_view text) {
   const std::string extension = lowerCase(displayName(path.extension()));
-  return extension == ".hlsl" || extension == ".hlsli" || extension == ".fx";
+  return extension == ".hlsl" || extension == ".hlsli" || extension == ".fx" || text.starts_with("#include") ||
+         text.find("\n#include") != std::string_view::npos;
 }
 
 std::string_view asText(const std::vector<std::byte>& bytes) {
@@ -114,26 +116,30 @@ std::string listingText(std::string_view bytes) {
   return text;
 }
 
-}  // namespace
-}  // namespace dxil
-
-std::vector<ShaderFinding> validateListing(std::string_view bytes, const std::filesystem::path& name) {
-  const std::string text = dxil::listingText(bytes);
+std::vector<ShaderFinding> validateText(std::string_view text, const std::filesystem::path& name) {
   try {
-    return dxil::findFaults(dxil::parseListing(text));
-  } catch (const dxil::ListingError& error) {
+    return findFaults(parseListing(text));
+  } catch (const ListingError& error) {
     throwFileError(name, std::string("cannot be read as a DXIL listing: ") + error.what());
   }
 }
 
+}  // namespace
+}  // namespace dxil
+
+std::vector<ShaderFinding> validateListing(std::string_view bytes, const std::filesystem::path& name) {
+  return dxil::validateText(dxil::listingText(bytes), name);
+}
+
 std::vector<ShaderFinding> validateShader(const std::filesystem::path& path, const ShaderCompileOptions& options) {
   const std::vector<std::byte> bytes = readFile(path, dxil::kMaxListingBytes);
-  const std::string_view text = dxil::asText(bytes);
-  if (text.starts_with("\x03\x02\x23\x07")) throwFileError(path, "this is SPIR-V, but the LinAlg rules are DXIL's");
-  if (text.starts_with("DXBC") || text.starts_with("BC\xC0\xDE")) {
+  const std::string_view raw = dxil::asText(bytes);
+  if (raw.starts_with("\x03\x02\x23\x07")) throwFileError(path, "this is SPIR-V, but the LinAlg rules are DXIL's");
+  if (raw.starts_with("DXBC") || raw.starts_with("BC\xC0\xDE")) {
     return validateListing(dxil::asText(dxil::disassemble(path)), path);
   }
-  if (!dxil::isHlslSource(path)) return validateListing(text, path);
+  const std::string text = dxil::listingText(raw);
+  if (!dxil::isHlslSource(path, text)) return dxil::validateText(text, path);
   return dxil::bySourceLine(validateListing(dxil::asText(dxil::compileToListing(path, options)), path));
 }
 

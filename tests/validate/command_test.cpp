@@ -66,6 +66,15 @@ TEST_F(ValidateCommand, SaysWhatToDoWithoutDxc) {
   EXPECT_THAT(printed_, HasSubstr("this is SPIR-V"));
 }
 
+TEST_F(ValidateCommand, KnowsSourceUnderAnyName) {
+  const std::string kernel = (kSourceFolder / "example/kernel/01_texture_inference.comp").string();
+  for (const std::string& source : {kernel, write("shader.usf", "\xEF\xBB\xBF#include <dx/linalg.h>\r\n")}) {
+    EXPECT_EQ(run({source}), 1);
+    EXPECT_THAT(printed_, HasSubstr("needs DXC"));
+  }
+  EXPECT_EQ(run({write("debug.txt", listingOf("") + "\n!99 = !{!\"a.hlsl\", !\"\\0A#include <b>\"}\n")}), 0);
+}
+
 TEST_F(ValidateCommand, PassesItsOptionsToDxcAndShowsItsErrors) {
 #ifdef _WIN32
   GTEST_SKIP() << "the stand-in for DXC is a shell script";
