@@ -29,10 +29,6 @@ const std::map<std::string, Activation> kActivations{{"identity", Activation::Id
                                                      {"relu", Activation::Relu},
                                                      {"leaky_relu", Activation::LeakyRelu}};
 
-bool namesBinFile(const std::filesystem::path& file) {
-  return CLI::detail::to_lower(file.extension().string()) == ".bin";
-}
-
 class CommandLine {
  public:
   explicit CommandLine(Example example) : example_(example) {
@@ -56,7 +52,7 @@ class CommandLine {
     options_.activation = kActivations.at(activation_);
     options_.optimizer = optimizer_ == "adam" ? adam_ : (optimizer_ == "lion" ? lion_ : Optimizer{OptimizerKind::Sgd});
     options_.optimizer.learningRate = learningRate_;
-    if (example_ == Example::Compression && namesBinFile(options_.saveModel)) {
+    if (example_ == Example::Compression && extensionOf(options_.saveModel) == ".bin") {
       throw CLI::ValidationError("--save-model", "a .bin file has two outputs and no encoding; name a .mdxn file");
     }
     return options_;
@@ -95,7 +91,7 @@ class CommandLine {
     options_.outputImage = "mlp-inference-output.ppm";
     options_.width = options_.height = 4096;
     app_.add_option("mlp-binary", options_.model, "A .bin or .mdxn model")->required();
-    app_.add_option("output", options_.outputImage, "The image to write, as binary PGM");
+    app_.add_option("output", options_.outputImage, "The image to write: binary PGM, or PNG if so named");
   }
 
   void addTraining(const char* description, const char* outputImage) {
@@ -163,7 +159,7 @@ void checkOutputs(const Options& options) {
   requireKept(options.inputImage, options.saveModel);
   minidxnn::checkOutput(options.outputImage, OutputKind::Image, options.output);
   if (options.saveModel.empty()) return;
-  const OutputKind kind = namesBinFile(options.saveModel) ? OutputKind::BinModel : OutputKind::Model;
+  const OutputKind kind = extensionOf(options.saveModel) == ".bin" ? OutputKind::BinModel : OutputKind::Model;
   minidxnn::checkOutput(options.saveModel, kind, options.output);
 }
 
@@ -191,6 +187,8 @@ minidxnn::Device openChosen(const Options& options) {
 }
 
 }  // namespace
+
+std::string extensionOf(const std::filesystem::path& file) { return CLI::detail::to_lower(file.extension().string()); }
 
 int run(Example example, int argc, char** argv, void (*body)(const Options&)) {
   try {

@@ -3,6 +3,7 @@
 // The examples' command lines. docs/examples.md describes them.
 
 #include <cstdint>
+#include <filesystem>
 #include <optional>
 #include <string>
 
@@ -48,6 +49,9 @@ struct Options {
   minidxnn::Optimizer optimizer;
   float lossScale = 1;
 };
+
+/// In lower case, with its dot.
+std::string extensionOf(const std::filesystem::path& file);
 
 /// Reads the command line and calls `body`. Returns the exit status: 0 done, 1 failed, 2 wrong usage.
 int run(Example example, int argc, char** argv, void (*body)(const Options&));

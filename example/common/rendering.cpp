@@ -28,8 +28,8 @@ void saveResults(const Options& options, const minidxnn::Model& model, const min
     model.save(options.saveModel, options.output);
     std::printf("Wrote %s\n", options.saveModel.c_str());
   }
-  image.channels() == 1 ? savePgm(image, options.outputImage, options.output)
-                        : image.save(options.outputImage, options.output);
+  const bool asPgm = image.channels() == 1 && extensionOf(options.outputImage) != ".png";
+  asPgm ? savePgm(image, options.outputImage, options.output) : image.save(options.outputImage, options.output);
   std::printf("Wrote %s\n", options.outputImage.c_str());
 }
 

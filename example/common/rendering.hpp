@@ -48,7 +48,8 @@ minidxnn::Image render(AnyNetwork network, int width, int height, int channels) 
 minidxnn::Image renderOn(const std::optional<minidxnn::Device>& device, const Options& options,
                          const minidxnn::Model& model, int width, int height, int channels);
 
-/// Writes the model if the options name a file for it; and the image, as binary PGM if it is grey and PNG otherwise.
+/// Writes the model if the options name a file for it, and the image. That is PNG if it has colour or is so named, and
+/// otherwise binary PGM.
 void saveResults(const Options& options, const minidxnn::Model& model, const minidxnn::Image& image);
 
 }  // namespace ex

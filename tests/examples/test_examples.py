@@ -122,6 +122,14 @@ def test_a_saved_model_renders_the_same_in_either_format():
         assert Path("again.ppm").read_bytes() == Path("mlp-training-output.ppm").read_bytes()
 
 
+def test_a_grey_image_that_is_named_png_is_one():
+    write_model()
+    for name in ("out.ppm", "out.PNG"):
+        run(INFERENCE, f"model.bin {name} --texture-width 5 --texture-height 3 --device cpu")
+    assert Image.open("out.PNG").format == "PNG"
+    assert np.array_equal(pixels("out.PNG"), pixels("out.ppm"))
+
+
 def test_bad_input_names_its_cause_before_any_work():
     assert "absent.bin: no such file" in run(INFERENCE, "absent.bin", status=1)
     assert "no device" in run(TRAINING, f"{SMALL} --device abacus", status=1)
