@@ -4,7 +4,7 @@ set(MINIDXNN_EXAMPLE_MATERIAL ${CMAKE_CURRENT_SOURCE_DIR}/bricks.mdxn CACHE FILE
 
 set(exported ${CMAKE_CURRENT_BINARY_DIR})
 add_custom_command(OUTPUT ${exported}/material.hlsl
-  COMMAND minidxnn-cli export ${MINIDXNN_EXAMPLE_MATERIAL} -o ${exported} --name material
+  COMMAND minidxnn-cli export ${MINIDXNN_EXAMPLE_MATERIAL} -o ${exported} --name material --force
   DEPENDS minidxnn-cli ${MINIDXNN_EXAMPLE_MATERIAL} VERBATIM)
 set_source_files_properties(${exported}/material.hlsl PROPERTIES HEADER_FILE_ONLY ON)
 

@@ -2,9 +2,9 @@ set(frozen ${CMAKE_CURRENT_SOURCE_DIR}/frozen)
 set(exported ${CMAKE_CURRENT_BINARY_DIR}/exported)
 set(exported_shaders ${exported}/random.hlsl ${exported}/trained.hlsl ${exported}/deep.hlsl)
 add_custom_command(OUTPUT ${exported_shaders}
-  COMMAND minidxnn-cli export ${frozen}/v1-random.mdxn -o ${exported} --name random --type fp32
-  COMMAND minidxnn-cli export ${frozen}/v1-trained.mdxn -o ${exported} --name trained --type fp16
-  COMMAND minidxnn-cli export ${frozen}/v1-trained.mdxn -o ${exported} --name deep
+  COMMAND minidxnn-cli export ${frozen}/v1-random.mdxn -o ${exported} --name random --type fp32 --force
+  COMMAND minidxnn-cli export ${frozen}/v1-trained.mdxn -o ${exported} --name trained --type fp16 --force
+  COMMAND minidxnn-cli export ${frozen}/v1-trained.mdxn -o ${exported} --name deep --force
   DEPENDS minidxnn-cli VERBATIM)
 set_source_files_properties(${exported_shaders} PROPERTIES HEADER_FILE_ONLY ON)
 

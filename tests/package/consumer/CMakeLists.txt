@@ -9,7 +9,7 @@ target_link_libraries(train PRIVATE minidxnn::minidxnn)
 
 add_custom_command(OUTPUT shaders/wave.hlsl
   COMMAND train wave.mdxn
-  COMMAND minidxnn::cli export wave.mdxn -o shaders
+  COMMAND minidxnn::cli export wave.mdxn -o shaders --force
   DEPENDS train)
 
 minidxnn_use_agility_sdk(train)
