@@ -40,7 +40,7 @@ class Material {
   /// The difference, on a channel's curve, that PSNR takes as its peak: 1 for integers, and for floats the widest range
   /// of ordinary samples in mip 0 among the map's colour channels, or alpha's own.
   double peak(std::size_t map, std::size_t channel) const { return traits_[map].peaks[channel]; }
-  /// What the map's mip 0 must reach, pooled over all of its channels, the constant ones too.
+  /// What the map's mip 0 must reach: see MapErrors::strictPsnr.
   std::optional<double> psnrFloor(std::size_t map) const { return traits_[map].psnrFloor; }
   /// Whether regions of 0 and of 1 must come back exactly, and no texel of either may cross the map's cut-off, or 0.5
   /// if it has none. Channels that share an output agree in this, and a constant one is no mask.

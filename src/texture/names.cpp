@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <charconv>
 
 namespace minidxnn {
 namespace {
@@ -19,111 +18,6 @@ constexpr std::string_view kTranslucent =
 constexpr std::string_view kCutOut = " branch bush fence fern foliage fur grass ivy leaf leaves plant ";
 
 constexpr std::string_view kEverydayData = " control flow id position splat velocity weights ";
-
-/// A full word may end a longer one, or be written as several. The others must be words of their own.
-struct Vocabulary {
-  MapKind kind;
-  std::vector<Meaning> channels;
-  std::string_view fullWords;
-  std::string_view abbreviations;
-  std::string_view ambiguous;
-};
-
-const std::vector<Vocabulary>& vocabularies() {
-  using enum Meaning;
-  constexpr MapKind kData = MapKind::Data;
-  static const std::vector<Vocabulary> all{
-      {MapKind::BaseColor,
-       {},
-       " albedo basecolor basecolour basemap color colour diffuse diffusecolor ",
-       " alb bc col dif diff ",
-       " c d "},
-      {MapKind::Emissive,
-       {},
-       " emission emissioncolor emissive emissivecolor illumination selfillumination ",
-       " emis emiss emit illum ",
-       " e glow "},
-      {MapKind::Specular, {}, " reflection specular ", " refl spec ", " "},
-      {MapKind::OtherColor,
-       {},
-       " coatcolor lightmap scatteringcolor sheencolor subsurfacecolor translucency transmissioncolor ",
-       " sss ",
-       " "},
-      {MapKind::Specular, {SpecularR}, " specularcolor specularcolour ", " ", " "},
-      {MapKind::Normal, {}, " normal normalmap normals ", " ddn nm nml nmap nor norm nrm nrml ", " n "},
-      {kData, {Roughness}, " roughness ", " rgh ", " r rough "},
-      {kData, {Smoothness}, " glossiness smoothness ", " gloss gls ", " smooth "},
-      {kData, {Metalness}, " metalic metallic metalness ", " met mtl ", " m metal "},
-      {kData, {Occlusion}, " ambientocclusion mixedao occlusion ", " ao occ ", " "},
-      {kData, {Height}, " bump displacement height heightmap ", " disp displ dsp hgt ht ", " h "},
-      {kData,
-       {Opacity},
-       " alpha alphamask clipmask cutout cutoutmask opacity opacitymask transparency transparencymask ",
-       " opac ",
-       " "},
-      {kData, {Mask}, " mask ", " msk ", " "},
-      {kData, {SpecularGrey}, " specularlevel ", " ", " "},
-      {kData,
-       {Data},
-       " anisotropy cavity controlmap curvature flowmap idmap materialid scattering splatmap thickness transmission "
-       "vectordisplacement weightmap worldposition ",
-       " data depth ior lut vdm ",
-       " "},
-      {kData,
-       {Occlusion, Roughness, Metalness},
-       " occlusionroughmetal occlusionroughnessmetal occlusionroughnessmetallic occlusionroughnessmetalness ",
-       " aorm orm orme ",
-       " arm "},
-      {kData, {Occlusion, Roughness, Metalness, Height}, " ", " armh ormd ormh ", " "},
-      {kData, {Occlusion, Roughness, Height}, " ", " ard ord ordp orh ", " "},
-      {kData, {Metalness, Roughness, Occlusion}, " ", " mra mrao mro ", " "},
-      {kData, {Roughness, Metalness, Occlusion}, " ", " rma rmao rmo ", " "},
-      {kData, {Roughness, Metalness, Height}, " ", " rmh ", " "},
-      // glTF's layout, and Unity's two.
-      {kData,
-       {Data, Roughness, Metalness},
-       " metallicroughness metalnessroughness metalrough metalroughness roughnessmetallic roughnessmetalness ",
-       " mr ",
-       " "},
-      {kData, {Metalness, Data, Data, Smoothness}, " metallicgloss metallicsmoothness metalsmoothness ", " ", " "},
-      {kData, {Metalness, Occlusion, Mask, Smoothness}, " maskmap ", " ", " "},
-  };
-  return all;
-}
-
-bool isSmall(char c) { return (c >= 'a' && c <= 'z') || static_cast<unsigned char>(c) >= 0x80; }
-bool isCapital(char c) { return c >= 'A' && c <= 'Z'; }
-bool isDigit(char c) { return c >= '0' && c <= '9'; }
-
-/// A run of letters in lower case, or of digits.
-struct Token {
-  std::string text;
-  std::size_t start = 0;
-  bool glued = false;    ///< Nothing parts it from the one before.
-  bool dropped = false;  ///< It is no part of the material's name.
-
-  std::size_t end() const { return start + text.size(); }
-  bool isNumber() const { return isDigit(text.front()); }
-  int number() const {
-    int value = 0;
-    std::from_chars(text.data(), text.data() + text.size(), value);
-    return value;
-  }
-};
-
-/// Letters are split also before a capital that follows a small one.
-std::vector<Token> tokensOf(std::string_view name) {
-  std::vector<Token> tokens;
-  char before = ' ';
-  for (std::size_t i = 0; i < name.size(); before = name[i++]) {
-    const char c = name[i];
-    if (!isSmall(c) && !isCapital(c) && !isDigit(c)) continue;
-    const bool continues = isDigit(c) ? isDigit(before) : isCapital(before) || (isSmall(before) && isSmall(c));
-    if (!continues) tokens.push_back({.start = i, .glued = !tokens.empty() && tokens.back().end() == i});
-    tokens.back().text += isCapital(c) ? static_cast<char>(c - 'A' + 'a') : c;
-  }
-  return tokens;
-}
 
 /// "NORMALGL" and "normaldx" are two words.
 void splitConventions(std::vector<Token>& tokens) {
@@ -171,7 +65,7 @@ void readVariant(std::vector<Token>& tokens, MapName& name, bool numbersAreSizes
     Token& token = tokens[i];
     if (token.dropped) continue;
     const std::string next = i + 1 < tokens.size() ? tokens[i + 1].text : "";
-    const bool isLod = token.text == "lod" && !next.empty() && isDigit(next.front());
+    const bool isLod = token.text == "lod" && !next.empty() && tokens[i + 1].isNumber();
     // Larger ones are the carats of "gold_18k", or the kelvins of "lamp_2700K".
     const bool isSizeInK = next == "k" && (token.number() <= 12 || token.number() == 16);
     const bool pair = isLod || (token.text == "direct" && next == "x") || (token.text == "open" && next == "gl") ||
@@ -204,13 +98,6 @@ struct Match {
   std::size_t skipped = 0;
 };
 
-std::optional<MapWord> fullWord(const std::string& text) {
-  for (const Vocabulary& each : vocabularies()) {
-    if (lists(each.fullWords, text)) return MapWord{each.kind, each.channels};
-  }
-  return std::nullopt;
-}
-
 /// The longest map word that ends with this token.
 std::optional<Match> matchEndingAt(const std::vector<Token>& tokens, std::size_t last) {
   std::optional<Match> match;
@@ -225,11 +112,8 @@ std::optional<Match> matchEndingAt(const std::vector<Token>& tokens, std::size_t
   if (match) return match;
 
   text = tokens[last].text;
-  for (const Vocabulary& each : vocabularies()) {
-    // A lone letter is too common a name to mean anything.
-    const bool ambiguous = lists(each.ambiguous, text) && (text.size() > 1 || last > 0);
-    if (ambiguous || lists(each.abbreviations, text)) return Match{{each.kind, each.channels, ambiguous}, last, last};
-  }
+  // A lone letter is too common a name to mean anything.
+  if (const auto word = shortWord(text); word && (text.size() > 1 || last > 0)) return Match{*word, last, last};
   for (std::size_t skipped = 1; skipped + 4 <= text.size(); ++skipped) {
     if (const auto word = fullWord(text.substr(skipped))) return Match{*word, last, last, skipped};
   }
@@ -295,8 +179,6 @@ bool MapName::isBaseColor() const {
   return last.kind == MapKind::BaseColor && !last.ambiguous;
 }
 
-bool lists(std::string_view list, const std::string& word) { return list.find(' ' + word + ' ') != list.npos; }
-
 MapName readMapName(std::string_view name, bool numbersAreSizes) {
   MapName result;
   std::vector<Token> tokens = tokensOf(name);
@@ -331,16 +213,6 @@ MapName readMapName(std::string_view name, bool numbersAreSizes) {
   return result;
 }
 
-std::string comparableName(std::string_view name) {
-  std::string text;
-  for (const Token& token : tokensOf(name)) {
-    // "1_12" is not "11_2".
-    if (token.isNumber() && !text.empty() && isDigit(text.back())) text += '_';
-    text += token.text;
-  }
-  return text;
-}
-
 void readPackedWords(MapName& name, const std::set<std::string>& colored) {
   if (!name.wordIsLast || name.word->kind != MapKind::Data || name.carrier) return;
   const std::vector<Token> tokens = tokensOf(name.material);
@@ -371,14 +243,6 @@ void readPackedWords(MapName& name, const std::set<std::string>& colored) {
   name.material = std::move(material);
 }
 
-std::string signedName(std::string_view name) {
-  std::string signs;
-  for (const Token& token : tokensOf(name)) {
-    if (token.isNumber()) signs += token.start > 0 && name[token.start - 1] == '-' ? '-' : ' ';
-  }
-  return comparableName(name) + signs + std::string(std::ranges::count(name, '+'), '+');
-}
-
 std::string wholeNameOf(std::string_view name) {
   const MapName read = readMapName(name);
   if (!read.wordIsLast || read.material.empty()) return std::string(name);
@@ -398,11 +262,6 @@ std::string withoutAlphaLetter(std::string_view name) {
   if (read.wordIsLast || tokens.size() < 2 || tokens.back().text != "a" || tokens.back().glued)
     return std::string(name);
   return read.material.substr(0, tokens[tokens.size() - 2].end());
-}
-
-bool hasWordOf(std::string_view name, std::string_view list) {
-  const std::vector<Token> tokens = tokensOf(name);
-  return std::any_of(tokens.begin(), tokens.end(), [&](const Token& token) { return lists(list, token.text); });
 }
 
 }  // namespace minidxnn

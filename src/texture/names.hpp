@@ -8,23 +8,13 @@
 #include <string_view>
 #include <vector>
 
-#include "minidxnn/texture.hpp"
 #include "support/text.hpp"
+#include "texture/map_words.hpp"
+#include "texture/name_tokens.hpp"
 
 namespace minidxnn {
 
 inline constexpr int kFirstTile = 1001;
-
-enum class MapKind { BaseColor, Emissive, Specular, OtherColor, Normal, Data };
-
-/// A word that names a kind of map.
-struct MapWord {
-  MapKind kind = MapKind::Data;
-  /// Of MapKind::Data: the one meaning of a grey map, or one for each channel of a packed one.
-  std::vector<Meaning> channels;
-  /// It often means something else, as "metal" and "arm" do.
-  bool ambiguous = false;
-};
 
 struct MapName {
   std::optional<MapWord> word;
@@ -63,12 +53,6 @@ MapName readMapName(std::string_view name, bool numbersAreSizes = true);
 /// their comparable names, tell which.
 void readPackedWords(MapName& name, const std::set<std::string>& colored);
 
-/// The letters in lower case and the digits, so that "Old Brick" and "old_brick" are equal.
-std::string comparableName(std::string_view name);
-
-/// The same with each plus, and each minus before a number, which tell "tile_-1" from "tile_1".
-std::string signedName(std::string_view name);
-
 /// The material that a map is named after if its map word is there by chance: "gas_mask" of "gas_mask_2K".
 std::string wholeNameOf(std::string_view name);
 
@@ -77,11 +61,5 @@ bool sameMaterial(std::string_view first, std::string_view second);
 
 /// "leaf" of "leaf_a", which may be its alpha or another leaf. Other names come back as they are.
 std::string withoutAlphaLetter(std::string_view name);
-
-/// Whether `word` is in `list`, which has a space before and after each of its own.
-bool lists(std::string_view list, const std::string& word);
-
-/// The same for any word of a name.
-bool hasWordOf(std::string_view name, std::string_view list);
 
 }  // namespace minidxnn

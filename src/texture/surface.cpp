@@ -30,7 +30,7 @@ bool isOfLayer(const MapMeanings& map, std::span<const MapMeanings> leaders) {
 /// For a map that has the meanings of its role alone.
 void nameMeanings(TextureMap& map, bool hasBaseColor) {
   const MapName name = readMapName(map.name);
-  const std::size_t colors = map.channels.size() >= 3 ? 3 : 1;
+  const int colors = map.channels.size() >= 3 ? 3 : 1;
   const MapKind kind = name.wordIsLast ? name.word->kind : hasBaseColor ? MapKind::OtherColor : MapKind::BaseColor;
   if (map.role == MapRole::Normal) map.normals = name.normals;
   if (map.role == MapRole::Data && kind == MapKind::Data) {
@@ -39,18 +39,11 @@ void nameMeanings(TextureMap& map, bool hasBaseColor) {
     for (std::size_t c = 0; c < std::min(named.size(), map.channels.size()); ++c) map.channels[c].meaning = named[c];
   }
   if (map.role != MapRole::Color || kind > MapKind::Specular) return;
-  constexpr std::array kReds{Meaning::BaseColorR, Meaning::EmissiveR, Meaning::SpecularR};
-  const Meaning red = kReds.at(static_cast<std::size_t>(kind));
-  for (std::size_t c = 0; c < colors; ++c) map.channels[c].meaning = colorMeaning(red, c, colors);
-  if (kind == MapKind::BaseColor && map.channels.size() > colors) map.channels.back().meaning = Meaning::Opacity;
+  for (int c = 0; c < colors; ++c) map.channels[c].meaning = colorMeaning(kind, c, colors);
+  if (kind == MapKind::BaseColor && std::ssize(map.channels) > colors) map.channels.back().meaning = Meaning::Opacity;
 }
 
 }  // namespace
-
-Meaning colorMeaning(Meaning red, std::size_t channel, std::size_t colors) {
-  // Each colour's meanings are red, green, blue and grey, in that order.
-  return static_cast<Meaning>(static_cast<std::size_t>(red) + (colors == 1 ? 3 : channel));
-}
 
 bool isBaseColor(std::span<const Meaning> meanings) {
   return meanings.front() == Meaning::BaseColorR || meanings.front() == Meaning::BaseColorGrey;

@@ -15,9 +15,6 @@ struct MapMeanings {
   std::vector<Meaning> meanings;
 };
 
-/// Of one channel of a colour that has 1 or 3, given the meaning of that colour's red.
-Meaning colorMeaning(Meaning red, std::size_t channel, std::size_t colors);
-
 bool isBaseColor(std::span<const Meaning> meanings);
 
 /// Makes plain data of the channels that do not describe the surface itself: those of a coat, of detail or of bent

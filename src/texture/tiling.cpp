@@ -1,4 +1,4 @@
-// The defaults of the options that depend on the device or on the maps.
+// Whether a material's maps tile.
 
 #include <algorithm>
 #include <cmath>
