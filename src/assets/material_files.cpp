@@ -120,10 +120,7 @@ void requireOneTile(std::span<const NamedMap> maps) {
 }
 
 void noteSeveralMaterials(std::span<const NamedMap> maps, const Note& note) {
-  std::set<std::string> materials;
-  for (const NamedMap& map : maps) {
-    if (map.name.isBaseColor()) materials.insert(comparableName(map.name.material));
-  }
+  const std::set<std::string> materials = coloredMaterials(maps);
   if (materials.size() < 2 || !note) return;
   note(fmt::format("these are the maps of {} materials, in one texture; `minidxnn build` makes one for each",
                    materials.size()));

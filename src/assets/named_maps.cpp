@@ -62,12 +62,9 @@ void keepNumbersThatAreNoSizes(std::vector<NamedMap>& maps) {
 /// Settles what a name alone leaves open.
 void readInCompany(std::vector<NamedMap>& maps) {
   std::multiset<std::string> materials;
-  std::set<std::string> colored;
+  const std::set<std::string> colored = coloredMaterials(maps);
   std::set<std::string> tiled;
   bool uvFromZero = false;
-  for (const NamedMap& map : maps) {
-    if (map.name.isBaseColor()) colored.insert(comparableName(map.name.material));
-  }
   for (NamedMap& map : maps) {
     readPackedWords(map.name, colored);
     const int offset = map.name.tile - kFirstTile;
@@ -91,6 +88,14 @@ void readInCompany(std::vector<NamedMap>& maps) {
 }
 
 }  // namespace
+
+std::set<std::string> coloredMaterials(std::span<const NamedMap> maps) {
+  std::set<std::string> colored;
+  for (const NamedMap& map : maps) {
+    if (map.name.isBaseColor()) colored.insert(comparableName(map.name.material));
+  }
+  return colored;
+}
 
 std::pair<std::string, int> splitMip(const std::string& name) {
   const std::size_t digits = name.find_last_not_of("0123456789") + 1;

@@ -92,10 +92,9 @@ void passOverBackups(std::vector<NamedMap>& maps, const Note& note) {
 }
 
 void passOverPreviews(std::vector<NamedMap>& maps, const Note& note) {
-  std::set<std::string> colored;
+  const std::set<std::string> colored = coloredMaterials(maps);
   std::set<std::string> materials;
   for (const NamedMap& map : maps) {
-    if (map.name.isBaseColor()) colored.insert(comparableName(map.name.material));
     if (map.name.wordIsLast) materials.insert(comparableName(map.name.material));
   }
   passOver(maps, note, [&](const NamedMap& map) {

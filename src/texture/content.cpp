@@ -288,7 +288,9 @@ AlphaShape Content::alphaShape(int channel) const {
                  }) > 0.7;
   const double soft = partial - onOutline;
   const double failing = static_cast<double>(texels_.size()) - passing;
-  shape.hardEdged = soft <= 0.25 * std::min(passing, failing) && (partial == 0 || shape.clear > 0);
+  // Noise is all outline, but has no shapes.
+  const bool hasShapes = shape.clear > 0 && shape.clear + shape.solid > 0.05;
+  shape.hardEdged = soft <= 0.25 * std::min(passing, failing) && (partial == 0 || hasShapes);
   return shape;
 }
 

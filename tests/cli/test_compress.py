@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from harness import CLI, QUICK, compress, data_folder, psnr, run, run_json, samples, waves
-from materials import read_exr
+from materials import clouds, read_exr, save, stone
 from PIL import Image
 
 
@@ -29,6 +29,22 @@ def test_a_budget_too_small_names_one_that_works():
     smallest = float(re.search(r"the smallest budget that works is ([\d.]+) bits", error)[1])
     assert compress("photo.png", "--bits-per-texel", smallest)["bits_per_texel"] <= smallest
     run("compress", "photo.png", "-o", "out.mdxn", "--bits-per-texel", smallest * 0.98, *QUICK, status=1)
+
+
+def test_a_budget_too_small_for_the_masks_suggests_one_that_is_not_far_too_large():
+    save("leaf_albedo.png", np.dstack([stone(128), 255 * (clouds(128, 2, 1) > 0.5)]))
+    error = run("compress", "leaf_albedo.png", "-o", "out.mdxn", "--bits-per-texel", 2, *QUICK, status=1).stderr
+    enough = float(re.search(r"masks exact; about ([0-9.]+) can", error)[1])
+    assert enough < 4.5
+    assert compress("leaf_albedo.png", "--bits-per-texel", enough)["bits_per_texel"] <= enough
+
+
+def test_8_bits_that_no_network_can_give_are_stored_in_the_usual_profile():
+    random = np.random.default_rng(0)
+    save("stars.png", (random.random((128, 128, 1)) < 0.01) * random.integers(60, 256, (128, 128, 3)))
+    result = run("compress", "stars.png", "-o", "out.mdxn", "--psnr", 53.9, "--device", "cpu", "--preset", "draft")
+    assert "every sample is stored exactly" in result.stderr
+    assert run_json("info", "out.mdxn")["profile"] == "default"
 
 
 def test_without_flags_it_says_what_it_chose_and_why():

@@ -59,6 +59,20 @@ def test_the_mips_of_thin_metal_lines_on_real_ground_reach_their_floor():
         assert min(others) >= min(first - 3, 37), each
 
 
+def test_the_distant_mips_of_a_draft_reach_their_floor():
+    save("wall.png", stone(512) * (0.6 + 0.6 * (clouds(512, 7, 2) > 0))[..., None])
+    figures = run_json("compress", "wall.png", "-o", "out.mdxn", "--device", "cpu", "--preset", "draft")["mip_psnr"]
+    assert min(figure or np.inf for figure in figures[4:]) >= min(figures[0] - 3, 37)
+
+
+def test_noise_in_alpha_is_no_cut_out():
+    before = save("grain.png", np.random.default_rng(0).integers(0, 256, (SIDE, SIDE, 4)))
+    compress("grain.png")
+    assert "cutoff" not in run_json("info", "out.mdxn")["maps"][0]
+    assert decoded(2)["grain"][..., 3:] == pytest.approx(mean_mip(before, 2)[..., 3:], abs=1)
+    assert decoded(2)["grain"][..., :3] == pytest.approx(color_mip(before[..., :3], 2), abs=1)
+
+
 def test_a_lamp_of_one_texel_stays_lit_beside_noisy_maps():
     noise = np.random.default_rng(1).normal(128, 40, (SIDE, SIDE, 6))
     save("m/basecolor.png", noise[..., :3])

@@ -1,4 +1,5 @@
 target_sources(minidxnn PRIVATE
+  aims.cpp
   components.cpp
   coverage_patches.cpp
   devices.cpp
@@ -11,6 +12,7 @@ target_sources(minidxnn PRIVATE
   network.cpp
   outputs.cpp
   palette.cpp
+  part_storing.cpp
   part_training.cpp
   patches.cpp
   planning.cpp

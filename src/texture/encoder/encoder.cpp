@@ -13,7 +13,7 @@ Encoder::Encoder(const Device& device, const Material& material, const CompressO
       material_(material),
       options_(options),
       outputs_(outputsOf(material)),
-      coded_(outputs_.list.empty() ? 0 : codedMips(material.width(), material.height(), material.mips())),
+      coded_(outputs_.list.empty() ? 0 : encoder::codedMips(material.width(), material.height(), material.mips())),
       outliers_(outlierPatches(material, coded_)),
       pool_(detail::Access::backend(device)->hostThreads()) {}
 
@@ -85,6 +85,11 @@ Texture Encoder::encode(Request request, double reserve) {
   const double room = request.cap + fixed - static_cast<double>(texture.fileSize()) - maskBytes_ - 16;
   addLightPatches(judgeFor(device_), texture, material_, std::min(room, 512 + coverageBytes / 2), data.patches);
   return bytesOf(data.patches) > bytesOf(outliers_) ? makeTiledTexture(data) : texture;
+}
+
+double Encoder::costOfPlainMipsFrom(int first) const {
+  return static_cast<double>(plainBytes(material_, outputs_.list, first) -
+                             plainBytes(material_, outputs_.list, coded_));
 }
 
 Texture Encoder::withPlainMipsFrom(int first) {

@@ -24,12 +24,15 @@ class Encoder {
   /// What those took in the last.
   double maskBytes() const { return maskBytes_; }
   bool hasMasks() const;
-  /// How far each smaller mip of each map fell below what it must reach, in the last: [mip][map].
-  const std::vector<std::vector<double>>& mipShortfalls() const { return mipShortfalls_; }
+  int codedMips() const { return coded_; }
+  /// Of those, as the last run's training saw them.
+  const MipShortfalls& mipShortfalls() const { return mipShortfalls_; }
 
   /// The last run's texture, with this coded mip and all smaller ones stored exactly. It may be called once after a
   /// run.
   Texture withPlainMipsFrom(int first);
+  /// No less than the bytes that this adds.
+  double costOfPlainMipsFrom(int first) const;
 
  private:
   TiledData describe(bool integer, int coded) const;
@@ -45,7 +48,7 @@ class Encoder {
   std::vector<Part> parts_;
   int attempts_ = 0;
   double maskBytes_ = 0;
-  std::vector<std::vector<double>> mipShortfalls_;
+  MipShortfalls mipShortfalls_;
   TiledData last_;  ///< Of the last run.
 };
 

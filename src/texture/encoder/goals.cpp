@@ -13,6 +13,12 @@ double defaultBudget(const Material& material) {
   return 4096 + defaultRate(material.outputs()) * material.width() * material.height() / 8;
 }
 
+double budgetOf(double rate) {
+  rate *= 1 + 1e-9;  // For reading the digits back.
+  const double unit = std::pow(10.0, std::floor(std::log10(rate)) - 2);
+  return std::ceil(rate / unit) * unit;
+}
+
 std::optional<double> precisionFloor(const Material& material, std::size_t index) {
   constexpr double kWideRangeFloor = 45;
   const TextureMap& map = material.maps()[index];

@@ -64,8 +64,13 @@ class PartTraining {
   Sums report(const std::vector<Sums>& ofSteps, Outcome& outcome) const;
   double emphasisOf(int mip, int feature) const;
   void moveGains(const Sums& sums, float rate);
-  Units unitsOf(const std::array<std::array<std::uint8_t, tiled::kTapFeatures>, 2>& tapGains) const;
-  std::array<std::array<std::uint8_t, tiled::kTapFeatures>, 2> tapGains() const;
+
+  // In part_storing.cpp, with finish.
+  using TapGains = std::array<std::array<std::uint8_t, tiled::kTapFeatures>, 2>;
+  TapGains tapGains() const;
+  Units unitsOf(const TapGains& tapGains) const;
+  std::vector<std::uint8_t> codesOf(const TiledPart& stored, std::span<const tiled::Latent> latents, int mip,
+                                    int level) const;
 
   const Workshop& shop_;
   const Part& part_;

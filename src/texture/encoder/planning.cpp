@@ -26,8 +26,6 @@ class Planner {
       : parts_(parts), request_(request), recipe_(recipe), steering_(steering), pool_(pool), uses_(parts.size()) {}
 
   Plan run() {
-    const bool hasFloors = std::any_of(request_.floors.begin(), request_.floors.end(),
-                                       [](const auto& floor) { return floor.has_value(); });
     fit();
     if (request_.budget) steering_.aimAtBits(0.9 * 8 * *request_.budget);
     if (request_.floorsAreExtra) {
@@ -36,7 +34,7 @@ class Planner {
     }
     steering_.aimAtFloors(request_.floors, !request_.budget);
     search();
-    if (hasFloors) {
+    if (request_.hasFloors()) {
       // The maps now weigh otherwise, and so have other components.
       fit();
       search();

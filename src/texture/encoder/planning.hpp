@@ -2,6 +2,7 @@
 
 // Deciding, from the linear fit, what a texture's parts are to be: their features, layers, palettes and first prices.
 
+#include <algorithm>
 #include <deque>
 
 #include "texture/encoder/linear_fit.hpp"
@@ -21,7 +22,14 @@ struct Request {
   double cap = INFINITY;
   std::vector<std::optional<double>> floors;
   std::vector<std::vector<double>> mipRaises;  ///< See Steering::raiseMips.
+
+  bool hasFloors() const {
+    return std::ranges::any_of(floors, [](const auto& floor) { return floor.has_value(); });
+  }
 };
+
+/// The decibels by which each smaller mip of each map is below its floor: [mip][map].
+using MipShortfalls = std::vector<std::vector<double>>;
 
 /// The bytes of the least that is worth coding: a linear network, and a coarse base.
 std::uint64_t leastPartBytes(int width, int height, int mips, int outputs, bool integer);

@@ -52,9 +52,8 @@ std::vector<Part> partsOf(const Material& material, const Outputs& outputs, int 
   return parts;
 }
 
-std::vector<std::vector<double>> trainParts(const Device& device, cpu::ThreadPool& pool, const Outputs& outputs,
-                                            std::span<Part> parts, const Request& request, const Progress& progress,
-                                            TiledData& data) {
+MipShortfalls trainParts(const Device& device, cpu::ThreadPool& pool, const Outputs& outputs, std::span<Part> parts,
+                         const Request& request, const Progress& progress, TiledData& data) {
   const int mips = parts.front().layout.mips;
   for (Part& part : parts) part.layout = layoutFor(data.width, data.height, mips, part.layout.outputs);
   Steering steering(outputs, mips, request.integer);
@@ -63,8 +62,7 @@ std::vector<std::vector<double>> trainParts(const Device& device, cpu::ThreadPoo
   Recipe recipe = recipeFor(request.preset, texelCount(parts.front().layout), static_cast<int>(outputs.list.size()),
                             8 * request.budget.value_or(samples) / samples);
   // The linear fit overrates what finer steps clip, and would chase a floor with twice the bits.
-  if (std::ranges::any_of(request.floors, [](const auto& floor) { return floor.has_value(); }))
-    recipe.leastSteps = {1, 1};
+  if (request.hasFloors()) recipe.leastSteps = {1, 1};
   // A run that does not learn its widths answers a correction too weakly to be saved a second one.
   const bool corrects = !request.budget && recipe.learnsWidths();
   if (corrects) steering.holdFloors();

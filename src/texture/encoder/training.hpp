@@ -14,9 +14,8 @@ using Progress = std::function<void(double fraction, double psnr)>;
 /// With their targets, and the layout that holds every feature.
 std::vector<Part> partsOf(const Material& material, const Outputs& outputs, int mips, cpu::ThreadPool& pool);
 
-/// Sets the data's parts and maps. Returns Steering::mipShortfall as training ends: [mip][map].
-std::vector<std::vector<double>> trainParts(const Device& device, cpu::ThreadPool& pool, const Outputs& outputs,
-                                            std::span<Part> parts, const Request& request, const Progress& progress,
-                                            TiledData& data);
+/// Sets the data's parts and maps. Returns where the mips stand as training ends.
+MipShortfalls trainParts(const Device& device, cpu::ThreadPool& pool, const Outputs& outputs, std::span<Part> parts,
+                         const Request& request, const Progress& progress, TiledData& data);
 
 }  // namespace minidxnn::encoder

@@ -10,6 +10,7 @@
 #include "model/formulas.hpp"
 #include "support/memory.hpp"
 #include "support/require.hpp"
+#include "texture/encoder/goals.hpp"
 #include "texture/filtered/file.hpp"
 #include "texture/filtered/pins.hpp"
 #include "texture/filtered/schedule.hpp"
@@ -91,12 +92,7 @@ class Encoder {
     return 8 * static_cast<double>(fileSize(outlineOf(shifts))) / material_.width() / material_.height();
   }
 
-  /// Its rate, rounded up to three digits.
-  double budgetFor(const Shifts& shifts) const {
-    const double rate = rateOf(shifts) * (1 + 1e-9);
-    const double unit = std::pow(10.0, std::floor(std::log10(rate)) - 2);
-    return std::ceil(rate / unit) * unit;
-  }
+  double budgetFor(const Shifts& shifts) const { return encoder::budgetOf(rateOf(shifts)); }
 
   /// How many of the choices the budget allows. Throws ArgumentError if none.
   std::size_t countAllowed(std::span<const Shifts> choices) const {
