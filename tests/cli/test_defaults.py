@@ -204,6 +204,20 @@ def test_16_bits_come_back_better_than_an_8_bit_copy_and_are_not_exported_as_hal
     assert "half" not in Path("shader/out.hlsl").read_text()
 
 
+def test_deep_normals_keep_their_precision_if_smooth_and_the_usual_size_if_rough():
+    y, x = np.indices((96, 96))
+    smooth = normals(2 * np.sin(0.09 * x) * np.cos(0.07 * y))[8:-8, 8:-8] / 255
+    save_exr("paint_normal.exr", smooth)
+    compress("paint_normal.exr", "--no-mips")
+    assert rms(decoded()["paint_normal"] - smooth) < rms(np.round(smooth * 255) / 255 - smooth)
+
+    rough = normals(0.5 * clouds(128, 1, 1))
+    save_exr("gravel_normal.exr", rough / 255)
+    save("gravel_normal.png", rough)
+    deep, shallow = (compress(f"gravel_normal.{kind}", "--force")["bits_per_texel"] for kind in ("exr", "png"))
+    assert deep < 2 * shallow
+
+
 def test_a_budget_is_spent_or_a_note_says_why_not(terrain):
     result = run("compress", "terrain_height.png", "-o", "out.mdxn", "--bits-per-texel", 16, *QUICK)
     assert run_json("info", "out.mdxn")["bits_per_texel"] > 14 or "spent" in result.stderr

@@ -16,7 +16,7 @@ double defaultBudget(const Material& material);
 double budgetOf(double rate);
 
 /// The PSNR at which a map of more than 8 bits beats a copy of it in 8. Data whose range no such copy could hold gets a
-/// fixed one. HDR colour has none, and nor has a map that 8 bits hold exactly.
+/// fixed one. HDR colour has none, nor has a map that 8 bits hold exactly, nor one in which nobody could see more.
 std::optional<double> precisionFloor(const Material& material, std::size_t map);
 
 }  // namespace minidxnn::encoder
