@@ -13,12 +13,18 @@ namespace {
 
 namespace fs = std::filesystem;
 
-std::vector<std::byte> runDxc(const fs::path& shader, std::vector<std::string> command) {
+std::vector<std::byte> runDxc(const fs::path& shader, std::vector<std::string> command,
+                              std::optional<std::string_view> decoded = {}) {
   const ScratchFolder scratch;
+  const fs::path input = decoded ? scratch.path() / kDecodedSourceName : shader;
+  if (decoded) {
+    writeFileAtomically(input, std::as_bytes(std::span(*decoded)));
+    command.insert(command.begin(), {"-I", argumentFor(fs::absolute(shader).parent_path())});
+  }
   const fs::path listing = scratch.path() / "listing.ll";
   const fs::path log = scratch.path() / "log.txt";
   command.insert(command.begin(), dxcProgram());
-  command.insert(command.end(), {"-Fc", argumentFor(listing), argumentFor(shader)});
+  command.insert(command.end(), {"-Fc", argumentFor(listing), argumentFor(input)});
 
   const std::optional<int> status = runProgram(command, log);
   if (!status) {
@@ -36,14 +42,15 @@ std::vector<std::byte> runDxc(const fs::path& shader, std::vector<std::string> c
 
 }  // namespace
 
-std::vector<std::byte> compileToListing(const fs::path& source, const ShaderCompileOptions& options) {
+std::vector<std::byte> compileToListing(const fs::path& source, const ShaderCompileOptions& options,
+                                        std::optional<std::string_view> decoded) {
   std::vector<std::string> command = {"-T", options.profile, "-Vd", "-Zi", "-Qembed_debug"};
   if (!options.profile.starts_with("lib_")) command.insert(command.end(), {"-E", options.entryPoint});
   if (options.enable16BitTypes) command.emplace_back("-enable-16bit-types");
   for (const std::string& define : options.defines) command.insert(command.end(), {"-D", define});
   for (const fs::path& folder : options.includeFolders) command.insert(command.end(), {"-I", argumentFor(folder)});
   for (const std::string& option : dxcHeaderOptions()) command.push_back(option);
-  return runDxc(source, std::move(command));
+  return runDxc(source, std::move(command), decoded);
 }
 
 std::vector<std::byte> disassemble(const fs::path& compiled) { return runDxc(compiled, {"-dumpbin"}); }

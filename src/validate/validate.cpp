@@ -85,11 +85,12 @@ std::vector<ShaderFinding> findFaults(const Listing& listing) {
 }
 
 /// Drops the lines of a listing that the user never sees, and then the repeats that unrolled loops leave.
-std::vector<ShaderFinding> bySourceLine(std::vector<ShaderFinding> findings) {
+std::vector<ShaderFinding> bySourceLine(std::vector<ShaderFinding> findings, const std::filesystem::path& source) {
   std::unordered_set<std::string> seen;
   std::vector<ShaderFinding> distinct;
   for (ShaderFinding& finding : findings) {
     finding.line = 0;
+    if (finding.sourceFile.ends_with(kDecodedSourceName)) finding.sourceFile = displayName(source);
     const std::string place = finding.sourceFile + ":" + std::to_string(finding.sourceLine) + ":";
     if (seen.insert(place + finding.operation + finding.message).second) distinct.push_back(std::move(finding));
   }
@@ -140,7 +141,9 @@ std::vector<ShaderFinding> validateShader(const std::filesystem::path& path, con
   }
   const std::string text = dxil::listingText(raw);
   if (!dxil::isHlslSource(path, text)) return dxil::validateText(text, path);
-  return dxil::bySourceLine(validateListing(dxil::asText(dxil::compileToListing(path, options)), path));
+  // DXC for Linux takes UTF-16 for an empty file.
+  const auto decoded = raw.find('\0') != std::string_view::npos ? std::optional<std::string_view>(text) : std::nullopt;
+  return dxil::bySourceLine(validateListing(dxil::asText(dxil::compileToListing(path, options, decoded)), path), path);
 }
 
 }  // namespace minidxnn

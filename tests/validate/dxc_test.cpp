@@ -52,6 +52,24 @@ TEST_F(WithDxc, FindsTheHlslLineInSourceListingAndCompiledShader) {
   EXPECT_THROWS_WITH(validateShader(write("void main() { nonsense; }")), FileError, "undeclared identifier 'nonsense'");
 }
 
+TEST_F(WithDxc, ReadsSourceInUtf16) {
+  writeBytes(folder_ / "beside.hlsli", "#include <dx/linalg.h>\nusing namespace dx::linalg;\n");
+  std::string wide = "\xFF\xFE";
+  for (const char c : std::string_view(R"(#include "beside.hlsli"
+      using Tile = Matrix<ComponentType::F32, 16, 16, MatrixUse::A, MatrixScope::Wave>;
+      groupshared float tile[256];
+      [shader("compute")] [numthreads(32, 1, 1)]
+      void main() { Tile::Splat(1).Store(tile, 128, 16, MatrixLayout::RowMajor); })")) {
+    wide += {c, '\0'};
+  }
+  for (const char* profile : {"cs_6_10", "lib_6_10"}) {
+    const std::vector<ShaderFinding> findings = validateShader(write(wide), {.profile = profile});
+    ASSERT_EQ(rulesOf(findings), RuleNames{"groupshared-bounds"}) << profile;
+    EXPECT_THAT(findings[0].sourceFile, testing::EndsWith("my shader.hlsl"));
+    EXPECT_EQ(findings[0].sourceLine, 5);
+  }
+}
+
 TEST_F(WithDxc, AgreesWithTheDocumentedExamples) {
   const std::filesystem::path shader = write(R"(#include <dx/linalg.h>
       #include "rule_examples.hlsli"
