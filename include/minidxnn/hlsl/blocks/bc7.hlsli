@@ -15,9 +15,32 @@ struct ParityEnds {
   Float parity[2];
 };
 
-// `levels` counts the parity. With `together`, both ends have the same; with `odd`, it is 1.
+// Whether a channel is 0 in every texel, or 255. One texel that differs moves the mean by at least 1/16.
+inline Bool isEmpty(Float mean) { return mean < 0.03f; }
+inline Bool isFull(Float mean) { return mean > 254.97f; }
+
+// An empty channel stays so only between even ends, and a full one only between odd ends.
+struct ParityNeeds {
+  Bool even;
+  Bool odd;
+};
+
+// Of the first COUNT channels.
+template <int COUNT>
+inline ParityNeeds parityNeedsOf(BCN_IN(Spread) spread) {
+  ParityNeeds needs;
+  needs.even = isEmpty(spread.mean.at[0]);
+  needs.odd = isFull(spread.mean.at[0]);
+  BCN_EACH(c, 1, COUNT) {
+    needs.even = needs.even || isEmpty(spread.mean.at[c]);
+    needs.odd = needs.odd || isFull(spread.mean.at[c]);
+  }
+  return needs;
+}
+
+// `levels` counts the parity. With `together`, both ends have the same.
 template <int END>
-BCN_STEP ParityEnds roundWithParity(BCN_IN(Line) ends, Float levels, Bool together, bool odd) {
+BCN_STEP ParityEnds roundWithParity(BCN_IN(Line) ends, Float levels, Bool together, BCN_IN(ParityNeeds) needs) {
   const Float scale = (levels - 1.0f) * (0.5f / 255.0f);
   const Float top = 0.5f * levels - 1.0f;
   const Float expansion = expansionOf(levels);
@@ -35,7 +58,7 @@ BCN_STEP ParityEnds roundWithParity(BCN_IN(Line) ends, Float levels, Bool togeth
   result.codes = result.values = noLine();
   BCN_EACH(n, 0, 2) {
     const Float cost = select(together, oddCosts[0] + oddCosts[1], oddCosts[n]);
-    result.parity[n] = odd ? Float(1.0f) : select(cost < 0.0f, Float(1.0f), Float(0.0f));
+    result.parity[n] = select(needs.odd || (!needs.even && cost < 0.0f), Float(1.0f), Float(0.0f));
   }
   BCN_EACH(k, 0, END) {
     Float missed = 0.0f;
@@ -65,12 +88,12 @@ template <int END>
 inline void tryOneLine(BCN_REF(Texels) texels, BCN_REF(PerTexel) whole, BCN_IN(Spread) spread, BCN_IN(Axis) axis,
                        Bool wanted, BCN_INOUT(Candidate) best) {
   const Float top = 15.0f;
-  // An opaque block stays so only if both parities are odd.
+  const ParityNeeds needs = parityNeedsOf<4>(spread);  // This mode stores an opaque block's alpha too.
   ParityEnds ends = roundWithParity<END>(fitLine<0, END>(texels, whole, spread, axis, top, 255.0f), Float(256.0f),
-                                         top < 0.0f, END == 3);
+                                         top < 0.0f, needs);
   PerTexel indices = allAt(0.0f);
   const Float error = assignPoints<0, END>(texels, whole, ends.values, top, indices);
-  const Bool better = wanted && error < best.error;
+  const Bool better = wanted && !(needs.even && needs.odd) && error < best.error;
   if (!any(better)) return;
 
   turnParityEnds(turnToAnchor(indices, whole, Float(0.0f), top), ends);
@@ -96,15 +119,16 @@ inline void tryTwoSets(BCN_REF(Texels) texels, BCN_IN(Spread) spread, BCN_IN(Axi
   const Bool eight = axes[0].scatter + axes[1].scatter > (END == 3 ? 400.0f : kHuge);
   const Float top = select(eight, Float(7.0f), Float(3.0f));
   const Float levels = END == 4 ? Float(64.0f) : select(eight, Float(128.0f), Float(256.0f));
+  const ParityNeeds needs = parityNeedsOf<END>(spread);
   ParityEnds ends[2];
   PerTexel indices = allAt(0.0f);
   Float error = 0.0f;
   BCN_LOOP(t, 0, 2) {
     const Line fitted = fitLine<0, END>(texels, partition.sets[t], spreads[t], axes[t], top, 255.0f);
-    ends[t] = roundWithParity<END>(fitted, levels, eight, false);
+    ends[t] = roundWithParity<END>(fitted, levels, eight, needs);
     error += assignPoints<0, END>(texels, partition.sets[t], ends[t].values, top, indices);
   }
-  const Bool better = wanted && error < best.error;
+  const Bool better = wanted && !(needs.even && needs.odd) && error < best.error;
   if (!any(better)) return;
 
   BCN_LOOP(u, 0, 2) {
@@ -152,9 +176,18 @@ BCN_STEP Block packPlanes(BCN_IN(Planes) planes, BCN_IN(Line) codes, BCN_REF(Per
 
 template <int END>
 inline Planes choosePlanes(BCN_IN(Spread) spread, Bool solid) {
-  // The error of mode 4's coarser ends, beyond mode 5's.
-  const float kCoarseEnds = END == 3 ? 60.0f : 85.0f;
+  // The error of mode 4's coarser ends beyond mode 5's, for one of the three channels and for the one. Both modes hit
+  // an empty or a full channel exactly.
+  const float kCoarseInColor = 27.0f;
+  const float kCoarseAlone = 6.0f;
+  Color rounded = spread.mean;
+  Float roundedCount = 0.0f;
+  BCN_EACH(n, 0, END) {
+    rounded.at[n] = select(isEmpty(spread.mean.at[n]) || isFull(spread.mean.at[n]), Float(0.0f), Float(1.0f));
+    roundedCount += rounded.at[n];
+  }
   Float least = kHuge;
+  Float saving = 0.0f;  // Of mode 4 over mode 5.
   Float rotation = 0.0f;
   Float colorScatter = 0.0f;
   Float aloneScatter = 0.0f;
@@ -165,22 +198,24 @@ inline Planes choosePlanes(BCN_IN(Spread) spread, Bool solid) {
     }
     const Float along = axisOf<0, END - 1>(rest).scatter;
     const Float own = spread.scatter[alone].at[alone];
-    const Float saved = max(max(along, own) * (kLeftByFour - kLeftByEight) - kCoarseEnds, Float(0.0f));
+    const Float coarseEnds = kCoarseInColor * roundedCount - (kCoarseInColor - kCoarseAlone) * rounded.at[alone];
+    const Float saved = max(max(along, own) * (kLeftByFour - kLeftByEight) - coarseEnds, Float(0.0f));
     const Float error = traceOf<0, END - 1>(rest) - along + (along + own) * kLeftByFour - saved;
     const Bool better = alone == 3 ? solid || error < least : error < least;
     least = min(least, error);
+    saving = select(better, saved, saving);
     rotation = select(better, Float((float)((alone + 1) & 3)), rotation);
     colorScatter = select(better, along, colorScatter);
     aloneScatter = select(better, own, aloneScatter);
   }
   Planes planes;
   planes.rotation = rotation;
-  planes.fine = max(colorScatter, aloneScatter) * (kLeftByFour - kLeftByEight) < kCoarseEnds;
+  planes.fine = saving == Float(0.0f);
   planes.colorFirst = !planes.fine && colorScatter > aloneScatter;
   return planes;
 }
 
-// This family keeps an alpha of 0 or 255 exact, so one candidate always does.
+// This family has no parities, and keeps an alpha of 0 or 255 exact. So one candidate always keeps what encodeBc7 must.
 template <int END>
 inline void tryTwoPlanes(BCN_REF(Texels) original, BCN_REF(PerTexel) whole, BCN_IN(Spread) spread, Float leastAlpha,
                          Float mostAlpha, Bool wanted, BCN_INOUT(Candidate) best) {
@@ -266,7 +301,8 @@ BCN_STEP Block encodeBc7As(BCN_REF(Texels) texels, Float leastAlpha, Float mostA
   return best.block;
 }
 
-// The channels are whole numbers from 0 to 255. An alpha of either stays exact.
+// The channels are whole numbers from 0 to 255. An alpha of either stays exact, and so does any channel
+// that has one of them in the whole block, as a packed mask does.
 inline Block encodeBc7(BCN_REF(Texels) texels) {
   Float leastAlpha = 255.0f;
   Float mostAlpha = 0.0f;
