@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <span>
+#include <tuple>
 
 #include "decoder/tiled_texture.hpp"
 
@@ -92,11 +93,28 @@ mdxn_block_format formatOfData(const mdxn_texture& texture, const mdxn_map& map,
     return measures(channel) && value != channel.lowest;
   };
   if (deep || !allLieWithin(channels, 0, 1) || hasOutlier(texture, map, isPeak)) return MDXN_NO_BLOCKS;
-  if (channels.size() == 1 || (channels.size() == 2 && isOpaque(channels[1]))) return MDXN_BC4;
+  if (isGreyData(texture, map)) return MDXN_BC4;
   return channels.size() == 2 ? MDXN_BC5 : MDXN_BC7;
 }
 
+/// Equal channels share an output, or are one constant. Nothing says which channel of plain data a shader will read.
+bool repeats(const mdxn_texture& texture, std::uint32_t channel, std::uint32_t first) {
+  const auto factsOf = [&](std::uint32_t index) {
+    const mdxn_channel& each = texture.channels[index];
+    const ChannelCurve& curve = texture.curves[index];
+    return std::tie(each.meaning, each.lowest, each.highest, curve.output, curve.scale, curve.offset, curve.knee);
+  };
+  return texture.channels[first].meaning != MDXN_MEANING_DATA && factsOf(channel) == factsOf(first);
+}
+
 }  // namespace
+
+bool isGreyData(const mdxn_texture& texture, const mdxn_map& map) {
+  const std::uint32_t first = map.first_channel;
+  const bool hasAlpha = map.channel_count % 2 == 0;
+  return map.role != MDXN_ROLE_COLOR && (!hasAlpha || isOpaque(texture.channels[first + map.channel_count - 1])) &&
+         (map.channel_count < 3 || (repeats(texture, first + 1, first) && repeats(texture, first + 2, first)));
+}
 
 bool outgrowsHalves(const mdxn_texture& texture, const mdxn_map& map) {
   return !allLieWithin({texture.info.channels + map.first_channel, map.channel_count}, -kLargestHalf, kLargestHalf) ||

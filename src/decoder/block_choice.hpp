@@ -8,4 +8,7 @@ namespace minidxnn::decoder {
 /// was loaded has it.
 bool outgrowsHalves(const mdxn_texture& texture, const mdxn_map& map);
 
+/// Whether a map of data says all in its first channel: it is grey, though perhaps saved as RGB or with a solid alpha.
+bool isGreyData(const mdxn_texture& texture, const mdxn_map& map);
+
 }  // namespace minidxnn::decoder

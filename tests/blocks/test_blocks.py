@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from gpu_files import FORMATS, read_dds, read_ktx2
-from harness import data_folder, error_of, run
+from harness import compress, data_folder, error_of, run
 from PIL import Image
 from plain_texture import mips_of, plain_map, write_plain_texture
 from sample_maps import COLOR, NORMAL, as_bytes, decibels, every_kind, varied
@@ -152,7 +152,8 @@ def test_flat_blocks_are_exact():
         samples = np.atleast_3d(samples)
         texels = dds_of(samples, "data", "data " * samples.shape[2]).texels()[..., : samples.shape[2]]
         assert np.abs(255 * texels - samples).max() < (1.01 if samples.shape[2] == 1 else 0.01)
-    light = np.dstack([levels * 257 // 3, levels, levels.T * 124]).astype(np.uint16).view(np.float16).astype(np.float32)
+    wide = levels.astype(np.uint16)
+    light = np.dstack([wide * 257 // 3, wide, wide.T * 124]).view(np.float16).astype(np.float32)
     assert (dds_of(light, "color", COLOR).texels()[..., :3] == light).all()
 
 
@@ -167,6 +168,34 @@ def test_solid_alpha_and_masks_stay_exact():
     cut = dds_of(samples, "color", COLOR + " opacity", "--blocks", "bc1", cutoff=0.3).texels()
     assert (cut[..., 3] == (alpha >= 0.3 * 255)).all()
     assert decibels(samples[..., :3][cut[..., 3] == 1] / 255, cut[..., :3][cut[..., 3] == 1]) > 33
+
+
+@pytest.mark.parametrize("channels", [3, 4])
+def test_masks_that_are_packed_with_other_channels_stay_exact_in_their_flat_blocks(channels):
+    # Each channel of each block is empty, full, or varies.
+    kinds = np.random.default_rng(4).integers(0, 4, (24, 32, channels)).repeat(4, 0).repeat(4, 1)
+    samples = np.where(kinds < 2, 255 * kinds, as_bytes(varied(channels, 128, 96))).astype(np.uint8)
+    texels = np.round(255 * dds_of(samples, "data", "data " * channels).texels()[..., :channels])
+    assert (texels == samples)[kinds < 2].all()
+    assert decibels(samples[kinds > 1], texels[kinds > 1], 255) > 43
+
+
+def test_grey_data_that_was_saved_as_rgb_takes_one_channel():
+    grey, other = (as_bytes(varied(1, 16, 16, seed)[..., 0]) for seed in (1, 2))
+    Path("maps").mkdir()
+    Image.fromarray(grey).convert("RGB").save("maps/roughness.png")
+    Image.fromarray(other).convert("RGBA").save("maps/ao.png")
+    Image.new("RGB", (16, 16)).save("maps/metallic.png")
+    Image.fromarray(np.dstack([grey, grey, other])).save("maps/mask.png")
+    Image.fromarray(grey).convert("RGB").save("maps/thickness.png")
+    compress("maps")
+    for blocks, single, several in (("auto", "bc4", "bc7"), ("bc1", "bc4", "bc1"), ("plain", "r8", "rgba8")):
+        run("decompress", "out.mdxn", "-o", blocks, "--format", "dds", "--blocks", blocks)
+        formats = [
+            read_dds(f"{blocks}/{name}.dds").format for name in ("roughness", "ao", "metallic", "mask", "thickness")
+        ]
+        assert formats == [single] * 3 + [several] * 2
+    assert decibels(other / 255, read_dds("auto/ao.dds").texels()[..., 0]) > 40
 
 
 def test_real_materials_lose_little():
@@ -193,6 +222,29 @@ def test_mips_and_sizes_are_chosen():
     for mip, samples in enumerate(mips_of(maps["color"]["samples"])):
         assert (np.asarray(Image.open(f"images/color{f'_mip{mip}' if mip else ''}.png")) == samples).all()
     assert len(list(Path("images").iterdir())) == 12
+
+
+@pytest.mark.parametrize("blocks", ["auto", "plain"])
+def test_a_smaller_map_starts_with_the_picture_that_its_png_has(blocks):
+    small = every_kind(16, 8)
+    enlarged = {}
+    for name, fields in small.items():
+        # Its mean over 2 x 2 texels is the small map, but the texels that the next mip takes are not.
+        samples = fields["samples"].repeat(2, 0).repeat(2, 1)
+        if samples.dtype.kind == "u":
+            step = np.minimum(samples, np.iinfo(samples.dtype).max - samples) // 2
+        else:
+            step = samples
+        samples[::2] += step[::2]
+        samples[1::2] -= step[1::2]
+        enlarged[name] = {**fields, "samples": samples, "width": 16, "height": 8}
+    for name, maps in (("small", small), ("enlarged", enlarged)):
+        write_plain_texture(f"{name}.mdxn", maps)
+        run("decompress", f"{name}.mdxn", "-o", name, "--format", "dds", "--blocks", blocks)
+    for name in small:
+        expected, actual = read_dds(f"small/{name}.dds"), read_dds(f"enlarged/{name}.dds")
+        assert (actual.format, actual.size(0), len(actual.mips)) == (expected.format, (16, 8), 5)
+        assert actual.mips[0] == expected.mips[0], name
 
 
 def test_a_smaller_map_keeps_whole_blocks():

@@ -10,9 +10,15 @@
 namespace minidxnn {
 namespace {
 
-GpuFormat plainFormatOf(const TextureMap& map, Blocks blocks, bool fitsHalves) {
+/// What only the decoder library can tell of a map.
+struct MapTraits {
+  bool single;  ///< One channel holds it.
+  bool fitsHalves;
+};
+
+GpuFormat plainFormatOf(const TextureMap& map, Blocks blocks, MapTraits traits) {
+  const auto [single, fitsHalves] = traits;
   const bool color = map.role == MapRole::Color;
-  const bool single = map.channels.size() == 1 && !color;
   if (map.type == SampleType::Uint8) return single ? GpuFormat::R8 : GpuFormat::Rgba8;
   if (map.type == SampleType::Uint16)
     return single ? GpuFormat::R16 : color ? GpuFormat::Rgba16Float : GpuFormat::Rgba16;
@@ -28,11 +34,11 @@ GpuFormat smallFormatOf(const TextureMap& map, const mdxn_block_output& suited) 
   return cutOut ? GpuFormat::Bc1Cutout : GpuFormat::Bc7;
 }
 
-GpuFormat formatOf(const TextureMap& map, const mdxn_block_output& suited, Blocks blocks, bool fitsHalves) {
+GpuFormat formatOf(const TextureMap& map, const mdxn_block_output& suited, Blocks blocks, MapTraits traits) {
   mdxn_block_format format = blocks == Blocks::Plain ? MDXN_NO_BLOCKS : suited.format;
   if (blocks == Blocks::Bc7 || blocks == Blocks::Bc1) {
     if (format == MDXN_NO_BLOCKS && map.type != SampleType::Float32) {
-      format = map.channels.size() == 1 ? MDXN_BC4 : MDXN_BC7;
+      format = traits.single ? MDXN_BC4 : MDXN_BC7;
     }
     if (format == MDXN_BC5) format = MDXN_BC7;
   }
@@ -41,7 +47,7 @@ GpuFormat formatOf(const TextureMap& map, const mdxn_block_output& suited, Block
     case MDXN_BC5: return GpuFormat::Bc5;
     case MDXN_BC6H: return GpuFormat::Bc6h;
     case MDXN_BC7: return blocks == Blocks::Bc1 ? smallFormatOf(map, suited) : GpuFormat::Bc7;
-    default: return plainFormatOf(map, blocks, fitsHalves);
+    default: return plainFormatOf(map, blocks, traits);
   }
 }
 
@@ -51,8 +57,10 @@ GpuLayout gpuLayoutOf(const Texture& texture, std::size_t map, Blocks blocks) {
   requireRange<std::size_t>("the map", map, 0, texture.maps().size() - 1);
   const auto index = static_cast<std::uint32_t>(map);
   const mdxn_block_output suited = mdxn_map_block_output(texture.handle(), index, nullptr, 0);
-  const bool fitsHalves = !decoder::outgrowsHalves(*texture.handle(), mdxn_describe(texture.handle())->maps[map]);
-  GpuLayout layout{formatOf(texture.maps()[map], suited, blocks, fitsHalves), suited.srgb != 0};
+  const mdxn_map& stated = mdxn_describe(texture.handle())->maps[map];
+  const MapTraits traits{decoder::isGreyData(*texture.handle(), stated),
+                         !decoder::outgrowsHalves(*texture.handle(), stated)};
+  GpuLayout layout{formatOf(texture.maps()[map], suited, blocks, traits), suited.srgb != 0};
   // Only BC5 moves a normal's channels.
   const mdxn_output stored = mdxn_map_output(texture.handle(), index, nullptr, 0);
   const bool asStored = suited.format == MDXN_BC5 && layout.format != GpuFormat::Bc5;

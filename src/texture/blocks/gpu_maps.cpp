@@ -3,13 +3,17 @@
 #include <algorithm>
 #include <chrono>
 #include <cstring>
+#include <optional>
+#include <set>
 
 #include "engine/access.hpp"
 #include "image/gpu_formats.hpp"
+#include "minidxnn/compress.hpp"
 #include "support/require.hpp"
 #include "support/rounding.hpp"
 #include "texture/blocks/block_work.hpp"
 #include "texture/filtering.hpp"
+#include "texture/tiled_data.hpp"
 
 namespace minidxnn {
 namespace {
@@ -158,21 +162,76 @@ void decodePlainImages(const Device& device, const Texture& texture, std::span<c
   }
 }
 
+std::vector<GpuImage> decodeEveryMip(const Device& device, const Texture& texture, std::span<const GpuLayout> layouts,
+                                     int firstMip) {
+  Outputs outputs(texture, layouts, firstMip);
+  blockWork(device, texture, outputs.blocks, firstMip)(true);
+  decodePlainImages(device, texture, layouts, outputs.images, firstMip);
+  return std::move(outputs.images);
+}
+
+/// The one map that a layout reads, if that varies and had the size of the layout's first mip.
+std::optional<std::size_t> ownSizedMapOf(const Texture& texture, const GpuLayout& layout) {
+  std::set<std::size_t> read;
+  for (const int channel : layout.channels) {
+    if (channel >= 0) read.insert(mdxn_describe(texture.handle())->channels[channel].map);
+  }
+  if (read.size() != 1) return {};
+  const TextureMap& map = texture.maps()[*read.begin()];
+  const bool varies = std::ranges::any_of(map.channels, [](const TextureChannel& each) { return each.output >= 0; });
+  const bool fits = map.width == texture.width(layout.firstMip) && map.height == texture.height(layout.firstMip);
+  return varies && fits ? std::optional(*read.begin()) : std::nullopt;
+}
+
+/// A texture of one map and one mip, which stores the image as it is.
+Texture plainTextureOf(const Image& image, TextureMap map) {
+  const std::span<const std::byte> samples = image.bytes();
+  const std::size_t texelBytes = samples.size() / image.width() / image.height();
+  const std::size_t sampleBytes = texelBytes / image.channels();
+  std::vector<std::byte> planes;
+  for (int c = 0; c < image.channels(); ++c) {
+    map.channels[c].output = c;
+    for (std::size_t at = c * sampleBytes; at < samples.size(); at += texelBytes) {
+      planes.insert(planes.end(), &samples[at], &samples[at] + sampleBytes);
+    }
+  }
+  map.width = map.height = 0;
+  return makeTiledTexture(
+      {.integer = false, .width = image.width(), .height = image.height(), .maps = {map}, .plain = {planes}});
+}
+
+/// A layout's largest mip, made from a larger mip of its map. A smaller map is stored enlarged, and comes back from
+/// there 3 to 7 dB better than from the mip of its own size.
+std::vector<std::byte> ownSizedMip(const Device& host, const Texture& texture, std::size_t map, const Image& larger,
+                                   GpuLayout layout) {
+  for (int& channel : layout.channels) {
+    if (channel >= 0) channel -= static_cast<int>(mdxn_describe(texture.handle())->maps[map].first_channel);
+  }
+  layout.firstMip = 0;
+  const Texture plain = plainTextureOf(atOwnSize(larger, texture.maps()[map]), texture.maps()[map]);
+  return std::move(decodeEveryMip(host, plain, {&layout, 1}, 0)[0].mips[0]);
+}
+
 }  // namespace
 
 std::vector<GpuImage> decodeForGpu(const Device& device, const Texture& texture, std::span<const GpuLayout> layouts,
                                    int firstMip) {
-  Outputs outputs(texture, layouts, firstMip);
-  blockWork(device, texture, outputs.blocks, firstMip)(true);
-  decodePlainImages(device, texture, layouts, outputs.images, firstMip);
+  std::vector<GpuImage> images = decodeEveryMip(device, texture, layouts, firstMip);
+  std::vector<Image> largestMaps;
   for (std::size_t index = 0; index < layouts.size(); ++index) {
-    GpuImage& image = outputs.images[index];
-    const int largest = std::max(firstMip, layouts[index].firstMip);
-    image.mips.erase(image.mips.begin(), image.mips.begin() + (largest - firstMip));
-    image.width = texture.width(largest);
-    image.height = texture.height(largest);
+    const GpuLayout& layout = layouts[index];
+    if (layout.firstMip <= firstMip) continue;
+    GpuImage& image = images[index];
+    image.mips.erase(image.mips.begin(), image.mips.begin() + (layout.firstMip - firstMip));
+    image.width = texture.width(layout.firstMip);
+    image.height = texture.height(layout.firstMip);
+    if (const std::optional<std::size_t> map = ownSizedMapOf(texture, layout)) {
+      const Device host = hostOf(device);
+      if (largestMaps.empty()) largestMaps = TextureDecoder(host, texture).decode(firstMip);
+      image.mips[0] = ownSizedMip(host, texture, *map, largestMaps[*map], layout);
+    }
   }
-  return std::move(outputs.images);
+  return images;
 }
 
 std::vector<GpuImage> decodeForGpu(const Device& device, const Texture& texture, Blocks blocks, int firstMip) {
