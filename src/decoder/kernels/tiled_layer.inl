@@ -24,7 +24,8 @@ MDXN_KERNEL void layerBlocks(const KernelLayer& layer, std::size_t first, std::u
   const KernelLayer own = layer;  // The stores below might otherwise change it.
   for (; first + kVectors * kNeuronLanes <= own.rows; first += kVectors * kNeuronLanes) {
     for (std::uint8_t* block = records; block < records + kBatch * kStride; block += kTexels * kStride) {
-      Vector sums[kTexels][kVectors];
+      // With -march=native, GCC 12 gives the plain kernel's sums aligned loads, but aligns the stack only if told to.
+      alignas(64) Vector sums[kTexels][kVectors];
       MDXN_UNROLL for (std::size_t texel = 0; texel < kTexels; ++texel) {
         MDXN_UNROLL for (std::size_t v = 0; v < kVectors; ++v) sums[texel][v] = broadcast(Number{0});
       }
