@@ -25,7 +25,8 @@ const OUTPUT_WORDS = 9;
 export async function loadDecoder(source = new URL("minidxnn.wasm", import.meta.url)) {
   if (typeof source === "string" || source instanceof URL) {
     const inNode = source.protocol === "file:" && globalThis.process?.versions?.node;
-    const read = inNode ? (await import(/* webpackIgnore: true */ "node:fs/promises")).readFile : fetch;
+    const files = "node:fs/promises"; // As a literal, it would stop a bundler for browsers.
+    const read = inNode ? (await import(/* webpackIgnore: true */ /* @vite-ignore */ files)).readFile : fetch;
     source = await read(source);
   }
   if (source instanceof Response) {

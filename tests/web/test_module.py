@@ -121,6 +121,11 @@ def test_the_start_of_a_file_serves_its_small_mips_and_mistakes_are_named(script
         assert cause in message
 
 
+def test_a_bundler_finds_no_module_of_node_to_resolve(web_folder):
+    code = re.sub(r"/\*.*?\*/", "", (web_folder / "minidxnn.js").read_text("utf-8"), flags=re.DOTALL)
+    assert not re.search(r"""\b(import|from|require)[\s(]*["'`]node:""", code)
+
+
 def test_the_manual_fills_a_webgl_texture(script):
     write_bricks(64, 32)
     code = re.search(
