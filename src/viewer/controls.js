@@ -61,10 +61,10 @@ function chooseView() {
   $("#panes").hidden = !flat;
   $("#gain-label").hidden = !flat || compared.length === 0;
   $("#help").textContent = view.help;
-  // Only the scene can light the material or choose its own mip, and it starts by doing both.
-  for (const select of [$("#map"), $("#mip")]) {
-    select.options[0].hidden = select.options[0].disabled = flat;
-    select.selectedIndex = flat ? Math.max(1, select.selectedIndex) : 0;
+  // Only the scene can light the material or choose its own mip, and it starts by doing both if it can.
+  for (const [select, cannot] of [[$("#map"), flat || !view.hasMaterial], [$("#mip"), flat]]) {
+    select.options[0].hidden = select.options[0].disabled = cannot;
+    select.selectedIndex = cannot ? Math.max(1, select.selectedIndex) : 0;
   }
   data.mips.forEach((_, mip) => { $("#mip").options[1 + mip].disabled = !flat && mip < view.firstMip; });
   return show();

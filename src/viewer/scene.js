@@ -99,6 +99,11 @@ class Scene {
     }
   }
 
+  /** If not, as for a lone height or plain data, lighting would show nothing of the texture. */
+  get hasMaterial() {
+    return this.#material.parts.length > 0;
+  }
+
   get magnification() {
     return Scene.#ALTITUDE / this.#camera.altitude;
   }

@@ -136,6 +136,12 @@ def test_the_slider_starts_on_no_seam(browser):
     assert across_the_ball == pytest.approx([128] * 6, abs=8)
 
 
+def test_a_texture_with_nothing_to_light_starts_on_its_first_map(browser):
+    write_plain_texture("dem.mdxn", {"height": plain_map(np.full((8, 8), 40, np.uint8), "data", "height")})
+    show(browser, "view", "dem.mdxn")
+    assert canvas(browser).getpixel((160, 100)) == (40, 40, 40)
+
+
 def test_names_stay_text(browser):
     name = "<!--<script><img src=x onerror=document.title=1> & 'é\" PAGE_SCRIPTS ${1} `"
     write_plain_texture(f"{name}.mdxn", {name: studs()["color"]})
