@@ -15,21 +15,27 @@ void fragment() {
 	METALLIC = metalness_{name}(texel);
 	AO = occlusion_{name}(texel);
 	EMISSION = emissive_{name}(texel);
-	if (opacity_{name}(texel) < cutoff_{name}()) {
-		discard;
-	}
+	{opacity}
 }
 """
+# Godot sorts and blends any material that sets ALPHA.
+const BLENDED = "ALPHA = opacity_{name}(texel);"
+const CUT_OUT = "if (opacity_{name}(texel) < cutoff_{name}()) { discard; }"
 
 
 # Loads what `minidxnn export FILE -o FOLDER --name NAME --language glsl` wrote, given "FOLDER/NAME". Null if it cannot.
 static func load_from(path: String, flags := Texture.FLAGS_DEFAULT | Texture.FLAG_ANISOTROPIC_FILTER) -> ShaderMaterial:
-	var source := _open(path + ".glsl")
-	if source == null:
+	var file := _open(path + ".glsl")
+	if file == null:
 		return null
+	var source := file.get_as_text()
+	if "uniform block_" in source:
+		push_error("%s.glsl lacks its weights; export it without --weights file" % path)
+		return null
+	var fragment := FRAGMENT.format({"opacity": BLENDED if "Its opacity is for blending." in source else CUT_OUT})
 	var material := ShaderMaterial.new()
 	material.shader = Shader.new()
-	material.shader.code = "shader_type spatial;\n" + source.get_as_text() + FRAGMENT.format({"name": path.get_file()})
+	material.shader.code = "shader_type spatial;\n" + source + fragment.format({"name": path.get_file()})
 	for index in 4:
 		var latents := _open("%s.latent%d.dds" % [path, index])
 		if latents == null:

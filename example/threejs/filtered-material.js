@@ -61,9 +61,11 @@ export async function loadFilteredMaterial(path, { flipY = true, wrap = THREE.Re
     fetched(`${path}.glsl`).then((response) => response.text()),
     ...[0, 1, 2, 3].map((index) => loadLatents(`${path}.latent${index}.dds`, wrap, anisotropy)),
   ]);
+  if (source.includes("uniform block_")) throw new Error(`${path}.glsl lacks its weights; export it without --weights file`);
   const name = source.match(/ mat4 sample_(\w+)\(/)[1];
 
-  const material = new THREE.MeshStandardMaterial({ roughness: 1, metalness: 1 });
+  const transparent = source.includes("Its opacity is for blending.");
+  const material = new THREE.MeshStandardMaterial({ roughness: 1, metalness: 1, transparent });
   material.defines.FILTERED_MATERIAL = ++materialCount; // Or three.js would give them all the first one's program.
   material.addEventListener("dispose", () => latents.forEach((texture) => texture.dispose()));
   material.onBeforeCompile = (shader) => {

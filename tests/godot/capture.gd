@@ -9,7 +9,8 @@ func _initialize():
 
 	var plain := SpatialMaterial.new()
 	plain.albedo_texture = _texture("basecolor")
-	plain.params_use_alpha_scissor = true
+	plain.flags_transparent = OS.get_environment("ALPHA") == "blend"
+	plain.params_use_alpha_scissor = not plain.flags_transparent
 	plain.params_alpha_scissor_threshold = 0.5
 	plain.normal_enabled = true
 	plain.normal_texture = _texture("normal")

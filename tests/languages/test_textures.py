@@ -65,6 +65,17 @@ def test_a_texture_agrees_with_the_cpu(runner, material, weights):
     assert errors.mean(0).max() < 1.5 and errors.max() < 8
 
 
+def test_another_colour_is_not_taken_for_the_base_colour(runner):
+    Image.new("RGB", (4, 4), "teal").save("velvet_sheencolor.png")
+    compress("velvet_sheencolor.png", "--decoder", "filtered")
+    run("export", "out.mdxn", "-o", ".", "--language", runner.language)
+    vector = {"glsl": "vec3", "wgsl": "vec3f", "hlsl-plain": "float3"}[runner.language]
+    texel = f"decode_out({', '.join([f'{vector}(x[0], x[0], x[0])'] * 4)})"
+    body = f"y[0] = baseColor_out({texel}).y; y[1] = channel_out({texel}, 1);"
+    actual = runner.run(Path(f"out.{runner.extension}").read_text(), body, np.zeros((1, 1), np.float32), 2, {})
+    assert actual[0] == pytest.approx([1, 128 / 255], abs=1e-4)
+
+
 def test_with_the_weights_in_a_file_all_materials_share_a_shader(material):
     Image.new("RGB", (5, 3), "teal").save("flat.png")
     compress("flat.png", "--decoder", "filtered")

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from browser import assert_looks_like, likeness, serve
 from harness import compress, run
+from PIL import Image
 from studs import write_studs
 
 THREE = Path("/usr/share/javascript/three")
@@ -57,12 +58,16 @@ def write_ball(path):
     path.write_bytes(struct.pack("<4sII", b"glTF", 2, 12 + len(chunks)) + chunks)
 
 
-@pytest.mark.parametrize("name", ["ball.gltf", "ball.glb"])
-def test_both_ways_give_the_reference_picture(browser, web_folder, name):
+@pytest.fixture(autouse=True)
+def sample(in_a_new_folder):
     if not THREE.exists():
         pytest.skip("Debian's libjs-three is not installed")
     shutil.copytree(Path(__file__).parents[2] / "example/threejs", ".", dirs_exist_ok=True)
     Path("three").symlink_to(THREE)
+
+
+@pytest.mark.parametrize("name", ["ball.gltf", "ball.glb"])
+def test_both_ways_give_the_reference_picture(browser, web_folder, name):
     Path("web").symlink_to(web_folder)
     compress(write_studs("maps"), "--decoder", "filtered")
     run("export", "out.mdxn", "-o", "assets", "--name", "material", "--language", "glsl")
@@ -75,3 +80,27 @@ def test_both_ways_give_the_reference_picture(browser, web_folder, name):
         picture = browser.screenshot()
     assert_looks_like(picture, Path(__file__).with_name("threejs.png"), 34)
     assert likeness(picture.crop((0, 0, 200, 200)), picture.crop((200, 0, 400, 200))) > 30
+
+
+def test_glass_shows_what_lies_behind_it(browser):
+    middles = []
+    for alpha in (255, 64):
+        Image.new("RGBA", (8, 8), (0, 0, 255, alpha)).save("glass_basecolor.png")
+        compress("glass_basecolor.png", "--decoder", "filtered")
+        run("export", "out.mdxn", "-o", "assets", "--name", "material", "--language", "glsl")
+        with serve(".") as url:
+            browser.open(url, 100, 100)
+            browser.evaluate("window.ready")
+            picture = np.asarray(browser.screenshot(), float)
+        middles.append(picture[50, 50])
+    solid, glass = middles
+    assert solid[2] > 150 and glass == pytest.approx(0.25 * solid + 0.75 * picture[0, 0], abs=3)
+
+
+def test_an_export_whose_weights_are_in_a_file_is_named_as_the_cause(browser):
+    Image.new("RGB", (8, 8)).save("basecolor.png")
+    compress("basecolor.png", "--decoder", "filtered")
+    run("export", "out.mdxn", "-o", "assets", "--name", "material", "--language", "glsl", "--weights", "file")
+    with serve(".") as url:
+        browser.open(url)
+        assert "--weights file" in browser.evaluate("window.ready.catch((error) => error.message)")

@@ -45,8 +45,8 @@ class Slots {
          {kBaseColor + 0, kBaseColor + 1, kBaseColor + 2, kNormal + 2, +kOpacity, +kRoughness, +kOcclusion}) {
       sources[slot].bias = 1;
     }
-    findColor(kBaseColor, kBaseColorIsSrgb, Meaning::BaseColorR, Meaning::Color);
-    findColor(kEmissive, kEmissiveIsSrgb, Meaning::EmissiveR, Meaning::EmissiveR);
+    findColor(kBaseColor, kBaseColorIsSrgb, Meaning::BaseColorR);
+    findColor(kEmissive, kEmissiveIsSrgb, Meaning::EmissiveR);
     findNormal();
     if (const TextureMap* map = find(kOpacity, Meaning::Opacity)) flags[kCutoff] = map->cutoff;
     if (find(kRoughness, Meaning::Roughness) == nullptr) find(kRoughness, Meaning::Smoothness, -1, 1);
@@ -75,14 +75,11 @@ class Slots {
     return nullptr;
   }
 
-  /// From red and the two meanings after it, or the grey after those, or else a map of the `other` meaning.
-  void findColor(int slot, Flag isSrgb, Meaning red, Meaning other) {
+  /// From red and the two meanings after it, or else the grey after those.
+  void findColor(int slot, Flag isSrgb, Meaning red) {
     for (int c = 0; c < 3; ++c) {
       const TextureMap* map = find(slot + c, after(red, c));
       if (map == nullptr) map = find(slot + c, after(red, 3));
-      if (map == nullptr && other != red && (map = find(slot + c, other)) != nullptr && map->channels.size() >= 3) {
-        sources[slot + c].channel = map->channels[c];
-      }
       if (map != nullptr) flags[isSrgb] = map->type != SampleType::Float32 ? 1 : 0;
     }
   }
@@ -174,6 +171,12 @@ std::vector<float> getterParameters(std::span<const TextureMap> maps) {
   }
   values.resize(4 * getterParameterCount());
   return values;
+}
+
+bool blends(std::span<const TextureMap> maps) {
+  const Slots slots(maps);
+  const TextureChannel& opacity = slots.sources[kOpacity].channel;
+  return opacity.meaning == Meaning::Opacity && opacity.lowest < 1 && slots.flags[kCutoff] == 0;
 }
 
 void writeGetters(Code& code, std::string_view name, std::span<const TextureMap> maps) {

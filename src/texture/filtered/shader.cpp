@@ -110,6 +110,8 @@ std::string ownShaderSource(const Texture& texture, const Parts& parts, std::str
   writeUsage(code, name);
   code.comment(texture.edge() == Edge::Wrap ? "It tiles, so the sampler may wrap or clamp."
                                             : "It does not tile, so the sampler should clamp.");
+  // The samples for three.js and Godot look for these words.
+  if (blends(texture.maps())) code.comment("Its opacity is for blending.");
   code.comment(fmt::format("\nchannel_{}(texel, index) gives a channel as it was stored:", name));
   std::size_t first = 0;
   for (const TextureMap& map : texture.maps()) {
