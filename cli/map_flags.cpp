@@ -37,6 +37,11 @@ void MapFlags::addOption(CLI::App& command, const std::string& option, const std
 }
 
 std::vector<MapFile> MapFlags::find() const {
+  // Otherwise the check of the output would come first, and blame a mistyped name on that.
+  for (const std::string& input : inputs_) {
+    if (std::error_code error; !std::filesystem::exists(input, error) && !error)
+      throw FileError(printable(input) + ": no such file");
+  }
   std::vector<MapFile> files = findMaps(std::vector<std::filesystem::path>(inputs_.begin(), inputs_.end()), printNote);
   // Of several maps, these flags must name one.
   const auto settingOf = [&](const std::string& option, const std::string& text) {

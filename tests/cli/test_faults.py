@@ -56,6 +56,8 @@ def test_a_bad_texture_gets_one_line_from_every_command(damage, cause):
 def test_what_is_missing_is_named():
     os.mkdir("empty")
     assert "absent.png: no such file" in error_of("compress", "absent.png", "-o", "out.mdxn")
+    run("compress", "photo.png", "-o", "earlier.mdxn", "--preset", "draft")
+    assert "foto.png: no such file" in error_of("compress", "foto.png", "-o", "earlier.mdxn")
     assert "empty: holds no image" in error_of("compress", "empty", "-o", "out.mdxn")
     assert "has no mip 5; its last is 4" in error_of("decompress", TEXTURE, "-o", "out", "--mip", 5)
     assert "photo.png: cannot be made a folder" in error_of("decompress", TEXTURE, "-o", "photo.png")
