@@ -73,11 +73,11 @@ void addBenchCommand(CLI::App& app) {
   command->add_option("--model", options->model, "Instead, time inference and training with this model's shape");
   command->add_option("--batch", options->batch, "The samples in each of those calls")
       ->capture_default_str()
-      ->check(CLI::Range(32, 1 << 24))
+      ->check(between(32, 1 << 24))
       ->needs("--model");
   command->add_option("--texture", options->texture, "Instead, time the decoding of this .mdxn texture's mip 0");
   command->add_flag("--blocks", options->blocks, "Also time the decoding of all its mips into BCn")->needs("--texture");
-  options->device.addWithShaderFlagsTo(*command);
+  options->device.addTo(*command);
   command->add_flag("--bias", options->bias, "Give every layer biases");
   command->add_flag("--json", options->json, "Print JSON");
   command->callback([options] { bench::run(*options); });

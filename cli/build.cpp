@@ -105,22 +105,23 @@ void addBuildCommand(CLI::App& app) {
   command->add_flag("--buffers", options.buffers, "Also write each texture as its profile's shader reads it");
   command->add_flag("--dry-run", options.dryRun, "Say what would be built and why, and change nothing");
 
-  command->add_option("--bits-per-texel", options.bitsPerTexel, "As for compress")->check(aboveZero());
-  command->add_option("--psnr", options.psnr, "As for compress")->check(aboveZero());
-  command->add_option("--preset", flags->preset, "As for compress")->check(CLI::IsMember(kPresetNames));
-  command->add_option("--decoder", flags->decoder, "As for compress")->check(CLI::IsMember(kDecoderNames));
-  command->add_flag("--no-mips", flags->noMips, "As for compress");
-  command->add_option("--seed", options.seed, "As for compress");
+  command->add_option("--bits-per-texel", options.bitsPerTexel, kBitsPerTexelHelp)->check(aboveZero());
+  command->add_option("--psnr", options.psnr, "Make the smallest files in which every map reaches this many dB")
+      ->check(aboveZero());
+  command->add_option("--preset", flags->preset, kPresetHelp)->check(CLI::IsMember(kPresetNames));
+  command->add_option("--decoder", flags->decoder, kDecoderHelp)->check(CLI::IsMember(kDecoderNames));
+  command->add_flag("--no-mips", flags->noMips, "Store mip 0 alone");
+  command->add_option("--seed", options.seed, "The same seed gives the same files [0]");
 
   command->add_option("--cache", flags->cache, "A folder that builds share [a private one in the output]");
   command->add_option("--root", flags->roots, "Let scenes refer to files in this folder too")->allow_extra_args(false);
   command->add_option("--device", options.devices, "cpu, or GPUs as in cuda:0,cuda:2 [every GPU, or else cpu]")
       ->delimiter(',')
       ->allow_extra_args(false);
-  command->add_option("--threads", options.threads, "Cores to use [all]")->check(CLI::Range(0, 1024));
-  command->add_option("--jobs", options.jobs, "The most materials in flight [enough to keep the devices busy]")
-      ->check(CLI::Range(0, 1024));
-  command->add_option("--memory", options.memory, "For the materials in flight, as in 8GB [half of what is free]")
+  command->add_option("--threads", options.threads, "Cores to use [all]")->check(between(0, 1024));
+  command->add_option("--jobs", options.jobs, "The most materials to work on at once [enough to keep the devices busy]")
+      ->check(between(0, 1024));
+  command->add_option("--memory", options.memory, "The memory that they may take, as in 8GB [half of what is free]")
       ->transform(CLI::AsSizeValue(false).description(""))
       ->type_name("SIZE");
   command->add_flag("--json", flags->json, "Print the result as JSON");

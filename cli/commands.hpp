@@ -37,9 +37,12 @@ inline CLI::Validator aboveZero() {
           ""};
 }
 
+/// Its bounds stay out of the help.
+inline CLI::Validator between(int lowest, int highest) { return CLI::Range(lowest, highest).description(""); }
+
 /// --force, for OutputOptions::force.
 inline void addForceFlag(CLI::App& command, bool& force) {
-  command.add_flag("--force", force, "Replace a file that is not an earlier output of the same kind and source");
+  command.add_flag("--force", force, "Replace an existing file, even one that is not an earlier output of this source");
 }
 
 }  // namespace minidxnn::cli

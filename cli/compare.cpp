@@ -127,7 +127,7 @@ void addCompareCommand(CLI::App& app) {
   command->add_flag("--all-mips", flags->allMips, "Hold every mip to --min-psnr, and not mip 0 alone")->needs(floors);
   command->add_option("--report", flags->report, "Write an HTML page of original, decoded and error");
   command->add_flag("--resample", flags->resample, "Bring the originals to the texture's size, as compress does");
-  flags->device.addWithShaderFlagsTo(*command);
+  flags->device.addTo(*command);
   command->add_flag("--json", flags->json, "Print the result as JSON");
   addForceFlag(*command, flags->force);
   command->callback([flags] { runCompare(*flags); });

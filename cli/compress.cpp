@@ -167,32 +167,30 @@ void addCompressCommand(CLI::App& app) {
   MapFlags& maps = flags->maps;
   maps.addTo(*command, fmt::format("{} files, or a folder of them", kImageFormatNames));
   addOutputOption(*command, flags->output, "The .mdxn file to write")->required();
-  command
-      ->add_option("--bits-per-texel", flags->bitsPerTexel,
-                   "Bound the whole file, per texel of mip 0 [about 2 for each 3 channels]")
-      ->check(aboveZero());
+  command->add_option("--bits-per-texel", flags->bitsPerTexel, kBitsPerTexelHelp)->check(aboveZero());
   maps.addOption(*command, "psnr", "[NAME=]DB", "Make the smallest file in which every map, or this one, reaches DB");
-  command->add_option("--preset", flags->preset, "How long to work [balanced on a graphics card, else fast]")
-      ->check(CLI::IsMember(kPresetNames));
+  command->add_option("--preset", flags->preset, kPresetHelp)->check(CLI::IsMember(kPresetNames));
+  command->add_option("--decoder", flags->decoder, kDecoderHelp)->check(CLI::IsMember(kDecoderNames));
   command
-      ->add_option("--decoder", flags->decoder,
-                   "At most 8,192 multiply-adds for a texel; under 2,000 if small; BC1 latents if filtered")
-      ->check(CLI::IsMember(kDecoderNames));
-  command->add_option("--network", flags->network, "What it computes with [integer for 8-bit maps]")
+      ->add_option(
+          "--network", flags->network,
+          "integer decodes to the same bytes everywhere, and float keeps more than 8 bits [integer for 8-bit maps]")
       ->check(CLI::IsMember(kNetworkNames));
   command->add_flag("--no-mips", flags->noMips, "Store mip 0 alone");
-  command->add_option("--edge", flags->edge, "For a sampler that does not choose [wrap if the maps tile]")
+  command
+      ->add_option("--edge", flags->edge, "What lies past the edges, unless a sampler chooses [wrap if the maps tile]")
       ->check(CLI::IsMember(kEdgeNames));
   maps.addOption(*command, "role", "NAME=ROLE", "Take a map as color, normal or data [by its name and content]");
   maps.addOption(*command, "meaning", "NAME=LIST", "Name each channel, as in occlusion,roughness,metalness");
   maps.addOption(*command, "alpha", "[NAME=]MODE", "Take alpha as blend, cutout or data [by name and content]");
   maps.addOption(*command, "cutoff", "[NAME=]NUMBER", "The least opacity that passes the alpha test [0.5]");
-  maps.addOption(*command, "normals", "[NAME=]CONVENTION", "Record opengl or directx [by name and content]");
+  maps.addOption(*command, "normals", "[NAME=]CONVENTION", "Take normals as opengl or directx [by name and content]");
   maps.addOption(*command, "weight", "NAME=NUMBER",
                  "Multiply a map's squared error, or each channel's, as in 1,4,1 [1]");
-  command->add_flag("--resample", flags->resample, "Enlarge maps of different sizes to the largest, for good");
+  command->add_flag("--resample", flags->resample,
+                    "Enlarge smaller maps to the largest one's size, so that they come back at that size");
   command->add_option("--seed", flags->seed, "The same seed gives the same file")->capture_default_str();
-  flags->device.addWithShaderFlagsTo(*command);
+  flags->device.addTo(*command);
   command->add_flag("--json", flags->json, "Print the result as JSON");
   addForceFlag(*command, flags->force);
   command->callback([flags] { runCompress(*flags); });

@@ -140,17 +140,19 @@ void addDecompressCommand(CLI::App& app) {
   CLI::App* command = app.add_subcommand("decompress", "Write each map of a texture as an image, or as BCn for a GPU");
   command->add_option("FILE", flags->input, "A .mdxn texture, or a glTF scene that `build` wrote")->required();
   addOutputOption(*command, flags->folder, "The folder to write into")->required();
-  command->add_option("--format", flags->format, "png, with OpenEXR for floats; or dds or ktx2, with every mip")
+  command
+      ->add_option("--format", flags->format,
+                   "png writes images (OpenEXR for floats); dds and ktx2 write BCn with every mip")
       ->check(CLI::IsMember({"png", "dds", "ktx2"}).description(""))
       ->capture_default_str();
   command->add_option("--blocks", flags->blocks, "For dds and ktx2: auto (by meaning), bc7, bc1 or plain [auto]")
       ->type_name("[NAME=]KIND")
       ->allow_extra_args(false);
   command->add_option("--mip", flags->mip, "The mip to decode, or the first of several")
-      ->check(CLI::Range(0, 1 << 30).description(""))
+      ->check(between(0, 1 << 30))
       ->capture_default_str();
   command->add_flag("--all-mips", flags->allMips, "Write the smaller mips too, as NAME_mip1.png and so on");
-  flags->device.addWithShaderFlagsTo(*command);
+  flags->device.addTo(*command);
   addForceFlag(*command, flags->force);
   command->callback([flags] { runDecompress(*flags); });
 }

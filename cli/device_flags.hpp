@@ -7,6 +7,7 @@
 #include <cstdio>
 #include <string>
 
+#include "commands.hpp"
 #include "minidxnn/device.hpp"
 
 namespace minidxnn::cli {
@@ -36,17 +37,13 @@ struct DeviceFlags {
   void addTo(CLI::App& command) {
     command.add_option("--device", name, "auto, cpu, cuda, or another that `minidxnn devices` lists")
         ->capture_default_str();
-    command.add_option("--threads", threads, "Threads of the cpu device [one for each core]")
-        ->check(CLI::Range(0, 1024));
-    command.add_option("--path", path, "One of the device's paths [the fastest]");
-  }
-
-  /// The same, for a command that can run shaders.
-  void addWithShaderFlagsTo(CLI::App& command) {
-    addTo(command);
+    command.add_option("--threads", threads, "How many threads the cpu device uses [one for each core]")
+        ->check(between(0, 1024));
+    command.add_option("--path", path,
+                       "How the device multiplies: one of the paths that `minidxnn devices` lists [the fastest]");
     command
         .add_flag_callback(
-            "--software-linalg", [this] { path = "plain"; }, "The plain path of vulkan, d3d12 or emulated")
+            "--software-linalg", [this] { path = "plain"; }, "The same as --path plain, for vulkan, d3d12 or emulated")
         ->excludes("--path");
   }
 

@@ -127,7 +127,8 @@ void addExportCommand(CLI::App& app) {
       app.add_subcommand("export", "Write the buffers of a model or a texture, and the shader that reads them");
   command->add_option("FILE", arguments->model, "A .mdxn model, checkpoint or texture, or a .bin model")->required();
   addOutputOption(*command, arguments->folder, "The folder to write into")->required();
-  command->add_option("--name", arguments->name, "Of the files and in the shader [from FILE's name]");
+  command->add_option("--name", arguments->name,
+                      "The name of the files, and of what the shader defines [from FILE's name]");
   const auto addChoice = [&](const char* flag, std::string& value, const char* help, std::vector<std::string> choices) {
     return command->add_option(flag, value, help)->check(CLI::IsMember(std::move(choices)))->capture_default_str();
   };
@@ -135,16 +136,19 @@ void addExportCommand(CLI::App& app) {
             "dds and ktx2 are for a filtered texture's latents; bin writes a MiniDXNN model file instead",
             {"hlsl", "dds", "ktx2", "bin"});
   const CLI::Option* type =
-      addChoice("--type", arguments->type, "Of the weights and the arithmetic [fp16; fp32 for 16-bit and float maps]",
-                {"fp16", "fp32"});
-  const CLI::Option* layout = addChoice("--layout", arguments->layout, "Of the weights", {"row-major", "column-major"});
+      addChoice("--type", arguments->type,
+                "The type of the weights and the arithmetic [fp16; fp32 for 16-bit and float maps]", {"fp16", "fp32"});
+  const CLI::Option* layout =
+      addChoice("--layout", arguments->layout, "The order of the weights", {"row-major", "column-major"});
   const CLI::Option* language =
-      addChoice("--language", arguments->language, "All but hlsl are one plain file, for any engine",
+      addChoice("--language", arguments->language,
+                "hlsl uses the shader library; the others write one plain file, for any engine",
                 {"hlsl", "glsl", "wgsl", "hlsl-plain"});
-  const CLI::Option* weights =
-      addChoice("--weights", arguments->weights, "Where a plain shader finds them", {"auto", "source", "file"});
+  const CLI::Option* weights = addChoice(
+      "--weights", arguments->weights,
+      "Whether a plain shader holds its weights in its source, or reads them from a file", {"auto", "source", "file"});
   command->add_option("--first-mip", arguments->firstMip, "Leave the larger mips out of a texture's buffer")
-      ->check(CLI::NonNegativeNumber);
+      ->check(between(0, 1 << 30));
   command->add_flag("--gradient", arguments->gradient, "Give a plain shader a function for the input gradient too");
   addForceFlag(*command, arguments->force);
   command->callback([arguments, type, layout, language, weights] {

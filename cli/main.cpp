@@ -56,6 +56,7 @@ int run(int argc, char** argv) {
   addExportCommand(app);
   addDevicesCommand(app);
   addBenchCommand(app);
+  app.footer("Each command has its own --help, where a default stands after = or in [brackets].");
 
   try {
     app.parse(argc, argv);

@@ -20,6 +20,13 @@ inline const std::vector<std::string> kEdgeNames{"clamp", "wrap"};
 inline const std::vector<std::string> kPresetNames{"draft", "fast", "balanced", "best"};
 inline const std::vector<std::string> kDecoderNames{"default", "small", "filtered"};
 
+// For the flags that `compress` and `build` share.
+inline constexpr const char* kBitsPerTexelHelp =
+    "The most that a whole file may take, for each texel of mip 0 [about 2 for every 3 channels]";
+inline constexpr const char* kPresetHelp = "How long to work [balanced on a graphics card, else fast]";
+inline constexpr const char* kDecoderHelp =
+    "The profile: small decodes with a quarter of the work, and filtered is sampled as BC1 textures [default]";
+
 template <typename Enum>
 const std::string& nameIn(const std::vector<std::string>& names, Enum value) {
   return names.at(static_cast<std::size_t>(value));

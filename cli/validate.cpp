@@ -95,7 +95,8 @@ void addValidateCommand(CLI::App& app) {
   command->add_option("-E", options.entryPoint, "The entry point")->capture_default_str();
   command->add_option("-D", options.defines, "Define a macro: NAME or NAME=VALUE")->allow_extra_args(false);
   command->add_option("-I", arguments->includeFolders, "Add a folder to the include path")->allow_extra_args(false);
-  command->add_flag("!--no-16bit-types", options.enable16BitTypes, "Compile without -enable-16bit-types");
+  command->add_flag_callback(
+      "--no-16bit-types", [&options] { options.enable16BitTypes = false; }, "Compile without -enable-16bit-types");
   command->add_flag("--json", arguments->json, "Print JSON");
   command->callback([arguments] { runValidate(*arguments); });
 }

@@ -48,7 +48,7 @@ void addViewCommand(CLI::App& app) {
   const CLI::Option* originals = command->get_option("MAP")->required(false);
   addOutputOption(*command, flags->page, "The page to write [FILE, ending in .html]");
   command->add_flag("--resample", flags->resample, "Bring the originals to the texture's size, as compress does");
-  flags->device.addWithShaderFlagsTo(*command);
+  flags->device.addTo(*command);
   addForceFlag(*command, flags->force);
   command->callback([flags, originals] { runView(*flags, !originals->empty()); });
 }

@@ -113,7 +113,7 @@ std::vector<Device> everyGpu(const Note& note) {
   std::vector<Device> gpus;
   const Device first = compressionDevice("auto", {.threads = 1});
   if (!first.info().name.starts_with("cuda")) {
-    note(first.fallbackReason());
+    note(fmt::format("falling back to {}: {}", first.info().name, first.fallbackReason()));
     if (first.info().gpu) gpus.push_back(first);
     return gpus;
   }
