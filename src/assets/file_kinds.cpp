@@ -39,7 +39,7 @@ int placeOfFormat(const fs::path& file) {
 }
 
 std::string extensionOf(const fs::path& file) {
-  const std::string extension = lowerCase(displayName(file.extension()));
+  const std::string extension = suffixOf(file);
   return extension.empty() ? extension : extension.substr(1);
 }
 

@@ -52,9 +52,6 @@ enum class Exif { Apply, Ignore };
 ImageFile decodeImage(std::span<const std::byte> bytes, const std::filesystem::path& name, std::string_view layer,
                       Exif exif);
 
-/// The first `count` bytes of a file, or all of a shorter one. Throws FileError.
-std::vector<std::byte> startOfFile(const std::filesystem::path& path, std::uint64_t count);
-
 /// The size of a file of any format, within the limit. Throws FileError as ImageFile::decode does.
 ImageSize imageSizeOf(std::span<const std::byte> bytes, const std::filesystem::path& name);
 

@@ -38,7 +38,7 @@ Image::Image(int width, int height, int channels, SampleType type)
     : width_(width), height_(height), channels_(channels), type_(type) {
   requireImageSize(width, height);
   requireRange("the number of channels in an image", channels, 1, 4);
-  requireRange("the sample type", static_cast<int>(type), 0, static_cast<int>(SampleType::Float32));
+  requireEnum("the sample type", type, SampleType::Float32);
   bytes_.resize(static_cast<std::size_t>(width) * height * channels << static_cast<int>(type));
 }
 

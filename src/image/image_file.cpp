@@ -5,6 +5,7 @@
 
 #include "image/formats.hpp"
 #include "support/files.hpp"
+#include "support/text.hpp"
 
 namespace minidxnn {
 namespace {
@@ -25,13 +26,9 @@ FileBytes asFileBytes(std::span<const std::byte> bytes) {
   return {reinterpret_cast<const std::uint8_t*>(bytes.data()), bytes.size()};
 }
 
-std::string_view charactersIn(std::span<const std::byte> bytes) {
-  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
-}
-
 /// Its name is empty if there is none.
 Format formatOf(std::span<const std::byte> start) {
-  const std::string_view text = charactersIn(start);
+  const std::string_view text = charactersOf(start);
   if (text.starts_with("\x89PNG")) return {"PNG", sizeOfPng, decodePng, orientationOfPng};
   if (text.starts_with("\xFF\xD8\xFF")) return {"JPEG", sizeOfJpeg, decodeJpeg, orientationOfJpeg};
   if (text.starts_with("v/1\x01")) return {"OpenEXR", sizeOfExr};
@@ -50,7 +47,7 @@ template <typename Read>
 auto withFormat(std::span<const std::byte> bytes, const std::filesystem::path& name, const Read& read) {
   if (bytes.empty()) throwFileError(name, "is empty");
   const Format format = formatOf(bytes);
-  if (charactersIn(bytes).starts_with("version https://gi")) {
+  if (charactersOf(bytes).starts_with("version https://gi")) {
     throwFileError(name, "is a pointer of Git LFS, and not the image itself; fetch that with `git lfs pull`");
   }
   if (format.name.empty()) throwFileError(name, fmt::format("is not a {} image", kImageFormatNames));
@@ -89,13 +86,6 @@ ImageFile decodeImage(std::span<const std::byte> bytes, const std::filesystem::p
                                                 : "its Exif orientation is ignored");
     return file;
   });
-}
-
-std::vector<std::byte> startOfFile(const std::filesystem::path& path, std::uint64_t count) {
-  InputFile file(path);
-  std::vector<std::byte> start(std::min(file.size(), count));
-  file.read(start);
-  return start;
 }
 
 ImageSize imageSizeOf(std::span<const std::byte> bytes, const std::filesystem::path& name) {

@@ -9,7 +9,6 @@
 #include "support/files.hpp"
 #include "support/output.hpp"
 #include "support/require.hpp"
-#include "support/text.hpp"
 
 namespace minidxnn {
 namespace {
@@ -101,7 +100,7 @@ BinHeader headerFor(const ModelConfig& config) {
 
 }  // namespace
 
-bool hasBinExtension(const std::filesystem::path& path) { return lowerCase(displayName(path.extension())) == ".bin"; }
+bool hasBinExtension(const std::filesystem::path& path) { return suffixOf(path) == ".bin"; }
 
 bool isBinModel(const std::filesystem::path& path) {
   InputFile file(path);

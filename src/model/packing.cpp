@@ -88,8 +88,7 @@ void requireRepresentable(std::string_view what, std::span<const float> values, 
 PackedMatrix placeMatrix(LayerShape shape, bool last, const PackingOptions& options) {
   requireRange("the number of rows", shape.rows, 1, kMaxMatrixSide);
   requireRange("the number of columns", shape.columns, 1, kMaxMatrixSide);
-  requireRange("the matrix layout", static_cast<int>(options.layout), 0,
-               static_cast<int>(MatrixLayout::OuterProductOptimal));
+  requireEnum("the matrix layout", options.layout, MatrixLayout::OuterProductOptimal);
   requireAlignment("matrix", options.matrixAlignment, 128);
   requireAlignment("stride", options.strideAlignment, 16);
 

@@ -11,6 +11,7 @@
 #include "model/shader_activations.hpp"
 #include "support/files.hpp"
 #include "support/require.hpp"
+#include "support/text.hpp"
 
 namespace minidxnn {
 namespace {
@@ -156,9 +157,7 @@ void requireExportable(std::string_view name, const PackingOptions& options) {
 
 std::vector<std::filesystem::path> writeExport(const std::filesystem::path& folder, std::string_view name,
                                                std::span<const ExportedFile> contents, const OutputOptions& output) {
-  std::error_code error;
-  if (!folder.empty()) std::filesystem::create_directories(folder, error);
-  if (error) throwFileError(folder, fmt::format("cannot be used as a folder: {}", error.message()));
+  makeFolder(folder);
   std::vector<std::filesystem::path> files;
   std::vector<OutputFile> outputs;
   std::vector<std::string> code;
@@ -166,8 +165,7 @@ std::vector<std::filesystem::path> writeExport(const std::filesystem::path& fold
   for (const ExportedFile& content : contents) {
     std::span<const std::byte> bytes = content.bytes;
     if (std::count(kCodeExtensions.begin(), kCodeExtensions.end(), content.extension) > 0) {
-      const std::string_view text(reinterpret_cast<const char*>(bytes.data()), bytes.size());
-      bytes = std::as_bytes(std::span(code.emplace_back(fmt::format("{}// {}\n", text, kOutputStamp))));
+      bytes = bytesOf(code.emplace_back(fmt::format("{}// {}\n", charactersOf(bytes), kOutputStamp)));
     }
     outputs.push_back({files.emplace_back(folder / fmt::format("{}.{}", name, content.extension)), bytes});
   }
@@ -185,7 +183,7 @@ std::vector<std::filesystem::path> exportShader(const Model& model, const std::f
   if (!packed.biases.empty()) contents.push_back({"biases", packed.biases});
   if (!packed.encoding.empty()) contents.push_back({"encoding", packed.encoding});
   const std::string source = shaderSource(ModelLayout(model.config()), packed, contents, name, options);
-  contents.push_back({"hlsl", std::as_bytes(std::span(source))});
+  contents.push_back({"hlsl", bytesOf(source)});
   return writeExport(folder, name, contents, output);
 }
 

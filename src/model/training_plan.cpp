@@ -33,7 +33,7 @@ void requireValid(const Optimizer& optimizer) {
 }
 
 void requireValid(const Schedule& schedule) {
-  requireRange("the kind of schedule", static_cast<int>(schedule.kind), 0, static_cast<int>(ScheduleKind::Exponential));
+  requireEnum("the kind of schedule", schedule.kind, ScheduleKind::Exponential);
   requireRange("the number of warm-up steps", schedule.warmupSteps, 0, kMaxSteps);
   if (schedule.kind == ScheduleKind::Constant) return;
   requireRange("the schedule's total of steps", schedule.totalSteps, schedule.warmupSteps + 1, kMaxSteps);

@@ -18,6 +18,7 @@
 #endif
 
 #include "minidxnn/error.hpp"
+#include "support/text.hpp"
 
 namespace minidxnn {
 namespace fs = std::filesystem;
@@ -148,6 +149,8 @@ std::string displayName(const fs::path& path) {
   return onOneLine({name.begin(), name.end()});
 }
 
+std::string suffixOf(const fs::path& path) { return lowerCase(nameAsUtf8(displayName(path.extension()))); }
+
 void throwFileError(const fs::path& path, std::string_view cause) {
   throw FileError(fmt::format("{}: {}", displayName(path), onOneLine(std::string(cause))));
 }
@@ -178,6 +181,19 @@ std::vector<std::byte> readFile(const fs::path& path, std::uint64_t maxBytes) {
   std::vector<std::byte> bytes(file.size());
   file.read(bytes);
   return bytes;
+}
+
+std::vector<std::byte> startOfFile(const fs::path& path, std::uint64_t count) {
+  InputFile file(path);
+  std::vector<std::byte> start(std::min(file.size(), count));
+  file.read(start);
+  return start;
+}
+
+void makeFolder(const fs::path& folder) {
+  std::error_code error;
+  if (!folder.empty()) fs::create_directories(folder, error);
+  if (error) throwFileError(folder, "cannot be made a folder: " + error.message());
 }
 
 void writeFileAtomically(const fs::path& path, std::span<const std::span<const std::byte>> pieces,

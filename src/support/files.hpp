@@ -15,6 +15,9 @@ namespace minidxnn {
 /// The path as UTF-8, fit for a one-line message.
 std::string displayName(const std::filesystem::path& path);
 
+/// The extension in lower case, with its dot.
+std::string suffixOf(const std::filesystem::path& path);
+
 /// Throws FileError with "PATH: cause".
 [[noreturn]] void throwFileError(const std::filesystem::path& path, std::string_view cause);
 
@@ -35,6 +38,12 @@ class InputFile {
 
 /// The whole of a file, which is refused before anything is allocated if it is larger than `maxBytes`.
 std::vector<std::byte> readFile(const std::filesystem::path& path, std::uint64_t maxBytes);
+
+/// The first `count` bytes of a file, or all of a shorter one.
+std::vector<std::byte> startOfFile(const std::filesystem::path& path, std::uint64_t count);
+
+/// Makes a folder and its parents. Throws FileError.
+void makeFolder(const std::filesystem::path& folder);
 
 /// Writes `pieces` end to end under a temporary name, and renames that to `path`. Whatever stops it, a file already at
 /// `path` stays whole. A symbolic link is written through, and a replaced file keeps its permissions.

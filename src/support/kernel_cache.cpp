@@ -1,29 +1,18 @@
 #include "support/kernel_cache.hpp"
 
-#include <fmt/core.h>
-#include <zlib.h>
-
 #include <algorithm>
-#include <array>
 #include <cstdlib>
 #include <vector>
 
 #include "minidxnn/error.hpp"
+#include "support/digest.hpp"
 #include "support/files.hpp"
+#include "support/text.hpp"
 
 namespace minidxnn {
 namespace {
 
 constexpr std::string_view kExtension = ".kernel";
-
-/// An entry is these eight characters and then the code. They tie it to its key too.
-std::string sealOf(std::string_view key, std::string_view code) {
-  uLong crc = 0;
-  for (const std::string_view text : {key, code}) {
-    crc = crc32_z(crc, reinterpret_cast<const Bytef*>(text.data()), text.size());
-  }
-  return fmt::format("{:08x}", crc);
-}
 
 }  // namespace
 
@@ -37,19 +26,18 @@ std::filesystem::path KernelCache::defaultFolder() {
   return {};
 }
 
+// An entry is named for its key's digest. It holds the code's digest, and then the code.
 std::filesystem::path KernelCache::pathOf(std::string_view key) const {
-  std::uint64_t hash = 0xCBF29CE484222325;  // FNV-1a
-  for (const char c : key) hash = (hash ^ static_cast<unsigned char>(c)) * 0x100000001B3;
-  return folder_ / fmt::format("{:016x}{}", hash, kExtension);
+  return folder_ / digestOf(bytesOf(key)).append(kExtension);
 }
 
 std::optional<std::string> KernelCache::find(std::string_view key) const {
   if (folder_.empty()) return std::nullopt;
   try {
     const std::vector<std::byte> bytes = readFile(pathOf(key), capacity_);
-    const std::string_view entry(reinterpret_cast<const char*>(bytes.data()), bytes.size());
-    if (entry.size() <= 8 || entry.substr(0, 8) != sealOf(key, entry.substr(8))) return std::nullopt;
-    return std::string(entry.substr(8));
+    const std::span<const std::byte> code = std::span(bytes).subspan(std::min(kDigestLength, bytes.size()));
+    if (code.empty() || !charactersOf(bytes).starts_with(digestOf(code))) return std::nullopt;
+    return std::string(charactersOf(code));
   } catch (const FileError&) {
     return std::nullopt;
   }
@@ -59,8 +47,7 @@ void KernelCache::store(std::string_view key, std::string_view code) const {
   if (folder_.empty()) return;
   try {
     std::filesystem::create_directories(folder_);
-    const std::string seal = sealOf(key, code);
-    writeFileAtomically(pathOf(key), std::array{std::as_bytes(std::span(seal)), std::as_bytes(std::span(code))});
+    writeFileAtomically(pathOf(key), bytesOf(digestOf(bytesOf(code)).append(code)));
     trim();
   } catch (const FileError&) {
     return;  // The next run compiles again.

@@ -15,6 +15,7 @@
 #include <string>
 
 #include "support/files.hpp"
+#include "support/text.hpp"
 
 namespace minidxnn {
 namespace {
@@ -33,17 +34,13 @@ constexpr std::size_t kChunkChecksumBytes = 4;
 constexpr std::size_t kHeaderReach = 1 << 20;
 constexpr std::size_t kMaxPlaces = 64;
 
-std::string_view asText(std::span<const std::byte> bytes) {
-  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
-}
-
 uLong crcOf(std::string_view text, uLong crc = 0) {
   return text.empty() ? crc : crc32_z(crc, reinterpret_cast<const Bytef*>(text.data()), text.size());
 }
 
 std::string digitsOf(const fs::path& path) {
   const std::u8string name = path.generic_u8string();
-  return fmt::format("{:08x}", crcOf(asText(std::as_bytes(std::span(name)))));
+  return fmt::format("{:08x}", crcOf(charactersOf(std::as_bytes(std::span(name)))));
 }
 
 bool isContainer(OutputKind kind) {
@@ -234,9 +231,7 @@ class Output {
 
 bool isDecodedImage(const fs::path& path) {
   try {
-    InputFile input(path);
-    std::string start(std::min<std::uint64_t>(input.size(), kStampReach), '\0');
-    input.read(std::as_writable_bytes(std::span(start)));
+    const std::string start(charactersOf(startOfFile(path, kStampReach)));
     const std::optional<std::size_t> at = findStamp(start);
     return at && start[*at + kKindAt] == static_cast<char>(OutputKind::Image) &&
            start.substr(*at + kSourceAt, kDigits) != digitsOf({});
@@ -258,7 +253,8 @@ void checkOutput(const fs::path& path, OutputKind kind, const OutputOptions& opt
 void writeOutputPieces(const fs::path& path, OutputKind kind, std::span<const std::span<const std::byte>> pieces,
                        const OutputOptions& options) {
   std::string start;
-  for (const std::span<const std::byte> piece : pieces) start += asText(piece).substr(0, kHeaderReach - start.size());
+  for (const std::span<const std::byte> piece : pieces)
+    start += charactersOf(piece).substr(0, kHeaderReach - start.size());
   const Output output(path, kind, options);
   output.requireReplaceable(start);
   output.write(pieces, start);
@@ -275,13 +271,13 @@ void writeOutputs(std::span<const OutputFile> files, OutputKind kind, const Outp
   std::vector<Output> outputs;
   std::vector<std::optional<std::string>> stamped;
   const auto contentsOf = [&](std::size_t i) {
-    return stamped[i] ? std::string_view(*stamped[i]) : asText(files[i].bytes);
+    return stamped[i] ? std::string_view(*stamped[i]) : charactersOf(files[i].bytes);
   };
   std::optional<std::size_t> unmarked;
   bool vouched = false;
   for (std::size_t i = 0; i < files.size(); ++i) {
     const Output& output = outputs.emplace_back(files[i].path, kind, options);
-    stamped.push_back(output.stamped(asText(files[i].bytes)));
+    stamped.push_back(output.stamped(charactersOf(files[i].bytes)));
     const Output::Standing standing = output.examine(contentsOf(i));
     if (standing == Output::Standing::Unmarked && stamped[i]) output.refuseAsUnmarked();
     if (standing == Output::Standing::Unmarked) unmarked = i;
@@ -291,7 +287,7 @@ void writeOutputs(std::span<const OutputFile> files, OutputKind kind, const Outp
 
   for (std::size_t i = 0; i < files.size(); ++i) {
     const std::string_view contents = contentsOf(i);
-    const std::span<const std::byte> bytes = std::as_bytes(std::span(contents));
+    const std::span<const std::byte> bytes = bytesOf(contents);
     outputs[i].write(std::span(&bytes, 1), contents);
   }
 }

@@ -16,6 +16,7 @@ extern char** environ;
 #include <sstream>
 
 #include "support/files.hpp"
+#include "support/text.hpp"
 
 namespace minidxnn {
 namespace {
@@ -48,8 +49,7 @@ std::string argumentFor(const std::filesystem::path& path) {
 }
 
 std::string readLog(const std::filesystem::path& log) {
-  const std::vector<std::byte> bytes = readFile(log, std::uint64_t{256} << 20);
-  std::string printed(reinterpret_cast<const char*>(bytes.data()), bytes.size());
+  std::string printed(charactersOf(readFile(log, std::uint64_t{256} << 20)));
   return printed.erase(printed.find_last_not_of(" \r\n") + 1);
 }
 

@@ -2,10 +2,17 @@
 
 // Bytes to UTF-8, which all text inside the library is.
 
+#include <cstddef>
+#include <span>
 #include <string>
 #include <string_view>
 
 namespace minidxnn {
+
+inline std::span<const std::byte> bytesOf(std::string_view text) { return std::as_bytes(std::span(text)); }
+inline std::string_view charactersOf(std::span<const std::byte> bytes) {
+  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
+}
 
 bool isUtf8(std::string_view bytes);
 

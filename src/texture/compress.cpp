@@ -200,7 +200,7 @@ class Search {
 Texture compress(const Device& device, std::span<const SourceMap> maps, const CompressOptions& options) {
   if (options.bitsPerTexel) requireRange("the number of bits per texel", *options.bitsPerTexel, 0, 1e9);
   if (options.psnr) requireRange("the PSNR", *options.psnr, 1, 200);
-  if (options.preset) requireRange("the preset", static_cast<int>(*options.preset), 0, static_cast<int>(Preset::Best));
+  if (options.preset) requireEnum("the preset", *options.preset, Preset::Best);
   requireMemory(device, maps, options);
 
   const Material material(maps, options, detail::Access::backend(device)->hostThreads());

@@ -39,8 +39,6 @@ double shareOf(const Items& items, const Test& test) {
 }
 
 float lengthOf(float x, float y, float z) { return std::sqrt(x * x + y * y + z * z); }
-float impliedZ(float x, float y) { return std::sqrt(std::max(0.0F, 1 - x * x - y * y)); }
-
 /// How well blue falls where the surface is steep, from -1 to 1.
 double blueFollowsSlopes(std::span<const std::array<float, 4>> texels, const NormalLayout& layout) {
   Correlation result;

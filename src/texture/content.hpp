@@ -2,6 +2,7 @@
 
 // What a map's texels say about it.
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <optional>
@@ -18,6 +19,9 @@ inline constexpr float kLossyLevels = 12;
 
 /// Whether a sample is black, or as near as a lossy codec of floats leaves it. The first 8-bit level is not.
 inline bool isBlack(float value) { return std::abs(value) < 0.5F / 255; }
+
+/// The Z of a unit vector that faces outwards.
+inline float impliedZ(float x, float y) { return std::sqrt(std::max(0.0F, 1 - x * x - y * y)); }
 
 /// The channels that hold a normal, and how.
 struct NormalLayout {

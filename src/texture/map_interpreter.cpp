@@ -52,14 +52,14 @@ class Interpreter {
 
  private:
   void requireFit() const {
-    if (map_.role) requireRange("a map's role", static_cast<int>(*map_.role), 0, static_cast<int>(MapRole::Data));
+    if (map_.role) requireEnum("a map's role", *map_.role, MapRole::Data);
     require(map_.role != MapRole::Normal || image_.channels() > 1, "map \"{}\" is grey, so it cannot hold normals",
             map_.name);
     require(map_.meanings.empty() || std::ssize(map_.meanings) == image_.channels(),
             "map \"{}\" has {} channels, but {} meanings; give one for each", map_.name, image_.channels(),
             map_.meanings.size());
     for (const Meaning meaning : map_.meanings) {
-      requireRange("a channel's meaning", static_cast<int>(meaning), 0, static_cast<int>(Meaning::Color));
+      requireEnum("a channel's meaning", meaning, Meaning::Color);
     }
     require((channelOf(map_.meanings, Meaning::NormalX) < 0) == (channelOf(map_.meanings, Meaning::NormalY) < 0),
             "map \"{}\" has only one of a normal's X and Y; give both", map_.name);

@@ -165,8 +165,7 @@ class Judge {
     const auto normalAt = [&](std::span<const float> row, std::size_t i) {
       const float x = layout.component(row[layout.x * width + i]);
       const float y = layout.component(row[layout.y * width + i]);
-      const float z =
-          layout.z >= 0 ? layout.component(row[layout.z * width + i]) : std::sqrt(std::max(0.0F, 1 - x * x - y * y));
+      const float z = layout.z >= 0 ? layout.component(row[layout.z * width + i]) : impliedZ(x, y);
       return std::array{x, y, z};
     };
     for (std::size_t i = 0; i < width; ++i) {

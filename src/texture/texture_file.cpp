@@ -40,7 +40,7 @@ void requireValidMaps(std::span<const TextureMap> maps) {
             "the name of map {} must be 1 to {} bytes of UTF-8 with no slash, backslash or control character",
             index + 1, decoder::kMaxNameBytes);
     requireRange("the number of channels in a map", map.channels.size(), 1, 4);
-    requireRange("a map's role", static_cast<int>(map.role), 0, static_cast<int>(MapRole::Data));
+    requireEnum("a map's role", map.role, MapRole::Data);
     for (const TextureMap& earlier : maps.first(index)) {
       require(!decoder::sameButForCase(earlier.name, map.name), "two maps are named \"{}\"; rename one", map.name);
     }

@@ -99,13 +99,9 @@ std::vector<ShaderFinding> bySourceLine(std::vector<ShaderFinding> findings, con
 
 /// Engines give source many other extensions, such as .comp and .usf. No line of a listing starts with #include.
 bool isHlslSource(const std::filesystem::path& path, std::string_view text) {
-  const std::string extension = lowerCase(displayName(path.extension()));
+  const std::string extension = suffixOf(path);
   return extension == ".hlsl" || extension == ".hlsli" || extension == ".fx" || text.starts_with("#include") ||
          text.find("\n#include") != std::string_view::npos;
-}
-
-std::string_view asText(const std::vector<std::byte>& bytes) {
-  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
 }
 
 /// Each line of the result ends in LF, perhaps after CR.
@@ -134,16 +130,16 @@ std::vector<ShaderFinding> validateListing(std::string_view bytes, const std::fi
 
 std::vector<ShaderFinding> validateShader(const std::filesystem::path& path, const ShaderCompileOptions& options) {
   const std::vector<std::byte> bytes = readFile(path, dxil::kMaxListingBytes);
-  const std::string_view raw = dxil::asText(bytes);
+  const std::string_view raw = charactersOf(bytes);
   if (raw.starts_with("\x03\x02\x23\x07")) throwFileError(path, "this is SPIR-V, but the LinAlg rules are DXIL's");
   if (raw.starts_with("DXBC") || raw.starts_with("BC\xC0\xDE")) {
-    return validateListing(dxil::asText(dxil::disassemble(path)), path);
+    return validateListing(charactersOf(dxil::disassemble(path)), path);
   }
   const std::string text = dxil::listingText(raw);
   if (!dxil::isHlslSource(path, text)) return dxil::validateText(text, path);
   // DXC for Linux takes UTF-16 for an empty file.
   const auto decoded = raw.find('\0') != std::string_view::npos ? std::optional<std::string_view>(text) : std::nullopt;
-  return dxil::bySourceLine(validateListing(dxil::asText(dxil::compileToListing(path, options, decoded)), path), path);
+  return dxil::bySourceLine(validateListing(charactersOf(dxil::compileToListing(path, options, decoded)), path), path);
 }
 
 }  // namespace minidxnn

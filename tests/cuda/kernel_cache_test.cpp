@@ -40,7 +40,7 @@ TEST(KernelCache, MissesOnAnyDamageAndIsThenReplaced) {
 
 TEST(KernelCache, DropsItsOldestEntriesAndNothingElse) {
   const ScratchFolder folder;
-  const KernelCache cache(folder.path(), 250);
+  const KernelCache cache(folder.path(), 300);
   cache.store("old", std::string(100, 'a'));
   const std::filesystem::path old = onlyFileIn(folder);
   std::filesystem::last_write_time(old, std::filesystem::last_write_time(old) - std::chrono::hours(1));

@@ -3,6 +3,7 @@
 #include <cstdlib>
 
 #include "support/files.hpp"
+#include "support/text.hpp"
 
 namespace minidxnn::test {
 
@@ -13,8 +14,7 @@ std::optional<std::filesystem::path> testData() {
 }
 
 std::string readBytes(const std::filesystem::path& path) {
-  const std::vector<std::byte> bytes = readFile(path, UINT64_MAX);
-  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
+  return std::string(charactersOf(readFile(path, UINT64_MAX)));
 }
 
 void writeBytes(const std::filesystem::path& path, std::string_view bytes) {

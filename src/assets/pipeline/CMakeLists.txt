@@ -11,7 +11,5 @@ if(NOT MSVC)
   target_compile_options(minidxnn-pipeline PRIVATE $<$<CONFIG:Release>:-O1>)
 endif()
 
-target_sources(minidxnn PRIVATE $<TARGET_OBJECTS:minidxnn-pipeline> digest.cpp system.cpp)
-find_path(MINIDXNN_XXHASH_FOLDER xxhash.h REQUIRED)
-target_include_directories(minidxnn SYSTEM PRIVATE ${MINIDXNN_XXHASH_FOLDER})
+target_sources(minidxnn PRIVATE $<TARGET_OBJECTS:minidxnn-pipeline> system.cpp)
 minidxnn_embed_sources(minidxnn buildReportSources BASE ${CMAKE_CURRENT_SOURCE_DIR} FILES report.html)

@@ -216,12 +216,12 @@ BuildResult build(std::span<const std::filesystem::path> inputs, const std::file
 
 void writeManifest(std::span<const std::filesystem::path> inputs, const std::filesystem::path& path,
                    const BuildOptions& options) {
-  require(pipeline::suffixOf(path) == ".json", "{}: a manifest's name must end in .json", displayName(path));
+  require(suffixOf(path) == ".json", "{}: a manifest's name must end in .json", displayName(path));
   const pipeline::Findings findings = pipeline::searchInputs(inputs, {}, options);
   if (!findings.unreadable.empty()) throw FileError(findings.unreadable.front().reason);
   const std::string text = findings.manifest.text(path.parent_path());
   const OutputOptions output{{inputs.begin(), inputs.end()}, options.force};
-  if (!options.dryRun) writeOutput(path, OutputKind::Manifest, pipeline::bytesOf(text), output);
+  if (!options.dryRun) writeOutput(path, OutputKind::Manifest, bytesOf(text), output);
 }
 
 }  // namespace minidxnn

@@ -4,10 +4,17 @@
 
 #include <optional>
 
-#include "assets/pipeline/digest.hpp"
 #include "model/json_fields.hpp"
+#include "support/digest.hpp"
+#include "support/files.hpp"
+#include "support/text.hpp"
 
 namespace minidxnn::pipeline {
+
+using Bytes = std::vector<std::byte>;
+using ByteView = std::span<const std::byte>;
+
+inline void append(Bytes& bytes, ByteView more) { bytes.insert(bytes.end(), more.begin(), more.end()); }
 
 /// Parses an object, which may have comments. Throws ArgumentError with the line and the cause, and before anything is
 /// built if it is too deep or has too many values.

@@ -175,7 +175,7 @@ std::vector<NamedBytes> compressedScene(const GltfFile& scene, std::span<const P
 namespace minidxnn {
 
 bool isSceneFile(const std::filesystem::path& path) {
-  const std::string suffix = pipeline::suffixOf(path);
+  const std::string suffix = suffixOf(path);
   return suffix == ".gltf" || suffix == ".glb";
 }
 

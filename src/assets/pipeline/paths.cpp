@@ -64,8 +64,6 @@ std::string textOf(const fs::path& path) {
   return nameAsUtf8(std::string(text.begin(), text.end()));
 }
 
-std::string suffixOf(const fs::path& path) { return lowerCase(textOf(path.extension())); }
-
 fs::path resolved(const fs::path& path) {
   std::error_code error;
   const fs::path absolute = fs::absolute(path.empty() ? "." : path, error);
@@ -76,12 +74,6 @@ fs::path resolved(const fs::path& path) {
 
 bool staysInside(const fs::path& relative) {
   return !relative.empty() && !relative.has_root_path() && std::count(relative.begin(), relative.end(), "..") == 0;
-}
-
-void makeFolder(const fs::path& folder) {
-  std::error_code error;
-  if (!folder.empty()) fs::create_directories(folder, error);
-  if (error) throwFileError(folder, "cannot be made a folder: " + error.message());
 }
 
 std::string portableName(std::string_view text) {

@@ -17,16 +17,11 @@ namespace fs = std::filesystem;
 fs::path pathOf(std::string text);
 /// To UTF-8 with forward slashes.
 std::string textOf(const fs::path& path);
-/// In lower case, with its dot.
-std::string suffixOf(const fs::path& path);
 
 /// Absolute, and with no link in the part that exists.
 fs::path resolved(const fs::path& path);
 /// Whether a relative path stays below where it starts.
 bool staysInside(const fs::path& relative);
-
-/// Makes a folder and its parents. Throws FileError.
-void makeFolder(const fs::path& folder);
 
 /// Anyone's text as the name of one file: short, not hidden, and with nothing that Windows forbids.
 std::string portableName(std::string_view text);

@@ -111,7 +111,7 @@ void requirePortable(std::string_view name, const PortableOptions& options) {
   require(!name.starts_with('_') && name.find("__") == std::string_view::npos && name.size() <= 200,
           "the name \"{}\" must start with a letter, have no two underscores in a row, and have at most 200 characters",
           name);
-  requireRange("the language", static_cast<int>(options.language), 0, static_cast<int>(ShaderLanguage::HlslPlain));
+  requireEnum("the language", options.language, ShaderLanguage::HlslPlain);
 }
 
 std::string_view extensionOf(ShaderLanguage language) {

@@ -1,4 +1,4 @@
-#include "assets/pipeline/digest.hpp"
+#include "support/digest.hpp"
 
 #include <fmt/core.h>
 
@@ -7,11 +7,11 @@
 #endif
 #include <xxhash.h>
 
-namespace minidxnn::pipeline {
+namespace minidxnn {
 
-std::string digestOf(ByteView bytes) {
+std::string digestOf(std::span<const std::byte> bytes) {
   const XXH128_hash_t hash = XXH3_128bits(bytes.data(), bytes.size());
   return fmt::format("{:016x}{:016x}", hash.high64, hash.low64);
 }
 
-}  // namespace minidxnn::pipeline
+}  // namespace minidxnn
