@@ -3,16 +3,13 @@
 import ctypes
 import os
 import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
+import numpy_decoder
 import pytest
 
 TESTS = Path(__file__).resolve().parents[1]
-sys.path.append(str(TESTS / "cli"))
-import numpy_decoder  # noqa: E402
-
 LIBRARY = Path(os.environ["MINIDXNN_DECODER"])
 FROZEN = sorted((TESTS / "texture" / "frozen").glob("*.mdxn"))
 # Under FILE/MIP/MAP, as [y, x, channel]: the samples of an integer profile, and otherwise the values in float32.

@@ -35,11 +35,10 @@ CHOSEN = [
 
 
 @pytest.fixture(autouse=True, params=compilers.COMPILERS or [None], ids=lambda each: each.program if each else "none")
-def compiler(request, tmp_path, monkeypatch):
+def compiler(request, monkeypatch):
     if not request.param:
         pytest.skip("DXC is neither named by the DXC variable nor on the PATH")
     monkeypatch.setattr(compilers, "current", request.param)
-    monkeypatch.chdir(tmp_path)
     return request.param
 
 

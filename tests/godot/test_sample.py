@@ -3,24 +3,19 @@
 import os
 import shutil
 import subprocess
-import sys
 from pathlib import Path
 
 import pytest
+from harness import compress, psnr, run, samples
 from PIL import Image
-
-sys.path.append(str(Path(__file__).parents[1] / "cli"))
-
-from harness import compress, psnr, run, samples  # noqa: E402
-from studs import write_studs  # noqa: E402
+from studs import write_studs
 
 
 @pytest.mark.parametrize("alpha", ["cutout", "blend"])
-def test_the_sample_looks_as_the_original_maps_do(tmp_path, monkeypatch, alpha):
+def test_the_sample_looks_as_the_original_maps_do(tmp_path, alpha):
     godot = shutil.which("godot3-runner")
     if not godot or not shutil.which("xvfb-run"):
         pytest.skip("Godot 3 and Xvfb are not installed")
-    monkeypatch.chdir(tmp_path)
     shutil.copytree(Path(__file__).parents[2] / "example/godot", ".", dirs_exist_ok=True)
     shutil.copy(Path(__file__).with_name("capture.gd"), ".")
     maps = write_studs("maps")

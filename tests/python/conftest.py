@@ -1,11 +1,6 @@
 import pytest
 
 
-@pytest.fixture(autouse=True)
-def in_a_new_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
 @pytest.fixture(params=["cpu", "cuda"])
 def torch_device(request):
     torch = pytest.importorskip("torch", reason="PyTorch is not installed")

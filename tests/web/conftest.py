@@ -1,19 +1,9 @@
 import os
 import shutil
-import sys
 from pathlib import Path
 
 import pytest
-
-sys.path.append(str(Path(__file__).parents[1] / "cli"))
-pytest.register_assert_rewrite("browser", "harness")
-
-from browser import Browser  # noqa: E402
-
-
-@pytest.fixture(autouse=True)
-def in_a_new_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+from browser import Browser
 
 
 @pytest.fixture(scope="session")

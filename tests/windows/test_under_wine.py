@@ -37,8 +37,8 @@ def files_in(folder):
 
 
 @pytest.fixture(scope="module", autouse=True)
-def material(tmp_path_factory):
-    """A folder of maps and its texture, in the current folder."""
+def in_a_new_folder(tmp_path_factory):
+    """These tests share one, with a folder of maps and its texture."""
     # One server for all the runs, whose helpers hold none of their pipes.
     Path(WINE["WINEPREFIX"]).mkdir(exist_ok=True)
     quiet = {"env": WINE, "stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}

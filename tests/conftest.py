@@ -1,6 +1,6 @@
 import pytest
 
-pytest.register_assert_rewrite("harness")
+pytest.register_assert_rewrite("browser", "gpu_files", "harness", "programs")
 
 
 @pytest.fixture(autouse=True)

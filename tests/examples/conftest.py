@@ -1,8 +1,0 @@
-import pytest
-
-pytest.register_assert_rewrite("programs")
-
-
-@pytest.fixture(autouse=True)
-def in_a_new_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
