@@ -146,14 +146,6 @@ void writeBinModel(const std::filesystem::path& path, const Model& model, const 
     pieces.push_back(std::as_bytes(model.config().bias ? model.biases(layer)
                                                        : std::span(zeros).first(model.layerShape(layer).rows)));
   }
-  checkOutput(path, OutputKind::BinModel, output);
-  if (!output.force && std::filesystem::exists(path)) {
-    InputFile earlier(path);
-    const BinHeader found = earlier.size() >= sizeof(BinHeader) ? readHeader(earlier) : BinHeader{};
-    // Three small integers also start other files of this extension, such as a mesh's indices.
-    const bool isModel = found.valid() && earlier.size() == found.fileSize(2);
-    if (!isModel && earlier.size() > 0) refuseToReplace(path, "is not a .bin model with two inputs and outputs");
-  }
   writeOutputPieces(path, OutputKind::BinModel, pieces, output);
 }
 

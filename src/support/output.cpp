@@ -10,6 +10,7 @@
 #include <zlib.h>
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 #include <optional>
 #include <string>
@@ -76,6 +77,19 @@ std::optional<OutputKind> containerKindOf(std::string_view file) {
   if (header.find(R"("kind":"model")") != std::string_view::npos) return OutputKind::Model;
   if (header.find(R"("kind":"checkpoint")") != std::string_view::npos) return OutputKind::Checkpoint;
   return {};
+}
+
+/// That format has no room for a mark, and three small integers also start other files, such as a mesh's indices.
+bool isSizedAsBinModel(const fs::path& path) {
+  InputFile file(path);
+  std::array<std::uint32_t, 3> header{};
+  if (file.size() < sizeof(header)) return false;
+  file.read(std::as_writable_bytes(std::span(header)));
+  const double hiddenLayers = header[0];
+  const double width = header[1];
+  const double parameters = 3 * width + (hiddenLayers - 1) * width * (width + 1) + 2 * (width + 1);
+  return hiddenLayers > 0 && width > 0 &&
+         static_cast<double>(file.size()) == sizeof(header) + sizeof(float) * parameters;
 }
 
 std::optional<std::size_t> findStamp(std::string_view file) {
@@ -162,9 +176,10 @@ class Output {
     refuseToReplace(path_, fmt::format("is not {} that minidxnn has marked as its own", describe(kind_)));
   }
 
-  /// A .bin model has no room for a mark. Its caller has checked that the file is one.
   void requireReplaceable(std::optional<std::string_view> intended = {}) const {
-    if (examine(intended) == Standing::Unmarked && kind_ != OutputKind::BinModel) refuseAsUnmarked();
+    if (examine(intended) != Standing::Unmarked) return;
+    if (kind_ != OutputKind::BinModel) refuseAsUnmarked();
+    if (!isSizedAsBinModel(path_)) refuseToReplace(path_, "is not a .bin model with two inputs and outputs");
   }
 
   /// The file with its stamp filled in; nothing if it has none.

@@ -141,6 +141,12 @@ def test_bad_input_names_its_cause_before_any_work():
     assert not list(Path().iterdir())
 
 
+def test_a_foreign_bin_file_is_refused_before_training():
+    Path("mesh.bin").write_bytes(bytes(range(40)))
+    message = run(TRAINING, f"{SMALL} --device abacus --save-model mesh.bin", status=1)
+    assert "is not a .bin model" in message, "it must come before the device is opened"
+
+
 def test_an_output_does_not_replace_an_input():
     write_model()
     Image.new("RGB", (2, 2)).save("photo.png")

@@ -72,10 +72,11 @@ TEST_F(BinFile, TrailingBytesAreIgnoredUnlessTheyMakeAnotherShape) {
 TEST_F(BinFile, ReplacesOnlyAnotherModel) {
   const std::string indices = binFile({2, 1, 0}, 300);
   writeBytes(folder_ / "mesh.bin", indices);
+  EXPECT_THROWS_WITH(checkOutput(folder_ / "mesh.bin", OutputKind::BinModel), FileError, "is not a .bin model");
   EXPECT_THROWS_WITH(Model(config_).save(folder_ / "mesh.bin"), FileError, "is not a .bin model");
   EXPECT_EQ(readBytes(folder_ / "mesh.bin"), indices);
 
-  writeBytes(folder_ / "wider.bin", binFile({1, 4, 0}, 22));
+  writeBytes(folder_ / "wider.bin", binFile({3, 4, 0}, 62));
   load(bytes_).save(folder_ / "wider.bin");
   EXPECT_EQ(readBytes(folder_ / "wider.bin"), bytes_);
 }
