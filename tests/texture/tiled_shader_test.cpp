@@ -285,6 +285,20 @@ TEST(TiledShader, SampleGradSpreadsProbesAlongTheLongerStep) {
   EXPECT_NEAR(mean, probes, 1e-6F);
 }
 
+TEST(TiledShader, SampleGradTakesTheMipOfTheShorterStep) {
+  const Packed packed(RandomTiled{.width = 32, .height = 32, .mips = 6, .codedMips = 0}.make());
+  const Material& material = packed.decoder;
+  const float2 uv(0.3, 0.55);
+  const float2 perX(4.0 / 32, 0);
+  const float2 perY(0, 4.0 / 32);
+  EXPECT_NEAR(material.sampleGrad(uv, perX, perY * 1.0001F, 16).get(0), material.sampleBilinear(uv, 2).get(0), 1e-3F);
+
+  // Two and a half times as long: the mip is still that of the shorter step, and the probes reach the ends.
+  float probes = 0;
+  for (const float step : {-0.75F, 0.0F, 0.75F}) probes += material.sampleBilinear(uv + step * perY, 2).get(0) / 3;
+  EXPECT_NEAR(material.sampleGrad(uv, perX, perY * 2.5F, 16).get(0), probes, 1e-5F);
+}
+
 TEST(TiledShader, TheBufferIsAStableFormat) {
   const std::vector<std::byte> frozen = readFile(MINIDXNN_FROZEN_TEXTURES "/buffer-1.texture", 1 << 20);
   Packed<textures::Decoder<textures::Small>> packed(Texture::load(MINIDXNN_FROZEN_TEXTURES "/buffer-1.mdxn"));

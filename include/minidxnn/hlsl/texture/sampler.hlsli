@@ -47,11 +47,11 @@ inline TexelPair texelsAround(float u, int size, Addressing addressing) {
 // Trilinear samples, spread evenly along a line.
 struct Footprint {
   float2 centre;
-  float2 span;
+  float2 step;  // From one probe to the next.
   int probes;
   float lod;
 
-  float2 probe(int index) MININN_CONST { return centre + span * (((float)index + 0.5f) / (float)probes - 0.5f); }
+  float2 probe(int index) MININN_CONST { return centre + step * ((float)index - 0.5f * (float)(probes - 1)); }
 };
 
 inline Footprint pointAt(float2 uv, float lod) {
@@ -59,19 +59,20 @@ inline Footprint pointAt(float2 uv, float lod) {
   return footprint;
 }
 
-// As Vulkan describes anisotropic filtering, but with no more probes than the texels that they cross.
+// As Vulkan describes anisotropic filtering, but with no more probes than the texels that they cross. The ratio is not
+// rounded for the mip or for the line's length, or they would jump about on a surface that faces the camera.
 inline Footprint footprintOf(float2 uv, float2 uvPerX, float2 uvPerY, int2 size, int mostProbes) {
   const float alongX = length(uvPerX * (float2)size);
   const float alongY = length(uvPerY * (float2)size);
   const float longer = max(alongX, alongY);
-  const float ratio = longer / max(min(alongX, alongY), 1.0f);
-  Footprint footprint = pointAt(uv, 0);
-  if (ratio > 1 && mostProbes > 1) {
-    footprint.probes = (int)ceil(min(ratio, (float)mostProbes));
-    footprint.span = uvPerY;
-    if (alongX >= alongY) footprint.span = uvPerX;
+  const float ratio = min(max(longer / max(min(alongX, alongY), 1.0f), 1.0f), (float)mostProbes);
+  Footprint footprint = pointAt(uv, log2(longer / ratio));
+  if (ratio > 1) {
+    footprint.probes = (int)ceil(ratio);
+    footprint.step = uvPerY;
+    if (alongX >= alongY) footprint.step = uvPerX;
+    footprint.step *= (1 - 1 / ratio) / (float)(footprint.probes - 1);
   }
-  footprint.lod = log2(longer / (float)footprint.probes);
   return footprint;
 }
 
