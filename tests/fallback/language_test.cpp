@@ -99,6 +99,29 @@ TEST(Vector, OfHalvesIsWidenedByAFloatButNotByALiteral) {
   EXPECT_THAT((half2(2048) + 1.0).data, Each(2048.0F));
 }
 
+// The values are those to which DXC folds these expressions.
+TEST(Vector, OfIntegersIsUnsignedBesideAnUnsignedOne) {
+  const int2 a(-8, 1);
+  const int16_t2 narrow(-8, 30000);
+  const uint two = 2;
+  EXPECT_THAT((a < two).data, ElementsAre(false, true));
+  EXPECT_THAT((a < 2).data, ElementsAre(true, true));
+  EXPECT_THAT((a / two).data, ElementsAre(0x7FFFFFFC, 0));
+  EXPECT_THAT(min(a, two).data, ElementsAre(2, 1));
+  EXPECT_THAT((narrow * two).data, ElementsAre(0xFFFFFFF0, 60000));
+  EXPECT_THAT((narrow + uint16_t2(2, 40000)).data, ElementsAre(65530, 4464));
+}
+
+TEST(Vector, KeepsItsTypeInAShiftWhoseCountWraps) {
+  int2 a(-8, 1);
+  EXPECT_THAT((a >> uint2(2)).data, ElementsAre(-2, 0));
+  EXPECT_THAT((-1 >> uint2(2)).data, Each(-1));
+  EXPECT_THAT((a << 33U).data, ElementsAre(-16, 2));
+  EXPECT_THAT((int16_t2(-8, 30000) << 17U).data, ElementsAre(-16, -5536));
+  EXPECT_THAT(((a < 0) << 2U).data, ElementsAre(4, 0));
+  EXPECT_THAT((a >>= 2U).data, ElementsAre(-2, 0));
+}
+
 TEST(Vector, NamesAnIndexOutOfRange) {
   volatile int index = 3;
   EXPECT_THROWS_WITH(float3()[index], ShaderFault, "index 3 is outside a vector of 3 elements");

@@ -166,6 +166,17 @@ TEST(ThreadMatrix, OuterProductsAddUpInTheOptimalLayout) {
   expectOuterProductsAddUp<ComponentType::I32, int>();
 }
 
+TEST(ThreadVector, AddsUpWithItsArgumentsInEitherOrder) {
+  Bytes bytes(128);
+  const RWByteAddressBuffer sums = bytes;
+  InterlockedAccumulate(sums, 64, float2(1, 2));
+  InterlockedAccumulate(float2(10, 20), sums, 64);
+  InterlockedAccumulate(float2(100, 200), sums, 64, 64);
+  EXPECT_THAT(sums.Load<float2>(64).data, testing::ElementsAre(111, 222));
+  EXPECT_THROWS_WITH(InterlockedAccumulate(float2(), sums, 32), ShaderFault, "[offset-alignment]");
+  EXPECT_THROWS_WITH(InterlockedAccumulate(float2(), sums, 64, 4), ShaderFault, "[align-argument]");
+}
+
 TEST(ThreadMatrix, ChecksItsValuesOnEachCall) {
   using Weights = ThreadMatrix<ComponentType::F32, 4, 4>;
   Bytes bytes(256);

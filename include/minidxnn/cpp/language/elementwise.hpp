@@ -19,6 +19,8 @@ concept HalfNumber = std::is_same_v<T, half> || std::is_same_v<T, Half>;
 template <typename T>
 concept RealNumber = HalfNumber<T> || std::is_floating_point_v<T>;
 template <typename T>
+concept WholeNumber = std::is_integral_v<T> && !std::is_same_v<T, bool>;
+template <typename T>
 concept ScalarValue = HalfNumber<T> || std::is_arithmetic_v<T> || std::is_enum_v<T>;
 
 /// A scalar has length 0.
@@ -61,13 +63,18 @@ constexpr To castScalar(From value) {
   }
 }
 
-/// The shape of an operation's result. A double or an integer beside a vector is taken for a literal, which in HLSL has
-/// no width of its own: it changes the element type only from integer to float. A float has a width, as 0.5f does.
+/// The shape of an operation's result. A double or an int beside a vector is taken for a literal, which in HLSL has no
+/// width of its own: it changes the element type only from integer to float. A float has a width, as 0.5f does. Two
+/// types of integer give the wider, which in DXC is unsigned if either is.
 template <typename A, int M, typename B, int N>
 constexpr auto operator|(Shape<A, M> a, Shape<B, N> b) {
   static_assert(M == N || M == 0 || N == 0, "the vectors of one operation must have the same length");
   if constexpr (M == 0 && N != 0) {
     return b | a;
+  } else if constexpr (WholeNumber<A> && WholeNumber<B> && !(M != 0 && N == 0 && std::is_same_v<B, int>)) {
+    using Wider = std::conditional_t<(sizeof(B) > sizeof(A)), B, A>;
+    return Shape<std::conditional_t<std::is_signed_v<A> && std::is_signed_v<B>, Wider, std::make_unsigned_t<Wider>>,
+                 M>{};
   } else if constexpr (M != 0 && N == 0 && !std::is_same_v<A, bool>) {
     constexpr bool kToFloat = HalfNumber<A> ? std::is_same_v<B, float> : RealNumber<B> && !RealNumber<A>;
     return Shape<std::conditional_t<kToFloat, float, A>, M>{};

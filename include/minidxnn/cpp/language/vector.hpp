@@ -124,12 +124,31 @@ concept VectorOperands = (VectorValue<A> && NumericValue<B>) || (ScalarValue<A> 
   constexpr auto operator op(const A& a, const B& b) {      \
     return detail::elementwise<detail::Name, Result>(a, b); \
   }
-#define MINIDXNN_CPP_ARITHMETIC(Name, op)                  \
-  MINIDXNN_CPP_BINARY(Name, op, void)                      \
+#define MINIDXNN_CPP_ASSIGNMENT(op)                        \
   template <detail::VectorValue A, detail::NumericValue B> \
   constexpr A& operator op##=(A& a, const B& b) {          \
     return a = a op b;                                     \
   }
+#define MINIDXNN_CPP_ARITHMETIC(Name, op) \
+  MINIDXNN_CPP_BINARY(Name, op, void)     \
+  MINIDXNN_CPP_ASSIGNMENT(op)
+// A shift keeps the type of its left operand, and takes the count modulo that type's bits.
+#define MINIDXNN_CPP_SHIFT(Name, op)                                                                        \
+  namespace detail {                                                                                        \
+  struct Name {                                                                                             \
+    template <typename T>                                                                                   \
+    constexpr auto operator()(T a, T b) const {                                                             \
+      return a op(b & static_cast<T>(8 * sizeof(T) - 1));                                                   \
+    }                                                                                                       \
+  };                                                                                                        \
+  }                                                                                                         \
+  template <typename A, detail::VectorOperands<A> B>                                                        \
+  constexpr auto operator op(const A& a, const B& b) {                                                      \
+    using Left = std::conditional_t<std::is_same_v<detail::ElementOf<A>, bool>, int, detail::ElementOf<A>>; \
+    using Type = detail::ShapedLike<Left, detail::Common<A, B>>;                                            \
+    return detail::map<detail::Name, Left>(detail::as<Type>(a), detail::as<Type>(b));                       \
+  }                                                                                                         \
+  MINIDXNN_CPP_ASSIGNMENT(op)
 #define MINIDXNN_CPP_UNARY(Name, op, Result)             \
   namespace detail {                                     \
   struct Name {                                          \
@@ -153,8 +172,8 @@ MINIDXNN_CPP_ARITHMETIC(Remainder, %)
 MINIDXNN_CPP_ARITHMETIC(BitAnd, &)
 MINIDXNN_CPP_ARITHMETIC(BitOr, |)
 MINIDXNN_CPP_ARITHMETIC(BitXor, ^)
-MINIDXNN_CPP_ARITHMETIC(ShiftLeft, <<)
-MINIDXNN_CPP_ARITHMETIC(ShiftRight, >>)
+MINIDXNN_CPP_SHIFT(ShiftLeft, <<)
+MINIDXNN_CPP_SHIFT(ShiftRight, >>)
 MINIDXNN_CPP_BINARY(Less, <, bool)
 MINIDXNN_CPP_BINARY(LessOrEqual, <=, bool)
 MINIDXNN_CPP_BINARY(Greater, >, bool)
@@ -166,7 +185,9 @@ MINIDXNN_CPP_UNARY(Negative, -, void)
 MINIDXNN_CPP_UNARY(Complement, ~, void)
 MINIDXNN_CPP_UNARY(Not, !, bool)
 #undef MINIDXNN_CPP_BINARY
+#undef MINIDXNN_CPP_ASSIGNMENT
 #undef MINIDXNN_CPP_ARITHMETIC
+#undef MINIDXNN_CPP_SHIFT
 #undef MINIDXNN_CPP_UNARY
 
 }  // namespace minidxnn::cpp

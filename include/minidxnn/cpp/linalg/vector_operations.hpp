@@ -147,4 +147,13 @@ void InterlockedAccumulate(Buffer buffer, std::uint32_t offset, const __detail::
                              {__detail::componentOf<T>(), __detail::byteAt(addends.data.data(), 0), N}, site);
 }
 
+/// The same, as DXC's 1.10.2605 previews order it.
+template <typename T, int N, __detail::RawBuffer Buffer>
+void InterlockedAccumulate(const __detail::vector<T, N>& addends, Buffer buffer, std::uint32_t offset,
+                           std::uint32_t align = 64, __detail::CallSite site = __detail::CallSite::here()) {
+  __detail::ThrowingVerdict verdict("InterlockedAccumulate", site);
+  __detail::checkAlignArgument(verdict, align, __detail::kAccumulateAlignment);
+  InterlockedAccumulate(buffer, offset, addends, site);
+}
+
 }  // namespace dx::linalg
