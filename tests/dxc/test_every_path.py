@@ -45,6 +45,47 @@ def test_a_network_trains(path):
     compile_on(path, ROOT / "tests/shader/hlsl/network.hlsl", *macros)
 
 
+@pytest.mark.parametrize("kernel", ["inference", "backward"])
+@pytest.mark.parametrize("path", PATHS)
+def test_a_devices_kernels_for_a_model_compile(path, kernel):
+    """With the macros of kernel_source.cpp. No device here compiles them to DXIL, or for the thread path."""
+    macros = f"""
+        GROUP_SIZE=64 SAMPLES_PER_THREAD=1 LAYER_COUNT=2 HIDDEN_WIDTH=6 SKIP_TO_LAYER=0 BIASED=true BIAS_OFFSET=256
+        WEIGHT_LAYOUT={"MulOptimal" if "thread" in path else "RowMajor"} MATRIX_SIZES=128,128
+        HIDDEN_ACTIVATION=mininn::activations::Relu SET_UP_HIDDEN_ACTIVATION=; OUTPUT_ACTIVATION=4 OUTPUT_PARAMETER=1.0f
+        INPUT_COUNT=2 INPUT_TYPE=float INPUT_BYTES=4 INPUT_ALIGNMENT=8 SUM_TYPE=F16 VALUE_TYPE=F16
+        OUTPUT_COUNT=1 OUTPUT_TYPE=half OUTPUT_BYTES=2 OUTPUT_ALIGNMENT=2
+        GRADIENT_TYPE=F32 GRADIENT_MATRIX_SIZES=128,128 SUM_HEADROOM=1.0f
+        REPLICA_COUNT=32 REPLICA_BYTES=640 REPLICA_BIAS_OFFSET=256 REPLICA_LOSS_OFFSET=512"""
+    compile_on(path, KERNELS / f"{kernel}.hlsl", *(f"-D{macro}" for macro in macros.split()))
+
+
+def test_helper_lanes_stay_out_of_a_waves_gradients_in_vulkan():
+    source = """
+        #define MINIDXNN_USE_WAVE_REDUCED_VECTOR_ACC 1
+        #include <minidxnn/hlsl/mlp.hlsl>
+        using namespace dx::linalg;
+        ByteAddressBuffer g_weights;
+        RWByteAddressBuffer g_sums;
+        void main(float4 at : SV_Position) {
+          mininn::TrainingLayerDataRefNoBias<1, 0, ComponentType::F32, MatrixLayout::RowMajor, ComponentType::F32> net;
+          net.setWeightData(g_weights, uint2(128, 0));
+          net.setWeightGradientCache(g_sums, uint2(128, 0));
+          float2 output;
+          mininn::forwardBackward(output, at, at.xy, mininn::losses::l2(1), net);
+        }"""
+    assert "HelperInvocation" in compiled(source, "-T", "ps_6_4", *VULKAN[2:])
+
+
+@pytest.mark.parametrize(("kind", "bound"), [("F16", "%half_0x1_4p_2"), ("F32", "%float_10")])
+def test_tanh_is_given_no_argument_that_could_overflow(kind, bound):
+    row = f"-DSHAPE_ROW=2,2,4,2,{kind},F32,RowMajor,RowMajor,true,Tanh,Tanh,128,16,128"
+    listing = compiled(ROOT / "tests/shader/hlsl/network.hlsl", *VULKAN, row, "-DFUSED")
+    arguments = re.findall(r" Tanh (%\w+)", listing)
+    assert arguments and all(f"{argument} = OpSelect" in listing for argument in arguments)
+    assert bound in listing
+
+
 def network_of(path, inputs, width, *macros):
     row = f"-DSHAPE_ROW=3,{inputs},{width},2,F16,F32,RowMajor,RowMajor,true,Relu,Identity,128,16,128"
     return compiled(ROOT / "tests/shader/hlsl/network.hlsl", *PATHS[path][0], row, *macros)

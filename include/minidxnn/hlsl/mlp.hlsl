@@ -16,7 +16,7 @@ inline namespace MININN_PATH_NAMESPACE {
 #endif
 
 namespace formulas {
-#include "formulas/activation.hlsli"
+#include "mlp/activation_formulas.hlsli"
 #include "formulas/encodings.hlsli"
 #include "formulas/loss.hlsli"
 #include "formulas/optimizer.hlsli"

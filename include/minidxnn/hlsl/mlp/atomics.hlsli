@@ -114,6 +114,10 @@ void addFolded(RWByteAddressBuffer buffer, uint offset, MININN_IN(LongVector<T, 
 // between lanes, and not five.
 template <typename T, int N>
 void atomicAddFromWave(RWByteAddressBuffer buffer, uint offset, MININN_IN(LongVector<T, N>) values) {
+#if defined(__spirv__) && __SHADER_TARGET_STAGE == __SHADER_STAGE_PIXEL
+  // Unlike Direct3D, Vulkan may count a helper lane as active: it would add to the sums, and lose its share of them.
+  if (IsHelperLane()) return;
+#endif
   const int WORDS = WordCount<T, N>::VALUE;
   const uint lanes = WaveActiveCountBits(true);
   if (WORDS > 4 && lanes == WaveGetLaneCount() && lanes % 32 == 0) {

@@ -92,7 +92,7 @@ struct ThreadAdder {
   template <uint ALIGNMENT, typename T, int N>
   static void addLine(RWByteAddressBuffer buffer, uint offset, LongVector<T, N> values) {
 #if MININN_SUMS_OVER_WAVE
-    sumOverWave(values);
+    MININN_EACH(i, N) values.m_elements[i] = (T)WaveActiveSum((float)values.m_elements[i]);
     if (!WaveIsFirstLane()) return;
 #endif
 #if !defined(__DXC_VERSION_RELEASE) || __DXC_VERSION_RELEASE != 2605

@@ -5,7 +5,7 @@
 
 #define MININN_FORMULA inline
 namespace formulas {
-#include <minidxnn/hlsl/formulas/activation.hlsli>
+#include <minidxnn/hlsl/mlp/activation_formulas.hlsli>
 #include <minidxnn/hlsl/formulas/loss.hlsli>
 #include <minidxnn/hlsl/formulas/loss_scale.hlsli>
 #include <minidxnn/hlsl/formulas/optimizer.hlsli>
