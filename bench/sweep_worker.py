@@ -17,6 +17,15 @@ Result = tuple[float, dict[str, float], str]
 """Our microseconds, each peer's, and what is wrong with our results, if anything."""
 
 
+def _let_threads_sleep() -> None:
+    """A library's threads spin for a while after its last call, on cores that the next library needs."""
+    for _ in range(100):
+        before = time.process_time()
+        time.sleep(0.02)
+        if time.process_time() - before < 0.002:
+            return
+
+
 class Contest:
     """A shape that is compiled and checked, and ready to be timed."""
 
@@ -47,6 +56,8 @@ class Contest:
             self._wait()
             return self.clock() - start
 
+        if not self.on_gpu:
+            _let_threads_sleep()
         first = run(1)  # A GPU also changes over from the last process.
         count = 1 if first > 0.02 else int(0.002 / run(1)) + 1
         times: list[float] = []
