@@ -80,6 +80,7 @@ def compiled(source, *options, **include):
     assert result.returncode == 0, result.stderr
     listing = Path("out.ll").read_text()
     if "dx.op.linAlg" in listing:
+        assert not re.search(r"alloca .*LinAlgMatrix", listing), "the 1.10.2605 previews refuse a matrix in memory"
         verdict = subprocess.run([CLI, "validate", "out.ll"], capture_output=True, text=True)
         assert verdict.returncode == 0, verdict.stdout + verdict.stderr
     return listing

@@ -30,6 +30,7 @@ CHOSEN = [
     "test_weights_in_a_structured_buffer*plain?",
     "test_several_samples_compile_to_dxil*thread?",
     "test_several_samples_compile_to_dxil*wave?",
+    "test_no_tile_stays_in_memory*-4-64-half?",
     "test_a_wide_layers_values_are_never_copied*",
     "test_samples_in_one_thread_share*plain?",
     "test_trilinear_filtering_holds_the_network_once*",

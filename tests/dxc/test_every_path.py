@@ -102,6 +102,15 @@ def test_the_code_of_a_wide_layer_does_not_grow(path):
     assert 0 < network_of(path, 2, 192).count(PATHS[path][1]) == network_of(path, 2, 256).count(PATHS[path][1])
 
 
+@pytest.mark.parametrize("sums", ["half", "float"])
+@pytest.mark.parametrize(("layers", "width"), [(4, 64), (3, 128), (3, 192)])
+def test_no_tile_stays_in_memory(layers, width, sums):
+    """DXC's general passes remove a small shader's tiles from memory, and give up on a larger one's."""
+    row = f"-DSHAPE_ROW={layers},2,{width},2,F16,F16,RowMajor,RowMajor,true,Relu,Identity,128,16,128"
+    macros = [row, "-DFUSED", f"-DMINIDXNN_WAVE_FLOAT_SUMS_ONLY={sums == 'float':d}"]
+    compile_on("dxil-wave", ROOT / "tests/shader/hlsl/network.hlsl", *macros)
+
+
 def test_a_wide_layers_values_are_never_copied():
     """NVIDIA's driver refuses a shader with tens of such arrays."""
     listing = network_of("spirv-wave", 2, 256, "-DFUSED")

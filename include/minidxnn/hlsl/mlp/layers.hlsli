@@ -13,6 +13,24 @@ namespace impl {
 // The hidden layers' logits in registers, where VectorData has them in a buffer.
 template <typename T, uint HIDDEN_LAYERS, int HIDDEN>
 struct LocalLogits {
+#if MININN_PATH == MININN_PATH_WAVE && !MINIDXNN_WAVE_ROLLED_LOOPS && !defined(__spirv__)
+  // For DXIL, DXC would leave an array of arrays of tiles in memory.
+  static const int COUNT = Values<T, MININN_MAX(HIDDEN, 1)>::COUNT;
+  Tile<typename Held<T>::Type, kSums> m_tiles[MININN_MAX(HIDDEN_LAYERS, 1) * COUNT];
+
+  template <typename X, int N>
+  void store(uint layer, MININN_IN(Values<X, N>) z) {
+    const Values<T, N> kept = convert<T>(z);
+    MININN_EACH_TILE(i, COUNT, m_tiles[layer * COUNT + i] = kept.m_tiles[i]);
+  }
+
+  template <typename X, int N>
+  Values<X, N> load(uint layer) MININN_CONST {
+    Values<X, N> z;
+    MININN_EACH_TILE(i, COUNT, z.m_tiles[i] = m_tiles[layer * COUNT + i]);
+    return z;
+  }
+#else
   Values<T, MININN_MAX(HIDDEN, 1)> m_layers[MININN_MAX(HIDDEN_LAYERS, 1)];
 
   template <typename X, int N>
@@ -24,6 +42,7 @@ struct LocalLogits {
   Values<X, N> load(uint layer) MININN_CONST {
     return m_layers[layer];
   }
+#endif
 };
 
 template <int ROWS, bool LAST, typename Data, typename Value, int COLUMNS>

@@ -1,4 +1,6 @@
 // A wave's square matrix, as dx::linalg has it. tile_spirv.hlsli has the same names.
+//
+// No tile may be left in memory: DXC's 1.10.2605 previews refuse their own output then.
 
 namespace impl {
 
@@ -10,6 +12,9 @@ static const TileUse kSums = dx::linalg::MatrixUse::Accumulator;
 // Whether `cast` may change a tile's use.
 #define MININN_TILES_CHANGE_USE (!MINIDXNN_WAVE_FLOAT_SUMS_ONLY)
 #define MININN_TILES_MAY_LIE_ALIKE 0
+
+// A loop over an array of tiles. DXC is sure to take the array out of memory only if it has a real loop to unroll.
+#define MININN_EACH_TILE(i, count, ...) MININN_EACH(i, count) __VA_ARGS__
 
 // The loop that visits a lane's elements is left for the driver to unroll: DXC takes minutes.
 static const int kUnrolledPairs = 0;
@@ -45,7 +50,10 @@ struct Tile {
 template <typename T>
 void addProduct(MININN_INOUT(Tile<T, kSums>) sums, MININN_IN(Tile<half, kLeft>) left,
                 MININN_IN(Tile<half, kRight>) right) {
-  sums.m_matrix.MultiplyAccumulate(left.m_matrix, right.m_matrix);
+  // In a copy, because a tile that many calls write would stay in memory.
+  typename Tile<T, kSums>::Matrix copy = sums.m_matrix;
+  copy.MultiplyAccumulate(left.m_matrix, right.m_matrix);
+  sums.m_matrix = copy;
 }
 
 // `array` is groupshared. It holds scalars, as DXC's 1.10.2605 previews load no matrix from vectors. `size` and `stride`

@@ -87,6 +87,8 @@ static const TileUse kSums = 2;
 #define MININN_TILES_MAY_LIE_ALIKE \
   (!MININN_TILES_CHANGE_USE && !MINIDXNN_WAVE_FLOAT_SUMS_ONLY && MINIDXNN_WAVE_MATRIX_N == MINIDXNN_WAVE_MATRIX_K)
 
+#define MININN_EACH_TILE MININN_EACH_FEW
+
 // A lane has its even share of a tile's elements, or more on a device that keeps copies. Only DXC will unroll a loop over
 // them: left to NVIDIA's driver, the index stays variable, and inference takes twelve times as long.
 static const int kEvenShare = kTile * kTile / kLanes;

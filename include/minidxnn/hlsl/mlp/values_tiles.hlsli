@@ -43,8 +43,8 @@ void columnToTiles(MININN_IN(LongVector<T, N>) values, int column, MININN_INOUT(
   using H = typename Held<T>::Type;
   MININN_EACH_FEW(q, kTile / 4, Panel<H>::setFour(threadLine(), 4 * q, fourOf<H>(values, column * kTile + 4 * q)));
   waveBarrier();
-  MININN_EACH_FEW(strip, kStrips,
-                  result.m_tiles[column * kStrips + strip] = Panel<H>::template load<kSums, kByRows>(stripLine(strip), 0));
+  MININN_EACH_TILE(strip, kStrips,
+                   result.m_tiles[column * kStrips + strip] = Panel<H>::template load<kSums, kByRows>(stripLine(strip), 0));
   waveBarrier();
 }
 
@@ -61,8 +61,8 @@ Values<T, N> toValues(MININN_IN(LongVector<T, N>) values) {
 // Puts a column of tiles in the wave's lines of a grid of their own type.
 template <typename Grid, typename T, int N>
 void storeStrips(MININN_IN(Values<T, N>) values, int column, uint position) {
-  MININN_EACH_FEW(strip, kStrips,
-                  Grid::template store<kByRows>(stripLine(strip), position, values.m_tiles[column * kStrips + strip]));
+  MININN_EACH_TILE(strip, kStrips,
+                   Grid::template store<kByRows>(stripLine(strip), position, values.m_tiles[column * kStrips + strip]));
 }
 
 template <typename T, int N, typename Fours>
@@ -86,7 +86,7 @@ LongVector<T, N> fromValues(MININN_IN(Values<T, N>) values) {
 template <typename T, int N>
 Values<T, N> filledValues(T value) {
   Values<T, N> result;
-  MININN_EACH_FEW(i, Tiling<N>::TILES * kStrips, result.m_tiles[i].fill((typename Held<T>::Type)value));
+  MININN_EACH_TILE(i, Tiling<N>::TILES * kStrips, result.m_tiles[i].fill((typename Held<T>::Type)value));
   return result;
 }
 
@@ -106,8 +106,8 @@ struct TileConversion {
   template <int N>
   static Values<To, N> of(MININN_IN(Values<From, N>) values) {
     Values<To, N> result;
-    MININN_EACH_FEW(i, Tiling<N>::TILES * kStrips,
-                    result.m_tiles[i] = values.m_tiles[i].template cast<typename Held<To>::Type, kSums>());
+    MININN_EACH_TILE(i, Tiling<N>::TILES * kStrips,
+                     result.m_tiles[i] = values.m_tiles[i].template cast<typename Held<To>::Type, kSums>());
     return result;
   }
 };
@@ -127,13 +127,13 @@ Values<To, N> convert(MININN_IN(Values<From, N>) values) {
 
 template <typename T, int N>
 Values<T, N> product(Values<T, N> a, MININN_IN(Values<T, N>) b) {
-  MININN_EACH_FEW(i, Tiling<N>::TILES * kStrips, a.m_tiles[i].multiply(b.m_tiles[i]));
+  MININN_EACH_TILE(i, Tiling<N>::TILES * kStrips, a.m_tiles[i].multiply(b.m_tiles[i]));
   return a;
 }
 
 template <typename T, int N>
 Values<T, N> total(Values<T, N> a, MININN_IN(Values<T, N>) b) {
-  MININN_EACH_FEW(i, Tiling<N>::TILES * kStrips, a.m_tiles[i].add(b.m_tiles[i]));
+  MININN_EACH_TILE(i, Tiling<N>::TILES * kStrips, a.m_tiles[i].add(b.m_tiles[i]));
   return a;
 }
 
@@ -157,10 +157,10 @@ void applyToFirstPairs(MININN_INOUT(Activation) activation, MININN_INOUT(Tile<ty
 template <typename Function, typename Activation, typename T, int N>
 Values<T, N> apply(MININN_INOUT(Activation) activation, Values<T, N> z) {
   const int TILES = Tiling<N>::TILES * kStrips;
-  MININN_EACH_FEW(tile, TILES, applyToFirstPairs<Function, Activation, T>(activation, z.m_tiles[tile]));
+  MININN_EACH_TILE(tile, TILES, applyToFirstPairs<Function, Activation, T>(activation, z.m_tiles[tile]));
   MININN_LOOP for (uint rest = 2 * kUnrolledPairs; rest < z.m_tiles[0].length(); ++rest) {
     // In place: for DXIL, DXC can leave a tile that is passed to a function here in memory, which is invalid.
-    MININN_EACH_FEW(each, TILES, {
+    MININN_EACH_TILE(each, TILES, {
       const vector<T, 1> one = (vector<T, 1>)(T)z.m_tiles[each].get(rest);
       z.m_tiles[each].set(rest, Function::template of<Activation, T, 1>(activation, one)[0]);
     });
@@ -193,8 +193,8 @@ template <int N>
 void columnToOperands(MININN_IN(Values<half, N>) values, int column, MININN_INOUT(LeftTiles<N>) result) {
   storeColumn<Panel<half> >(values, column, 0);
   waveBarrier();
-  MININN_EACH_FEW(strip, kStrips,
-                  result.m_tiles[column * kStrips + strip] = Panel<half>::load<kLeft, kByRows>(stripLine(strip), 0));
+  MININN_EACH_TILE(strip, kStrips,
+                   result.m_tiles[column * kStrips + strip] = Panel<half>::load<kLeft, kByRows>(stripLine(strip), 0));
   waveBarrier();
 }
 
@@ -202,11 +202,11 @@ template <int N>
 LeftTiles<N> asOperands(MININN_IN(Values<half, N>) values) {
   LeftTiles<N> result;
 #if MININN_TILES_CHANGE_USE
-  MININN_EACH_FEW(i, Tiling<N>::TILES * kStrips, result.m_tiles[i] = values.m_tiles[i].template cast<half, kLeft>());
+  MININN_EACH_TILE(i, Tiling<N>::TILES * kStrips, result.m_tiles[i] = values.m_tiles[i].template cast<half, kLeft>());
 #else
 #if MININN_TILES_MAY_LIE_ALIKE
   if (g_tilesLieAlike) {
-    MININN_EACH_FEW(i, Tiling<N>::TILES * kStrips, result.m_tiles[i] = values.m_tiles[i].template copiedByLanes<kLeft>());
+    MININN_EACH_TILE(i, Tiling<N>::TILES * kStrips, result.m_tiles[i] = values.m_tiles[i].template copiedByLanes<kLeft>());
   } else
 #endif
   MININN_EACH_FEW(column, Tiling<N>::TILES, columnToOperands<N>(values, column, result));

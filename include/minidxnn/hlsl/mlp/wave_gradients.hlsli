@@ -75,15 +75,15 @@ struct LeftFactor {
   Tile<half, kLeft> m_tiles[kFactorTiles];
 
   void load(uint position) {
-    MININN_EACH_FEW(k, kFactorTiles, m_tiles[k] = Factors<half>::load<kLeft, kByColumns>(k * kTile, position));
+    MININN_EACH_TILE(k, kFactorTiles, m_tiles[k] = Factors<half>::load<kLeft, kByColumns>(k * kTile, position));
   }
 
   // By a column of tiles in Factors.
   Tile<float, kSums> times(uint position) {
     Tile<float, kSums> tile;
     tile.fill(0.0f);
-    MININN_EACH_FEW(k, kFactorTiles,
-                    addProduct<float>(tile, m_tiles[k], Factors<half>::load<kRight, kByRows>(k * kTile, position)));
+    MININN_EACH_TILE(k, kFactorTiles,
+                     addProduct<float>(tile, m_tiles[k], Factors<half>::load<kRight, kByRows>(k * kTile, position)));
     return tile;
   }
 
@@ -93,7 +93,7 @@ struct LeftFactor {
     ones.fill((half)1.0f);
     Tile<float, kSums> tile;
     tile.fill(0.0f);
-    MININN_EACH_FEW(k, kFactorTiles, addProduct<float>(tile, m_tiles[k], ones));
+    MININN_EACH_TILE(k, kFactorTiles, addProduct<float>(tile, m_tiles[k], ones));
     return tile;
   }
 };

@@ -60,14 +60,14 @@ struct StripProduct {
     const int row = Tiling<ROWS>::index(rowBlock, r);
     const int column = Tiling<COLUMNS>::index(columnBlock, c);
     Tile<half, kRight> tile = Matrix::transposedTile(r, c);
-    MININN_EACH_FEW(strip, STRIPS,
-                    addProduct<H>(m_sums.m_tiles[row * STRIPS + strip], m_inputs.m_tiles[column * STRIPS + strip], tile));
+    MININN_EACH_TILE(strip, STRIPS,
+                     addProduct<H>(m_sums.m_tiles[row * STRIPS + strip], m_inputs.m_tiles[column * STRIPS + strip], tile));
   }
 
   void addRow(Bias bias, int rowBlock, int columnBlock, int r) {
     if (columnBlock == 0) {
       Tile<H, kSums> first = FirstSums<H, ROWS>::tile(bias, r);
-      MININN_EACH_FEW(each, STRIPS, m_sums.m_tiles[Tiling<ROWS>::index(rowBlock, r) * STRIPS + each] = first);
+      MININN_EACH_TILE(each, STRIPS, m_sums.m_tiles[Tiling<ROWS>::index(rowBlock, r) * STRIPS + each] = first);
     }
     MININN_EACH_FEW(c, Tiling<COLUMNS>::TILES_PER_BLOCK, {
       if (Tiling<COLUMNS>::WHOLE || Tiling<COLUMNS>::has(columnBlock, c)) addTile(rowBlock, columnBlock, r, c);

@@ -62,7 +62,7 @@ struct HalfProducts {
         source.template stage<Panel<half> >(column, 0);
         waveBarrier();
         Tile<half, kLeft> inputs[kStrips];
-        MININN_EACH_VALUE(each, kStrips, inputs[each] = Panel<half>::load<kLeft, kByRows>(stripLine(each), 0));
+        MININN_EACH_TILE(each, kStrips, inputs[each] = Panel<half>::load<kLeft, kByRows>(stripLine(each), 0));
         waveBarrier();
         MININN_EACH(r, TILES) {
           Tile<half, kRight> tile = Matrix::transposedTile(r, c);
