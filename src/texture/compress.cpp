@@ -88,7 +88,10 @@ class Search {
   static double sizeOf(const Texture& texture) { return static_cast<double>(texture.fileSize()); }
   double rateOf(double bytes) const { return 8 * bytes / texels_; }
 
-  bool isPatched() const { return encoder_.hasMasks() || std::ranges::any_of(material_.maps(), encoder::isLight); }
+  bool isPatched() const {
+    return encoder_.hasMasks() || !encoder_.swatchMaps().empty() ||
+           std::ranges::any_of(material_.maps(), encoder::isLight);
+  }
 
   /// It sees neither a smaller map at its own size, nor the patches, which raise mip 0 and with it the mips' floor.
   bool trainingMisjudgesMips() const {
@@ -155,8 +158,18 @@ class Search {
 
   bool leavesBudget(double size) const { return options_.bitsPerTexel && !options_.psnr && size < 0.9 * cap_; }
 
+  /// Names the maps whose swatches take a large share of the file.
+  void noteSwatches(double size) const {
+    for (std::size_t i = 0; i < encoder_.swatchBytes().size(); ++i) {
+      if (encoder_.swatchBytes()[i] > 0.1 * size)
+        note(fmt::format("{} keeps its flat colours; a size or a PSNR of your own can make the file smaller",
+                         maps_[encoder_.swatchMaps()[i]].name));
+    }
+  }
+
   Texture plain() const {
     Texture texture = encoder_.plain(integer_);
+    noteSwatches(sizeOf(texture));
     if (leavesBudget(sizeOf(texture)))
       note(fmt::format("{:.3g} bits per texel hold every sample exactly, so the rest of the budget is not spent",
                        rateOf(sizeOf(texture))));
@@ -171,6 +184,7 @@ class Search {
                        isReserve ? "the masks took less than was kept for them" : "more would gain little",
                        encoder::budgetOf(rateOf(plainSize_))));
     }
+    noteSwatches(sizeOf(texture));
     for (std::size_t map = 0; map < maps_.size(); ++map) {
       if (aims_.keptPrecision(map))
         note(fmt::format(

@@ -85,6 +85,38 @@ def test_a_lamp_of_one_texel_stays_lit_beside_noisy_maps():
         assert decoded(mip)["emissive"] == pytest.approx(color_mip(emissive, mip), abs=17, rel=0.11)
 
 
+def palette(side, swatch):
+    count = -(-side // swatch)
+    colors = np.random.default_rng(1).integers(0, 256, (count, count, 3))
+    return colors.repeat(swatch, 0).repeat(swatch, 1)[:side, :side]
+
+
+@pytest.mark.parametrize(("side", "swatch", "mips"), [(128, 32, 3), (150, 25, 1), (128, 4, 1)])
+def test_the_swatches_of_a_palette_keep_their_colours(side, swatch, mips):
+    save("m/ao.png", 200 + 10 * clouds(side, 1))
+    before = save("m/basecolor.png", palette(side, swatch))
+    compress("m")
+    for mip in range(mips):
+        assert decoded(mip)["basecolor"] == pytest.approx(before[:: 1 << mip, :: 1 << mip], abs=3)
+
+
+def test_only_a_palette_grows_for_its_flat_colours_and_only_if_no_size_is_given():
+    def compressed(name, *options):
+        notes = run("compress", name, "-o", "out.mdxn", "--force", *QUICK, *options).stderr
+        return "keeps its flat colours" in notes, Path("out.mdxn").stat().st_size
+
+    y, x = np.indices((128, 128))
+    save("palette.png", palette(128, 32))
+    save("rings.png", palette(8, 1)[0][(np.hypot(x - 64, y - 64) // 12).astype(int)])
+    save("stone.png", stone(128))
+    usual = compressed("stone.png")[1]
+    assert compressed("rings.png") == (False, pytest.approx(usual, rel=0.1))
+    assert compressed("palette.png", "--bits-per-texel", 8 * usual / 128**2) == (False, pytest.approx(usual, rel=0.1))
+    noted, size = compressed("palette.png")
+    assert noted
+    assert usual < size < 128 * 128 * 3
+
+
 def test_a_floor_is_not_met_on_constant_channels_or_clear_texels():
     shown = np.hypot(X - 32, Y - 32) < 16
     noise = np.random.default_rng(1).normal(128, 30, (SIDE, SIDE))

@@ -21,6 +21,7 @@ target_sources(minidxnn PRIVATE
   schedule.cpp
   soap.cpp
   steering.cpp
+  swatches.cpp
   targets.cpp
   tile_costs.cpp
   training.cpp

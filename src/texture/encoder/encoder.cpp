@@ -4,6 +4,7 @@
 
 #include "engine/access.hpp"
 #include "minidxnn/compression_device.hpp"
+#include "texture/encoder/swatches.hpp"
 #include "texture/encoder/training.hpp"
 
 namespace minidxnn::encoder {
@@ -15,7 +16,11 @@ Encoder::Encoder(const Device& device, const Material& material, const CompressO
       outputs_(outputsOf(material)),
       coded_(outputs_.list.empty() ? 0 : encoder::codedMips(material.width(), material.height(), material.mips())),
       outliers_(outlierPatches(material, coded_)),
-      pool_(detail::Access::backend(device)->hostThreads()) {}
+      pool_(detail::Access::backend(device)->hostThreads()) {
+  for (std::size_t map = 0; map < material.maps().size(); ++map) {
+    if (!options.bitsPerTexel && !material.psnrFloor(map) && hasSwatches(material, map)) swatchMaps_.push_back(map);
+  }
+}
 
 /// Without parts, and with empty mips.
 TiledData Encoder::describe(bool integer, int coded) const {
@@ -84,6 +89,12 @@ Texture Encoder::encode(Request request, double reserve) {
   // The header may gain a digit or two.
   const double room = request.cap + fixed - static_cast<double>(texture.fileSize()) - maskBytes_ - 16;
   addLightPatches(judgeFor(device_), texture, material_, std::min(room, 512 + coverageBytes / 2), data.patches);
+  swatchBytes_.clear();
+  for (const std::size_t map : swatchMaps_) {
+    const std::uint64_t before = bytesOf(data.patches);
+    addSwatchPatches(judgeFor(device_), texture, material_, map, data.patches);
+    swatchBytes_.push_back(static_cast<double>(bytesOf(data.patches) - before));
+  }
   return bytesOf(data.patches) > bytesOf(outliers_) ? makeTiledTexture(data) : texture;
 }
 

@@ -24,6 +24,10 @@ class Encoder {
   /// What those took in the last.
   double maskBytes() const { return maskBytes_; }
   bool hasMasks() const;
+  /// The maps whose swatches are kept: those that have any, if nobody gave a size or a PSNR for them.
+  const std::vector<std::size_t>& swatchMaps() const { return swatchMaps_; }
+  /// What each one's patches took in the last run.
+  const std::vector<double>& swatchBytes() const { return swatchBytes_; }
   int codedMips() const { return coded_; }
   /// Of those, as the last run's training saw them.
   const MipShortfalls& mipShortfalls() const { return mipShortfalls_; }
@@ -48,6 +52,8 @@ class Encoder {
   std::vector<Part> parts_;
   int attempts_ = 0;
   double maskBytes_ = 0;
+  std::vector<std::size_t> swatchMaps_;
+  std::vector<double> swatchBytes_;
   MipShortfalls mipShortfalls_;
   TiledData last_;  ///< Of the last run.
 };
