@@ -90,7 +90,13 @@ TEST(Compress, HdrKeepsBothItsShadowsAndValuesOfAThousand) {
   const Image image = decoded(compressFast(maps)).front();
   ASSERT_EQ(image.type(), SampleType::Float32);
   EXPECT_NEAR(image.row(20)[3 * 20], 1000, 50);
-  EXPECT_NEAR(image.row(4)[3 * 8], 0.1, 0.02);
+  // One texel's error varies with the seed and the instruction set, and their mean hardly does.
+  double errors = 0;
+  for (int y = 0; y < 16; ++y) {
+    const std::vector<float> row = image.row(y);
+    for (int i = 0; i < 48 * 3; ++i) errors += std::abs(row[i] - light(i / 3, y, i % 3));
+  }
+  EXPECT_LT(errors / (16 * 48 * 3), 0.02);
 }
 
 TEST(Compress, SixteenBitsComeBackFinerThanEight) {
