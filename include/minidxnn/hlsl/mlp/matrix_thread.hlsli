@@ -87,7 +87,7 @@ struct ThreadProduct<kProductSplit> {
 };
 
 // LinAlg adds vectors at multiples of 64 bytes only. The preview compilers, 1.10.2605, lack that function or order its
-// arguments otherwise.
+// arguments otherwise. Only their linalg.h leaves __ARITHMETIC_TYPE defined; a build from source has no release number.
 struct ThreadAdder {
   template <uint ALIGNMENT, typename T, int N>
   static void addLine(RWByteAddressBuffer buffer, uint offset, LongVector<T, N> values) {
@@ -95,7 +95,7 @@ struct ThreadAdder {
     MININN_EACH(i, N) values.m_elements[i] = (T)WaveActiveSum((float)values.m_elements[i]);
     if (!WaveIsFirstLane()) return;
 #endif
-#if !defined(__DXC_VERSION_RELEASE) || __DXC_VERSION_RELEASE != 2605
+#ifndef __ARITHMETIC_TYPE
     if (ALIGNMENT % 64 == 0 && offset % 64 == 0) {
       dx::linalg::InterlockedAccumulate(buffer, offset, unwrap(values));
       return;
