@@ -55,6 +55,23 @@ TEST(CooperativeMatrix, MultipliesOncePerWaveOrGroupAtAnyWaveSize) {
   }
 }
 
+TEST(CooperativeMatrix, TakesAlignAsItsLastArgument) {
+  std::vector<float> numbers(48, 3);
+  const RWByteAddressBuffer buffer = numbers;
+  const auto run = [&](uint load, uint store, uint accumulate) {
+    dispatch({.threads = {32}}, [&](const ThreadIds&) {
+      const Tile tile = Tile::Load(buffer, 0, 16, MatrixLayout::RowMajor, load);
+      tile.Store(buffer, 128, 16, MatrixLayout::RowMajor, store);
+      tile.InterlockedAccumulate(buffer, 128, 16, MatrixLayout::RowMajor, accumulate);
+    });
+  };
+  run(256, 128, 128);
+  EXPECT_THAT(std::vector(numbers.begin() + 32, numbers.end()), Each(6));
+  EXPECT_THROWS_WITH(run(64, 128, 128), ShaderFault, "Load: Align is 64");
+  EXPECT_THROWS_WITH(run(128, 0, 128), ShaderFault, "Store: Align is 0");
+  EXPECT_THROWS_WITH(run(128, 128, 4), ShaderFault, "InterlockedAccumulate: Align is 4");
+}
+
 TEST(CooperativeMatrix, ThreadsOwnEachElementOnceAndCopiesAreIndependent) {
   for (const uint waveSize : {4, 32}) {
     std::vector<float> out(48);

@@ -177,6 +177,16 @@ TEST(ThreadVector, AddsUpWithItsArgumentsInEitherOrder) {
   EXPECT_THROWS_WITH(InterlockedAccumulate(float2(), sums, 64, 4), ShaderFault, "[align-argument]");
 }
 
+TEST(ThreadMatrix, TakesAlignAsItsLastArgument) {
+  using Weights = ThreadMatrix<ComponentType::F32, 4, 4>;
+  const std::vector<float> twos(16, 2);
+  const auto load = [&](uint align) {
+    return Weights::Load<MatrixLayout::RowMajor>(ByteAddressBuffer(twos), 0, 16, align);
+  };
+  EXPECT_THAT(Multiply<float>(load(128), float4(1, 2, 3, 4)).data, testing::Each(20));
+  EXPECT_THROWS_WITH(load(64), ShaderFault, "[align-argument]");
+}
+
 TEST(ThreadMatrix, ChecksItsValuesOnEachCall) {
   using Weights = ThreadMatrix<ComponentType::F32, 4, 4>;
   Bytes bytes(256);

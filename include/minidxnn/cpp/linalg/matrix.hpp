@@ -130,6 +130,36 @@ class Matrix {
     viaArray<Transfer::Accumulate, TargetTy>(&__handle, nullptr, array, offset, stride, layout, site);
   }
 
+  // The transfers with a buffer again, as DXC's 1.10.2605 previews spell them: Align is the last argument.
+
+  template <MatrixLayoutEnum Layout, __detail::RawBuffer Buffer>
+  [[nodiscard]] static Matrix Load(Buffer buffer, std::uint32_t offset, std::uint32_t stride, std::uint32_t align,
+                                   CallSite site = CallSite::here()) {
+    requireAlign("Load", align, site);
+    return Load<Layout>(buffer, offset, stride, site);
+  }
+
+  template <__detail::RawBuffer Buffer>
+  [[nodiscard]] static Matrix Load(Buffer buffer, std::uint32_t offset, std::uint32_t stride, MatrixLayoutEnum layout,
+                                   std::uint32_t align, CallSite site = CallSite::here()) {
+    requireAlign("Load", align, site);
+    return Load(buffer, offset, stride, layout, site);
+  }
+
+  template <__detail::RawBuffer Buffer>
+  void Store(Buffer buffer, std::uint32_t offset, std::uint32_t stride, MatrixLayoutEnum layout, std::uint32_t align,
+             CallSite site = CallSite::here()) const {
+    requireAlign("Store", align, site);
+    Store(buffer, offset, stride, layout, site);
+  }
+
+  template <__detail::RawBuffer Buffer>
+  void InterlockedAccumulate(Buffer buffer, std::uint32_t offset, std::uint32_t stride, MatrixLayoutEnum layout,
+                             std::uint32_t align, CallSite site = CallSite::here()) const {
+    requireAlign("InterlockedAccumulate", align, site);
+    InterlockedAccumulate(buffer, offset, stride, layout, site);
+  }
+
   template <__detail::ScalarValue T>
   [[nodiscard]] static Matrix Splat(T value, CallSite site = CallSite::here()) {
     MINIDXNN_LINALG_ENFORCE(__detail::checkCooperative, "", kType);
@@ -199,6 +229,11 @@ class Matrix {
       __handle;
 
  private:
+  static void requireAlign(const char* operation, std::uint32_t align, CallSite site) {
+    __detail::ThrowingVerdict verdict(operation, site);
+    __detail::checkAlignArgument(verdict, align, __detail::kMatrixAlignment);
+  }
+
   template <Transfer Kind, typename Buffer, std::uint32_t Align>
   static constexpr void enforceBuffer() {
     MINIDXNN_LINALG_ENFORCE(__detail::checkBufferTypes, Kind, kType, __detail::kBufferKind<Buffer>);
