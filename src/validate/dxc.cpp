@@ -33,9 +33,15 @@ std::vector<std::byte> runDxc(const fs::path& shader, std::vector<std::string> c
                                        whyDxcDidNotStart()));
   }
   if (*status != 0 || !fs::exists(listing)) {
+    const std::string printed = readLog(log);
+    if (printed.starts_with("error: invalid profile") && printed.ends_with("_6_10")) {
+      throwFileError(shader, fmt::format("'{}' has no Shader Model 6.10, which LinAlg needs; set the DXC variable to "
+                                         "a preview, 1.10.2605.2 or later",
+                                         dxcProgram()));
+    }
     // Not throwFileError, which would join DXC's lines.
     throw FileError(
-        fmt::format("{}: DXC ended with status {} and no listing:\n{}", displayName(shader), *status, readLog(log)));
+        fmt::format("{}: DXC ended with status {} and no listing:\n{}", displayName(shader), *status, printed));
   }
   return readFile(listing, kMaxListingBytes);
 }

@@ -66,6 +66,16 @@ TEST_F(ValidateCommand, SaysWhatToDoWithoutDxc) {
   EXPECT_THAT(printed_, HasSubstr("this is SPIR-V"));
 }
 
+TEST_F(ValidateCommand, SaysWhatToDoWithARetailDxc) {
+#ifdef _WIN32
+  GTEST_SKIP() << "the stand-in for DXC is a shell script";
+#endif
+  const std::string dxc = write("retail", "#!/bin/sh\necho 'error: invalid profile cs_6_10' >&2\nexit 5\n");
+  std::filesystem::permissions(dxc, std::filesystem::perms::owner_all);
+  EXPECT_EQ(run({write("shader.hlsl", "")}, dxc), 1);
+  EXPECT_THAT(printed_, HasSubstr("has no Shader Model 6.10, which LinAlg needs; set the DXC variable to a preview"));
+}
+
 TEST_F(ValidateCommand, KnowsSourceUnderAnyName) {
   const std::string kernel = (kSourceFolder / "example/kernel/01_texture_inference.comp").string();
   for (const std::string& source : {kernel, write("shader.usf", "\xEF\xBB\xBF#include <dx/linalg.h>\r\n")}) {

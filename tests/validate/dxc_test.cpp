@@ -1,5 +1,3 @@
-#include <cstdlib>
-
 #include "minidxnn/error.hpp"
 #include "support/process.hpp"
 #include "support/test_support.hpp"
@@ -12,11 +10,15 @@ class WithDxc : public testing::Test {
  protected:
   void SetUp() override {
     if (!runDxc({"--version"})) GTEST_SKIP() << "DXC is neither named by the DXC variable nor on the PATH";
+    ASSERT_EQ(runDxc({"--help"}), 0);
+    if (readLog(folder_ / "log.txt").find("cs_6_10") == std::string::npos) {
+      GTEST_SKIP() << "a retail DXC has no Shader Model 6.10";
+    }
   }
 
   std::optional<int> runDxc(std::vector<std::string> arguments) const {
-    const char* named = std::getenv("DXC");
-    arguments.insert(arguments.begin(), named != nullptr && *named != 0 ? named : "dxc");
+    arguments.insert(arguments.begin(), dxcProgram());
+    for (const std::string& option : dxcHeaderOptions()) arguments.push_back(option);
     return runProgram(arguments, folder_ / "log.txt");
   }
 
@@ -86,6 +88,22 @@ TEST_F(WithDxc, AgreesWithTheDocumentedExamples) {
   EXPECT_THAT(rulesOf(validateShader(shader, {.defines = {"WRONG_VALUE"}, .includeFolders = {MINIDXNN_DOC_EXAMPLES}})),
               testing::UnorderedElementsAre("layout", "optimal-stride", "stride-alignment", "offset-alignment",
                                             "groupshared-bounds", "undefined-operand"));
+}
+
+TEST_F(WithDxc, FindsAWrongAlignAsThisCompilerSpellsIt) {
+  const std::filesystem::path shader = write(R"(#include <dx/linalg.h>
+      using namespace dx::linalg;
+      using Tile = Matrix<ComponentType::F32, 16, 16, MatrixUse::A, MatrixScope::Wave>;
+      RWByteAddressBuffer output;
+      [numthreads(32, 1, 1)] void main() {
+      #ifdef __ARITHMETIC_TYPE
+        Tile::Splat(1).Store(output, 0, 64, MatrixLayout::RowMajor, ALIGN);
+      #else
+        Tile::Splat(1).Store<ALIGN>(output, 0, 64, MatrixLayout::RowMajor);
+      #endif
+      })");
+  EXPECT_EQ(rulesOf(validateShader(shader, {.defines = {"ALIGN=256"}})), RuleNames{});
+  EXPECT_EQ(rulesOf(validateShader(shader, {.defines = {"ALIGN=64"}})), RuleNames{"align-argument"});
 }
 
 TEST_F(WithDxc, FindsNothingInTheShaderLibrary) {

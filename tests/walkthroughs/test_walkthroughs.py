@@ -14,6 +14,15 @@ BLOCK = re.compile(r"(?:Save this as `([^`]+)`:\n\n)?^```(\w+)\n(.*?)^```", re.M
 DXC = shutil.which(os.environ.get("DXC", "dxc"))
 
 
+def why_it_cannot_run(section):
+    needed = re.search(r"This step needs (a preview of )?DXC", section)
+    if needed and not DXC:
+        return "DXC is neither named by the DXC variable nor on the PATH"
+    if needed and needed[1] and "cs_6_10" not in subprocess.run([DXC, "--help"], capture_output=True, text=True).stdout:
+        return "a retail DXC has no Shader Model 6.10"
+    return None
+
+
 @pytest.fixture(scope="module")
 def environment(tmp_path_factory):
     prefix = tmp_path_factory.mktemp("an installation")
@@ -28,7 +37,7 @@ def test_it_ends_where_it_says(page, environment, tmp_path):
     if "import torch" in text and "MINIDXNN_HAS_PYTHON" not in os.environ:
         pytest.skip("MINIDXNN_BUILD_PYTHON is off, and scripts/test --all turns it on")
     sections = text.split("\n## ")
-    possible = [section for section in sections if DXC or not re.search(r"This step needs .*DXC", section)]
+    possible = [section for section in sections if not why_it_cannot_run(section)]
     printed = None
     for file, language, code in BLOCK.findall("\n".join(possible)):
         if file:
@@ -41,8 +50,8 @@ def test_it_ends_where_it_says(page, environment, tmp_path):
             assert language == "text", "a block is a file, commands, or some of what they print"
             assert all(line in printed for line in code.splitlines()), printed
     assert printed is not None
-    if possible != sections:
-        pytest.skip("its other steps passed, but some need DXC")
+    if reason := next(filter(None, map(why_it_cannot_run, sections)), None):
+        pytest.skip(f"{reason}, so only its other steps ran")
 
 
 def anchors_of(page):
