@@ -80,9 +80,7 @@ void readSeries(std::vector<NamedMap>& maps) {
 void splitBySigns(Groups& groups) {
   Groups split;
   std::erase_if(groups, [&](const auto& group) {
-    const auto signsOf = [](const NamedMap& map) {
-      return signedName(map.name.material) + (map.name.word || !map.files.name.ends_with('+') ? "" : "+");
-    };
+    const auto signsOf = [](const NamedMap& map) { return signedName(map.name.material); };
     std::map<std::string, std::set<std::string>> signs;
     for (const NamedMap& map : group.second) signs[map.name.spelling].insert(signsOf(map));
     if (std::ranges::none_of(signs, [](const auto& each) { return each.second.size() > 1; })) return false;

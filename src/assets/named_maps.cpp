@@ -66,7 +66,7 @@ void readInCompany(std::vector<NamedMap>& maps) {
   std::set<std::string> tiled;
   bool uvFromZero = false;
   for (NamedMap& map : maps) {
-    readPackedWords(map.name, colored);
+    readBesideColors(map.name, map.files.name, colored);
     const int offset = map.name.tile - kFirstTile;
     if (map.name.wordIsLast) materials.insert(comparableName(map.name.material));
     if (offset > 0) tiled.insert(comparableName(map.name.material));

@@ -113,7 +113,7 @@ std::vector<Interpretation> interpret(std::span<const SourceMap> maps) {
   for (const MapName& name : names) {
     if (name.isBaseColor()) colored.insert(comparableName(name.material));
   }
-  for (MapName& name : names) readPackedWords(name, colored);
+  for (std::size_t index = 0; index < maps.size(); ++index) readBesideColors(names[index], maps[index].name, colored);
   std::vector<Interpretation> result;
   for (std::size_t index = 0; index < maps.size(); ++index) {
     result.push_back(interpretMap(maps[index], names[index], companyOf(maps, names, index)));

@@ -98,11 +98,19 @@ struct Match {
   std::size_t skipped = 0;
 };
 
+/// How much of a name's end may be map words.
+enum class Reach {
+  OneGluedWord,  ///< "MetallicRoughness", but only the end of "Metallic_Roughness".
+  OneWord,
+  WithCarrier,
+};
+
 /// The longest map word that ends with this token.
-std::optional<Match> matchEndingAt(const std::vector<Token>& tokens, std::size_t last) {
+std::optional<Match> matchEndingAt(const std::vector<Token>& tokens, std::size_t last, Reach reach = Reach::OneWord) {
   std::optional<Match> match;
   std::string text;
   for (std::size_t first = last + 1; first-- > 0 && last - first < 3;) {
+    if (reach == Reach::OneGluedWord && first < last && !tokens[first + 1].glued) break;
     text.insert(0, tokens[first].text);
     // "rusty_metal_rough" is the roughness of rusty metal, and "coat_color" the colour of a coat.
     const bool everyday = tokens[first].text == "metal" || (first == 0 && tokens[first].text == "coat");
@@ -121,11 +129,12 @@ std::optional<Match> matchEndingAt(const std::vector<Token>& tokens, std::size_t
 }
 
 /// The last map word among the first `count` tokens. `isLast` says whether only fillers follow it.
-std::optional<Match> lastMatch(const std::vector<Token>& tokens, std::size_t count, bool& isLast) {
+std::optional<Match> lastMatch(const std::vector<Token>& tokens, std::size_t count, bool& isLast,
+                               Reach reach = Reach::OneWord) {
   isLast = true;
   for (std::size_t i = count; i-- > 0;) {
     if (tokens[i].dropped || tokens[i].isNumber()) continue;
-    std::optional<Match> match = matchEndingAt(tokens, i);
+    std::optional<Match> match = matchEndingAt(tokens, i, reach);
     if (match && (isLast || (!match->word.ambiguous && match->skipped == 0))) return match;
     isLast = isLast && lists(kFillers, tokens[i].text);
   }
@@ -160,6 +169,7 @@ void dropFillers(std::vector<Token>& tokens, std::size_t first, MapName& name) {
 
 std::string keptText(std::string_view name, const std::vector<Token>& tokens) {
   std::string text;
+  std::size_t end = name.size();
   for (std::size_t i = 0; i < tokens.size(); ++i) {
     if (tokens[i].dropped) continue;
     if (!text.empty()) {
@@ -167,19 +177,22 @@ std::string keptText(std::string_view name, const std::vector<Token>& tokens) {
       text += tokens[i - 1].dropped ? "_" : name.substr(gap, tokens[i].start - gap);
     }
     text += name.substr(tokens[i].start, tokens[i].text.size());
+    end = tokens[i].end();
+  }
+  // Those of "sword+_color", but not that of "sword+color", which stands for a space.
+  const std::size_t afterPluses = std::min(name.find_first_not_of('+', end), name.size());
+  if (afterPluses == name.size() || name.find_first_of(" _-.", end) == afterPluses) {
+    text += name.substr(end, afterPluses - end);
+  }
+  for (const std::string_view pair : {"()", "[]", "{}"}) {
+    const auto open = std::ranges::count(text, pair[0]) - std::ranges::count(text, pair[1]);
+    if (open > 0) text += pair[1];
+    if (open < 0) text.insert(0, 1, pair[0]);
   }
   return text;
 }
 
-}  // namespace
-
-bool MapName::isBaseColor() const {
-  if (!wordIsLast) return false;
-  const MapWord& last = carrier ? *carrier : *word;
-  return last.kind == MapKind::BaseColor && !last.ambiguous;
-}
-
-MapName readMapName(std::string_view name, bool numbersAreSizes) {
+MapName readName(std::string_view name, bool numbersAreSizes, Reach reach) {
   MapName result;
   std::vector<Token> tokens = tokensOf(name);
   splitConventions(tokens);
@@ -197,11 +210,12 @@ MapName readMapName(std::string_view name, bool numbersAreSizes) {
     tokens.back().dropped = earlier && adjoins && !earlier->word.ambiguous;
   }
 
-  if (const std::optional<Match> match = lastMatch(tokens, count, result.wordIsLast)) {
+  if (const std::optional<Match> match = lastMatch(tokens, count, result.wordIsLast, reach)) {
     result.word = match->word;
     dropMatch(*match, tokens, result);
     if (result.wordIsLast) dropFillers(tokens, match->last + 1, result);
-    if (match->word.kind == MapKind::Data && match->word.channels.size() == 1 && match->skipped == 0) {
+    const bool isGrey = match->word.kind == MapKind::Data && match->word.channels.size() == 1;
+    if (reach == Reach::WithCarrier && isGrey && match->skipped == 0) {
       const std::optional<Match> carrier = lastMatch(tokens, match->first, adjoins);
       if (carrier && adjoins && !carrier->word.ambiguous && carrier->word.kind != MapKind::Data) {
         result.carrier = carrier->word;
@@ -214,7 +228,7 @@ MapName readMapName(std::string_view name, bool numbersAreSizes) {
 }
 
 void readPackedWords(MapName& name, const std::set<std::string>& colored) {
-  if (!name.wordIsLast || name.word->kind != MapKind::Data || name.carrier) return;
+  if (name.carrier) return;
   const std::vector<Token> tokens = tokensOf(name.material);
   std::vector<Meaning> words;
   std::string material = name.material;
@@ -241,6 +255,30 @@ void readPackedWords(MapName& name, const std::set<std::string>& colored) {
   }
   name.spelling.insert(0, comparableName(name.material.substr(material.size())));
   name.material = std::move(material);
+}
+
+}  // namespace
+
+bool MapName::isBaseColor() const {
+  if (!wordIsLast) return false;
+  const MapWord& last = carrier ? *carrier : *word;
+  return last.kind == MapKind::BaseColor && !last.ambiguous;
+}
+
+MapName readMapName(std::string_view name, bool numbersAreSizes) {
+  return readName(name, numbersAreSizes, Reach::WithCarrier);
+}
+
+void readBesideColors(MapName& name, std::string_view text, const std::set<std::string>& colored) {
+  if (!name.wordIsLast || name.word->kind != MapKind::Data) return;
+  for (const Reach reach : {Reach::OneGluedWord, Reach::OneWord}) {
+    MapName shorter = readName(text, /*numbersAreSizes=*/true, reach);
+    if (shorter.wordIsLast && shorter.spelling != name.spelling && colored.contains(comparableName(shorter.material))) {
+      name = std::move(shorter);
+      return;
+    }
+  }
+  readPackedWords(name, colored);
 }
 
 std::string wholeNameOf(std::string_view name) {

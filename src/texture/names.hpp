@@ -29,7 +29,7 @@ struct MapName {
   bool translucent = false;
   /// It has a word such as "splat" or "flow", which is said of both data and pictures.
   bool mayBeData = false;
-  /// Words for grey data, in their order, if readPackedWords finds several. They name its channels, if it has several.
+  /// Words for grey data, in their order, if readBesideColors finds several. They name its channels, if it has several.
   std::vector<Meaning> packed;
   /// The name without its map word and all that follows here: "Wall01" of "Wall01_1K-PNG_NormalGL".
   std::string material;
@@ -49,9 +49,10 @@ struct MapName {
 /// Without `numbersAreSizes`, a bare 1024 is a part of the material's name.
 MapName readMapName(std::string_view name, bool numbersAreSizes = true);
 
-/// "wall_ao_rough_metal" is three maps of "wall", or one of "wall_ao_rough". The materials that have a base colour, by
-/// their comparable names, tell which.
-void readPackedWords(MapName& name, const std::set<std::string>& colored);
+/// "wall_ao_rough_metal" is three maps of "wall", or one of "wall_ao_rough", and "lamp_emissive_height" is two of
+/// "lamp", or one of "lamp_emissive". The materials that have a base colour, by their comparable names, tell which.
+/// `name` is what readMapName made of `text`.
+void readBesideColors(MapName& name, std::string_view text, const std::set<std::string>& colored);
 
 /// The material that a map is named after if its map word is there by chance: "gas_mask" of "gas_mask_2K".
 std::string wholeNameOf(std::string_view name);
