@@ -1,5 +1,7 @@
 #include <fmt/ranges.h>
 
+#include <algorithm>
+#include <functional>
 #include <memory>
 #include <set>
 
@@ -64,23 +66,65 @@ void checkImageFiles(std::span<const std::filesystem::path> files, const Decompr
   }
 }
 
-void writeImages(const Device& device, const Texture& texture, const DecompressFlags& flags) {
-  const int endMip = flags.allMips ? texture.mips() : flags.mip + 1;
+/// The file of each map, for the mip that is this many after the first.
+std::vector<std::filesystem::path> imageFilesOf(const Texture& texture, int level, const DecompressFlags& flags) {
+  const std::string ending = level == 0 ? "" : fmt::format("_mip{}", level);
   std::vector<std::filesystem::path> files;
-  for (int mip = flags.mip; mip < endMip; ++mip) {
-    const std::string ending = mip == flags.mip ? "" : fmt::format("_mip{}", mip - flags.mip);
-    for (const TextureMap& map : texture.maps()) files.push_back(mapFileIn(flags.folder, map.name + ending, map.type));
+  for (const TextureMap& map : texture.maps()) files.push_back(mapFileIn(flags.folder, map.name + ending, map.type));
+  return files;
+}
+
+/// The unedited mips that an earlier run on this texture's file has left.
+std::set<std::filesystem::path> earlierMips(const Texture& texture, const DecompressFlags& flags) {
+  std::set<std::filesystem::path> found;
+  for (int level = 1; kMaxTextureSize >> level > 0; ++level) {
+    for (const std::filesystem::path& file : imageFilesOf(texture, level, flags)) {
+      std::error_code error;
+      if (std::filesystem::file_size(file, error) == 0 || error) continue;
+      try {
+        checkOutput(file, OutputKind::Image, {{flags.input}});
+        found.insert(file);
+      } catch (const FileError&) {
+        continue;  // It is the user's own.
+      }
+    }
   }
-  checkImageFiles(files, flags);
+  for (const std::filesystem::path& file : imageFilesOf(texture, 0, flags)) found.erase(file);
+  return found;
+}
+
+void writeImages(const Device& device, const Texture& texture, const DecompressFlags& flags) {
+  // They would pass for mips of the new images, so each is written again or removed.
+  std::set<std::filesystem::path> earlier = earlierMips(texture, flags);
+  const auto isWanted = [&](int level, const std::filesystem::path& file) {
+    return level == 0 || flags.allMips || earlier.contains(file);
+  };
+  const int levels = texture.mips() - flags.mip;
+  std::vector<std::filesystem::path> wanted;
+  for (int level = 0; level < levels; ++level) {
+    std::ranges::copy_if(imageFilesOf(texture, level, flags), std::back_inserter(wanted),
+                         std::bind_front(isWanted, level));
+  }
+  checkImageFiles(wanted, flags);
 
   TextureDecoder decoder(device, texture);
-  auto file = files.begin();
-  for (int mip = flags.mip; mip < endMip; ++mip) {
-    std::vector<Image> images = decoder.decode(mip);
-    for (std::size_t index = 0; index < images.size(); ++index, ++file) {
-      atOwnSize(std::move(images[index]), texture.maps()[index]).save(*file, {{flags.input}, flags.force});
-      fmt::print("{}\n", printable(*file));
+  for (int level = 0; level < levels; ++level) {
+    const std::vector<std::filesystem::path> files = imageFilesOf(texture, level, flags);
+    std::vector<Image> images;
+    for (std::size_t index = 0; index < files.size(); ++index) {
+      if (!isWanted(level, files[index])) continue;
+      if (images.empty()) images = decoder.decode(flags.mip + level);
+      atOwnSize(std::move(images[index]), texture.maps()[index]).save(files[index], {{flags.input}, flags.force});
+      fmt::print("{}\n", printable(files[index]));
+      earlier.erase(files[index]);
     }
+  }
+  for (const std::filesystem::path& file : earlier) {
+    std::error_code error;
+    std::filesystem::remove(file, error);
+    if (error)
+      throw FileError(fmt::format("{}: is outdated, but cannot be removed: {}", printable(file), error.message()));
+    note("removed {}: there is no such mip now", printable(file));
   }
 }
 

@@ -3,6 +3,7 @@
 import shutil
 from pathlib import Path
 
+import building
 import pytest
 from harness import FROZEN, QUICK, compress, run, waves
 from PIL import Image
@@ -85,3 +86,17 @@ def test_not_even_force_replaces_an_input():
     before = everything()
     assert "is also an input" in run("compress", "small", "-o", "small/basecolor.png", "--force", status=1).stderr
     assert everything() == before
+
+
+def test_decompress_leaves_no_mip_of_an_earlier_texture():
+    def compress(seed, size):
+        building.write("wall.png", building.png(seed, "RGB", size))
+        run("compress", "wall.png", "-o", "wall.mdxn", *building.DRAFT)
+
+    compress(1, 16)
+    run("decompress", "wall.mdxn", "-o", "back", "--all-mips")
+    building.write("back/wall_mip2.png", building.png(5))
+    compress(2, 8)
+    run("decompress", "wall.mdxn", "-o", "back")
+    run("decompress", "wall.mdxn", "-o", "fresh", "--all-mips")
+    assert building.contents("back") == {**building.contents("fresh"), "wall_mip2.png": building.png(5)}
