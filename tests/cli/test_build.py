@@ -254,3 +254,86 @@ def test_originals_among_the_outputs_of_another_build_are_built():
     run("decompress", "project/chars/hero.mdxn", "-o", "project/blocks", "--format", "dds")
     build("project")
     assert list(index()) == ["chars/src/hero"]
+
+
+def maps_of(name):
+    return {each["name"]: each["meanings"][0] for each in index()[name]["maps"]}
+
+
+@pytest.mark.parametrize("name", ["Lamp_Emissive", "CarPaint_Metallic", "Wall_Color", "Eye Specular", "Fog_Alpha"])
+@pytest.mark.parametrize("beside", [False, True], ids=["alone", "beside its first word"])
+def test_a_material_whose_name_ends_in_a_map_word_stays_whole(name, beside):
+    words = {"BaseColor": "base-color-r", "Roughness": "roughness", "Metallic": "metalness"}
+    words |= {"Ambient_Occlusion": "occlusion", "Mask": "mask"}
+    for seed, word in enumerate(words):
+        write(f"art/{name}_{word}.png", png(seed, "RGB" if word == "BaseColor" else "L"))
+    first = re.split("[_ ]", name)[0]
+    if beside:
+        write(f"art/{first}_BaseColor.png", png(9))
+    build("art")
+    assert list(index()) == [first] * beside + [name]
+    assert maps_of(name) == {f"{name}_{word}": meaning for word, meaning in words.items()}
+
+
+def test_a_name_keeps_its_brackets_and_its_plus():
+    names = ["Sword", "Sword+", "Wall (wet)", "[Old] Door"]
+    for seed, name in enumerate(names):
+        material(f"art/{name}_", seed)
+    material("art/Red+Rock+", 9)
+    build("art")
+    assert list(index()) == ["Red+Rock", *names]
+    assert all(len(entry["maps"]) == 2 for entry in index().values())
+
+
+def test_a_link_does_not_take_the_place_of_what_it_leads_to():
+    material("art/v3/oak_", 1)
+    material("elsewhere/ash_", 2)
+    write("art/v3/level.gltf", scene([png(3)]))
+    build("art")
+    Path("art/latest").symlink_to("v3")
+    Path("art/current.gltf").symlink_to("v3/level.gltf")
+    Path("art/more").symlink_to("../art/../elsewhere")
+    result = run("build", "art", "-o", "out", "--root", "elsewhere", *DRAFT)
+    assert "latest: it is a link to" in result.stderr
+    assert list(index()) == ["more/ash", "v3/level/m", "v3/oak"]
+
+
+def test_names_that_differ_in_the_case_of_any_european_letter_do_not_share_a_file():
+    names = ["Éclat", "éclat", "Łódź", "łÓDŹ", "Стена", "сТЕНА", "Ёж", "ёЖ", "Ωμ", "ωΜ"]
+    materials = [{"name": name, "emissiveTexture": {"index": number}} for number, name in enumerate(names)]
+    write("s.gltf", scene([png(seed) for seed in range(len(names))], materials))
+    build("s.gltf")
+    assert set(index()) == {f"s/{name}{'-2' * (number % 2)}" for number, name in enumerate(names)}
+
+
+def test_a_material_stays_whole_if_a_scene_uses_only_some_of_its_maps():
+    material("art/brick_", 1)
+    write("art/sign_albedo.png", png(2))
+    materials = [{"name": name, "emissiveTexture": {"index": number}} for number, name in enumerate("ab")]
+    write("art/level.gltf", scene(["brick_albedo.png", "sign_albedo.png"], materials))
+    build("art")
+    assert list(index()) == ["brick", "level/a", "level/b"]
+    assert list(maps_of("brick")) == ["brick_albedo", "brick_roughness"]
+
+
+def test_a_checkout_of_the_outputs_is_brought_up_to_date_unless_a_buffer_was_edited():
+    def save_art(seed):
+        write("art/oak.png", png(seed))
+        write("art/s.bin", bytes([seed]) * 36)
+        write("art/s.gltf", scene(["oak.png"], buffers=[{"uri": "s.bin", "byteLength": 36}]))
+
+    save_art(1)
+    build("art", "--buffers")
+    for copy in ("checkout", "edited"):
+        for file, content in contents("out").items():
+            write(f"{copy}/{file}", content)
+    write("edited/s/buffer-0.bin", b"somebody's work")
+    write("edited/s/m.texture", b"somebody's work")
+    save_art(2)
+    build("art", "--buffers")
+    build("art", "--buffers", output="checkout")
+    assert contents("checkout") == contents("out")
+
+    assert those(build("art", "--buffers", output="edited", status=1), "failed") == ["s.gltf", "s/m.texture"]
+    assert contents("edited")["s/buffer-0.bin"] == contents("edited")["s/m.texture"] == b"somebody's work"
+    assert "buffers" not in index("edited")["s/m"]

@@ -1,10 +1,11 @@
 """Manifests, as `minidxnn build` writes them and as people save them."""
 
 import json
+import re
 from pathlib import Path
 
 import pytest
-from building import build, contents, index, material, png, scene, write
+from building import DRAFT, build, contents, index, material, png, scene, write
 from harness import error_of, run
 
 CLEAN = """{
@@ -108,3 +109,19 @@ def test_the_inferred_manifest_builds_the_same_files_and_is_safe_once_edited():
     assert json.loads(manifest.read_text())["scenes"] == [{"name": "props/chair", "file": "../art/props/chair.gltf"}]
     manifest.write_text(manifest.read_text().replace('"seed": 2', '"seed": 5'))
     assert "has been changed" in error_of(*command)
+
+
+@pytest.mark.parametrize("listed", [False, True], ids=["searched", "listed"])
+def test_an_exclusion_takes_out_the_same_files_whether_they_are_listed_or_searched_for(listed):
+    for seed, prefix in enumerate(["walls/brick_", "floor/", "Стены/oak_", "ёж_"]):
+        material(f"project/{prefix}", seed)
+    manifest = {"inputs": ["project"]}
+    if listed:
+        run("build", "project", "--write-manifest", "found.json")
+        manifest = json.loads(Path("found.json").read_text("utf-8"))
+    patterns = ["walls/*_roughness.png", "floor/roughness.png", "стен?", "Ёж_*.png", "project/walls", "*.psd"]
+    write("settings.json", {**manifest, "exclude": patterns})
+    result = run("build", "settings.json", "-o", "out", *DRAFT)
+    kept = {name: [each["name"] for each in entry["maps"]] for name, entry in index().items()}
+    assert kept == {"floor": ["albedo"], "walls/brick": ["brick_albedo"]}
+    assert re.findall('exclusion "(.*)" matches nothing', result.stderr) == ["project/walls"]

@@ -14,7 +14,6 @@ namespace {
 
 /// How much a private cache keeps of what neither this build nor the last one used.
 constexpr std::uint64_t kSpareCacheBytes = std::uint64_t{1} << 30;
-constexpr const char* kIndexFile = "index.json";
 constexpr const char* kReportFile = "report.html";
 
 class Build {
@@ -87,9 +86,11 @@ class Build {
     return files;
   }
 
+  static Json aboutBuffersOf(const Json& texture) { return {{"of", digestOf(bytesOf(printed(texture)))}}; }
+
   void writeBuffers(const PlannedMaterial& material, const Json& texture) {
     const std::vector<std::string> files = bufferFiles(material);
-    const Json about{{"of", digestOf(bytesOf(printed(texture)))}};
+    const Json about = aboutBuffersOf(texture);
     const bool current =
         std::ranges::all_of(files, [&](const auto& file) { return output_.currentAbout(file) == about; });
     if (current || options_.dryRun) {
@@ -111,7 +112,11 @@ class Build {
     Json entry = about.at("summary");
     entry.update(
         {{"name", material.name}, {"file", material.file()}, {"bytes", about.at("bytes")}, {"key", about.at("key")}});
-    if (!buffers.empty()) entry["buffers"] = buffers;
+    for (const std::string& file : buffers) {
+      if (output_.currentAbout(file) != aboutBuffersOf(about)) continue;  // It could not be written.
+      entry["buffers"].push_back(file);
+      index_["digests"][file] = output_.currentDigest(file);
+    }
     if (material.tile != 0) entry["tile"] = material.tile;
     if (material.scene) entry["scene"] = plan_.scenes[*material.scene].name;
     index_["materials"].push_back(std::move(entry));
@@ -139,7 +144,11 @@ class Build {
                  [&] { files = compressedScene(*scene.open(), scene.textures, scene.name.substr(folder.size())); });
     const Origin origin{OutputKind::Scene, scene.sources};
     output_.requireReplaceable(scene.file, origin);
-    for (const NamedBytes& file : files) put(folder + file.file, origin, file.bytes);
+    for (const NamedBytes& each : files) {
+      const std::string file = folder + each.file;
+      put(file, origin, each.bytes);
+      if (file != scene.file) index_["digests"][file] = output_.currentDigest(file);
+    }
     index_["scenes"].push_back({{"name", scene.name}, {"file", scene.file}});
   }
 
@@ -195,8 +204,11 @@ class Build {
   Plan plan_;
   std::vector<Json> abouts_;
   std::set<std::string> wanted_;
-  Json index_{
-      {"materials", Json::array()}, {"scenes", Json::array()}, {"failed", Json::array()}, {"shaders", Json::object()}};
+  Json index_{{"materials", Json::array()},
+              {"scenes", Json::array()},
+              {"failed", Json::array()},
+              {"shaders", Json::object()},
+              {"digests", Json::object()}};
 };
 
 }  // namespace

@@ -1,5 +1,7 @@
 #include "assets/pipeline/inputs.hpp"
 
+#include <queue>
+
 #include "assets/pipeline/gltf_file.hpp"
 #include "assets/pipeline/output_folder.hpp"
 #include "assets/sifting.hpp"
@@ -66,6 +68,8 @@ class Search {
         throwFileError(input, "is not a folder, a .gltf or .glb scene, an image, or the build's one .json manifest");
       }
     }
+    // Last, so that a link does not take the place of what it leads to.
+    for (; !links_.empty(); links_.pop()) links_.front()();
     for (auto& [folder, files] : named) loose_.push_back({folder, "", std::move(files)});
     if (!loose_.empty()) claimScenesFiles();
     for (LooseFiles& each : loose_) addMaterials(each);
@@ -103,14 +107,26 @@ class Search {
       if (withScene && leadsOutside(path)) {
         tell(fmt::format("passing over {}: it comes with a scene, and links to outside the inputs; --root admits that",
                          displayName(path)));
+      } else if (!isSubfolder && !isSceneFile(path)) {
+        loose_[here].files.push_back(path);
       } else if (!isSubfolder) {
-        isSceneFile(path) ? addScene(path, name) : loose_[here].files.push_back(path);
+        enter(path, [this, file = path, name] { addScene(file, name); });
       } else if (isAsideFolder(path)) {
         tell(fmt::format("passing over {}: its name says that it holds no maps", displayName(path)));
       } else {
-        walk(path, joinedName(name, portableName(own)), depth + 1, withScene);
+        enter(path,
+              [=, this, below = path] { walk(below, joinedName(name, portableName(own)), depth + 1, withScene); });
       }
     }
+  }
+
+  void enter(const fs::path& path, const std::function<void()>& take) {
+    std::error_code ignored;
+    if (!fs::is_symlink(path, ignored)) return take();
+    links_.emplace([this, path, take] {
+      if (!seen_.contains(resolved(path))) return take();
+      tell(fmt::format("passing over {}: it is a link to {}", displayName(path), displayName(resolved(path))));
+    });
   }
 
   /// What another build wrote is no input, but originals may lie among it.
@@ -135,14 +151,13 @@ class Search {
         {unique(sceneNames_, joinedName(folderName, portableName(textOf(file.stem()))), file), file});
   }
 
-  /// An image that a scene uses is no material of its own.
   void claimScenesFiles() {
     for (const ListedScene& each : listed().scenes) {
       try {
         const GltfFile scene(each.file, listed().roots);
-        for (const fs::path& file : scene.bufferFiles()) claimed_.insert(resolved(file));
+        for (const fs::path& file : scene.bufferFiles()) inScenes_.insert(resolved(file));
         for (std::size_t image = 0; image < scene.list("images").size(); ++image) {
-          if (const std::optional<fs::path> file = scene.imageFile(image)) claimed_.insert(resolved(*file));
+          if (const std::optional<fs::path> file = scene.imageFile(image)) inScenes_.insert(resolved(*file));
         }
       } catch (const Error&) {
         continue;  // Building the scene says what is wrong with it.
@@ -153,11 +168,22 @@ class Search {
   void addMaterials(LooseFiles& loose) {
     if (!claimed_.empty())
       std::erase_if(loose.files, [&](const fs::path& file) { return claimed_.contains(resolved(file)); });
+    const auto isInScene = [&](const fs::path& file) {
+      return !inScenes_.empty() && inScenes_.contains(resolved(file));
+    };
+    if (std::ranges::all_of(loose.files, isInScene)) return;
     // A project's tree is full of files that are not images.
     const Note aboutImages = [&](const std::string& line) {
-      if (line.find(kImageFormatNames) == line.npos) tell(line);
+      const auto isAbout = [&](const fs::path& file) {
+        return line.starts_with("passing over " + displayName(file) + ':');
+      };
+      if (line.find(kImageFormatNames) != line.npos) return;
+      const auto file = inScenes_.empty() ? loose.files.end() : std::ranges::find_if(loose.files, isAbout);
+      if (file == loose.files.end() || !isInScene(*file)) tell(line);
     };
     for (const MaterialFiles& found : groupMaterials(loose.files, aboutImages)) {
+      // If scenes use only some of its maps, the others alone would be no material.
+      if (std::ranges::all_of(found.maps, isInScene, &MapFile::file)) continue;
       std::string name = joinedName(loose.name, portableName(found.name));
       if (found.name.empty())
         name = loose.name.empty() ? portableName(textOf(resolved(loose.folder).filename())) : loose.name;
@@ -187,7 +213,9 @@ class Search {
   const Note& note_;
   fs::path output_;
   std::set<fs::path> seen_;  ///< Folders and scenes, so that a link or a repeated input adds nothing.
-  std::set<fs::path> claimed_;
+  std::queue<std::function<void()>> links_;
+  std::set<fs::path> claimed_;  ///< By the manifest's materials.
+  std::set<fs::path> inScenes_;
   std::set<fs::path> built_;
   std::vector<LooseFiles> loose_;
   std::size_t searched_ = 0;

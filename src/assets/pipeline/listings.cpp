@@ -17,7 +17,7 @@ std::string indexText(const Json& index) {
     for (const Json& entry : index.at(list)) text += (text.ends_with('[') ? "\n" : ",\n") + printed(entry);
     text += ']';
   }
-  return text + "}\n";
+  return text + ",\n\"digests\": " + printed(index.at("digests"), 0) + "}\n";
 }
 
 std::string reportText(const Json& index, std::span<const BuildItem> failures) {

@@ -255,7 +255,13 @@ std::string Manifest::text(const fs::path& folder) const {
 }
 
 bool Manifest::excludes(std::string_view name) const {
-  return std::ranges::any_of(exclude, [&](const std::string& pattern) { return matches(pattern, name); });
+  bool excluded = false;
+  for (const std::string& pattern : exclude) {
+    if (!matches(pattern, name)) continue;
+    usedExclusions.insert(pattern);
+    excluded = true;
+  }
+  return excluded;
 }
 
 }  // namespace minidxnn::pipeline

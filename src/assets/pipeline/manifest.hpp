@@ -46,6 +46,7 @@ struct Manifest {
   std::string text(const fs::path& folder) const;
 
   bool excludes(std::string_view name) const;
+  mutable std::set<std::string> usedExclusions;  ///< The patterns that have matched a name in that.
 };
 
 }  // namespace minidxnn::pipeline

@@ -6,12 +6,22 @@ namespace minidxnn::pipeline {
 namespace {
 
 constexpr std::uint64_t kMaxOutputBytes = std::uint64_t{1} << 34;
+constexpr std::uint64_t kMaxIndexBytes = std::uint64_t{1} << 30;
 
 /// Empty if the file cannot be read.
 std::string digestOfFile(const fs::path& path) {
   try {
     return digestOf(readFile(path, kMaxOutputBytes));
   } catch (const FileError&) {
+    return {};
+  }
+}
+
+/// Null if there is no such index.
+Json digestsIn(const fs::path& index) {
+  try {
+    return optionalMember(parseDocument(charactersOf(readFile(index, kMaxIndexBytes))), "digests");
+  } catch (const Error&) {
     return {};
   }
 }
@@ -141,6 +151,18 @@ std::string OutputFolder::currentKey(const std::string& file) {
   return record ? fieldOr<std::string>(*record->about, "key", "") : "";
 }
 
+std::string OutputFolder::currentDigest(const std::string& file) {
+  const std::optional<Record> record = current(file);
+  return record ? record->written : "";
+}
+
+bool OutputFolder::isAsIndexed(const std::string& file) {
+  const std::string digest = digestOfFile(*this / file);
+  const std::lock_guard lock(mutex_);
+  if (!indexedDigests_) indexedDigests_ = digestsIn(*this / kIndexFile);
+  return optionalMember(*indexedDigests_, file) == digest;
+}
+
 bool OutputFolder::isInput(const fs::path& path) {
   const std::lock_guard lock(mutex_);
   for (const fs::path& input : std::exchange(inputs_, {})) resolvedInputs_.insert(resolved(input));
@@ -154,7 +176,7 @@ void OutputFolder::requireReplaceable(const std::string& file, const Origin& ori
   if (current(file)) return;
   if (origin.kind == OutputKind::Texture)
     return Texture::checkWritable(path, {origin.sources, force_}, origin.mapNames);
-  checkOutput(path, origin.kind, {origin.sources, force_});
+  if (!isAsIndexed(file)) checkOutput(path, origin.kind, {origin.sources, force_});
 }
 
 bool OutputFolder::put(const std::string& file, const Origin& origin, ByteView bytes, const Json& about) {

@@ -4,6 +4,7 @@
 //
 // The journal has a sealed line for each output. A line is added before its file is put in place, so whenever the
 // process dies, each file matches one of its lines. A file that matches none is not ours, or not any more.
+// A copy of the folder may lack the journal. Raw buffers have no stamp to be known by, so the index has their digests.
 
 #include <fstream>
 #include <mutex>
@@ -14,6 +15,7 @@
 namespace minidxnn::pipeline {
 
 inline constexpr const char* kStateFolder = ".minidxnn";
+inline constexpr const char* kIndexFile = "index.json";
 
 /// Where an output comes from, for the rule of output.hpp.
 struct Origin {
@@ -44,6 +46,8 @@ class OutputFolder {
   Json currentAbout(const std::string& file);
   /// The "key" in that, or nothing.
   std::string currentKey(const std::string& file);
+  /// The digest of a file that is still as it was put, for the index; or nothing.
+  std::string currentDigest(const std::string& file);
   /// What was said of every file before this build.
   const std::vector<std::shared_ptr<const Json>>& earlierAbouts() const { return earlier_; }
 
@@ -73,6 +77,7 @@ class OutputFolder {
   void removeTemporaries() const;
   std::optional<Record> current(const std::string& file);
   bool isInput(const fs::path& path);
+  bool isAsIndexed(const std::string& file);
 
   fs::path folder_;
   bool dryRun_;
@@ -86,6 +91,7 @@ class OutputFolder {
   std::map<std::string, ImageIdentity> usedImages_;
   std::vector<fs::path> inputs_;
   std::set<fs::path> resolvedInputs_;
+  std::optional<Json> indexedDigests_;
   std::ofstream journal_;
   bool changed_ = false;
 };

@@ -1,6 +1,7 @@
 #include "assets/pipeline/paths.hpp"
 
 #include <fmt/core.h>
+#include <utf8.h>
 
 #include <algorithm>
 
@@ -12,6 +13,19 @@ namespace minidxnn::pipeline {
 namespace {
 
 constexpr std::size_t kMaxNameBytes = 120;
+
+/// In small letters, for the alphabets of Europe: Latin up to U+017F, Greek and Cyrillic.
+std::u32string folded(std::string_view text) {
+  std::u32string letters = utf8::utf8to32(nameAsUtf8(text));
+  for (char32_t& c : letters) {
+    const auto isIn = [&](char32_t first, char32_t last) { return c >= first && c <= last; };
+    if (isIn('A', 'Z') || isIn(0xC0, 0xD6) || isIn(0xD8, 0xDE) || isIn(0x391, 0x3AB) || isIn(0x410, 0x42F)) c += 0x20;
+    if (isIn(0x400, 0x40F)) c += 0x50;
+    if (isIn(0x100, 0x12F) || isIn(0x132, 0x137) || isIn(0x14A, 0x177) || isIn(0x48A, 0x4BF)) c |= 1;
+    if (isIn(0x139, 0x148) || isIn(0x179, 0x17E)) c += c % 2;
+  }
+  return letters;
+}
 
 /// Matches a sequence against one in which `star` stands for any run.
 template <typename Sequence, typename Element, typename Same>
@@ -36,12 +50,12 @@ bool matchesRuns(const Sequence& pattern, const Sequence& text, const Element& s
   return std::all_of(pattern.begin() + at, pattern.end(), [&](const auto& rest) { return rest == star; });
 }
 
-std::vector<std::string> partsOf(std::string_view text) {
-  std::vector<std::string> parts;
+std::vector<std::u32string> partsOf(std::string_view text) {
+  std::vector<std::u32string> parts;
   for (std::size_t start = 0, end = 0; end != text.npos; start = end + 1) {
     end = text.find_first_of("/\\", start);
     const std::string part(text.substr(start, end - start));
-    if (!part.empty() && part != ".") parts.push_back(lowerCase(part));
+    if (!part.empty() && part != ".") parts.push_back(folded(part));
   }
   return parts;
 }
@@ -100,20 +114,20 @@ std::string portablePath(const fs::path& relative) {
 }
 
 std::string UniqueNames::take(const std::string& wanted) {
-  const auto [entry, isNew] = taken_.try_emplace(lowerCase(wanted), 1);
+  const auto [entry, isNew] = taken_.try_emplace(folded(wanted), 1);
   if (isNew) return wanted;
   while (true) {
     std::string name = fmt::format("{}-{}", wanted, ++entry->second);
-    if (taken_.try_emplace(lowerCase(name), 1).second) return name;
+    if (taken_.try_emplace(folded(name), 1).second) return name;
   }
 }
 
 bool matches(std::string_view pattern, std::string_view name) {
-  std::vector<std::string> parts = partsOf(pattern);
-  if (pattern.find_first_of("/\\") == pattern.npos) parts.insert(parts.begin(), "**");
-  parts.emplace_back("**");
-  return matchesRuns(parts, partsOf(name), "**", [](const std::string& wanted, const std::string& part) {
-    return matchesRuns(wanted, part, '*', [](char a, char b) { return a == b || a == '?'; });
+  std::vector<std::u32string> parts = partsOf(pattern);
+  if (pattern.find_first_of("/\\") == pattern.npos) parts.insert(parts.begin(), U"**");
+  parts.emplace_back(U"**");
+  return matchesRuns(parts, partsOf(name), U"**", [](const std::u32string& wanted, const std::u32string& part) {
+    return matchesRuns(wanted, part, U'*', [](char32_t a, char32_t b) { return a == b || a == '?'; });
   });
 }
 
@@ -126,10 +140,10 @@ fs::path FileFinder::find(const fs::path& path) {
   if (isNew) {
     for (fs::directory_iterator entry(folder.empty() ? "." : folder, error), end; entry != end;
          entry.increment(error)) {
-      listing->second.emplace(lowerCase(textOf(entry->path().filename())), entry->path().filename());
+      listing->second.emplace(folded(textOf(entry->path().filename())), entry->path().filename());
     }
   }
-  const auto [first, last] = listing->second.equal_range(lowerCase(textOf(name)));
+  const auto [first, last] = listing->second.equal_range(folded(textOf(name)));
   if (first == last || std::any_of(first, last, [&](const auto& entry) { return entry.second == name; })) {
     return folder / name;
   }

@@ -35,7 +35,7 @@ class UniqueNames {
   std::string take(const std::string& wanted);
 
  private:
-  std::map<std::string, int> taken_;  ///< With the last number tried after each.
+  std::map<std::u32string, int> taken_;  ///< With the last number tried after each.
 };
 
 /// Whether `pattern` matches a name or one of its folders, in any case. "*" and "?" stay within one part, and "**"
@@ -49,7 +49,7 @@ class FileFinder {
   fs::path find(const fs::path& path);
 
  private:
-  std::map<fs::path, std::multimap<std::string, fs::path>> folders_;
+  std::map<fs::path, std::multimap<std::u32string, fs::path>> folders_;
 };
 
 }  // namespace minidxnn::pipeline

@@ -43,11 +43,12 @@ class Planner {
     if (manifest_.excludes(material.name)) return;
     material.settings = settingsFor(material.name, {}, listed.settings);
     for (const ListedMap& map : listed.maps) {
+      if (excludesFile(material.name, map.files.front())) continue;
       std::vector<std::size_t> images;
       for (const fs::path& file : map.files) images.push_back(imageIn(file));
       material.maps.push_back(mapOf(material.name, map.name, std::move(images), map.settings));
     }
-    plan_.materials.push_back(std::move(material));
+    if (!material.maps.empty()) plan_.materials.push_back(std::move(material));
   }
 
   void addScene(const ListedScene& listed) {
@@ -73,10 +74,23 @@ class Planner {
       note_(fmt::format("override {}, for \"{}\"{}, matches nothing", index + 1, unused.match,
                         unused.map.empty() ? "" : fmt::format(" and the map \"{}\"", unused.map)));
     }
+    for (const std::string& pattern : manifest_.exclude) {
+      // One with no slash, such as "*.psd", may well be there just in case.
+      if (manifest_.usedExclusions.contains(pattern) || pattern.find_first_of("/\\") == pattern.npos) continue;
+      note_(
+          fmt::format("the exclusion \"{}\" matches nothing; its path starts where the materials' names do", pattern));
+    }
     return std::move(plan_);
   }
 
  private:
+  /// A search would have found the file beside the material's name, or in a folder of that name.
+  bool excludesFile(const std::string& material, const fs::path& file) const {
+    const fs::path name = pathOf(material);
+    const bool inOwnFolder = file.parent_path().filename() == name.filename();
+    return manifest_.excludes(textOf((inOwnFolder ? name : name.parent_path()) / file.filename()));
+  }
+
   void addTextures(const GltfFile& file, PlannedScene& scene) {
     require(!usesExtension(file), "it is the output of a build; name the original");
     scene.file = scene.name + (file.isGlb() ? ".glb" : ".gltf");
