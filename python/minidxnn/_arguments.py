@@ -41,7 +41,8 @@ def seed_of(value: int) -> int:
 
 def unmasked(what: str, values: ArrayLike) -> AnyArray:
     """np.asarray alone would expose whatever lies under a mask."""
-    if isinstance(values, np.ma.MaskedArray) and (count := np.count_nonzero(values.mask)):
+    parts = values if isinstance(values, list | tuple) else [values]
+    if count := sum(np.count_nonzero(part.mask) for part in parts if isinstance(part, np.ma.MaskedArray)):
         raise ArgumentError(f"{what}: {count} values are masked; leave them out, or replace them with filled()")
     return np.asarray(values)
 

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Iterator
+from typing import NoReturn
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -33,6 +34,9 @@ class Network:
         self._lock = threading.Lock()
         self._parameter_count = model.parameters.size
         self._part = min(_PART_SAMPLES, _PART_MULTIPLY_ADDS // sum(matrix.size for matrix in model.weights))
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError("a Network cannot be copied or pickled; pass its Model instead")
 
     def _parts(self, batch: int) -> Iterator[slice]:
         return (slice(first, first + self._part) for first in range(0, batch, self._part))

@@ -2,6 +2,7 @@
 
 import threading
 from dataclasses import dataclass
+from typing import NoReturn
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -49,6 +50,9 @@ class Trainer:
         self._native = native
         self._lock = threading.Lock()
         return self
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError("a Trainer cannot be copied or pickled; use save_checkpoint and Trainer.resume")
 
     @classmethod
     def resume(cls, checkpoint: PathLike, device: Device | str = "auto") -> "Trainer":

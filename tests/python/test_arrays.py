@@ -1,5 +1,6 @@
 """Inference, gradients and training on NumPy arrays."""
 
+import copy
 import os
 import signal
 import tracemalloc
@@ -95,6 +96,7 @@ def test_arrays_that_the_engine_can_read_are_not_copied(type, copied):
         (lambda n: n.infer(1.0), r"shape \(\)"),
         (lambda n: n.infer(np.zeros((1, 4), complex)), "complex128"),
         (lambda n: n.infer(np.ma.masked_less(INPUTS, 0)), "the inputs: .* are masked"),
+        (lambda n: n.infer(list(np.ma.masked_less(INPUTS, 0))), "the inputs: .* are masked"),
         (lambda n: n.infer([["1", "2", "3", "4"]]), "must be real numbers"),
         (lambda n: n.infer(INPUTS, out=np.zeros((1000, 2))), "float32 or float16"),
         (lambda n: n.infer(INPUTS, out=np.zeros((2, 1000), "f4").T), "C-contiguous"),
@@ -177,3 +179,8 @@ def test_a_forked_process_uses_and_frees_a_device_whose_threads_it_lacks():
         finally:
             os._exit(0 if is_same else 1)
     assert os.waitpid(child, 0)[1] == 0
+
+
+def test_a_trainer_refuses_to_be_copied_as_the_copy_would_go_on_training():
+    with pytest.raises(TypeError, match="save_checkpoint"):
+        copy.copy(Trainer(MODEL, "cpu"))

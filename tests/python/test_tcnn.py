@@ -258,3 +258,17 @@ def test_loading_warns_only_of_a_grid_that_tiny_cuda_nn_indexes_in_two_ways(scal
     module.load_state_dict({"params": module.params})  # With no version, as tiny-cuda-nn saves it.
     assert any("the levels [1] in two ways" in str(each.message) for each in recwarn) == is_uncertain
     assert is_uncertain or not any("two ways" in str(each.message) for each in recwarn)
+
+
+@pytest.mark.parametrize("activation", ["Sine", "ReLU", "Sigmoid", "Exponential", "Softplus", "Tanh"])
+def test_its_model_is_the_same_function_with_any_activation(activation):
+    layers = {"otype": "CutlassMLP", "activation": activation, "output_activation": activation}
+    module, points = tcnn.Network(3, 3, {**layers, "n_neurons": 32, "n_hidden_layers": 2}).cpu(), torch.rand(20, 3)
+    with torch.no_grad():
+        module.params /= 4
+    torch.testing.assert_close(
+        torch.from_numpy(NumpyNetwork(module.to_model(), "cpu").infer(points)),
+        module(points).detach(),
+        atol=1e-5,
+        rtol=1e-4,
+    )

@@ -126,3 +126,9 @@ class Doubled(nn.Linear):
 def test_what_would_compute_something_else_is_refused(modules, message):
     with pytest.raises(ArgumentError, match=message):
         Network.from_sequential(nn.Sequential(*modules))
+
+
+def test_a_sine_layer_without_biases_gains_none():
+    plain = nn.Sequential(nn.Linear(3, 32, bias=False), Sine(3), nn.Linear(32, 32), Sine(3), nn.Linear(32, 1))
+    inputs = torch.rand(20, 3)
+    assert_near(Network.from_sequential(plain)(inputs), plain(inputs))

@@ -110,3 +110,10 @@ def test_two_distributed_processes_train_as_one_does():
     first, second = (torch.load(f"rank-{rank}.pt", weights_only=True) for rank in (0, 1))
     assert torch.equal(first, second)
     assert_near(first - start, network.params - start)
+
+
+def test_a_used_module_is_copied_after_it_gains_a_parametrization():
+    network, (inputs, _) = network_on("cpu"), problem("cpu")
+    network(inputs)
+    torch.nn.utils.parametrize.register_parametrization(network, "params", torch.nn.Tanh())
+    assert torch.equal(copy.deepcopy(network)(inputs), network(inputs))

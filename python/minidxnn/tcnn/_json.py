@@ -122,10 +122,10 @@ def _simple(options: _Options, otype: str, inputs: int) -> tuple[Encoding | None
         identity = IdentityEncoding(options.number("scale", 1), options.number("offset", 0))
         return None if identity == IdentityEncoding() else identity, inputs
     if otype == "Frequency":
-        frequencies = options.count("n_frequencies", 12)
+        frequencies = options.count("n_frequencies", 12, highest=24)
         return PositionalEncoding(frequencies, "by_input"), 2 * frequencies * inputs
     if otype == "TriangleWave":
-        frequencies = options.count("n_frequencies", 12)
+        frequencies = options.count("n_frequencies", 12, highest=24)
         return TriangleWaveEncoding(frequencies), frequencies * inputs
     if otype == "OneBlob":
         bins = options.count("n_bins", 16)
@@ -181,7 +181,11 @@ def _columns(options: _Options, first: int, inputs: int) -> Run | Group:
         return _composite(options, first, inputs)
     if otype in ("NRC", "OneBlobFrequency"):
         nested = [
-            {"otype": "TriangleWave", "n_dims_to_encode": 3, "n_frequencies": options.count("n_frequencies", 12)},
+            {
+                "otype": "TriangleWave",
+                "n_dims_to_encode": 3,
+                "n_frequencies": options.count("n_frequencies", 12, highest=24),
+            },
             {"otype": "OneBlob", "n_dims_to_encode": 5, "n_bins": options.count("n_bins", 4)},
             {"otype": "Identity"},
         ]

@@ -41,7 +41,7 @@ class Pcg32:
 
 def _weight_bound(rows: int, columns: int, layer: int, is_sine: bool) -> np.float32:
     if is_sine and layer == 0:
-        return np.float32(30 / columns)
+        return np.float32(30 / max(columns, 1))
     return np.float32(math.sqrt(np.float32(6 / (columns if is_sine else rows + columns))))
 
 

@@ -21,6 +21,7 @@ def unpadded(model: Model, layout: Layout) -> Model:
     constants = np.repeat([0 if run in live else getattr(run.part.encoding, "value", 0) for run in runs], widths)
 
     result = Model(replace(config, outputs=layout.outputs, bias=bool(constants.any())))
+    result.parameters[:] = 0  # Sine layers start with random biases.
     for layer, (weights, padded) in enumerate(zip(result.weights, model.weights, strict=True)):
         weights[:] = padded[: len(weights), is_live if layer == 0 else slice(None)]
     if result.config.bias:

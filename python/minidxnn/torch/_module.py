@@ -32,6 +32,14 @@ def checked_samples(what: str, values: torch.Tensor, width: int, device: torch.d
     return values.float()
 
 
+class _Engines(dict[torch.device, tuple[Engine, int]]):
+    """Each with the id of the parameter that it serves."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A copy of a module makes its own. A parametrized one is copied without its __getstate__."""
+        return _Engines, ()
+
+
 class Network(torch.nn.Module):
     """A model as a module: a copy of a Model, or a new one of a ModelConfig, which torch.manual_seed then governs.
 
@@ -55,7 +63,7 @@ class Network(torch.nn.Module):
         self.config = config
         self._description = repr(config)  # vmap asks for it, and torch.compile cannot trace a dataclass's repr.
         self._recipe = Recipe(config, self._encoding_only, backend).text()
-        self._engines: dict[torch.device, tuple[Engine, int]] = {}
+        self._engines = _Engines()
 
     @staticmethod
     def from_sequential(sequential: torch.nn.Module) -> "Network":
@@ -105,8 +113,7 @@ class Network(torch.nn.Module):
         return self._engines.setdefault(parameters.device, (Engine(self._recipe, parameters.device), id(parameters)))
 
     def __getstate__(self) -> dict[str, Any]:
-        """For pickle and deepcopy. A copy makes its own engines."""
-        state = {**self.__dict__, "_engines": {}}
+        state = {**self.__dict__, "_engines": _Engines()}
         state.pop("_compiled_call_impl", None)
         return state
 

@@ -165,7 +165,9 @@ def model_of(sequential: nn.Module) -> Model:
         model.encoding_parameters[:] = encoding.encoding_parameters
     for layer, weights, biases in zip(layers, model.weights, model.biases, strict=True):
         torch.from_numpy(weights).copy_(layer.weight.detach())
-        if layer.bias is not None:
+        if layer.bias is None:
+            biases[:] = 0
+        else:
             torch.from_numpy(biases).copy_(layer.bias.detach())
     return model
 
