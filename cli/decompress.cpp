@@ -74,28 +74,34 @@ std::vector<std::filesystem::path> imageFilesOf(const Texture& texture, int leve
   return files;
 }
 
-/// The unedited mips that an earlier run on this texture's file has left.
-std::set<std::filesystem::path> earlierMips(const Texture& texture, const DecompressFlags& flags) {
+bool isEarlierOutput(const std::filesystem::path& file, const DecompressFlags& flags) {
+  try {
+    if (!isUneditedDecodedImage(file)) return false;
+    checkOutput(file, OutputKind::Image, {{flags.input}, flags.force});
+    return true;
+  } catch (const FileError&) {
+    return false;
+  }
+}
+
+/// What an earlier run has left of these maps, other than the files of the first mip: their mips, and the other format.
+std::set<std::filesystem::path> earlierImages(const Texture& texture, const DecompressFlags& flags) {
+  const std::vector<std::filesystem::path> firsts = imageFilesOf(texture, 0, flags);
   std::set<std::filesystem::path> found;
-  for (int level = 1; kMaxTextureSize >> level > 0; ++level) {
-    for (const std::filesystem::path& file : imageFilesOf(texture, level, flags)) {
-      std::error_code error;
-      if (std::filesystem::file_size(file, error) == 0 || error) continue;
-      try {
-        checkOutput(file, OutputKind::Image, {{flags.input}});
-        found.insert(file);
-      } catch (const FileError&) {
-        continue;  // It is the user's own.
+  for (int level = 0; kMaxTextureSize >> level > 0; ++level) {
+    for (std::filesystem::path& file : imageFilesOf(texture, level, flags)) {
+      for (const char* extension : {".png", ".exr"}) {
+        file.replace_extension(extension);
+        if (std::ranges::count(firsts, file) == 0 && isEarlierOutput(file, flags)) found.insert(file);
       }
     }
   }
-  for (const std::filesystem::path& file : imageFilesOf(texture, 0, flags)) found.erase(file);
   return found;
 }
 
 void writeImages(const Device& device, const Texture& texture, const DecompressFlags& flags) {
-  // They would pass for mips of the new images, so each is written again or removed.
-  std::set<std::filesystem::path> earlier = earlierMips(texture, flags);
+  // They would pass for the new images or their mips, so each is written again or removed.
+  std::set<std::filesystem::path> earlier = earlierImages(texture, flags);
   const auto isWanted = [&](int level, const std::filesystem::path& file) {
     return level == 0 || flags.allMips || earlier.contains(file);
   };
@@ -124,7 +130,7 @@ void writeImages(const Device& device, const Texture& texture, const DecompressF
     std::filesystem::remove(file, error);
     if (error)
       throw FileError(fmt::format("{}: is outdated, but cannot be removed: {}", printable(file), error.message()));
-    note("removed {}: there is no such mip now", printable(file));
+    note("removed {}: the texture has no such image now", printable(file));
   }
 }
 

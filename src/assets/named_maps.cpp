@@ -61,12 +61,20 @@ void keepNumbersThatAreNoSizes(std::vector<NamedMap>& maps) {
 
 /// Settles what a name alone leaves open.
 void readInCompany(std::vector<NamedMap>& maps) {
+  std::vector<MapName> alone;
+  std::vector<std::string_view> texts;
+  for (const NamedMap& map : maps) {
+    alone.push_back(map.name);
+    texts.emplace_back(map.files.name);
+  }
+  std::vector<MapName> together = readTogether(alone, texts);
+  for (std::size_t i = 0; i < maps.size(); ++i) maps[i].name = std::move(together[i]);
+
   std::multiset<std::string> materials;
   const std::set<std::string> colored = coloredMaterials(maps);
   std::set<std::string> tiled;
   bool uvFromZero = false;
-  for (NamedMap& map : maps) {
-    readBesideColors(map.name, map.files.name, colored);
+  for (const NamedMap& map : maps) {
     const int offset = map.name.tile - kFirstTile;
     if (map.name.wordIsLast) materials.insert(comparableName(map.name.material));
     if (offset > 0) tiled.insert(comparableName(map.name.material));

@@ -255,6 +255,14 @@ bool isDecodedImage(const fs::path& path) {
   }
 }
 
+bool isUneditedDecodedImage(const fs::path& path) {
+  if (!isDecodedImage(path)) return false;
+  const std::vector<std::byte> bytes = readFile(path, UINT64_MAX);
+  const std::string_view file = charactersOf(bytes);
+  const std::optional<std::size_t> at = findStamp(file);
+  return at && file.substr(*at + kChecksumAt, kDigits) == checksumOf(file, at);
+}
+
 void refuseToReplace(const fs::path& path, std::string_view reason) {
   throwFileError(path, fmt::format("{}, so it is not replaced; name another output, or use --force (force in C++ and "
                                    "Python)",

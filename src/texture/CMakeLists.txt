@@ -16,8 +16,8 @@ target_sources(minidxnn PRIVATE blocks/gpu_layouts.cpp blocks/gpu_maps.cpp block
 # What a material's maps mean, the mips that an encoder must reproduce, and how well it did.
 target_sources(minidxnn PRIVATE
   area_average.cpp backdrop.cpp content.cpp coverage.cpp enlarging.cpp filter_space.cpp filtering.cpp interpretation.cpp
-  map_interpreter.cpp map_words.cpp material.cpp name_tokens.cpp names.cpp quality.cpp ranges.cpp samples.cpp tiling.cpp
-  veil.cpp)
+  map_interpreter.cpp map_words.cpp material.cpp name_tokens.cpp names.cpp names_together.cpp quality.cpp
+  ranges.cpp samples.cpp tiling.cpp veil.cpp)
 
 target_sources(minidxnn PRIVATE compress.cpp)
 add_subdirectory(encoder)

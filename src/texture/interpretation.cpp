@@ -107,13 +107,10 @@ void dropUnusedAlphas(std::span<const SourceMap> maps, std::span<Interpretation>
 }  // namespace
 
 std::vector<Interpretation> interpret(std::span<const SourceMap> maps) {
-  std::vector<MapName> names;
-  for (const SourceMap& map : maps) names.push_back(readMapName(map.name));
-  std::set<std::string> colored;
-  for (const MapName& name : names) {
-    if (name.isBaseColor()) colored.insert(comparableName(name.material));
-  }
-  for (std::size_t index = 0; index < maps.size(); ++index) readBesideColors(names[index], maps[index].name, colored);
+  std::vector<MapName> alone;
+  std::vector<std::string_view> texts;
+  for (const SourceMap& map : maps) alone.push_back(readMapName(texts.emplace_back(map.name)));
+  const std::vector<MapName> names = readTogether(alone, texts);
   std::vector<Interpretation> result;
   for (std::size_t index = 0; index < maps.size(); ++index) {
     result.push_back(interpretMap(maps[index], names[index], companyOf(maps, names, index)));

@@ -29,6 +29,7 @@ class Interpreter {
       carried_ = name_.word->channels.front();
       name_.word = name_.carrier;
     }
+    if (name_.spelling == "ddna" && hasAlpha(image_)) carried_ = Meaning::Smoothness;  // CryEngine's.
   }
 
   Interpretation run() {

@@ -35,7 +35,7 @@ const std::vector<Vocabulary>& vocabularies() {
        " sss ",
        " "},
       {MapKind::Specular, {SpecularR}, " specularcolor specularcolour ", " ", " "},
-      {MapKind::Normal, {}, " normal normalmap normals ", " ddn nm nml nmap nor norm nrm nrml ", " n "},
+      {MapKind::Normal, {}, " normal normalmap normals ", " ddn ddna nm nml nmap nor norm nrm nrml ", " n "},
       {kData, {Roughness}, " roughness ", " rgh ", " r rough "},
       {kData, {Smoothness}, " glossiness smoothness ", " gloss gls ", " smooth "},
       {kData, {Metalness}, " metalic metallic metalness ", " met mtl ", " m metal "},

@@ -9,8 +9,10 @@ namespace {
 // Lists of words, each between spaces.
 constexpr std::string_view kFormats = " bmp exr jpeg jpg png tga tif tiff webp ";
 constexpr std::string_view kFillers =
-    " bake baked combined edit final fix fixed hd hi high hires image img lin linear lo lod low map new packed raw "
-    "seamless srgb tex texture tiled udim v var ";
+    " bake baked combined edit final fix fixed hd hi high hires image img lo lod low map new packed seamless tex "
+    "texture tiled udim v var ";
+/// The words in the names of colour spaces, as Blender and OpenColorIO have them.
+constexpr std::string_view kColorSpaces = " aces acescg lin linear noncolor noncolour raw rec scene srgb utility ";
 constexpr std::string_view kTranslucent =
     " cloud curtain decal decals fire flame fog glass hair lens lenses particle shadow smoke sprite stain translucent "
     "transparent visor water window ";
@@ -28,6 +30,20 @@ void splitConventions(std::vector<Token>& tokens) {
     token = tokens.insert(token + 1, ending);
   }
 }
+
+/// "sRGB" and "Non-Color" are one word each.
+void joinColorSpaces(std::string_view name, std::vector<Token>& tokens) {
+  for (std::size_t i = 1; i < tokens.size(); ++i) {
+    Token& first = tokens[i - 1];
+    const Token& second = tokens[i];
+    const bool isSrgb = first.text == "s" && second.glued && second.text == "rgb";
+    if (!isSrgb && (first.text != "non" || !lists(" color colour ", second.text))) continue;
+    first.text = lowerCase(std::string(name.substr(first.start, second.end() - first.start)));
+    tokens.erase(tokens.begin() + static_cast<std::ptrdiff_t>(i));
+  }
+}
+
+bool isColorSpace(const Token& token) { return lists(kColorSpaces, comparableName(token.text)); }
 
 /// Reads and drops the last "1001" or "u1_v1". Photographs are numbered too, so without a dot it takes a map word.
 void readTile(std::string_view text, std::vector<Token>& tokens, MapName& name, bool hasWord) {
@@ -98,13 +114,6 @@ struct Match {
   std::size_t skipped = 0;
 };
 
-/// How much of a name's end may be map words.
-enum class Reach {
-  OneGluedWord,  ///< "MetallicRoughness", but only the end of "Metallic_Roughness".
-  OneWord,
-  WithCarrier,
-};
-
 /// The longest map word that ends with this token.
 std::optional<Match> matchEndingAt(const std::vector<Token>& tokens, std::size_t last, Reach reach = Reach::OneWord) {
   std::optional<Match> match;
@@ -133,7 +142,7 @@ std::optional<Match> lastMatch(const std::vector<Token>& tokens, std::size_t cou
                                Reach reach = Reach::OneWord) {
   isLast = true;
   for (std::size_t i = count; i-- > 0;) {
-    if (tokens[i].dropped || tokens[i].isNumber()) continue;
+    if (tokens[i].dropped || tokens[i].isNumber() || isColorSpace(tokens[i])) continue;
     std::optional<Match> match = matchEndingAt(tokens, i, reach);
     if (match && (isLast || (!match->word.ambiguous && match->skipped == 0))) return match;
     isLast = isLast && lists(kFillers, tokens[i].text);
@@ -161,7 +170,7 @@ void dropFillers(std::vector<Token>& tokens, std::size_t first, MapName& name) {
   for (std::size_t i = first; i < tokens.size(); ++i) {
     Token& token = tokens[i];
     if (token.dropped || (token.isNumber() && !numbered)) continue;
-    numbered = lists(" v var ", token.text);
+    numbered = lists(" rec v var ", token.text);
     name.variant += token.text;
     token.dropped = true;
   }
@@ -192,10 +201,19 @@ std::string keptText(std::string_view name, const std::vector<Token>& tokens) {
   return text;
 }
 
-MapName readName(std::string_view name, bool numbersAreSizes, Reach reach) {
+}  // namespace
+
+bool MapName::isBaseColor() const {
+  if (!wordIsLast) return false;
+  const MapWord& last = carrier ? *carrier : *word;
+  return last.kind == MapKind::BaseColor && !last.ambiguous;
+}
+
+MapName readMapName(std::string_view name, bool numbersAreSizes, Reach reach) {
   MapName result;
   std::vector<Token> tokens = tokensOf(name);
   splitConventions(tokens);
+  joinColorSpaces(name, tokens);
   bool adjoins = false;
   readTile(name, tokens, result, lastMatch(tokens, tokens.size(), adjoins).has_value());
   readVariant(tokens, result, numbersAreSizes);
@@ -225,60 +243,6 @@ MapName readName(std::string_view name, bool numbersAreSizes, Reach reach) {
   }
   result.material = keptText(name, tokens);
   return result;
-}
-
-void readPackedWords(MapName& name, const std::set<std::string>& colored) {
-  if (name.carrier) return;
-  const std::vector<Token> tokens = tokensOf(name.material);
-  std::vector<Meaning> words;
-  std::string material = name.material;
-  for (std::size_t i = tokens.size(); !colored.contains(comparableName(material));) {
-    if (i-- == 0) return;
-    material.resize(i == 0 ? 0 : tokens[i - 1].end());
-    const std::optional<Match> match = matchEndingAt({tokens[i]}, 0);
-    if (!match || match->skipped > 0 || match->word.kind != MapKind::Data || match->word.channels.size() != 1) continue;
-    words.insert(words.begin(), match->word.channels[0]);
-  }
-  // Only the material's name again may lie between them, as in Blender's "m_Metallic-m_Roughness".
-  const std::size_t kept = tokensOf(material).size();
-  if (words.empty() || (tokens.size() != kept + words.size() && tokens.size() != (kept + 1) * words.size() + kept))
-    return;
-
-  std::vector<Meaning>& channels = name.word->channels;
-  if (channels.size() == 1) {
-    name.packed = std::move(words);
-    name.packed.push_back(channels[0]);
-  } else if (words.size() == 1 && channels[0] == Meaning::Data) {
-    channels[0] = words[0];
-  } else {
-    return;
-  }
-  name.spelling.insert(0, comparableName(name.material.substr(material.size())));
-  name.material = std::move(material);
-}
-
-}  // namespace
-
-bool MapName::isBaseColor() const {
-  if (!wordIsLast) return false;
-  const MapWord& last = carrier ? *carrier : *word;
-  return last.kind == MapKind::BaseColor && !last.ambiguous;
-}
-
-MapName readMapName(std::string_view name, bool numbersAreSizes) {
-  return readName(name, numbersAreSizes, Reach::WithCarrier);
-}
-
-void readBesideColors(MapName& name, std::string_view text, const std::set<std::string>& colored) {
-  if (!name.wordIsLast || name.word->kind != MapKind::Data) return;
-  for (const Reach reach : {Reach::OneGluedWord, Reach::OneWord}) {
-    MapName shorter = readName(text, /*numbersAreSizes=*/true, reach);
-    if (shorter.wordIsLast && shorter.spelling != name.spelling && colored.contains(comparableName(shorter.material))) {
-      name = std::move(shorter);
-      return;
-    }
-  }
-  readPackedWords(name, colored);
 }
 
 std::string wholeNameOf(std::string_view name) {

@@ -4,6 +4,7 @@
 
 #include <optional>
 #include <set>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -29,7 +30,7 @@ struct MapName {
   bool translucent = false;
   /// It has a word such as "splat" or "flow", which is said of both data and pictures.
   bool mayBeData = false;
-  /// Words for grey data, in their order, if readBesideColors finds several. They name its channels, if it has several.
+  /// Words for grey data, in their order, if readTogether finds several. They name its channels, if it has several.
   std::vector<Meaning> packed;
   /// The name without its map word and all that follows here: "Wall01" of "Wall01_1K-PNG_NormalGL".
   std::string material;
@@ -46,13 +47,19 @@ struct MapName {
   bool isBaseColor() const;
 };
 
-/// Without `numbersAreSizes`, a bare 1024 is a part of the material's name.
-MapName readMapName(std::string_view name, bool numbersAreSizes = true);
+/// How much of a name's end may be map words.
+enum class Reach {
+  OneGluedWord,  ///< "MetallicRoughness", but only the end of "Metallic_Roughness".
+  OneWord,
+  WithCarrier,
+};
 
-/// "wall_ao_rough_metal" is three maps of "wall", or one of "wall_ao_rough", and "lamp_emissive_height" is two of
-/// "lamp", or one of "lamp_emissive". The materials that have a base colour, by their comparable names, tell which.
-/// `name` is what readMapName made of `text`.
-void readBesideColors(MapName& name, std::string_view text, const std::set<std::string>& colored);
+/// Without `numbersAreSizes`, a bare 1024 is a part of the material's name.
+MapName readMapName(std::string_view name, bool numbersAreSizes = true, Reach reach = Reach::WithCarrier);
+
+/// Where the material's name ends and the map's begins, as the other maps show. `alone` is what readMapName made of
+/// each of the `texts`.
+std::vector<MapName> readTogether(std::span<const MapName> alone, std::span<const std::string_view> texts);
 
 /// The material that a map is named after if its map word is there by chance: "gas_mask" of "gas_mask_2K".
 std::string wholeNameOf(std::string_view name);

@@ -13,6 +13,7 @@ import pytest
 from building import DRAFT, build, contents, index, material, png, scene, those, write
 from harness import CLI, error_of, psnr, run, run_json
 from materials import clouds, save
+from PIL import Image
 
 
 @pytest.fixture
@@ -337,3 +338,51 @@ def test_a_checkout_of_the_outputs_is_brought_up_to_date_unless_a_buffer_was_edi
     assert those(build("art", "--buffers", output="edited", status=1), "failed") == ["s.gltf", "s/m.texture"]
     assert contents("edited")["s/buffer-0.bin"] == contents("edited")["s/m.texture"] == b"somebody's work"
     assert "buffers" not in index("edited")["s/m"]
+
+
+MEANINGS = {"C": "base-color-r", "N": "normal-x", "R": "roughness", "M": "metalness", "P": "data"}
+
+
+def write_map(name, kind, seed):
+    if kind != "N":
+        return write(f"art/{name}.png", png(seed, "L" if kind in "RM" else "RGB"))
+    slopes = np.random.default_rng(seed).normal(0, 0.2, (8, 8, 3)) * [1, 1, 0] + [0, 0, 1]
+    normals = slopes / np.linalg.norm(slopes, axis=-1, keepdims=True)
+    Path("art").mkdir(exist_ok=True)
+    Image.fromarray((127.5 * normals + 128).astype(np.uint8)).save(f"art/{name}.png")
+
+
+@pytest.mark.parametrize(
+    "materials",
+    [
+        {"Gun": {"BaseColor_sRGB": "C", "Normal_Raw": "N", "Roughness_Linear": "R"}},
+        {"Gun": {"BaseColor_sRGB": "C", "Normal_Non-Color": "N", "Roughness_NonColor": "R", "Metallic_noncolor": "M"}},
+        {"Gun": {"BaseColor_Utility - sRGB - Texture": "C", "Normal_Utility - Raw": "N", "Metallic_lin_rec709": "M"}},
+        {"Aces_Utility": {"BaseColor_ACES - ACEScg": "C", "Roughness_ACEScg": "R"}},
+        {"Lamp_Emissive": {"Color": "C", "Normal": "N", "Roughness": "R"}},
+        {"Lamp_Base": {"Color": "C", "Normal": "N", "Roughness": "R"}},
+        {"Lamp": {"Base_Color": "C", "Normal": "N"}, "Lamp_Base": {"Base_Color": "C", "Normal": "N"}},
+        {"Car_Metallic": {"D": "C", "N": "N", "Roughness": "R"}},
+        {name: {"BaseColor": "C", "Normal": "N", "Metallic_Roughness": "P"} for name in ("Gun", "Gun_Metallic")},
+        {"Gun": {"base_color": "C", "base_metalness": "M", "normal": "N"}},
+        {"T_rock": {"2K_B": "C", "2K_N": "N"}},
+        {"wall": {"diff": "C", "ddna": "N"}},
+    ],
+    ids=lambda materials: " ".join(f"{name}_{word}" for name, maps in materials.items() for word in maps),
+)
+def test_names_as_tools_write_them_give_whole_materials(materials):
+    for name, maps in materials.items():
+        for seed, (word, kind) in enumerate(maps.items()):
+            write_map(f"{name}_{word}", kind, seed + len(name))
+    build("art")
+    assert list(index()) == list(materials)
+    for name, maps in materials.items():
+        assert maps_of(name) == {f"{name}_{word}": MEANINGS[kind] for word, kind in maps.items()}
+
+
+def test_an_excluded_scene_takes_its_images_with_it():
+    material("art/brick_", 1)
+    write("art/level.gltf", scene(["brick_albedo.png"]))
+    write("settings.json", {"exclude": ["level"]})
+    build("art", "settings.json")
+    assert [list(maps_of(name)) for name in index()] == [["brick_roughness"]]

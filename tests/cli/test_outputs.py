@@ -100,3 +100,15 @@ def test_decompress_leaves_no_mip_of_an_earlier_texture():
     run("decompress", "wall.mdxn", "-o", "back")
     run("decompress", "wall.mdxn", "-o", "fresh", "--all-mips")
     assert building.contents("back") == {**building.contents("fresh"), "wall_mip2.png": building.png(5)}
+
+
+def test_decompress_with_force_leaves_nothing_of_the_texture_that_it_replaces():
+    building.write("old/wall.hdr", b"#?RADIANCE\nFORMAT=32-bit_rle_rgbe\n\n-Y 4 +X 4\n" + bytes([200, 90, 9, 130]) * 16)
+    building.write("new/wall.png", building.png(1))
+    for name in ("old", "new"):
+        run("compress", name, "-o", f"{name}.mdxn", *building.DRAFT)
+    run("decompress", "old.mdxn", "-o", "back", "--all-mips")
+    run("decompress", "new.mdxn", "-o", "back")
+    assert sorted(building.contents("back")) == ["wall.exr", "wall.png", "wall_mip1.exr", "wall_mip2.exr"]
+    run("decompress", "new.mdxn", "-o", "back", "--force")
+    assert list(building.contents("back")) == ["wall.png"]

@@ -153,11 +153,12 @@ class Search {
 
   void claimScenesFiles() {
     for (const ListedScene& each : listed().scenes) {
+      std::set<fs::path>& files = listed().excludes(each.name) ? claimed_ : inScenes_;
       try {
         const GltfFile scene(each.file, listed().roots);
-        for (const fs::path& file : scene.bufferFiles()) inScenes_.insert(resolved(file));
+        for (const fs::path& file : scene.bufferFiles()) files.insert(resolved(file));
         for (std::size_t image = 0; image < scene.list("images").size(); ++image) {
-          if (const std::optional<fs::path> file = scene.imageFile(image)) inScenes_.insert(resolved(*file));
+          if (const std::optional<fs::path> file = scene.imageFile(image)) files.insert(resolved(*file));
         }
       } catch (const Error&) {
         continue;  // Building the scene says what is wrong with it.
@@ -214,7 +215,7 @@ class Search {
   fs::path output_;
   std::set<fs::path> seen_;  ///< Folders and scenes, so that a link or a repeated input adds nothing.
   std::queue<std::function<void()>> links_;
-  std::set<fs::path> claimed_;  ///< By the manifest's materials.
+  std::set<fs::path> claimed_;  ///< By the manifest's materials, and by excluded scenes.
   std::set<fs::path> inScenes_;
   std::set<fs::path> built_;
   std::vector<LooseFiles> loose_;
