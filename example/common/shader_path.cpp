@@ -197,7 +197,8 @@ void ShaderTrainer::step(std::span<const float> inputs, std::span<const float> t
                              slice.inputGradients,
                              slice.losses,
                              lossWeight / static_cast<float>(targets.size())});
-    slice.gradients = minidxnn::unpack(network_.padded_.config(), network_.packing_, weightGradients, biasGradients);
+    slice.gradients =
+        minidxnn::unpackGradients(network_.padded_.config(), network_.packing_, weightGradients, biasGradients);
   });
 
   status_.loss = 0;

@@ -92,10 +92,14 @@ struct PackedModel {
 /// Throws ArgumentError as BufferLayout does, and if a parameter is not finite in its type.
 PackedModel pack(const Model& model, const PackingOptions& options = {});
 
-/// The model that such buffers hold; or, from gradient buffers, a Model whose parameters are the gradients. Throws
-/// ArgumentError if a buffer is too short.
+/// The model that such buffers hold. Throws ArgumentError if a buffer is too short, or if a shader has trained the
+/// units that pad a narrower hidden layer, as it does where the activation of 0 is not 0.
 Model unpack(const ModelConfig& config, const PackingOptions& options, std::span<const std::byte> weights,
              std::span<const std::byte> biases, std::span<const std::byte> encoding = {});
+
+/// From gradient buffers, a Model whose parameters are the gradients. Those of the padding are left out.
+Model unpackGradients(const ModelConfig& config, const PackingOptions& options, std::span<const std::byte> weights,
+                      std::span<const std::byte> biases, std::span<const std::byte> encoding = {});
 
 // The same for one matrix, of up to 32768 rows and columns. `values` are a layer's, row by row.
 

@@ -52,6 +52,11 @@ int outputsOf(const std::filesystem::path& path, const BinHeader& header, std::u
   for (const int outputs : {3, 4}) {
     if (size == header.fileSize(outputs)) return outputs;
   }
+  if (size == header.fileSize(1)) {
+    throwFileError(
+        path,
+        "is truncated, or has one output, which a .bin file cannot record; copy it again, or train it with 2 outputs");
+  }
   const std::uint64_t columnSize = sizeof(float) * header.width;
   for (const int outputs : {4, 3, 2, 1}) {
     const std::uint64_t plain = header.fileSize(outputs);
@@ -61,6 +66,9 @@ int outputsOf(const std::filesystem::path& path, const BinHeader& header, std::u
                                        "file does not record; train it with 2 inputs",
                                        inputs, outputs));
     }
+  }
+  for (int outputs = 5; outputs <= 16; ++outputs) {
+    if (size == header.fileSize(outputs)) return outputs;
   }
   return 2;
 }

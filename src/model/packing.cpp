@@ -197,8 +197,8 @@ PackedModel pack(const Model& model, const PackingOptions& options) {
   return packed;
 }
 
-Model unpack(const ModelConfig& config, const PackingOptions& options, std::span<const std::byte> weights,
-             std::span<const std::byte> biases, std::span<const std::byte> encoding) {
+Model unpackGradients(const ModelConfig& config, const PackingOptions& options, std::span<const std::byte> weights,
+                      std::span<const std::byte> biases, std::span<const std::byte> encoding) {
   const BufferLayout layout(config, options);
   requireBytes("weight", weights.size(), layout.weightBytes);
   requireBytes("bias", biases.size(), config.bias ? layout.vectorBytes : 0);
@@ -222,6 +222,26 @@ Model unpack(const ModelConfig& config, const PackingOptions& options, std::span
     }
   }
   std::copy_n(encoding.begin(), layout.encodingBytes, std::as_writable_bytes(model.encodingParameters()).begin());
+  return model;
+}
+
+Model unpack(const ModelConfig& config, const PackingOptions& options, std::span<const std::byte> weights,
+             std::span<const std::byte> biases, std::span<const std::byte> encoding) {
+  Model model = unpackGradients(config, options, weights, biases, encoding);
+  const BufferLayout layout(config, options);
+  auto matrix = layout.matrices.begin();
+  for (const MatrixPart& part : matrixParts(ModelLayout(config))) {
+    const PackedMatrix& stored = *matrix++;
+    if (part.readsInput || part.shape.columns == layout.hiddenWidth) continue;
+    std::vector<float> values(static_cast<std::size_t>(part.shape.rows) * layout.hiddenWidth);
+    unpackMatrix(stored, {part.shape.rows, layout.hiddenWidth}, weights, values, options.converter);
+    for (int i = 0; i < std::ssize(values); ++i) {
+      require(i % layout.hiddenWidth < part.shape.columns || values[i] == 0,
+              "the units that pad hidden layer {} have been trained, so a model without them would give other outputs; "
+              "unpack it with every hidden layer {} wide, or use unpackGradients for gradients",
+              part.layer - 1, layout.hiddenWidth);
+    }
+  }
   return model;
 }
 

@@ -9,6 +9,7 @@
 #include "model/hlsl_encoding.hpp"
 #include "model/layout.hpp"
 #include "model/shader_activations.hpp"
+#include "support/digest.hpp"
 #include "support/files.hpp"
 #include "support/require.hpp"
 #include "support/text.hpp"
@@ -22,10 +23,9 @@ constexpr std::string_view kShaderTemplate =
 //
 // Upload each file as it is, and pass it to {name}_model::evaluate as a ByteAddressBuffer:
 {files}
-#ifndef MINIDXNN_MODEL_{name}
-#define MINIDXNN_MODEL_{name}
+{code})";
 
-#include <minidxnn/hlsl/mlp.hlsl>
+constexpr std::string_view kCodeTemplate = R"(#include <minidxnn/hlsl/mlp.hlsl>
 
 namespace {name}_model {{
 
@@ -55,8 +55,6 @@ Output differentiate(Input input, Factors factors, MININN_OUT(Input) gradient, B
 }}
 
 }}  // namespace {name}_model
-
-#endif
 )";
 
 bool isIdentifier(std::string_view name) {
@@ -102,16 +100,18 @@ std::string shaderSource(const ModelLayout& model, const PackedModel& packed, st
   }
   const std::string encoding = model.encoding.isIdentity() ? "" : HlslEncoding(model.encoding).type;
   using fmt::arg;
+  const std::string code =
+      fmt::format(fmt::runtime(kCodeTemplate), arg("name", name), arg("inputs", config.inputs),
+                  arg("outputs", config.outputs), arg("weightBytes", packed.weights.size()),
+                  arg("biasBytes", packed.biases.size()), arg("encodingBytes", packed.encoding.size()),
+                  arg("input", floatVector(config.inputs)), arg("output", floatVector(config.outputs)),
+                  arg("network", hlslDescriptor(config, options, hlslLayout(options.layout))),
+                  arg("encodingType", encoding.empty() ? "" : fmt::format("using Encoding = {};\n", encoding)),
+                  arg("buffers", parameters), arg("setUp", setUpStatements(model, packed.layout)),
+                  arg("encoded", encoding.empty() ? "input" : "encoder.forward(input)"),
+                  arg("encoder", encoding.empty() ? "" : "encoder, "));
   return fmt::format(fmt::runtime(kShaderTemplate), arg("name", name), arg("files", files),
-                     arg("inputs", config.inputs), arg("outputs", config.outputs),
-                     arg("weightBytes", packed.weights.size()), arg("biasBytes", packed.biases.size()),
-                     arg("encodingBytes", packed.encoding.size()), arg("input", floatVector(config.inputs)),
-                     arg("output", floatVector(config.outputs)),
-                     arg("network", hlslDescriptor(config, options, hlslLayout(options.layout))),
-                     arg("encodingType", encoding.empty() ? "" : fmt::format("using Encoding = {};\n", encoding)),
-                     arg("buffers", parameters), arg("setUp", setUpStatements(model, packed.layout)),
-                     arg("encoded", encoding.empty() ? "input" : "encoder.forward(input)"),
-                     arg("encoder", encoding.empty() ? "" : "encoder, "));
+                     arg("code", withIncludeGuard("MODEL", name, code)));
 }
 
 /// fp16's finest step is 2^-24, so it would keep fewer than five bits of every weight in such a layer.
@@ -123,12 +123,28 @@ void requireWithinReachOfHalves(const Model& model) {
             "layer {} has no weight larger than {}, which is too small for fp16; export the model as fp32", layer,
             largest);
   }
+  for (const float feature : model.encodingParameters()) {
+    require(!std::isfinite(feature) || std::abs(feature) <= 65504,
+            "a grid feature is {}, beyond fp16's range of 65504; export the model as fp32", feature);
+  }
 }
 
 /// The shaders' languages. In each, // starts a comment.
 constexpr std::array<std::string_view, 3> kCodeExtensions{"hlsl", "glsl", "wgsl"};
 
 }  // namespace
+
+std::string withIncludeGuard(std::string_view kind, std::string_view name, std::string_view code) {
+  return fmt::format(R"(#ifndef MINIDXNN_{0}_{1}
+#define MINIDXNN_{0}_{1} 0x{2}
+
+{3}
+#elif MINIDXNN_{0}_{1} != 0x{2}
+#error "another export is also named {1}; export one of them with --name"
+#endif
+)",
+                     kind, name, digestOf(bytesOf(code)).substr(0, 7), code);
+}
 
 std::string hlslLayout(MatrixLayout layout) {
   constexpr std::array kNames{"RowMajor", "ColMajor", "MulOptimal", "OuterProductOptimal"};

@@ -20,6 +20,9 @@ void requireExportable(std::string_view name, const PackingOptions& options);
 std::vector<std::filesystem::path> writeExport(const std::filesystem::path& folder, std::string_view name,
                                                std::span<const ExportedFile> contents, const OutputOptions& output);
 
+/// Two different exports of one kind and name then stop the compiler, where the second would be skipped.
+std::string withIncludeGuard(std::string_view kind, std::string_view name, std::string_view code);
+
 /// A layout as HLSL spells it.
 std::string hlslLayout(MatrixLayout layout);
 /// The HLSL type of the inference descriptor for these layers. `layout` is an expression.

@@ -19,10 +19,10 @@ constexpr std::string_view kTextureFileTemplate =
 //
 // Upload a .texture file as it is, and pass it to setData as a ByteAddressBuffer.
 
-#ifndef MINIDXNN_TEXTURE_{name}
-#define MINIDXNN_TEXTURE_{name}
+{code})";
 
-#ifndef MINIDXNN_HLSL_TEXTURE_HLSL  // Unless the single file came first.
+constexpr std::string_view kTextureCodeTemplate =
+    R"(#ifndef MINIDXNN_HLSL_TEXTURE_HLSL  // Unless the single file came first.
 #include <minidxnn/hlsl/texture.hlsl>
 #endif
 
@@ -30,8 +30,6 @@ namespace {name}_texture {{
 
 {body}
 }}  // namespace {name}_texture
-
-#endif
 )";
 
 constexpr std::string_view kMaterialTemplate = R"(using Profile = mininn::textures::{0};
@@ -75,8 +73,9 @@ std::string mapsOf(const Texture& texture, std::uint32_t signature) {
 
 std::string textureFile(const Texture& texture, std::string_view name, const std::string& body) {
   using fmt::arg;
-  return fmt::format(fmt::runtime(kTextureFileTemplate), arg("profile", texture.profile()), arg("name", name),
-                     arg("body", body));
+  const std::string code = fmt::format(fmt::runtime(kTextureCodeTemplate), arg("name", name), arg("body", body));
+  return fmt::format(fmt::runtime(kTextureFileTemplate), arg("profile", texture.profile()),
+                     arg("code", withIncludeGuard("TEXTURE", name, code)));
 }
 
 /// "get", and the ASCII words of the map's name with capitals. The prefix keeps it clear of keywords.

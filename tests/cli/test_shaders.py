@@ -2,9 +2,11 @@
 
 import shutil
 import struct
+import subprocess
 from pathlib import Path
 
 import numpy as np
+import pytest
 from harness import FROZEN, error_of, run, run_json, samples
 
 BRICKS = Path(__file__).resolve().parents[2] / "example" / "04-lit-material" / "bricks.mdxn"
@@ -42,3 +44,27 @@ def test_a_bin_model_is_described_and_exported_as_any_other():
     assert Path("out/net.bin").read_bytes() == original
     Path("net.bin").write_bytes(original[:-1])
     assert "net.bin: is truncated" in error_of("info", "net.bin")
+
+
+@pytest.mark.parametrize("outputs", [3, 4, 5, 16])
+def test_a_bin_model_has_as_many_outputs_as_its_size_says(outputs):
+    count = 3 * 64 + 65 * outputs
+    Path("net.bin").write_bytes(struct.pack(f"<3i{count}f", 1, 64, 3, *range(count)))
+    assert run_json("info", "net.bin")["layers"] == [2, 64, outputs]
+
+
+def test_two_exports_of_one_name_cannot_share_a_shader_unnoticed():
+    for folder, activation in [("relu", 3), ("tanh", 2)]:
+        Path("net.bin").write_bytes(struct.pack("<3i17f", 1, 3, activation, *range(17)))
+        run("export", "net.bin", "-o", folder)
+    run("export", BRICKS, "-o", "bricks", "--name", "net")
+    run("export", FROZEN / "v2-small.mdxn", "-o", "small", "--name", "net")
+
+    def errors(*folders):
+        source = "".join(f'#include "{folder}/net.hlsl"\n' for folder in folders)
+        command = ["c++", "-std=c++20", "-E", "-xc++", "-", "-I", BRICKS.parents[2] / "include"]
+        return subprocess.run(command, input=source, capture_output=True, text=True).stderr
+
+    assert errors("relu", "relu", "bricks", "bricks") == ""
+    assert "export one of them with --name" in errors("relu", "tanh")
+    assert "export one of them with --name" in errors("bricks", "small")

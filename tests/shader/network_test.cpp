@@ -82,7 +82,7 @@ class NetworkTrial {
     EXPECT_TRUE(agrees(inputGradients_, expectedInputGradients_, tolerance())) << "input gradients";
     const auto weightBytes = std::span(weightGradients_).subspan(kStartOffset);
     const auto biasBytes = std::span(biasGradients_).subspan(kStartOffset);
-    const Model gradients = unpack(network_.config, gradientPacking(), weightBytes, biasBytes);
+    const Model gradients = unpackGradients(network_.config, gradientPacking(), weightBytes, biasBytes);
     for (int layer = 0; layer < gradients.layerCount(); ++layer) {
       for (const std::span<const float> actual : {gradients.weights(layer), gradients.biases(layer)}) {
         const auto first = static_cast<std::size_t>(actual.data() - gradients.parameters().data());

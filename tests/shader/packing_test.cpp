@@ -58,6 +58,27 @@ TEST(Packing, UnpackingGivesTheModelBackInEveryLayoutAndType) {
   }
 }
 
+TEST(Packing, TrainedPaddingIsNotDroppedFromAModel) {
+  ModelConfig config{.inputs = 2, .hidden = {4, 8}, .outputs = 1, .hiddenActivation = Activation::Sigmoid};
+  const Model narrow = livelyModel(config);
+  const PackedModel packed = pack(narrow);
+  config.hidden = {8, 8};
+  Model wide = unpack(config, {}, packed.weights, packed.biases);
+  wide.weights(1)[8 + 5] = 1;
+  const PackedModel trained = pack(wide);
+  EXPECT_THROWS_WITH(unpack(narrow.config(), {}, trained.weights, trained.biases), ArgumentError,
+                     "unpack it with every hidden layer 8 wide");
+  EXPECT_EQ(unpackGradients(narrow.config(), {}, trained.weights, trained.biases), narrow);
+}
+
+TEST(Packing, AGridBeyondTheRangeOfHalvesIsExportedOnlyInFloats) {
+  Model model({.inputs = 2, .encoding = DenseGridEncoding{3, 2}, .outputs = 1});
+  model.encodingParameters()[4] = 1e5F;
+  const ScratchFolder folder;
+  EXPECT_THROWS_WITH(exportShader(model, folder.path(), "grid"), ArgumentError, "a grid feature is 100000");
+  EXPECT_NO_THROW(exportShader(model, folder.path(), "grid", {.weightType = DataType::Float32}));
+}
+
 TEST(Packing, OnlyMatricesTooWideForLinAlgLeaveTheOptimalLayout) {
   const auto stored = [](LayerShape shape, bool last, MatrixLayout layout) {
     return placeMatrix(shape, last, emulated(layout)).layout;

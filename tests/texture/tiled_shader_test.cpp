@@ -100,6 +100,7 @@ TEST(TiledShader, AQuadIsFourLoads) {
     }
   };
   expectQuads(Packed(extremeTiled()));
+  expectQuads(Packed(RandomTiled{.width = 21, .height = 18, .mips = 4, .codedMips = 3}.make(), /*firstMip=*/2));
   expectQuads(Packed(mixedTiled(true)));
   expectQuads(Packed<textures::Decoder<textures::SmallFloat>>(
       RandomTiled{.width = 19, .height = 9, .mips = 3, .small = true, .integer = false}.make()));
@@ -164,13 +165,24 @@ TEST(TiledShader, AWrongBufferGivesMagenta) {
 
 TEST(TiledShader, GettersByNameRefuseATextureWithOtherMaps) {
   TiledData data = RandomTiled{.width = 8, .height = 8, .mips = 1, .codedMips = 1, .outputs = 1}.make();
-  // FNV-1a of the bytes 1, 0, 1, 0: two maps of one channel with no meaning.
-  constexpr uint kSignature = (((2166136261U ^ 1) * 16777619 * 16777619 ^ 1) * 16777619 * 16777619) | 1;
+  data.maps[0].channels[0].meaning = Meaning::Roughness;
+  data.maps[1].name = "a";
+  // FNV-1a of one channel of roughness, and one with no meaning, which therefore has its name.
+  constexpr uint kSignature = [] {
+    uint hash = 2166136261U;
+    for (const uint byte : {1, 9, 1, 0, int{'a'}, 0}) hash = (hash ^ byte) * 16777619;
+    return hash | 1;
+  }();
   using Named = textures::Decoder<textures::Default, 16, float, kSignature>;
   EXPECT_TRUE(Packed<Named>(data).decoder.isValid());
   const Texture texture = makeTiledTexture(data);
   EXPECT_THAT(textureShaderSource(texture, "any", {}), HasSubstr(fmt::format("{:#x}u>", kSignature)));
 
+  data.maps[0].name = "another roughness";
+  EXPECT_TRUE(Packed<Named>(data).decoder.isValid());
+  data.maps[1].name = "b";
+  EXPECT_FALSE(Packed<Named>(data).decoder.isValid());
+  data.maps[1].name = "a";
   data.maps[0].channels[0].meaning = Meaning::Height;
   EXPECT_FALSE(Packed<Named>(data).decoder.isValid());
   EXPECT_EQ(profileShaderSource(makeTiledTexture(RandomTiled{}.make()), "any"), profileShaderSource(texture, "any"));

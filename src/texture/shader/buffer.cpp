@@ -76,6 +76,14 @@ std::uint32_t signatureOf(std::span<const TextureMap> maps) {
   for (const TextureMap& map : maps) {
     bytes += static_cast<char>(map.channels.size());
     for (const TextureChannel& channel : map.channels) bytes += static_cast<char>(channel.meaning);
+    const auto isVague = [](const TextureChannel& channel) {
+      return channel.meaning == Meaning::Data || channel.meaning == Meaning::Mask || channel.meaning == Meaning::Color;
+    };
+    const auto isAlike = [&](const TextureMap& other) {
+      return std::ranges::equal(other.channels, map.channels, {}, &TextureChannel::meaning, &TextureChannel::meaning);
+    };
+    if (std::ranges::all_of(map.channels, isVague) || std::ranges::count_if(maps, isAlike) > 1)
+      bytes += map.name + '\0';
   }
   return hashOf(bytes) | 1;
 }

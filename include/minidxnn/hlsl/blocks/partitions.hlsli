@@ -31,7 +31,7 @@ struct Partition {
 struct PlaneSums {
   Float u;
   Float v;
-  Float real;
+  Float realPart;
   Float imaginary;
 };
 
@@ -39,12 +39,12 @@ inline PlaneSums sumOf(BCN_IN(PlaneSums) a, BCN_IN(PlaneSums) b) {
   PlaneSums sum;
   sum.u = a.u + b.u;
   sum.v = a.v + b.v;
-  sum.real = a.real + b.real;
+  sum.realPart = a.realPart + b.realPart;
   sum.imaginary = a.imaginary + b.imaginary;
   return sum;
 }
 
-inline Float modulus(Float real, Float imaginary) { return sqrt(real * real + imaginary * imaginary); }
+inline Float modulus(Float realPart, Float imaginary) { return sqrt(realPart * realPart + imaginary * imaginary); }
 
 // The partition whose two lines are expected to leave the least error.
 //
@@ -61,7 +61,7 @@ BCN_STEP Partition choosePartition(BCN_REF(Texels) texels, BCN_IN(Spread) spread
   const Float middleU = dotOf<0, END>(spread.mean, axis.direction);
   const Float middleV = dotOf<0, END>(spread.mean, second.direction);
   PlaneSums places[33];  // What each change adds.
-  places[32].u = places[32].v = places[32].real = places[32].imaginary = 0.0f;
+  places[32].u = places[32].v = places[32].realPart = places[32].imaginary = 0.0f;
   Float allReal = 0.0f;
   Float allImaginary = 0.0f;
   BCN_EACH_TEXEL(i) {
@@ -69,13 +69,13 @@ BCN_STEP Partition choosePartition(BCN_REF(Texels) texels, BCN_IN(Spread) spread
     const Float v = dotOfTexel<0, END>(texels, i, second.direction) - middleV;
     places[i].u = u;
     places[i].v = v;
-    places[i].real = u * u - v * v;
+    places[i].realPart = u * u - v * v;
     places[i].imaginary = (u + u) * v;
     places[16 + i].u = 0.0f - u;
     places[16 + i].v = 0.0f - v;
-    places[16 + i].real = 0.0f - places[i].real;
+    places[16 + i].realPart = 0.0f - places[i].realPart;
     places[16 + i].imaginary = 0.0f - places[i].imaginary;
-    allReal += places[i].real;
+    allReal += places[i].realPart;
     allImaginary += places[i].imaginary;
   }
 
@@ -94,12 +94,12 @@ BCN_STEP Partition choosePartition(BCN_REF(Texels) texels, BCN_IN(Spread) spread
     const float otherShare = 1.0f / (16.0f - kPartitionTour[stop].size);
     const Float uu = sums.u * sums.u;
     const Float vv = sums.v * sums.v;
-    const Float real = uu - vv;
+    const Float realPart = uu - vv;
     const Float imaginary = (sums.u + sums.u) * sums.v;
     const Float gain =
         (uu + vv) * (kBetween * (share + otherShare)) +
-        modulus(sums.real - real * share, sums.imaginary - imaginary * share) +
-        modulus(allReal - sums.real - real * otherShare, allImaginary - sums.imaginary - imaginary * otherShare);
+        modulus(sums.realPart - realPart * share, sums.imaginary - imaginary * share) +
+        modulus(allReal - sums.realPart - realPart * otherShare, allImaginary - sums.imaginary - imaginary * otherShare);
     best = select(gain > most, Uint(kPartitionTour[stop].partition), best);
     most = max(most, gain);
   }

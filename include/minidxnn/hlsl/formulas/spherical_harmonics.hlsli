@@ -45,18 +45,18 @@ MININN_FORMULA float harmonicConstant(int l, int m) {
 template <typename T>
 MININN_FORMULA T turnedPower(T x, T y, int power, int quarters) {
   if (power == 0) return (T)(quarters % 2 != 0 ? 0 : 1 - quarters % 4);
-  T real = x;
+  T realPart = x;
   T imaginary = y;
   for (int k = 2; k <= kHighestBand; ++k) {
     if (k <= power) {
-      const T next = real * x - imaginary * y;
-      imaginary = real * y + imaginary * x;
-      real = next;
+      const T next = realPart * x - imaginary * y;
+      imaginary = realPart * y + imaginary * x;
+      realPart = next;
     }
   }
-  if (quarters % 2 != 0) real = -imaginary;
-  if (quarters % 4 >= 2) return -real;
-  return real;
+  if (quarters % 2 != 0) realPart = -imaginary;
+  if (quarters % 4 >= 2) return -realPart;
+  return realPart;
 }
 
 // Harmonic number l (l + 1) + m of the vector 2 (u, v, w) - 1, differentiated that many times by u, v and w, and at

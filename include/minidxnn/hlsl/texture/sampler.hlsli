@@ -125,7 +125,18 @@ struct Sampler {
   // The 2 x 2 texels at even coordinates that include that one, row by row. They share most of the work. Any past
   // the mip's edge have no particular values.
   LongVector<Texel, 4> loadQuad(int2 texel, int mip = 0) MININN_CONST {
-    return decodeSquare<2>(heldTexel(texel, mip) & ~1, heldMip(mip));
+    const int2 held = heldTexel(texel, mip);
+    LongVector<Texel, 4> quad = decodeSquare<2>(held & ~1, heldMip(mip));
+    if (max(mip, 0) < firstMip()) {
+      // One texel stands in for all four.
+      const int index = (held.y & 1) * 2 + (held.x & 1);
+      MININN_EACH(c, Source::CHANNELS) {
+        float value = 0;
+        MININN_EACH(m, 4) value = m == index ? quad.m_elements[m].m_elements[c] : value;
+        MININN_EACH(n, 4) quad.m_elements[n].m_elements[c] = value;
+      }
+    }
+    return quad;
   }
 
   // At most four evaluations.
