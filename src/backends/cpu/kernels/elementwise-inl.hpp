@@ -1,12 +1,14 @@
 // Passes over a tile that is already in the cache. Included by kernels.cpp.
 
 template <int kKind, bool kWithSlopes>
-HWY_NOINLINE void activateRows(Floats parameter, Rows values, Rows slopes, int rows, int columns) {
+HWY_NOINLINE void activateRows(float constant, Rows values, Rows slopes, int rows, int columns) {
+  static_assert(kTile % Bundle::kSize == 0, "a tile has room for the rows of its last bundle");
+  const Bundle parameter(constant);
   for (int column = 0; column < columns; column += kLanes) {
-    for (int row = 0; row < rows; ++row) {
-      const Floats z = Floats::load(values[row] + column);
-      activate(kKind, z, parameter).store(values[row] + column);
-      if constexpr (kWithSlopes) activationSlope(kKind, z, parameter).store(slopes[row] + column);
+    for (int row = 0; row < rows; row += Bundle::kSize) {
+      const Bundle z = Bundle::load(values.from(row, column));
+      activate(kKind, z, parameter).store(values.from(row, column));
+      if constexpr (kWithSlopes) activationSlope(kKind, z, parameter).store(slopes.from(row, column));
     }
   }
 }
@@ -14,9 +16,9 @@ HWY_NOINLINE void activateRows(Floats parameter, Rows values, Rows slopes, int r
 inline void activateTile(Activation activation, float parameter, Rows values, Rows slopes, int rows, int columns) {
   withConstant<kIdentity, kLastActivation>(formulas::kindOf(activation), [&](auto kind) HWY_ATTR {
     if (slopes.data != nullptr) {
-      activateRows<kind, true>(Floats(parameter), values, slopes, rows, columns);
+      activateRows<kind, true>(parameter, values, slopes, rows, columns);
     } else {
-      activateRows<kind, false>(Floats(parameter), values, slopes, rows, columns);
+      activateRows<kind, false>(parameter, values, slopes, rows, columns);
     }
   });
 }

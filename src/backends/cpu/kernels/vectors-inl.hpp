@@ -73,6 +73,20 @@ HWY_INLINE Vector<D> max(Vector<D> a, Vector<D> b) {
   return kNanPicksSecond ? hn::Max(b.raw, a.raw) : select(a < b, b, a);
 }
 
+/// The float whose bits are those of x, moved up.
+template <int kBits>
+HWY_INLINE Floats shiftedLeft(Floats x) {
+  return hn::BitCast(Floats::Tag(), hn::ShiftLeft<kBits>(hn::BitCast(hn::RebindToUnsigned<Floats::Tag>(), x.raw)));
+}
+
+/// The whole n for which x / 2^n lies between the square roots of a half and of two.
+HWY_INLINE Floats octavesOf(Floats x) {
+  const hn::RebindToSigned<Floats::Tag> integers;
+  const auto rootOfHalf = hn::BitCast(integers, Floats(0.70710678).raw);
+  return hn::ConvertTo(Floats::Tag(), hn::ShiftRight<23>(hn::Sub(hn::BitCast(integers, x.raw), rootOfHalf)));
+}
+
+#include "backends/cpu/kernels/bundle-inl.hpp"
 #include "backends/cpu/kernels/math-inl.hpp"
 
 // The coordinate formulas take scalars. They are called in loops that the compiler vectorises.
