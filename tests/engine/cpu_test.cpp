@@ -4,6 +4,7 @@
 #include <cfenv>
 #include <cmath>
 
+#include "backends/cpu/kernels.hpp"
 #include "backends/cpu/processor.hpp"
 #include "backends/cpu/thread_pool.hpp"
 #include "engine/model_cases.hpp"
@@ -59,6 +60,73 @@ TEST(CpuActivations, HoldFarFromZeroAndKeepNan) {
         const float tolerance = anyPhase ? 2 : 1e-6F * std::clamp(std::abs(expected[i]), 1.0F, 3e38F);
         EXPECT_THAT(actual[i], testing::NanSensitiveFloatNear(expected[i], std::isnan(tolerance) ? 0 : tolerance))
             << "activation " << kind << " of " << inputs[i] << " on " << path;
+      }
+    }
+  }
+}
+
+struct ProductShape {
+  int rows;
+  int columns;
+  int depth;
+  bool transposed = false;
+};
+
+/// The result's bits. A share of the left matrix is zero, one element is NaN, and so is its padding.
+std::vector<std::uint32_t> productBits(const cpu::Kernels& kernels, ProductShape shape, cpu::Finish finish,
+                                       float shareOfZeros, bool leftHasZeros) {
+  constexpr std::size_t kStride = cpu::strideFor(320);
+  Random random(5);
+  std::vector<cpu::PaddedFloats> memory;
+  const auto matrix = [&](int rows, int columns, float least) {
+    const cpu::Rows made{memory.emplace_back(kStride * kStride).data(), kStride};
+    std::fill_n(made.data, kStride * kStride, NAN);
+    for (int row = 0; row < rows; ++row) {
+      std::ranges::transform(random.floats(columns, -1, 1), made[row], [&](float x) { return x < least ? 0 : x; });
+    }
+    return made;
+  };
+  const cpu::Rows left = shape.transposed ? matrix(shape.depth, shape.rows, 2 * shareOfZeros - 1)
+                                          : matrix(shape.rows, shape.depth, 2 * shareOfZeros - 1);
+  left[1][2] = NAN;
+  const cpu::Rows result = matrix(shape.rows, shape.columns, -1);
+  cpu::Lookahead none;
+  kernels.multiply({.rows = shape.rows,
+                    .columns = shape.columns,
+                    .depth = shape.depth,
+                    .left = {left.data, shape.transposed ? 1 : kStride},
+                    .leftStep = shape.transposed ? kStride : 1,
+                    .leftHasZeros = leftHasZeros,
+                    .right = matrix(shape.depth, shape.columns, -1),
+                    .bias = shape.transposed ? nullptr : matrix(1, shape.columns, -1).data,
+                    .finish = finish,
+                    .leakySlope = 0.5F,
+                    .operand = finish == cpu::Finish::Add ? result : matrix(shape.rows, shape.columns, 0),
+                    .result = result},
+                   none);
+  std::vector<std::uint32_t> bits;
+  for (int row = 0; row < shape.rows; ++row) {
+    for (const float x : std::span(result[row], shape.columns)) {
+      bits.push_back(std::isnan(x) ? UINT32_MAX : std::bit_cast<std::uint32_t>(x));
+    }
+  }
+  return bits;
+}
+
+// Whether zeros are skipped depends on a whole tile, so a sample's result would otherwise depend on its neighbours.
+TEST(CpuProduct, HasTheSameBitsWhetherOrNotItSkipsZeros) {
+  const ProductShape shapes[] = {{64, 64, 64},   {3, 41, 49},        {63, 100, 65},       {64, 256, 256},
+                                 {64, 131, 300}, {64, 64, 64, true}, {37, 104, 50, true}, {256, 72, 63, true}};
+  for (const cpu::Path& path : cpu::supportedPaths()) {
+    for (const ProductShape& shape : shapes) {
+      for (int kind = 0; kind <= static_cast<int>(cpu::Finish::TimesLeakyReluSlope); ++kind) {
+        for (const float shareOfZeros : {0.1F, 0.6F, 1.0F}) {
+          const auto finish = static_cast<cpu::Finish>(kind);
+          EXPECT_TRUE(productBits(*path.kernels, shape, finish, shareOfZeros, true) ==
+                      productBits(*path.kernels, shape, finish, shareOfZeros, false))
+              << path.name << ": " << shape.rows << " x " << shape.columns << " x " << shape.depth << ", finish "
+              << kind << ", zeros " << shareOfZeros;
+        }
       }
     }
   }

@@ -31,6 +31,8 @@ namespace {
 #include "backends/cpu/kernels/latent-inl.hpp"
 #include "backends/cpu/kernels/optimizer-inl.hpp"
 #include "backends/cpu/kernels/product-inl.hpp"
+// This needs the last.
+#include "backends/cpu/kernels/sparse_product-inl.hpp"
 
 constexpr Kernels kKernels{.multiply = multiply,
                            .activate = activateTile,

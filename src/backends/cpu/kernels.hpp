@@ -49,6 +49,8 @@ struct Product {
   int depth = 0;
   ConstRows left;  ///< Element (row, k) is left[row][k * leftStep], so this may be a transpose.
   std::size_t leftStep = 1;
+  /// `left` has been through a ReLU or its slope, so its zeros may be worth skipping.
+  bool leftHasZeros = false;
   ConstRows right;
   const float* bias = nullptr;  ///< One for each column, or null.
   Finish finish = Finish::Store;

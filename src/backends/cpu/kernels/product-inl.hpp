@@ -1,4 +1,4 @@
-// The one matrix product behind the forward pass, the backward pass and the weight gradients. Included by kernels.cpp.
+// The matrix product behind the forward pass, the backward pass and the weight gradients. Included by kernels.cpp.
 //
 // A block of the result stays in registers for the whole depth: each step loads a few vectors from a row of the right
 // matrix, and multiplies them by one broadcast number for each row of the block. 6 x 2 vectors use 15 of the 16
@@ -91,7 +91,7 @@ HWY_NOINLINE void multiplyPanel(const Product& shared, int column, Lookahead& lo
   }
 }
 
-inline void multiply(const Product& product, Lookahead& lookahead) {
+inline void multiplyFully(const Product& product, Lookahead& lookahead) {
   constexpr int kLastFinish = static_cast<int>(Finish::TimesLeakyReluSlope);
   withConstant<0, kLastFinish>(static_cast<int>(product.finish), [&](auto finish) HWY_ATTR {
     for (int vectors = divideUp(product.columns, kLanes), column = 0; vectors > 0;) {
