@@ -72,11 +72,17 @@ find_package(nlohmann_json 3.10 REQUIRED)
 add_library(minidxnn STATIC)
 add_library(minidxnn::minidxnn ALIAS minidxnn)
 minidxnn_compiler_options(minidxnn)
-set_target_properties(minidxnn PROPERTIES POSITION_INDEPENDENT_CODE ON)
+set_target_properties(minidxnn PROPERTIES POSITION_INDEPENDENT_CODE ON UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
 target_include_directories(minidxnn PRIVATE src)
 target_link_libraries(minidxnn
   PUBLIC minidxnn-core minidxnn-decoder
   PRIVATE ZLIB::ZLIB fmt::fmt $<BUILD_INTERFACE:nlohmann_json::nlohmann_json> ${CMAKE_DL_LIBS})
+
+# Adds sources to the library as one translation unit. Where no loop is hot, most of the time goes on their headers.
+function(minidxnn_add_unit name)
+  target_sources(minidxnn PRIVATE ${ARGN})
+  set_source_files_properties(${ARGN} TARGET_DIRECTORY minidxnn PROPERTIES UNITY_GROUP ${name})
+endfunction()
 
 add_subdirectory(src/decoder)
 add_subdirectory(web)

@@ -1,5 +1,5 @@
 # From files and folders to the maps of a material.
-target_sources(minidxnn PRIVATE
+minidxnn_add_unit(assets
   file_kinds.cpp grouping.cpp map_loading.cpp map_options.cpp material_files.cpp named_maps.cpp sifting.cpp)
 
 add_subdirectory(pipeline)

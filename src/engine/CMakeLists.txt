@@ -1,1 +1,1 @@
-target_sources(minidxnn PRIVATE device.cpp network.cpp staging.cpp trainer.cpp)
+minidxnn_add_unit(engine device.cpp network.cpp staging.cpp trainer.cpp)

@@ -1,2 +1,2 @@
-target_sources(minidxnn PRIVATE
+minidxnn_add_unit(validate
   calls.cpp dxc.cpp facts.cpp lexer.cpp metadata.cpp parser.cpp types.cpp validate.cpp)

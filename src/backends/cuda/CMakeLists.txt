@@ -1,4 +1,4 @@
-target_sources(minidxnn PRIVATE
+minidxnn_add_unit(cuda
   batch_parts.cpp
   compiler.cpp
   cuda_backend.cpp
