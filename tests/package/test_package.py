@@ -167,7 +167,7 @@ def test_a_subdirectory_gives_the_library_and_leaves_the_project_alone(tmp_path)
     configure(tmp_path, documented("add_subdirectory"), "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON")
     build = tmp_path / "build"
     sources = [entry["file"] for entry in json.loads((build / "compile_commands.json").read_text())]
-    assert any(source.endswith("engine/trainer.cpp") for source in sources)
+    assert any(source.endswith("cpu/cpu_trainer.cpp") for source in sources)
     assert not any("minidxnn/example/" in source or "minidxnn/tests/" in source for source in sources)
     assert "\nCMAKE_BUILD_TYPE:STRING=\n" in (build / "CMakeCache.txt").read_text()
     run("cmake", "--install", build, "--prefix", tmp_path / "installed")
