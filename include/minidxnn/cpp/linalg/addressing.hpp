@@ -59,6 +59,12 @@ MINIDXNN_CPP_NOINLINE inline MatrixPlace placeInArray(Transfer transfer, const M
           Placement(stored, matrix.rows, matrix.columns, at.layout, at.stride * bytes)};
 }
 
+/// For an Align that is given at run time.
+inline void requireAlign(std::uint32_t align, int unit, const char* operation, CallSite site) {
+  ThrowingVerdict verdict(operation, site);
+  checkAlignArgument(verdict, align, unit);
+}
+
 MINIDXNN_CPP_NOINLINE inline void requireDefined(bool defined, const char* operation, CallSite site) {
   if (defined) return;
   ThrowingVerdict(operation, site).report(Rule::UndefinedOperand, "a matrix is used before it is given a value");

@@ -135,28 +135,28 @@ class Matrix {
   template <MatrixLayoutEnum Layout, __detail::RawBuffer Buffer>
   [[nodiscard]] static Matrix Load(Buffer buffer, std::uint32_t offset, std::uint32_t stride, std::uint32_t align,
                                    CallSite site = CallSite::here()) {
-    requireAlign("Load", align, site);
+    __detail::requireAlign(align, __detail::kMatrixAlignment, "Load", site);
     return Load<Layout>(buffer, offset, stride, site);
   }
 
   template <__detail::RawBuffer Buffer>
   [[nodiscard]] static Matrix Load(Buffer buffer, std::uint32_t offset, std::uint32_t stride, MatrixLayoutEnum layout,
                                    std::uint32_t align, CallSite site = CallSite::here()) {
-    requireAlign("Load", align, site);
+    __detail::requireAlign(align, __detail::kMatrixAlignment, "Load", site);
     return Load(buffer, offset, stride, layout, site);
   }
 
   template <__detail::RawBuffer Buffer>
   void Store(Buffer buffer, std::uint32_t offset, std::uint32_t stride, MatrixLayoutEnum layout, std::uint32_t align,
              CallSite site = CallSite::here()) const {
-    requireAlign("Store", align, site);
+    __detail::requireAlign(align, __detail::kMatrixAlignment, "Store", site);
     Store(buffer, offset, stride, layout, site);
   }
 
   template <__detail::RawBuffer Buffer>
   void InterlockedAccumulate(Buffer buffer, std::uint32_t offset, std::uint32_t stride, MatrixLayoutEnum layout,
                              std::uint32_t align, CallSite site = CallSite::here()) const {
-    requireAlign("InterlockedAccumulate", align, site);
+    __detail::requireAlign(align, __detail::kMatrixAlignment, "InterlockedAccumulate", site);
     InterlockedAccumulate(buffer, offset, stride, layout, site);
   }
 
@@ -229,11 +229,6 @@ class Matrix {
       __handle;
 
  private:
-  static void requireAlign(const char* operation, std::uint32_t align, CallSite site) {
-    __detail::ThrowingVerdict verdict(operation, site);
-    __detail::checkAlignArgument(verdict, align, __detail::kMatrixAlignment);
-  }
-
   template <Transfer Kind, typename Buffer, std::uint32_t Align>
   static constexpr void enforceBuffer() {
     MINIDXNN_LINALG_ENFORCE(__detail::checkBufferTypes, Kind, kType, __detail::kBufferKind<Buffer>);

@@ -151,8 +151,7 @@ void InterlockedAccumulate(Buffer buffer, std::uint32_t offset, const __detail::
 template <typename T, int N, __detail::RawBuffer Buffer>
 void InterlockedAccumulate(const __detail::vector<T, N>& addends, Buffer buffer, std::uint32_t offset,
                            std::uint32_t align = 64, __detail::CallSite site = __detail::CallSite::here()) {
-  __detail::ThrowingVerdict verdict("InterlockedAccumulate", site);
-  __detail::checkAlignArgument(verdict, align, __detail::kAccumulateAlignment);
+  __detail::requireAlign(align, __detail::kAccumulateAlignment, "InterlockedAccumulate", site);
   InterlockedAccumulate(buffer, offset, addends, site);
 }
 
