@@ -83,6 +83,34 @@ void requireRepresentable(std::string_view what, std::span<const float> values, 
   }
 }
 
+Model unpackModel(const ModelLayout& modelLayout, const BufferLayout& layout, const PackingOptions& options,
+                  std::span<const std::byte> weights, std::span<const std::byte> biases,
+                  std::span<const std::byte> encoding) {
+  const ModelConfig& config = modelLayout.config;
+  requireBytes("weight", weights.size(), layout.weightBytes);
+  requireBytes("bias", biases.size(), config.bias ? layout.vectorBytes : 0);
+  requireBytes("encoding", encoding.size(), layout.encodingBytes);
+
+  Model model(config, std::vector<float>(modelLayout.parameterCount()));
+  auto matrix = layout.matrices.begin();
+  for (const MatrixPart& part : matrixParts(modelLayout)) {
+    const std::size_t columns = part.shape.columns;
+    std::vector<float> values(part.shape.rows * columns);
+    unpackMatrix(*matrix++, part.shape, weights, values, options.converter);
+    for (int row = 0; row < part.shape.rows; ++row) {
+      std::copy_n(&values[row * columns], columns, &model.parameters()[part.parameter(modelLayout, row, 0)]);
+    }
+  }
+  for (int layer = 0; layer < model.layerCount(); ++layer) {
+    const std::span<float> values = model.biases(layer);
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      values[i] = loadElement(options.biasType, &biases[layer * layout.vectorStride + i * sizeOf(options.biasType)]);
+    }
+  }
+  std::copy_n(encoding.begin(), layout.encodingBytes, std::as_writable_bytes(model.encodingParameters()).begin());
+  return model;
+}
+
 }  // namespace
 
 PackedMatrix placeMatrix(LayerShape shape, bool last, const PackingOptions& options) {
@@ -199,38 +227,16 @@ PackedModel pack(const Model& model, const PackingOptions& options) {
 
 Model unpackGradients(const ModelConfig& config, const PackingOptions& options, std::span<const std::byte> weights,
                       std::span<const std::byte> biases, std::span<const std::byte> encoding) {
-  const BufferLayout layout(config, options);
-  requireBytes("weight", weights.size(), layout.weightBytes);
-  requireBytes("bias", biases.size(), config.bias ? layout.vectorBytes : 0);
-  requireBytes("encoding", encoding.size(), layout.encodingBytes);
-
-  const ModelLayout modelLayout(config);
-  Model model(config, std::vector<float>(modelLayout.parameterCount()));
-  auto matrix = layout.matrices.begin();
-  for (const MatrixPart& part : matrixParts(modelLayout)) {
-    const std::size_t columns = part.shape.columns;
-    std::vector<float> values(part.shape.rows * columns);
-    unpackMatrix(*matrix++, part.shape, weights, values, options.converter);
-    for (int row = 0; row < part.shape.rows; ++row) {
-      std::copy_n(&values[row * columns], columns, &model.parameters()[part.parameter(modelLayout, row, 0)]);
-    }
-  }
-  for (int layer = 0; layer < model.layerCount(); ++layer) {
-    const std::span<float> values = model.biases(layer);
-    for (std::size_t i = 0; i < values.size(); ++i) {
-      values[i] = loadElement(options.biasType, &biases[layer * layout.vectorStride + i * sizeOf(options.biasType)]);
-    }
-  }
-  std::copy_n(encoding.begin(), layout.encodingBytes, std::as_writable_bytes(model.encodingParameters()).begin());
-  return model;
+  return unpackModel(ModelLayout(config), BufferLayout(config, options), options, weights, biases, encoding);
 }
 
 Model unpack(const ModelConfig& config, const PackingOptions& options, std::span<const std::byte> weights,
              std::span<const std::byte> biases, std::span<const std::byte> encoding) {
-  Model model = unpackGradients(config, options, weights, biases, encoding);
+  const ModelLayout modelLayout(config);
   const BufferLayout layout(config, options);
+  Model model = unpackModel(modelLayout, layout, options, weights, biases, encoding);
   auto matrix = layout.matrices.begin();
-  for (const MatrixPart& part : matrixParts(ModelLayout(config))) {
+  for (const MatrixPart& part : matrixParts(modelLayout)) {
     const PackedMatrix& stored = *matrix++;
     if (part.readsInput || part.shape.columns == layout.hiddenWidth) continue;
     std::vector<float> values(static_cast<std::size_t>(part.shape.rows) * layout.hiddenWidth);
