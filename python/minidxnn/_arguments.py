@@ -42,7 +42,8 @@ def seed_of(value: int) -> int:
 def unmasked(what: str, values: ArrayLike) -> AnyArray:
     """np.asarray alone would expose whatever lies under a mask."""
     parts = values if isinstance(values, list | tuple) else [values]
-    if count := sum(np.count_nonzero(part.mask) for part in parts if isinstance(part, np.ma.MaskedArray)):
+    masks = any(issubclass(kind, np.ma.MaskedArray) for kind in set(map(type, parts)))  # Quick for a long list.
+    if masks and (count := sum(np.count_nonzero(np.ma.getmask(part)) for part in parts)):
         raise ArgumentError(f"{what}: {count} values are masked; leave them out, or replace them with filled()")
     return np.asarray(values)
 

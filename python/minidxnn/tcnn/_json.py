@@ -79,6 +79,10 @@ class _Options:
         return choices[self.one_of(name, default, list(choices))]
 
 
+def _frequencies(options: _Options) -> int:
+    return options.count("n_frequencies", 12, highest=24)
+
+
 def _levels(options: _Options, features: int) -> int:
     for name in ("n_features", "n_grid_features"):
         if name in options.given:
@@ -122,10 +126,10 @@ def _simple(options: _Options, otype: str, inputs: int) -> tuple[Encoding | None
         identity = IdentityEncoding(options.number("scale", 1), options.number("offset", 0))
         return None if identity == IdentityEncoding() else identity, inputs
     if otype == "Frequency":
-        frequencies = options.count("n_frequencies", 12, highest=24)
+        frequencies = _frequencies(options)
         return PositionalEncoding(frequencies, "by_input"), 2 * frequencies * inputs
     if otype == "TriangleWave":
-        frequencies = options.count("n_frequencies", 12, highest=24)
+        frequencies = _frequencies(options)
         return TriangleWaveEncoding(frequencies), frequencies * inputs
     if otype == "OneBlob":
         bins = options.count("n_bins", 16)
@@ -181,11 +185,7 @@ def _columns(options: _Options, first: int, inputs: int) -> Run | Group:
         return _composite(options, first, inputs)
     if otype in ("NRC", "OneBlobFrequency"):
         nested = [
-            {
-                "otype": "TriangleWave",
-                "n_dims_to_encode": 3,
-                "n_frequencies": options.count("n_frequencies", 12, highest=24),
-            },
+            {"otype": "TriangleWave", "n_dims_to_encode": 3, "n_frequencies": _frequencies(options)},
             {"otype": "OneBlob", "n_dims_to_encode": 5, "n_bins": options.count("n_bins", 4)},
             {"otype": "Identity"},
         ]
