@@ -74,25 +74,16 @@ std::vector<std::filesystem::path> imageFilesOf(const Texture& texture, int leve
   return files;
 }
 
-bool isEarlierOutput(const std::filesystem::path& file, const DecompressFlags& flags) {
-  try {
-    if (!isUneditedDecodedImage(file)) return false;
-    checkOutput(file, OutputKind::Image, {{flags.input}, flags.force});
-    return true;
-  } catch (const FileError&) {
-    return false;
-  }
-}
-
 /// What an earlier run has left of these maps, other than the files of the first mip: their mips, and the other format.
 std::set<std::filesystem::path> earlierImages(const Texture& texture, const DecompressFlags& flags) {
   const std::vector<std::filesystem::path> firsts = imageFilesOf(texture, 0, flags);
+  const OutputOptions output{{flags.input}, flags.force};
   std::set<std::filesystem::path> found;
   for (int level = 0; kMaxTextureSize >> level > 0; ++level) {
     for (std::filesystem::path& file : imageFilesOf(texture, level, flags)) {
       for (const char* extension : {".png", ".exr"}) {
         file.replace_extension(extension);
-        if (std::ranges::count(firsts, file) == 0 && isEarlierOutput(file, flags)) found.insert(file);
+        if (std::ranges::count(firsts, file) == 0 && isEarlierDecodedImage(file, output)) found.insert(file);
       }
     }
   }

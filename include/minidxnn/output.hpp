@@ -41,8 +41,9 @@ inline constexpr std::string_view kOutputStamp = "minidxnn:?:????????:????????";
 /// Throws the FileError that writing one file would, so that it is found before the work is done.
 void checkOutput(const std::filesystem::path& path, OutputKind kind, const OutputOptions& options = {});
 
-/// Whether a file is an image that was made from another file, as by `decompress`, and has not been changed since.
-bool isUneditedDecodedImage(const std::filesystem::path& path);
+/// Whether a file is an image that was made from another file, as by `decompress`, has not been changed since, and may
+/// be replaced by one with these options.
+bool isEarlierDecodedImage(const std::filesystem::path& path, const OutputOptions& options);
 
 /// Writes under a temporary name and renames, so a file already there stays whole if this fails. Throws FileError.
 void writeOutput(const std::filesystem::path& path, OutputKind kind, std::span<const std::byte> bytes,

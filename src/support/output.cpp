@@ -255,12 +255,18 @@ bool isDecodedImage(const fs::path& path) {
   }
 }
 
-bool isUneditedDecodedImage(const fs::path& path) {
+bool isEarlierDecodedImage(const fs::path& path, const OutputOptions& options) {
   if (!isDecodedImage(path)) return false;
-  const std::vector<std::byte> bytes = readFile(path, UINT64_MAX);
-  const std::string_view file = charactersOf(bytes);
-  const std::optional<std::size_t> at = findStamp(file);
-  return at && file.substr(*at + kChecksumAt, kDigits) == checksumOf(file, at);
+  try {
+    checkOutput(path, OutputKind::Image, options);
+    if (!options.force) return true;  // That has refused an edited file.
+    const std::vector<std::byte> bytes = readFile(path, UINT64_MAX);
+    const std::string_view file = charactersOf(bytes);
+    const std::optional<std::size_t> at = findStamp(file);
+    return at && file.substr(*at + kChecksumAt, kDigits) == checksumOf(file, at);
+  } catch (const FileError&) {
+    return false;
+  }
 }
 
 void refuseToReplace(const fs::path& path, std::string_view reason) {
