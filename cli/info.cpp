@@ -50,6 +50,7 @@ nlohmann::ordered_json mapAsJson(const TextureMap& map, const mdxn_map& stored) 
                               {"meanings", meaningsOf(map)}};
   if (map.role == MapRole::Normal) json["normals"] = nameIn(kConventionNames, map.normals);
   if (map.cutoff > 0) json["cutoff"] = map.cutoff;
+  if (map.premultiplied) json["premultiplied"] = true;
   return json;
 }
 
@@ -88,6 +89,7 @@ std::string describeMap(const TextureMap& map) {
   if (map.width > 0) text += fmt::format(", {} x {}", map.width, map.height);
   if (map.normals != NormalConvention::Unknown) text += ", " + nameIn(kConventionNames, map.normals);
   if (map.cutoff > 0) text += fmt::format(", cut-off {}", map.cutoff);
+  if (map.premultiplied) text += ", premultiplied";
   return fmt::format("{} ({})", text, fmt::join(meaningsOf(map), ", "));
 }
 

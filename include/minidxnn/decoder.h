@@ -161,7 +161,8 @@ typedef struct mdxn_map {
   uint32_t width;         /* The original's, which may be less than the texture's. Decoding gives the texture's. */
   uint32_t height;
   mdxn_normals normals;
-  float cutoff; /* Above 0, its opacity is for an alpha test at this value. */
+  float cutoff;           /* Above 0, its opacity is for an alpha test at this value. */
+  uint32_t premultiplied; /* Nonzero if its colour has been multiplied by its opacity, which is its last channel. */
 } mdxn_map;
 
 typedef struct mdxn_info {

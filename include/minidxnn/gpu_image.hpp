@@ -41,6 +41,7 @@ struct GpuImage {
   int height = 0;
   /// Largest first. Each has its texels, or its 4x4 blocks, from the top row down with no padding.
   std::vector<std::vector<std::byte>> mips;
+  bool premultiplied = false;  ///< The colour has been multiplied by the alpha.
 
   /// The bytes that a mip of this format and size takes.
   std::size_t mipBytes(int mip) const;

@@ -84,7 +84,8 @@ struct TextureMap {
   int width = 0;   ///< The original's, if it was smaller than the texture; otherwise 0.
   int height = 0;  ///< Likewise.
   NormalConvention normals = NormalConvention::Unknown;
-  float cutoff = 0;  ///< Above 0, its opacity is for an alpha test at this value.
+  float cutoff = 0;            ///< Above 0, its opacity is for an alpha test at this value.
+  bool premultiplied = false;  ///< Its colour has been multiplied by its opacity, which is its last channel.
 };
 
 /// The maps of a material, compressed together. It never changes: copies share it, and any threads may use it at once.

@@ -17,7 +17,7 @@ class GpuImage:
 
     def __init__(self, native: _native.GpuImage) -> None:
         self._native = native
-        self.format, self.srgb, self.width, self.height = native.describe()
+        self.format, self.srgb, self.width, self.height, self.premultiplied = native.describe()
 
     @cached_property
     def mips(self) -> list[bytes]:

@@ -5,7 +5,9 @@ namespace minidxnn::python {
 void bindBlocks(nb::module_& module) {
   nb::class_<GpuImage>(module, "GpuImage")
       .def("describe",
-           [](const GpuImage& self) { return std::tuple(nameOf(self.format), self.srgb, self.width, self.height); })
+           [](const GpuImage& self) {
+             return std::tuple(nameOf(self.format), self.srgb, self.width, self.height, self.premultiplied);
+           })
       .def("mips",
            [](const GpuImage& self) {
              nb::list mips;

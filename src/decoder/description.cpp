@@ -55,6 +55,7 @@ bool readMap(mdxn_texture& texture, const Json& entry, mdxn_map& map, Report& re
     map.normals = static_cast<mdxn_normals>(normals.choice(kNormalsNames));
   }
   if (const Json cutoff = entry["cutoff"]; cutoff.exists()) map.cutoff = static_cast<float>(cutoff.number(0, 1));
+  if (const Json color = entry["color"]; color.exists()) map.premultiplied = color.choice(kColorNames) != 0 ? 1 : 0;
   return readChannels(texture, entry, map, report);
 }
 

@@ -11,6 +11,7 @@ inline constexpr const char* kRoleNames[] = {"color", "normal", "data"};
 inline constexpr const char* kSampleTypeNames[] = {"uint8", "uint16", "float32"};
 inline constexpr const char* kEdgeNames[] = {"clamp", "wrap"};
 inline constexpr const char* kNormalsNames[] = {"unknown", "opengl", "directx"};
+inline constexpr const char* kColorNames[] = {"straight", "premultiplied"};
 inline constexpr const char* kMeaningNames[MDXN_MEANING_COUNT] = {
     "data",          "base_color_r", "base_color_g", "base_color_b",  "base_color_grey", "opacity",    "normal_x",
     "normal_y",      "normal_z",     "roughness",    "smoothness",    "metalness",       "occlusion",  "height",

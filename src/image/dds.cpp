@@ -12,7 +12,7 @@ constexpr std::size_t kHeaderEnd = 128;
 std::string_view fourCcOf(const GpuImage& image) {
   switch (image.format) {
     case GpuFormat::Bc1:
-    case GpuFormat::Bc1Cutout: return image.srgb ? "DX10" : "DXT1";
+    case GpuFormat::Bc1Cutout: return image.srgb || image.premultiplied ? "DX10" : "DXT1";
     case GpuFormat::Bc4: return "ATI1";
     case GpuFormat::Bc5: return "ATI2";
     case GpuFormat::R8: return "";
@@ -56,7 +56,9 @@ std::vector<std::byte> encodeDds(const GpuImage& image) {
   file.padTo(kHeaderEnd);
 
   constexpr std::uint32_t kTwoDimensions = 3;
-  if (fourCc == "DX10") file.words({facts.dxgi[image.srgb], kTwoDimensions, 0, /*layers*/ 1, 0});
+  constexpr std::uint32_t kPremultiplied = 2;
+  const std::uint32_t alphaMode = image.premultiplied ? kPremultiplied : 0;
+  if (fourCc == "DX10") file.words({facts.dxgi[image.srgb], kTwoDimensions, 0, /*layers*/ 1, alphaMode});
   for (const std::vector<std::byte>& mip : image.mips) file.bytes(mip);
   return file.take();
 }

@@ -45,6 +45,7 @@ void GpuImage::save(const std::filesystem::path& path, GpuContainer container, c
 void requireSound(const GpuImage& image) {
   const GpuFormatFacts& facts = factsOf(image.format);
   require(facts.dxgi[image.srgb] != 0, "{} has no sRGB form", facts.name);
+  require(facts.channels == 4 || !image.premultiplied, "{} has no alpha, so it cannot be premultiplied", facts.name);
   requireImageSize(image.width, image.height);
   requireRange<std::size_t>("the number of mips", image.mips.size(), 1,
                             std::bit_width(static_cast<unsigned>(std::max(image.width, image.height))));

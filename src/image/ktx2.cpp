@@ -51,9 +51,12 @@ std::vector<std::byte> descriptorOf(const GpuImage& image) {
   // Normals and other data have no primaries, and glTF forbids them any.
   const std::uint32_t primaries = image.srgb || image.format == GpuFormat::Bc6h ? kBt709 : 0;
   const std::uint32_t transfer = image.srgb ? 2 : 1;
+  constexpr std::uint32_t kAlphaPremultiplied = 1;
+  const std::uint32_t flags = image.premultiplied ? kAlphaPremultiplied : 0;
   ByteWriter out;
-  out.words({size + 4, 0, kVersion | size << 16, colorModelOf(image.format) | primaries << 8 | transfer << 16,
-             last | last << 8, static_cast<std::uint32_t>(facts.bytes), 0});
+  out.words({size + 4, 0, kVersion | size << 16,
+             colorModelOf(image.format) | primaries << 8 | transfer << 16 | flags << 24, last | last << 8,
+             static_cast<std::uint32_t>(facts.bytes), 0});
   for (std::uint32_t index = 0; index < samples; ++index) describeSample(out, image, index, 8 * facts.bytes / samples);
   return out.take();
 }

@@ -71,16 +71,15 @@ std::optional<bool> fadesWith(const Image& image, int channel, double limit) {
   return count * products - opacities * lights > spread / 2;
 }
 
-/// Whether float colour is already multiplied by its own opacity. OpenEXR's should be, but is not always, and an image
-/// in memory does not say. So it is if it fades with the opacity. Where that is faint, the picture's own shading
-/// misleads least.
+}  // namespace
+
+// OpenEXR's should be, but is not always, and an image in memory does not say. So it is if it fades with the opacity.
+// Where that is faint, the picture's own shading misleads least.
 bool isPremultiplied(const MapView& map, Veil veil) {
   if (veil.map != &map || map.meaning.role != MapRole::Color || map.image->type() != SampleType::Float32) return false;
   return fadesWith(*map.image, veil.channel, 0.25)
       .value_or(fadesWith(*map.image, veil.channel, INFINITY).value_or(false));
 }
-
-}  // namespace
 
 FilterSpace::FilterSpace(const MapView& map, Veil veil)
     : map_(map),

@@ -14,6 +14,9 @@ namespace minidxnn {
 /// that has no other keeps its own mean.
 inline constexpr float kUnseen = 1e-14F;
 
+/// Whether float colour is already multiplied by its own opacity.
+bool isPremultiplied(const MapView& map, Veil veil);
+
 /// Converts a map's rows to and from planes of values that may be averaged: one for each channel, then Z for a normal
 /// that lacks it, two for each channel with markers of no data, and the weight by which some others are multiplied.
 class FilterSpace {

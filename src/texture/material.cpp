@@ -5,6 +5,7 @@
 
 #include "support/require.hpp"
 #include "texture/content.hpp"
+#include "texture/filter_space.hpp"
 #include "texture/ranges.hpp"
 #include "texture/texture_data.hpp"
 
@@ -115,6 +116,9 @@ Material::Material(std::span<const SourceMap> sources, const CompressOptions& op
   for (std::size_t index = 0; index < sources.size(); ++index) {
     chains_.emplace_back(views, index, extent, mips_, threads).enlargeTo(extent, threads);
     describe(index, sources[index], views[index].meaning);
+    const Veil veil = veilOf(views, index);
+    const bool inAlpha = veil.channel == colorChannels(sources[index].image.channels());
+    maps_[index].premultiplied = inAlpha && isPremultiplied(views[index], veil);
     traits_.back().psnrFloor = sources[index].psnr ? sources[index].psnr : options.psnr;
   }
 }

@@ -31,6 +31,7 @@ TextureMap describeMap(const mdxn_texture& texture, const mdxn_map& stored) {
   }
   map.normals = static_cast<NormalConvention>(stored.normals);
   map.cutoff = stored.cutoff;
+  map.premultiplied = stored.premultiplied != 0;
   return map;
 }
 

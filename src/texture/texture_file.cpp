@@ -61,6 +61,7 @@ nlohmann::json mapsAsJson(std::span<const TextureMap> maps, bool withOutputs) {
     if (map.height > 0) entry["height"] = map.height;
     if (map.normals != NormalConvention::Unknown) entry["normals"] = storedName(decoder::kNormalsNames, map.normals);
     if (map.cutoff > 0) entry["cutoff"] = map.cutoff;
+    if (map.premultiplied) entry["color"] = decoder::kColorNames[1];
     list.push_back(std::move(entry));
   }
   return list;

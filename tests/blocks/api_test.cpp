@@ -123,5 +123,22 @@ TEST(GpuMaps, HoldTheBlocksOfTheDecoderLibraryFromTheFirstMipOn) {
   EXPECT_THROWS_WITH(decodeForGpu(cpu, texture, impossible), ArgumentError, "no sRGB form");
 }
 
+TEST(GpuMaps, ArePremultipliedOnlyWithTheColourAndOpacityOfSuchAMap) {
+  TiledData data = RandomTiled{}.make();
+  data.maps[0].channels.push_back(data.maps[0].channels[2]);
+  data.maps[0].premultiplied = true;
+  const Texture texture = makeTiledTexture(data);
+  for (const auto& [layout, expected] :
+       std::initializer_list<std::pair<GpuLayout, bool>>{{{GpuFormat::Rgba16Float, false, {0, 1, 2, 3}}, true},
+                                                         {{GpuFormat::Rgba16Float, false, {0, 1, 2, MDXN_ONE}}, false},
+                                                         {{GpuFormat::Rgba16Float, false, {0, 0, 1, 2}}, false},
+                                                         {{GpuFormat::Rgba16Float, false, {4, 5, 6, 3}}, false},
+                                                         {{GpuFormat::Bc6h, false, {0, 1, 2, 3}}, false},
+                                                         {{GpuFormat::Bc1Cutout, false, {0, 1, 2, 3}}, false}}) {
+    EXPECT_EQ(decodeForGpu(Device("cpu"), texture, {&layout, 1})[0].premultiplied, expected)
+        << nameOf(layout.format) << testing::PrintToString(layout.channels);
+  }
+}
+
 }  // namespace
 }  // namespace minidxnn::test

@@ -38,6 +38,7 @@ class GpuFile:
     width: int
     height: int
     mips: list
+    premultiplied: bool = False
 
     def size(self, mip):
         return max(self.width >> mip, 1), max(self.height >> mip, 1)
@@ -72,6 +73,7 @@ def read_dds(path):
         file.mips.append(data[start : start + file.mip_bytes(mip)])
         start += file.mip_bytes(mip)
     assert start == len(data)
+    file.premultiplied = extended and struct.unpack_from("<I", data, 144)[0] & 7 == 2
     return file
 
 
@@ -85,7 +87,8 @@ def read_ktx2(path):
         start, length, plain = struct.unpack_from("<3Q", data, 80 + 24 * mip)
         assert length == plain == file.mip_bytes(mip) and start % max(4, file.mip_bytes(30)) == 0
         file.mips.append(data[start : start + length])
-    transfer = data[struct.unpack_from("<I", data, 48)[0] + 14]
+    transfer, flags = struct.unpack_from("<2B", data, struct.unpack_from("<I", data, 48)[0] + 14)
+    file.premultiplied = bool(flags & 1)
     assert transfer == (2 if file.format.endswith("srgb") else 1)
     return file
 

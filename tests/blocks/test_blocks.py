@@ -6,7 +6,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 from gpu_files import FORMATS, read_dds, read_ktx2
-from harness import compress, data_folder, error_of, run
+from harness import compress, data_folder, error_of, run, run_json
+from materials import save_exr
 from PIL import Image
 from plain_texture import mips_of, plain_map, write_plain_texture
 from sample_maps import COLOR, NORMAL, as_bytes, decibels, every_kind, varied
@@ -106,6 +107,24 @@ def test_the_format_follows_the_meaning(role, meanings, kind, lowest, formats):
         assert decibels(wanted[..., :count], file.texels()[..., :count]) > (27 if expected[:2] == "bc" else 48), blocks
         if meanings == "base_color_grey":
             assert np.ptp(file.texels()[..., :3], axis=2).max() < 0.04
+
+
+@pytest.mark.parametrize("blocks", ["auto", "plain"])
+def test_only_colour_that_is_premultiplied_is_flagged_so(blocks):
+    color, alpha = 0.5 + varied(3, 16, 16) / 2, varied(1, 16, 16, seed=2)
+    Path("in").mkdir()
+    save_exr("in/smoke.exr", np.dstack([color * alpha, alpha]))
+    save_exr("in/straight.exr", np.dstack([color, alpha]))
+    Image.fromarray(as_bytes(np.dstack([color * alpha, alpha]))).save("in/bytes.png")
+    compress("in", "--alpha", "blend", "--bits-per-texel", 1000)
+    assert [each["name"] for each in run_json("info", "out.mdxn")["maps"] if each.get("premultiplied")] == ["smoke"]
+    for container, read in (("dds", read_dds), ("ktx2", read_ktx2)):
+        run("decompress", "out.mdxn", "-o", "out", "--format", container, "--blocks", blocks)
+        for name in ("smoke", "straight", "bytes"):
+            assert read(f"out/{name}.{container}").premultiplied == (name == "smoke")
+        smoke = read(f"out/smoke.{container}")
+        assert smoke.texels() == pytest.approx(np.dstack([color * alpha, alpha]), abs=1e-3)
+        assert smoke.texels(4)[0, 0, :3] == pytest.approx((color * alpha).mean((0, 1)), abs=1e-3)
 
 
 def test_a_normal_in_green_and_alpha_moves_to_red_and_green():

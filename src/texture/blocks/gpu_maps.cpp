@@ -34,6 +34,17 @@ mdxn_block_format blockFormatOf(GpuFormat format) {
 
 bool takesLinearValues(const GpuLayout& layout) { return layout.srgb && layout.format == GpuFormat::Rgba16Float; }
 
+/// Whether a layout keeps a premultiplied map's colour and its opacity, each in its place.
+bool isPremultiplied(const Texture& texture, const GpuLayout& layout) {
+  const int alpha = layout.channels[3];
+  if (alpha < 0 || factsOf(layout.format).channels < 4 || layout.format == GpuFormat::Bc1Cutout) return false;
+  const mdxn_info& info = *mdxn_describe(texture.handle());
+  const mdxn_map& map = info.maps[info.channels[alpha].map];
+  const auto isColor = [&](int channel) { return channel >= static_cast<int>(map.first_channel) && channel < alpha; };
+  return map.premultiplied != 0 && alpha + 1 == static_cast<int>(map.first_channel + map.channel_count) &&
+         std::all_of(layout.channels.begin(), layout.channels.begin() + 3, isColor);
+}
+
 GpuImage emptyImage(const Texture& texture, const GpuLayout& layout, int firstMip) {
   const auto channels = static_cast<int>(mdxn_describe(texture.handle())->channel_count);
   for (const int channel : layout.channels) {
@@ -44,6 +55,7 @@ GpuImage emptyImage(const Texture& texture, const GpuLayout& layout, int firstMi
   GpuImage image{layout.format, layout.srgb && !takesLinearValues(layout), texture.width(firstMip),
                  texture.height(firstMip)};
   for (int mip = 0; mip < texture.mips() - firstMip; ++mip) image.mips.emplace_back(image.mipBytes(mip));
+  image.premultiplied = isPremultiplied(texture, layout);
   requireSound(image);
   return image;
 }
