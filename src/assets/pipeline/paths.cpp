@@ -14,15 +14,39 @@ namespace {
 
 constexpr std::size_t kMaxNameBytes = 120;
 
-/// In small letters, for the alphabets of Europe: Latin up to U+017F, Greek and Cyrillic.
+/// Every `step`th letter from `first` to `last` is a capital. Their small letters start at `lower`.
+struct Capitals {
+  char32_t first;
+  char32_t last;
+  char32_t lower;
+  char32_t step = 1;
+};
+
+// clang-format off
+constexpr Capitals kCapitals[] = {
+    // Latin.
+    {'A', 'Z', 'a'}, {0xC0, 0xD6, 0xE0}, {0xD8, 0xDE, 0xF8}, {0x100, 0x12E, 0x101, 2}, {0x132, 0x136, 0x133, 2},
+    {0x139, 0x147, 0x13A, 2}, {0x14A, 0x176, 0x14B, 2}, {0x178, 0x178, 0xFF}, {0x179, 0x17D, 0x17A, 2},
+    {0x218, 0x21A, 0x219, 2},
+    // Greek, whose final sigma has the same capital as the other.
+    {0x386, 0x386, 0x3AC}, {0x388, 0x38A, 0x3AD}, {0x38C, 0x38C, 0x3CC}, {0x38E, 0x38F, 0x3CD}, {0x391, 0x3AB, 0x3B1},
+    {0x3C2, 0x3C2, 0x3C3},
+    // Cyrillic.
+    {0x400, 0x40F, 0x450}, {0x410, 0x42F, 0x430}, {0x460, 0x480, 0x461, 2}, {0x48A, 0x4BE, 0x48B, 2},
+    {0x4C0, 0x4C0, 0x4CF}, {0x4C1, 0x4CD, 0x4C2, 2}, {0x4D0, 0x52E, 0x4D1, 2},
+    // More Latin, as for Welsh.
+    {0x1E00, 0x1E94, 0x1E01, 2}, {0x1E9E, 0x1E9E, 0xDF}, {0x1EA0, 0x1EFE, 0x1EA1, 2},
+};
+// clang-format on
+static_assert(std::ranges::is_sorted(kCapitals, {}, &Capitals::last), "they are searched by halves");
+
+/// In small letters, for the alphabets of Europe. The C library would do it only in some locales.
 std::u32string folded(std::string_view text) {
   std::u32string letters = utf8::utf8to32(nameAsUtf8(text));
   for (char32_t& c : letters) {
-    const auto isIn = [&](char32_t first, char32_t last) { return c >= first && c <= last; };
-    if (isIn('A', 'Z') || isIn(0xC0, 0xD6) || isIn(0xD8, 0xDE) || isIn(0x391, 0x3AB) || isIn(0x410, 0x42F)) c += 0x20;
-    if (isIn(0x400, 0x40F)) c += 0x50;
-    if (isIn(0x100, 0x12F) || isIn(0x132, 0x137) || isIn(0x14A, 0x177) || isIn(0x48A, 0x4BF)) c |= 1;
-    if (isIn(0x139, 0x148) || isIn(0x179, 0x17E)) c += c % 2;
+    const Capitals* const run = std::ranges::lower_bound(kCapitals, c, {}, &Capitals::last);
+    if (run != std::end(kCapitals) && c >= run->first && (c - run->first) % run->step == 0)
+      c += run->lower - run->first;
   }
   return letters;
 }
