@@ -36,6 +36,18 @@ struct MaterialFiles {
   std::vector<MapFile> maps;
 };
 
+/// A file of a folder that is not taken for a map.
+struct PassedOver {
+  std::filesystem::path file;
+  std::string reason;    ///< Such as "it is a backup".
+  bool noImage = false;  ///< That is the reason.
+
+  /// The note that tells of it.
+  std::string text() const;
+};
+
+using OnPassedOver = std::function<void(const PassedOver&)>;
+
 /// A path as UTF-8 on one line, to show to people. One that is not UTF-8 is read as Latin-1.
 std::string printable(const std::filesystem::path& path);
 
@@ -49,7 +61,7 @@ std::vector<MapFile> findMaps(std::span<const std::filesystem::path> inputs, con
 
 /// Sorts the files of one folder into materials by their names, with one for each UDIM tile. It passes over what
 /// findMaps does, and reads only the start of a file whose name does not tell what it is. There may be no material.
-std::vector<MaterialFiles> groupMaterials(std::span<const std::filesystem::path> files, const Note& note = {});
+std::vector<MaterialFiles> groupMaterials(std::span<const std::filesystem::path> files, const OnPassedOver& tell = {});
 
 /// Infinity becomes the image's largest value. NaN becomes 0, or a marker of no data where a grey image has areas of
 /// it. The note starts with `name`.

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "image/formats.hpp"
-#include "minidxnn/materials.hpp"
 #include "support/files.hpp"
 #include "support/output.hpp"
 #include "texture/names.hpp"
@@ -43,6 +42,11 @@ std::string extensionOf(const fs::path& file) {
   return extension.empty() ? extension : extension.substr(1);
 }
 
+bool isFolder(const fs::path& path) {
+  std::error_code ignored;
+  return fs::is_directory(path, ignored);
+}
+
 bool isHidden(const fs::path& file) { return displayName(file.filename()).starts_with('.'); }
 
 std::int64_t texelsIn(const fs::path& file) {
@@ -70,12 +74,12 @@ bool isUnsupported(const fs::path& file) {
   return lists(kOtherFormats, extensionOf(file)) || lists(kDocumentFormats, extensionOf(file));
 }
 
-std::string faultOf(const fs::path& file) {
+std::optional<PassedOver> faultOf(const fs::path& file) {
   std::error_code ignored;
-  if (isHidden(file)) return "it is hidden";
-  if (fs::is_directory(file, ignored)) return "it is a folder";
+  if (isHidden(file)) return PassedOver{file, "it is hidden"};
+  if (isFolder(file)) return PassedOver{file, "it is a folder"};
   const std::string extension = extensionOf(file);
-  if (lists(kOtherFormats, extension) && isDecodedImage(file)) return "it was decoded from a texture";
+  if (lists(kOtherFormats, extension) && isDecodedImage(file)) return PassedOver{file, "it was decoded from a texture"};
   // A damaged map must be an error, not a missing channel.
   if (isReadableFormat(extension) || lists(kOtherFormats, extension)) return {};
   if (lists(kDocumentFormats, extension) && readMapName(mapNameOf(file)).wordIsLast) return {};
@@ -86,11 +90,11 @@ std::string faultOf(const fs::path& file) {
       return false;  // Such as a document that its program has locked.
     }
   };
-  if (!isImage()) return fmt::format("it is not a {} image", kImageFormatNames);
+  if (!isImage()) return PassedOver{file, fmt::format("it is not a {} image", kImageFormatNames), /*noImage=*/true};
   const bool isBackup = isBackupWord(extension) || extension.ends_with('~') ||
                         isReadableFormat(extensionOf(file.stem())) ||
                         isReadableFormat(extension.substr(0, extension.find_first_of("0123456789")));
-  return isBackup ? "it is a backup" : "";
+  return isBackup ? std::optional(PassedOver{file, "it is a backup"}) : std::nullopt;
 }
 
 }  // namespace minidxnn

@@ -4,12 +4,16 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <optional>
 #include <string>
+
+#include "minidxnn/materials.hpp"
 
 namespace minidxnn {
 
 /// In lower case, and without its dot.
 std::string extensionOf(const std::filesystem::path& file);
+bool isFolder(const std::filesystem::path& path);
 bool isHidden(const std::filesystem::path& file);
 /// Whether a word in lower case is one such as "bak" or "old".
 bool isBackupWord(const std::string& word);
@@ -26,7 +30,7 @@ std::int64_t texelsIn(const std::filesystem::path& file);
 /// False if it cannot be read.
 bool hasAlpha(const std::filesystem::path& file);
 
-/// Why a file is no map; empty if it may be one.
-std::string faultOf(const std::filesystem::path& file);
+/// Why a file is no map; nothing if it may be one.
+std::optional<PassedOver> faultOf(const std::filesystem::path& file);
 
 }  // namespace minidxnn

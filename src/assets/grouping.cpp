@@ -109,9 +109,9 @@ void splitPictures(Groups& groups) {
 
 }  // namespace
 
-std::vector<MaterialFiles> groupMaterials(std::span<const std::filesystem::path> files, const Note& note) {
+std::vector<MaterialFiles> groupMaterials(std::span<const std::filesystem::path> files, const OnPassedOver& tell) {
   Groups groups;
-  std::vector<NamedMap> sifted = siftMaps({files.begin(), files.end()}, note, Lods::Separate);
+  std::vector<NamedMap> sifted = siftMaps({files.begin(), files.end()}, tell, Lods::Separate);
   readSeries(sifted);
   for (NamedMap& map : sifted) {
     // Without a map word, "tile_256" and "tile_512" have nothing in common.

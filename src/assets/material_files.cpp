@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 
+#include "assets/file_kinds.hpp"
 #include "assets/sifting.hpp"
 #include "support/files.hpp"
 #include "support/output.hpp"
@@ -59,8 +60,7 @@ void findHolders(const fs::path& folder, std::map<fs::path, std::vector<NamedMap
   const auto mayYield = [](const NamedMap& map) { return !map.name.wordIsLast || isDecoded(map); };
   if (depth < kDeepest && std::ranges::all_of(own, mayYield)) {
     for (const fs::path& entry : entries) {
-      std::error_code ignored;
-      if (!fs::is_directory(entry, ignored) || isAsideFolder(entry)) continue;
+      if (!isFolder(entry) || isAsideFolder(entry)) continue;
       try {
         findHolders(entry, inner, depth + 1);
       } catch (const FileError&) {
@@ -90,19 +90,22 @@ std::vector<NamedMap> mapsIn(const fs::path& folder, const Note& note) {
                                        displayName(holders[0].lexically_relative(folder)),
                                        displayName(holders[1].lexically_relative(folder))));
   }
+  const OnPassedOver tell = [&](const PassedOver& passed) {
+    if (note) note(passed.text());
+  };
   fs::path current = folder;
   for (const fs::path& step : holders.empty() ? fs::path() : holders.front().lexically_relative(folder)) {
     if (step == ".") continue;
     std::vector<fs::path> entries = entriesOf(current);
     current /= step;
     std::erase(entries, current);
-    for (const NamedMap& map : siftMaps(std::move(entries), note)) {
-      if (!note) break;
-      note(fmt::format("passing over {}: it {}, and {} holds the originals", displayName(map.files.file),
-                       isDecoded(map) ? "was decoded from a texture" : "is a preview", displayName(holders.front())));
+    for (const NamedMap& map : siftMaps(std::move(entries), tell)) {
+      tell({map.files.file,
+            fmt::format("it {}, and {} holds the originals",
+                        isDecoded(map) ? "was decoded from a texture" : "is a preview", displayName(holders.front()))});
     }
   }
-  std::vector<NamedMap> maps = siftMaps(entriesOf(current), note);
+  std::vector<NamedMap> maps = siftMaps(entriesOf(current), tell);
   putLayersLast(maps);
   return maps;
 }
@@ -120,7 +123,7 @@ void requireOneTile(std::span<const NamedMap> maps) {
 }
 
 void noteSeveralMaterials(std::span<const NamedMap> maps, const Note& note) {
-  const std::set<std::string> materials = coloredMaterials(maps);
+  const std::set<std::string> materials = coloredMaterials(maps, &NamedMap::name);
   if (materials.size() < 2 || !note) return;
   note(fmt::format("these are the maps of {} materials, in one texture; `minidxnn build` makes one for each",
                    materials.size()));
@@ -140,10 +143,6 @@ std::string mapNameOf(const fs::path& file) {
 
 std::vector<MapFile> findMaps(std::span<const fs::path> inputs, const Note& note) {
   std::vector<NamedMap> maps;
-  const auto isFolder = [](const fs::path& path) {
-    std::error_code ignored;
-    return fs::is_directory(path, ignored);
-  };
   for (auto input = inputs.begin(); input != inputs.end();) {
     const auto folder = std::find_if(input, inputs.end(), isFolder);
     const std::vector<NamedMap> found = folder == input ? mapsIn(*folder, note) : nameMaps({input, folder});

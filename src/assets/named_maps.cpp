@@ -38,9 +38,10 @@ void attachMips(std::vector<NamedMap>& maps) {
 
 /// Pictures of one size that differ in a number such as 1024 are not two exports, and it is a part of their names.
 void keepNumbersThatAreNoSizes(std::vector<NamedMap>& maps) {
-  const auto isBare = [](const NamedMap& map) {
-    return map.name.resolution != 0 && readMapName(map.files.name, false).resolution == 0;
+  const auto sizeless = [](const NamedMap& map) {
+    return readMapName(map.files.name, {.areSizes = false, .areTiles = map.name.numbers.areTiles});
   };
+  const auto isBare = [&](const NamedMap& map) { return map.name.resolution != 0 && sizeless(map).resolution == 0; };
   std::map<std::pair<std::string, std::string>, std::vector<const NamedMap*>> rivals;
   for (const NamedMap& map : maps) {
     if (isBare(map)) rivals[{comparableName(map.name.material), map.name.spelling}].push_back(&map);
@@ -50,12 +51,12 @@ void keepNumbersThatAreNoSizes(std::vector<NamedMap>& maps) {
     std::map<std::int64_t, std::string> names;
     for (const NamedMap* map : each) {
       const std::int64_t texels = each.size() > 1 ? texelsIn(map->files.file) : 0;
-      const std::string whole = comparableName(readMapName(map->files.name, false).material);
+      const std::string whole = comparableName(sizeless(*map).material);
       if (texels > 0 && names.emplace(texels, whole).first->second != whole) numbered.insert(key.first);
     }
   }
   for (NamedMap& map : maps) {
-    if (numbered.contains(comparableName(map.name.material))) map.name = readMapName(map.files.name, false);
+    if (numbered.contains(comparableName(map.name.material))) map.name = sizeless(map);
   }
 }
 
@@ -71,7 +72,7 @@ void readInCompany(std::vector<NamedMap>& maps) {
   for (std::size_t i = 0; i < maps.size(); ++i) maps[i].name = std::move(together[i]);
 
   std::multiset<std::string> materials;
-  const std::set<std::string> colored = coloredMaterials(maps);
+  const std::set<std::string> colored = coloredMaterials(maps, &NamedMap::name);
   std::set<std::string> tiled;
   bool uvFromZero = false;
   for (const NamedMap& map : maps) {
@@ -86,7 +87,7 @@ void readInCompany(std::vector<NamedMap>& maps) {
     if (name.tile == 0 && name.resolution == 1024 && tiled.contains(comparableName(name.material))) name.tile = 1024;
     if (!name.word) continue;
     // "rusty_metal" beside "rusty_metal_normal", and "gas_mask" if it is all the colour that "gas_mask_normal" has.
-    const std::string whole = wholeNameOf(map.files.name);
+    const std::string whole = wholeNameOf(map.files.name, name.numbers);
     const bool lone = name.word->kind == MapKind::Data && name.word->channels.size() == 1 &&
                       materials.count(comparableName(name.material)) == 1 && !colored.contains(comparableName(whole));
     if ((name.word->ambiguous || !name.wordIsLast || lone) && materials.contains(comparableName(whole))) {
@@ -95,15 +96,32 @@ void readInCompany(std::vector<NamedMap>& maps) {
   }
 }
 
-}  // namespace
-
-std::set<std::string> coloredMaterials(std::span<const NamedMap> maps) {
-  std::set<std::string> colored;
-  for (const NamedMap& map : maps) {
-    if (map.name.isBaseColor()) colored.insert(comparableName(map.name.material));
+/// The maps whose number only looks like a tile, as in "Brick_1052_Color": it is bare, it is not the first tile, and
+/// their material has no other.
+std::set<std::string> cataloguedMaps(std::span<const NamedMap> maps) {
+  std::map<std::string, std::set<int>> tiles;
+  std::set<std::string> tiled;
+  for (const auto& [files, name] : maps) {
+    if (name.tile == 0) continue;
+    const std::string material = comparableName(name.material);
+    tiles[material].insert(name.tile);
+    if (name.tile == kFirstTile || tiles[material].size() > 1 || readMapName(files.name, {.areTiles = false}).tile != 0)
+      tiled.insert(material);
   }
-  return colored;
+  std::set<std::string> catalogued;
+  for (const auto& [files, name] : maps) {
+    if (name.tile != 0 && !tiled.contains(comparableName(name.material))) catalogued.insert(files.name);
+  }
+  return catalogued;
 }
+
+void readNames(std::vector<NamedMap>& maps, const std::set<std::string>& catalogued) {
+  for (auto& [files, name] : maps) name = readMapName(files.name, {.areTiles = !catalogued.contains(files.name)});
+  keepNumbersThatAreNoSizes(maps);
+  readInCompany(maps);
+}
+
+}  // namespace
 
 std::pair<std::string, int> splitMip(const std::string& name) {
   const std::size_t digits = name.find_last_not_of("0123456789") + 1;
@@ -118,9 +136,9 @@ std::vector<NamedMap> nameMaps(std::span<const fs::path> files) {
   std::vector<NamedMap> maps;
   for (const fs::path& file : files) maps.push_back({{mapNameOf(file), file}});
   attachMips(maps);
-  for (NamedMap& map : maps) map.name = readMapName(map.files.name);
-  keepNumbersThatAreNoSizes(maps);
-  readInCompany(maps);
+  readNames(maps, {});
+  // Only now is it known which maps are of one material.
+  if (const std::set<std::string> catalogued = cataloguedMaps(maps); !catalogued.empty()) readNames(maps, catalogued);
   return maps;
 }
 

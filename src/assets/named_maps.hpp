@@ -3,7 +3,6 @@
 // What the names of a folder's files say when they are read together.
 
 #include <filesystem>
-#include <set>
 #include <span>
 #include <string>
 #include <utility>
@@ -22,9 +21,6 @@ struct NamedMap {
 
 /// Takes every file for a map, or for a mip of one.
 std::vector<NamedMap> nameMaps(std::span<const std::filesystem::path> files);
-
-/// The comparable names of the materials that have a base colour.
-std::set<std::string> coloredMaterials(std::span<const NamedMap> maps);
 
 /// "wall" and 2 of "wall_mip2", or the whole name and -1.
 std::pair<std::string, int> splitMip(const std::string& name);

@@ -40,7 +40,7 @@ std::string originalOf(std::string name) {
 }
 
 /// What `decompress` has left beside an original is neither a map nor its mip, unless it fills a gap in the user's own.
-void passOverDecoded(std::vector<fs::path>& files, const Note& note) {
+void passOverDecoded(std::vector<fs::path>& files, const OnPassedOver& tell) {
   std::map<std::string, std::multimap<int, fs::path>> chains;
   for (const fs::path& file : files) {
     const auto [name, mip] = splitMip(mapNameOf(file));
@@ -60,9 +60,9 @@ void passOverDecoded(std::vector<fs::path>& files, const Note& note) {
     for (const auto& [mip, file] : decoded) {
       if (!originals.contains(0) || (!originals.contains(mip) && mip < originals.rbegin()->first)) continue;
       std::erase(files, file);
-      if (!note) continue;
-      note(fmt::format("passing over {}: it was decoded from a texture, and {} is an original", displayName(file),
-                       displayName(originals[0].filename())));
+      if (!tell) continue;
+      tell({file,
+            fmt::format("it was decoded from a texture, and {} is an original", displayName(originals[0].filename()))});
     }
   }
 }
@@ -70,34 +70,34 @@ void passOverDecoded(std::vector<fs::path>& files, const Note& note) {
 /// Says why a map is passed over, or nothing.
 using Verdict = std::function<std::string(const NamedMap&)>;
 
-void passOver(std::vector<NamedMap>& maps, const Note& note, const Verdict& reasonFor) {
+void passOver(std::vector<NamedMap>& maps, const OnPassedOver& tell, const Verdict& reasonFor) {
   std::vector<NamedMap> kept;
   for (const NamedMap& map : maps) {
     const std::string reason = reasonFor(map);
     if (reason.empty()) kept.push_back(map);
-    if (!reason.empty() && note) note(fmt::format("passing over {}: {}", displayName(map.files.file), reason));
+    if (!reason.empty() && tell) tell({map.files.file, reason});
   }
   maps = std::move(kept);
 }
 
-void passOverBackups(std::vector<NamedMap>& maps, const Note& note) {
+void passOverBackups(std::vector<NamedMap>& maps, const OnPassedOver& tell) {
   std::set<std::string> names;
   for (const NamedMap& map : maps) {
     // "photo (1)" and "photo_old" may well be pictures of their own.
     if (map.name.wordIsLast) names.insert(lowerCase(map.files.name));
   }
-  passOver(maps, note, [&](const NamedMap& map) {
+  passOver(maps, tell, [&](const NamedMap& map) {
     return names.contains(originalOf(lowerCase(map.files.name))) ? "it is a backup" : "";
   });
 }
 
-void passOverPreviews(std::vector<NamedMap>& maps, const Note& note) {
-  const std::set<std::string> colored = coloredMaterials(maps);
+void passOverPreviews(std::vector<NamedMap>& maps, const OnPassedOver& tell) {
+  const std::set<std::string> colored = coloredMaterials(maps, &NamedMap::name);
   std::set<std::string> materials;
   for (const NamedMap& map : maps) {
     if (map.name.wordIsLast) materials.insert(comparableName(map.name.material));
   }
-  passOver(maps, note, [&](const NamedMap& map) {
+  passOver(maps, tell, [&](const NamedMap& map) {
     const std::string name = comparableName(map.name.material);
     if (map.name.wordIsLast) return "";
     const std::string letters = name.substr(0, name.find_last_not_of("0123456789_x") + 1);
@@ -178,12 +178,12 @@ const NamedMap* bestOf(std::vector<const NamedMap*> exports) {
   });
 }
 
-void passOverSecondExports(std::vector<NamedMap>& maps, const Note& note) {
+void passOverSecondExports(std::vector<NamedMap>& maps, const OnPassedOver& tell) {
   std::map<std::string, std::vector<const NamedMap*>> exports;
   for (const NamedMap& map : maps) exports[keyOf(map)].push_back(&map);
   std::map<std::string, const NamedMap*> best;
   for (const auto& [key, rivals] : exports) best[key] = bestOf(rivals);
-  passOver(maps, note, [&](const NamedMap& map) {
+  passOver(maps, tell, [&](const NamedMap& map) {
     const NamedMap& kept = *best[keyOf(map)];
     const bool equal = rankOf(kept) == rankOf(map) && isUnsupported(kept.files.file) == isUnsupported(map.files.file);
     return equal ? "" : displayName(kept.files.file.filename()) + " is the same map";
@@ -192,19 +192,21 @@ void passOverSecondExports(std::vector<NamedMap>& maps, const Note& note) {
 
 }  // namespace
 
-std::vector<NamedMap> siftMaps(std::vector<fs::path> files, const Note& note, Lods lods) {
+std::string PassedOver::text() const { return fmt::format("passing over {}: {}", displayName(file), reason); }
+
+std::vector<NamedMap> siftMaps(std::vector<fs::path> files, const OnPassedOver& tell, Lods lods) {
   std::sort(files.begin(), files.end());
   std::erase_if(files, [&](const fs::path& file) {
-    const std::string fault = faultOf(file);
-    if (!fault.empty() && note) note(fmt::format("passing over {}: {}", displayName(file), fault));
-    return !fault.empty();
+    const std::optional<PassedOver> fault = faultOf(file);
+    if (fault && tell) tell(*fault);
+    return fault.has_value();
   });
-  passOverDecoded(files, note);
+  passOverDecoded(files, tell);
   std::vector<NamedMap> maps = nameMaps(files);
-  passOverBackups(maps, note);
-  passOverPreviews(maps, note);
+  passOverBackups(maps, tell);
+  passOverPreviews(maps, tell);
   if (lods == Lods::Separate) separateLods(maps);
-  passOverSecondExports(maps, note);
+  passOverSecondExports(maps, tell);
   return maps;
 }
 

@@ -13,8 +13,9 @@ namespace minidxnn {
 /// What becomes of a material's lesser levels of detail.
 enum class Lods { PassOver, Separate };
 
-/// The maps among the files of one folder, in the order of their names. It notes each file that it passes over.
-std::vector<NamedMap> siftMaps(std::vector<std::filesystem::path> files, const Note& note, Lods lods = Lods::PassOver);
+/// The maps among the files of one folder, in the order of their names.
+std::vector<NamedMap> siftMaps(std::vector<std::filesystem::path> files, const OnPassedOver& tell,
+                               Lods lods = Lods::PassOver);
 
 /// Whether a folder's name says that it holds no maps, as "previews" and ".git" do.
 bool isAsideFolder(const std::filesystem::path& folder);

@@ -15,6 +15,8 @@ namespace minidxnn {
 
 using FileBytes = std::span<const std::uint8_t>;
 
+inline constexpr std::uint64_t kMaxImageFileBytes = std::uint64_t{1} << 34;
+
 ImageFile decodePng(FileBytes file);
 ImageFile decodeJpeg(FileBytes file);
 ImageFile decodeTiff(FileBytes file);

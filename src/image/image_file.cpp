@@ -12,7 +12,6 @@ namespace {
 
 using namespace std::string_view_literals;
 
-constexpr std::uint64_t kMaxImageFileBytes = std::uint64_t{1} << 34;
 constexpr std::size_t kRecognizingBytes = 18;
 
 struct Format {

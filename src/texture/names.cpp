@@ -45,8 +45,8 @@ void joinColorSpaces(std::string_view name, std::vector<Token>& tokens) {
 
 bool isColorSpace(const Token& token) { return lists(kColorSpaces, comparableName(token.text)); }
 
-/// Reads and drops the last "1001" or "u1_v1". Photographs are numbered too, so without a dot it takes a map word.
-void readTile(std::string_view text, std::vector<Token>& tokens, MapName& name, bool hasWord) {
+/// Reads and drops the last "1001" or "u1_v1". It needs a dot before the number, unless it `mayBeBare`.
+void readTile(std::string_view text, std::vector<Token>& tokens, MapName& name, bool mayBeBare) {
   for (std::size_t i = tokens.size(); i-- > 1;) {
     Token& token = tokens[i];
     if (!token.isNumber()) continue;
@@ -59,7 +59,7 @@ void readTile(std::string_view text, std::vector<Token>& tokens, MapName& name, 
       return;
     }
     if (token.glued || token.text.size() != 4 || number < kFirstTile || number > 1999) continue;
-    if (text[token.start - 1] != '.' && (!hasWord || number == 1024 || number > 1100)) continue;
+    if (text[token.start - 1] != '.' && (!mayBeBare || number == 1024 || number > 1100)) continue;
     name.tile = number;
     token.dropped = true;
     return;
@@ -76,7 +76,7 @@ bool looksLikeSize(const std::vector<Token>& tokens, std::size_t i) {
 }
 
 /// Reads and drops the words that tell one export of a map from another.
-void readVariant(std::vector<Token>& tokens, MapName& name, bool numbersAreSizes) {
+void readVariant(std::vector<Token>& tokens, MapName& name) {
   for (std::size_t i = 0; i < tokens.size(); ++i) {
     Token& token = tokens[i];
     if (token.dropped) continue;
@@ -96,7 +96,7 @@ void readVariant(std::vector<Token>& tokens, MapName& name, bool numbersAreSizes
       name.lod = tokens[i + 1].number();
     } else if (pair && next.starts_with("bit")) {
       name.bits = number;
-    } else if (pair || (numbersAreSizes && looksLikeSize(tokens, i))) {
+    } else if (pair || (name.numbers.areSizes && looksLikeSize(tokens, i))) {
       name.resolution = next == "k" ? 1024 * number : number;
     } else if (!lists(kFormats, text)) {
       continue;
@@ -209,14 +209,15 @@ bool MapName::isBaseColor() const {
   return last.kind == MapKind::BaseColor && !last.ambiguous;
 }
 
-MapName readMapName(std::string_view name, bool numbersAreSizes, Reach reach) {
-  MapName result;
+MapName readMapName(std::string_view name, BareNumbers numbers, Reach reach) {
+  MapName result{.numbers = numbers};
   std::vector<Token> tokens = tokensOf(name);
   splitConventions(tokens);
   joinColorSpaces(name, tokens);
   bool adjoins = false;
-  readTile(name, tokens, result, lastMatch(tokens, tokens.size(), adjoins).has_value());
-  readVariant(tokens, result, numbersAreSizes);
+  // Photographs are numbered too, so a bare tile takes a map word.
+  readTile(name, tokens, result, numbers.areTiles && lastMatch(tokens, tokens.size(), adjoins).has_value());
+  readVariant(tokens, result);
   result.mayBeData = hasWordOf(name, kEverydayData);
   result.translucent = hasWordOf(name, kTranslucent);
   result.seeThrough = result.translucent || hasWordOf(name, kCutOut);
@@ -245,8 +246,8 @@ MapName readMapName(std::string_view name, bool numbersAreSizes, Reach reach) {
   return result;
 }
 
-std::string wholeNameOf(std::string_view name) {
-  const MapName read = readMapName(name);
+std::string wholeNameOf(std::string_view name, BareNumbers numbers) {
+  const MapName read = readMapName(name, numbers);
   if (!read.wordIsLast || read.material.empty()) return std::string(name);
   const std::string whole = read.material + '_' + read.spelling;
   return comparableName(whole) == comparableName(name) ? std::string(name) : whole;

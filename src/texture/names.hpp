@@ -2,6 +2,7 @@
 
 // What a map's name says about it.
 
+#include <functional>
 #include <optional>
 #include <set>
 #include <span>
@@ -16,6 +17,12 @@
 namespace minidxnn {
 
 inline constexpr int kFirstTile = 1001;
+
+/// What a number that stands by itself may be, other than a part of the material's name.
+struct BareNumbers {
+  bool areSizes = true;  ///< The 1024 of "wall_1024_color".
+  bool areTiles = true;  ///< The 1002 of "wall_1002_color". One after a dot always is.
+};
 
 struct MapName {
   std::optional<MapWord> word;
@@ -42,6 +49,7 @@ struct MapName {
   int lod = 0;            ///< The level of detail of the mesh that it was baked for.
   int resolution = 0;     ///< 2048 for "2K", or 0.
   int bits = 0;           ///< 16 for "16bit" or "DISP16", or 0.
+  BareNumbers numbers;    ///< As it was read.
 
   /// It ends in a word for base colour that means nothing else.
   bool isBaseColor() const;
@@ -54,15 +62,25 @@ enum class Reach {
   WithCarrier,
 };
 
-/// Without `numbersAreSizes`, a bare 1024 is a part of the material's name.
-MapName readMapName(std::string_view name, bool numbersAreSizes = true, Reach reach = Reach::WithCarrier);
+MapName readMapName(std::string_view name, BareNumbers numbers = {}, Reach reach = Reach::WithCarrier);
+
+/// The comparable names of the materials that have a base colour. `nameOf` gives each map's MapName.
+template <typename Maps, typename NameOf = std::identity>
+std::set<std::string> coloredMaterials(const Maps& maps, NameOf nameOf = {}) {
+  std::set<std::string> colored;
+  for (const auto& map : maps) {
+    const MapName& name = std::invoke(nameOf, map);
+    if (name.isBaseColor()) colored.insert(comparableName(name.material));
+  }
+  return colored;
+}
 
 /// Where the material's name ends and the map's begins, as the other maps show. `alone` is what readMapName made of
 /// each of the `texts`.
 std::vector<MapName> readTogether(std::span<const MapName> alone, std::span<const std::string_view> texts);
 
 /// The material that a map is named after if its map word is there by chance: "gas_mask" of "gas_mask_2K".
-std::string wholeNameOf(std::string_view name);
+std::string wholeNameOf(std::string_view name, BareNumbers numbers = {});
 
 /// Whether two maps are named after one material, as "gas_mask_normal" is with "gas_mask_color" and with "gas_mask".
 bool sameMaterial(std::string_view first, std::string_view second);

@@ -50,7 +50,7 @@ std::optional<MapName> withFewerWords(const MapName& name, std::string_view text
   // Beside the maps of "car", "car_coat_color" is no base colour.
   if (name.word->kind != MapKind::Data && neighbours.exists(name.material, name)) return {};
   for (const Reach reach : {Reach::OneGluedWord, Reach::OneWord}) {
-    MapName shorter = readMapName(text, /*numbersAreSizes=*/true, reach);
+    MapName shorter = readMapName(text, name.numbers, reach);
     if (shorter.wordIsLast && shorter.spelling != name.spelling && neighbours.exists(shorter.material, name) &&
         neighbours.lacks(shorter)) {
       return shorter;
@@ -115,13 +115,12 @@ void readPackedWords(MapName& name, const std::set<std::string>& colored) {
 std::vector<MapName> readTogether(std::span<const MapName> alone, std::span<const std::string_view> texts) {
   const Neighbours neighbours(alone);
   std::vector<MapName> names;
-  std::set<std::string> colored;
   for (std::size_t i = 0; i < alone.size(); ++i) {
     std::optional<MapName> other = withFewerWords(alone[i], texts[i], neighbours);
     if (!other) other = withMoreWords(alone[i], neighbours);
-    const MapName& name = names.emplace_back(other.value_or(alone[i]));
-    if (name.isBaseColor()) colored.insert(comparableName(name.material));
+    names.push_back(other.value_or(alone[i]));
   }
+  const std::set<std::string> colored = coloredMaterials(names);
   for (MapName& name : names) readPackedWords(name, colored);
   return names;
 }

@@ -73,6 +73,26 @@ def test_a_name_that_fits_two_files_is_refused():
     assert "could be" in error_of("build", "bad.json", "-o", "out")
 
 
+def test_case_is_ignored_in_the_alphabets_of_europe():
+    blocks = [(0xC0, 0x17F), (0x218, 0x21C), (0x1E00, 0x1E96), (0x1E9E, 0x1F00), (0x386, 0x3CF), (0x400, 0x530)]
+    letters = [chr(code) for first, end in blocks for code in range(first, end)]
+    # A dotless i has the capital of the dotted one only in some languages.
+    pairs = [(each, each.swapcase()) for each in letters if len(each.swapcase()) == 1 and each != "\u0131"]
+    names = [f"{place}{each}" for place, (each, _) in enumerate(pairs)]
+    manifest = {
+        "materials": [{"name": name, "maps": "art/nice/brick_albedo.png"} for name in [*names, "\u0101", "\u03b1"]],
+        "exclude": [f"{place}{other}" for place, (_, other) in enumerate(pairs)] + ["\u0102", "\u0386"],
+    }
+    write("m.json", manifest)
+    build("m.json")
+    assert list(index()) == ["\u0101", "\u03b1"]
+
+
+def test_two_names_that_differ_only_in_case_are_refused():
+    write("m.json", {"scenes": [{"name": name, "file": "a.gltf"} for name in ("Ёж", "ёж")]})
+    assert "is given twice" in error_of("build", "m.json", "-o", "out")
+
+
 def test_settings_go_from_defaults_to_flags_to_overrides_to_the_material():
     maps = ["art/nice/brick_albedo.png"]
     manifest = {

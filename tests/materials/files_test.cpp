@@ -111,6 +111,38 @@ TEST(GroupMaterials, GoesByWhatTheNamesShareAndByTile) {
   EXPECT_THAT(Download("basecolor.png,normal.png").materials(), ElementsAre(": 2"));
 }
 
+TEST(GroupMaterials, TakesALoneBareNumberForAPartOfTheNameAndNotForATile) {
+  using Materials = std::vector<std::string>;
+  for (const auto& [names, materials] : std::initializer_list<std::pair<const char*, Materials>>{
+           {"Brick_1052_BaseColor.png", {"Brick_1052: 1"}},
+           {"Brick_BaseColor_1052.png,Brick_Normal_1052.png", {"Brick_1052: 2"}},
+           {"Brick_1052_Old_Color_2K.png,Brick_1052_Old_ao_rough_metal.png,Wood_1053_Color.png",
+            {"Brick_1052_Old: 2", "Wood_1053: 1"}},
+           {"Brick_1052.png,Brick_1052_Normal.png", {"Brick_1052: 2"}},
+           {"rusty_1052_metal.png,rusty_1052_metal_normal.png", {"rusty_1052_metal: 2"}},
+           {"Brick_1052_Color.1001.png,Brick_1052_Color.1002.png", {"Brick_1052 1001: 1", "Brick_1052 1002: 1"}},
+           {"Body_BaseColor.1001.png", {"Body 1001: 1"}},
+           {"Body_BaseColor.1052.png,Body_1052_Normal.png", {"Body 1052: 2"}},
+           {"Body_1001_BaseColor.png", {"Body 1001: 1"}},
+           {"Body_1001_Color.png,Body_1002_Color.png,Body_1002_ao_rough_metal.png", {"Body 1001: 1", "Body 1002: 2"}},
+           {"Head_1023_Color.png,Head_1024_Color.png", {"Head 1023: 1", "Head 1024: 1"}}}) {
+    EXPECT_EQ(Download(names).materials(), materials) << names;
+  }
+  EXPECT_EQ(Download("Brick_1052_Color.png,Wood_1053_Color.png").found(), "Brick_1052_Color.png,Wood_1053_Color.png");
+}
+
+TEST(GroupMaterials, TellsOfEachFileThatItPassesOver) {
+  const ScratchFolder folder;
+  waves(2, 2, 1).save(folder / "ao.png");
+  waves(2, 2, 1).save(folder / "ao_old.png");
+  writeBytes(folder / "notes.txt", "text");
+  std::vector<PassedOver> passed;
+  groupMaterials(std::array{folder / "ao.png", folder / "ao_old.png", folder / "notes.txt"},
+                 [&](const PassedOver& each) { passed.push_back(each); });
+  EXPECT_THAT(passed, ElementsAre(testing::FieldsAre(folder / "notes.txt", HasSubstr("it is not a PNG"), true),
+                                  testing::FieldsAre(folder / "ao_old.png", "it is a backup", false)));
+}
+
 TEST(GroupMaterials, NeitherDropsNorStacksPicturesWhoseNamesAreAlike) {
   for (const char* names :
        {"t_0_512_height.png,t_512_0_height.png,t_256_512_height.png,t_1024_512_height.png",

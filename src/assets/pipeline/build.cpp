@@ -24,7 +24,7 @@ class Build {
         note_([this](const std::string& line) { crew_.note(line); }),
         output_(folder, options.dryRun, options.force),
         cache_(options.cache.empty() ? folder / kStateFolder / "cache" : options.cache),
-        plan_(makePlan(findings.manifest, note_, [this] { crew_.deliver(); })) {
+        plan_(makePlan(findings, note_, [this] { crew_.deliver(); })) {
     for (const BuildItem& item : findings.unreadable) crew_.finished(item);
   }
 
@@ -112,8 +112,9 @@ class Build {
     Json entry = about.at("summary");
     entry.update(
         {{"name", material.name}, {"file", material.file()}, {"bytes", about.at("bytes")}, {"key", about.at("key")}});
+    const Json aboutBuffers = buffers.empty() ? Json() : aboutBuffersOf(about);
     for (const std::string& file : buffers) {
-      if (output_.currentAbout(file) != aboutBuffersOf(about)) continue;  // It could not be written.
+      if (output_.currentAbout(file) != aboutBuffers) continue;  // It could not be written.
       entry["buffers"].push_back(file);
       index_["digests"][file] = output_.currentDigest(file);
     }

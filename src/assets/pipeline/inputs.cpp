@@ -2,10 +2,10 @@
 
 #include <queue>
 
+#include "assets/file_kinds.hpp"
 #include "assets/pipeline/gltf_file.hpp"
 #include "assets/pipeline/output_folder.hpp"
 #include "assets/sifting.hpp"
-#include "minidxnn/image_file.hpp"
 #include "support/files.hpp"
 
 namespace minidxnn::pipeline {
@@ -13,11 +13,6 @@ namespace {
 
 constexpr std::size_t kMaxFilesSearched = 2'000'000;
 constexpr int kMaxFolderDepth = 64;
-
-bool isFolder(const fs::path& path) {
-  std::error_code ignored;
-  return fs::is_directory(path, ignored);
-}
 
 bool isManifest(const fs::path& path) { return lists(" .json .jsonc ", suffixOf(path)) && !isFolder(path); }
 
@@ -36,6 +31,7 @@ class Search {
  public:
   Search(Manifest manifest, const fs::path& output, const BuildOptions& options)
       : findings_{std::move(manifest)}, note_(options.note) {
+    findings_.exclusions = Exclusions(listed().exclude);
     if (!output.empty()) output_ = *seen_.insert(resolved(output)).first;
     if (!options.cache.empty()) seen_.insert(resolved(options.cache));
     for (const ListedMaterial& material : listed().materials) {
@@ -103,16 +99,15 @@ class Search {
     loose_.push_back({folder, name});
     for (const auto& [path, isSubfolder] : entries) {
       const std::string own = textOf(path.filename());
-      if (own.starts_with('.') || listed().excludes(joinedName(name, own))) continue;
+      if (own.starts_with('.') || findings_.exclusions.apply(joinedName(name, own))) continue;
       if (withScene && leadsOutside(path)) {
-        tell(fmt::format("passing over {}: it comes with a scene, and links to outside the inputs; --root admits that",
-                         displayName(path)));
+        passOver(path, "it comes with a scene, and links to outside the inputs; --root admits that");
       } else if (!isSubfolder && !isSceneFile(path)) {
         loose_[here].files.push_back(path);
       } else if (!isSubfolder) {
         enter(path, [this, file = path, name] { addScene(file, name); });
       } else if (isAsideFolder(path)) {
-        tell(fmt::format("passing over {}: its name says that it holds no maps", displayName(path)));
+        passOver(path, "its name says that it holds no maps");
       } else {
         enter(path,
               [=, this, below = path] { walk(below, joinedName(name, portableName(own)), depth + 1, withScene); });
@@ -125,7 +120,7 @@ class Search {
     if (!fs::is_symlink(path, ignored)) return take();
     links_.emplace([this, path, take] {
       if (!seen_.contains(resolved(path))) return take();
-      tell(fmt::format("passing over {}: it is a link to {}", displayName(path), displayName(resolved(path))));
+      passOver(path, "it is a link to " + displayName(resolved(path)));
     });
   }
 
@@ -153,7 +148,7 @@ class Search {
 
   void claimScenesFiles() {
     for (const ListedScene& each : listed().scenes) {
-      std::set<fs::path>& files = listed().excludes(each.name) ? claimed_ : inScenes_;
+      std::set<fs::path>& files = findings_.exclusions.apply(each.name) ? claimed_ : inScenes_;
       try {
         const GltfFile scene(each.file, listed().roots);
         for (const fs::path& file : scene.bufferFiles()) files.insert(resolved(file));
@@ -174,13 +169,8 @@ class Search {
     };
     if (std::ranges::all_of(loose.files, isInScene)) return;
     // A project's tree is full of files that are not images.
-    const Note aboutImages = [&](const std::string& line) {
-      const auto isAbout = [&](const fs::path& file) {
-        return line.starts_with("passing over " + displayName(file) + ':');
-      };
-      if (line.find(kImageFormatNames) != line.npos) return;
-      const auto file = inScenes_.empty() ? loose.files.end() : std::ranges::find_if(loose.files, isAbout);
-      if (file == loose.files.end() || !isInScene(*file)) tell(line);
+    const OnPassedOver aboutImages = [&](const PassedOver& passed) {
+      if (!passed.noImage && !isInScene(passed.file)) tell(passed.text());
     };
     for (const MaterialFiles& found : groupMaterials(loose.files, aboutImages)) {
       // If scenes use only some of its maps, the others alone would be no material.
@@ -189,7 +179,7 @@ class Search {
       if (found.name.empty())
         name = loose.name.empty() ? portableName(textOf(resolved(loose.folder).filename())) : loose.name;
       if (found.tile != 0) name += fmt::format(".{}", found.tile);
-      if (listed().excludes(name)) continue;
+      if (findings_.exclusions.apply(name)) continue;
       ListedMaterial material{unique(materialNames_, name, found.maps.front().file), found.tile};
       for (const MapFile& map : found.maps) {
         material.maps.push_back({map.name, {map.file}});
@@ -205,6 +195,8 @@ class Search {
       tell(fmt::format("{}: the name {} is taken, so it becomes {}", displayName(source), wanted, name));
     return name;
   }
+
+  void passOver(const fs::path& path, const std::string& reason) const { tell(PassedOver{path, reason}.text()); }
 
   void tell(const std::string& line) const {
     if (note_) note_(line);

@@ -9,6 +9,7 @@ namespace minidxnn::pipeline {
 struct Findings {
   Manifest manifest;                  ///< With every input listed as scenes and materials.
   std::vector<BuildItem> unreadable;  ///< Folders that could not be searched.
+  Exclusions exclusions;              ///< The manifest's, as the search has used them.
 };
 
 /// `output` is left out of the search, and may be empty. Throws FileError and ArgumentError.

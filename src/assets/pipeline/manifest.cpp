@@ -138,11 +138,11 @@ class ManifestReader {
     return finder_.find(folder_ / pathOf(written.get<std::string>()));
   }
 
-  static std::string outputName(const std::string& written, std::set<std::string>& taken) {
+  static std::string outputName(const std::string& written, UniqueNames& names) {
     std::string name = portablePath(pathOf(written));
     require(staysInside(pathOf(written)) && !name.empty(),
             "the name \"{:.80}\" must be a path within the output folder", written);
-    require(taken.insert(lowerCase(name)).second, "the name \"{}\" is given twice", name);
+    require(names.take(name) == name, "the name \"{}\" is given twice", name);
     return name;
   }
 
@@ -182,8 +182,8 @@ class ManifestReader {
 
   fs::path folder_;
   FileFinder finder_;
-  std::set<std::string> materialNames_;
-  std::set<std::string> sceneNames_;
+  UniqueNames materialNames_;
+  UniqueNames sceneNames_;
 };
 
 /// An object on one line, with the keys that say what it is before its settings.
@@ -254,14 +254,24 @@ std::string Manifest::text(const fs::path& folder) const {
       listOf(sceneLines, "  "), listOf(materialLines, "  "));
 }
 
-bool Manifest::excludes(std::string_view name) const {
+Exclusions::Exclusions(std::span<const std::string> patterns) {
+  for (const std::string& pattern : patterns) patterns_.emplace_back(pattern, false);
+}
+
+bool Exclusions::apply(std::string_view name) {
   bool excluded = false;
-  for (const std::string& pattern : exclude) {
-    if (!matches(pattern, name)) continue;
-    usedExclusions.insert(pattern);
-    excluded = true;
+  for (auto& [pattern, used] : patterns_) {
+    if (matches(pattern, name)) excluded = used = true;
   }
   return excluded;
+}
+
+std::vector<std::string> Exclusions::unused() const {
+  std::vector<std::string> found;
+  for (const auto& [pattern, used] : patterns_) {
+    if (!used) found.push_back(pattern);
+  }
+  return found;
 }
 
 }  // namespace minidxnn::pipeline

@@ -44,9 +44,20 @@ struct Manifest {
   static Manifest read(const fs::path& path);
   /// The text of a file in `folder`, with room for a stamp.
   std::string text(const fs::path& folder) const;
+};
 
-  bool excludes(std::string_view name) const;
-  mutable std::set<std::string> usedExclusions;  ///< The patterns that have matched a name in that.
+/// A manifest's patterns to exclude, and which of them have been of use.
+class Exclusions {
+ public:
+  Exclusions() = default;
+  explicit Exclusions(std::span<const std::string> patterns);
+
+  /// Whether a name is excluded. The patterns that match it count as used.
+  bool apply(std::string_view name);
+  std::vector<std::string> unused() const;
+
+ private:
+  std::vector<std::pair<std::string, bool>> patterns_;  ///< And whether each is used.
 };
 
 }  // namespace minidxnn::pipeline

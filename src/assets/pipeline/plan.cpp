@@ -7,8 +7,6 @@
 namespace minidxnn::pipeline {
 namespace {
 
-constexpr std::uint64_t kMaxImageBytes = std::uint64_t{1} << 34;
-
 /// Keeps the scene that was opened last. All of a project's would not fit in memory, but they are used in order.
 class SceneOpener {
  public:
@@ -32,15 +30,16 @@ class SceneOpener {
 
 class Planner {
  public:
-  Planner(const Manifest& manifest, const Note& note)
-      : manifest_(manifest),
+  Planner(const Findings& findings, const Note& note)
+      : manifest_(findings.manifest),
+        exclusions_(findings.exclusions),
         note_(note),
-        opener_(std::make_shared<SceneOpener>(manifest.roots)),
-        matched_(manifest.overrides.size()) {}
+        opener_(std::make_shared<SceneOpener>(manifest_.roots)),
+        matched_(manifest_.overrides.size()) {}
 
   void addMaterial(const ListedMaterial& listed) {
     PlannedMaterial material{names_.take(listed.name), listed.tile};
-    if (manifest_.excludes(material.name)) return;
+    if (exclusions_.apply(material.name)) return;
     material.settings = settingsFor(material.name, {}, listed.settings);
     for (const ListedMap& map : listed.maps) {
       if (excludesFile(material.name, map.files.front())) continue;
@@ -52,7 +51,7 @@ class Planner {
   }
 
   void addScene(const ListedScene& listed) {
-    if (manifest_.excludes(listed.name)) return;
+    if (exclusions_.apply(listed.name)) return;
     PlannedScene& scene = plan_.scenes.emplace_back();
     scene.name = listed.name;
     scene.file = listed.name + suffixOf(listed.file);
@@ -74,9 +73,9 @@ class Planner {
       note_(fmt::format("override {}, for \"{}\"{}, matches nothing", index + 1, unused.match,
                         unused.map.empty() ? "" : fmt::format(" and the map \"{}\"", unused.map)));
     }
-    for (const std::string& pattern : manifest_.exclude) {
+    for (const std::string& pattern : exclusions_.unused()) {
       // One with no slash, such as "*.psd", may well be there just in case.
-      if (manifest_.usedExclusions.contains(pattern) || pattern.find_first_of("/\\") == pattern.npos) continue;
+      if (pattern.find_first_of("/\\") == pattern.npos) continue;
       note_(
           fmt::format("the exclusion \"{}\" matches nothing; its path starts where the materials' names do", pattern));
     }
@@ -85,10 +84,10 @@ class Planner {
 
  private:
   /// A search would have found the file beside the material's name, or in a folder of that name.
-  bool excludesFile(const std::string& material, const fs::path& file) const {
+  bool excludesFile(const std::string& material, const fs::path& file) {
     const fs::path name = pathOf(material);
     const bool inOwnFolder = file.parent_path().filename() == name.filename();
-    return manifest_.excludes(textOf((inOwnFolder ? name : name.parent_path()) / file.filename()));
+    return exclusions_.apply(textOf((inOwnFolder ? name : name.parent_path()) / file.filename()));
   }
 
   void addTextures(const GltfFile& file, PlannedScene& scene) {
@@ -105,7 +104,7 @@ class Planner {
     const std::size_t folderLength = scene.name.rfind('/') + 1;
     for (SceneTexture& texture : texturesOf(file, isWanted)) {
       PlannedMaterial material{names_.take(scene.name + '/' + portableName(texture.name)), 0, plan_.scenes.size() - 1};
-      if (manifest_.excludes(material.name)) continue;
+      if (exclusions_.apply(material.name)) continue;
       material.settings = settingsFor(material.name, texture.settings, {});
       for (const SceneMap& map : texture.maps) {
         material.maps.push_back(mapOf(material.name, map.name, {images[map.image].value_or(0)}, {}));
@@ -141,7 +140,8 @@ class Planner {
 
   std::size_t imageIn(const fs::path& file) {
     const auto [entry, isNew] = files_.try_emplace(file, plan_.images.size());
-    if (isNew) plan_.images.push_back({textOf(file), file, false, [file] { return readFile(file, kMaxImageBytes); }});
+    if (isNew)
+      plan_.images.push_back({textOf(file), file, false, [file] { return readFile(file, kMaxImageFileBytes); }});
     return entry->second;
   }
 
@@ -176,6 +176,7 @@ class Planner {
   }
 
   const Manifest& manifest_;
+  Exclusions exclusions_;
   const Note& note_;
   std::shared_ptr<SceneOpener> opener_;
   std::vector<bool> matched_;
@@ -191,10 +192,10 @@ ImageIdentity identify(ByteView bytes, const std::string& label) {
   return {digestOf(bytes), bytes.size(), size.width, size.height};
 }
 
-Plan makePlan(const Manifest& manifest, const Note& note, const std::function<void()>& betweenScenes) {
-  Planner planner(manifest, note);
-  for (const ListedMaterial& material : manifest.materials) planner.addMaterial(material);
-  for (const ListedScene& scene : manifest.scenes) {
+Plan makePlan(const Findings& findings, const Note& note, const std::function<void()>& betweenScenes) {
+  Planner planner(findings, note);
+  for (const ListedMaterial& material : findings.manifest.materials) planner.addMaterial(material);
+  for (const ListedScene& scene : findings.manifest.scenes) {
     planner.addScene(scene);
     betweenScenes();
   }

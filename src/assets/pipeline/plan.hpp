@@ -3,7 +3,7 @@
 // Every texture and scene of a build, with its images and its settled settings.
 
 #include "assets/pipeline/gltf_extension.hpp"
-#include "assets/pipeline/manifest.hpp"
+#include "assets/pipeline/inputs.hpp"
 
 namespace minidxnn::pipeline {
 
@@ -61,6 +61,6 @@ struct Plan {
 };
 
 /// `betweenScenes` may throw to stop it.
-Plan makePlan(const Manifest& manifest, const Note& note, const std::function<void()>& betweenScenes);
+Plan makePlan(const Findings& findings, const Note& note, const std::function<void()>& betweenScenes);
 
 }  // namespace minidxnn::pipeline
