@@ -45,22 +45,10 @@ struct Products {
 
   Products(const Layout& layout, int tile) {
     const std::array<LayerSpan, kLayers> layers = layerSpans(layout);
-    const int second = roundUp(layout.hidden[1], tile);
-    const int inputs = roundUp(layers[0].columns - 1, tile);
-    const int first = roundUp(layout.hidden[0], tile);
-    const int outputs = roundUp(layout.outputs, tile);
-    const int firstAt = second + inputs;
-    const int outputsAt = firstAt + first;
-    list = {{{firstAt, first, second, inputs},
-             {0, second, firstAt, first},
-             {outputsAt, outputs, 0, second + inputs},
-             {0, second, outputsAt, outputs},
-             {firstAt, first, 0, second},
-             {second, inputs, firstAt, first + outputs}}};
-    for (Product& product : list) {
-      product.firstWeight = weights;
-      weights += product.rows * product.depth;
-    }
+    rows = {roundUp(layout.hidden[1], tile), roundUp(layers[0].columns - 1, tile), roundUp(layout.hidden[0], tile),
+            roundUp(layout.outputs, tile)};
+    for (int index = 0; index < kProducts; ++index) list[index] = productOf(rows, index);
+    weights = list.back().firstWeight + list.back().rows * list.back().depth;
 
     const auto indexIn = [&](const Product& product, int result, int source) {
       const int row = result - product.firstRow;
@@ -75,16 +63,17 @@ struct Products {
         const int row = forwards.firstRow + neuron;
         for (int column = 0; column + 1 < layers[layer].columns; ++column) {
           const bool isInput = column >= neuronsBefore;
-          const int source = isInput ? second + column - neuronsBefore : forwards.firstSource + column;
+          const int source = isInput ? rows.second + column - neuronsBefore : forwards.firstSource + column;
           places.push_back({row, indexIn(forwards, row, source),
                             indexIn(list[kProducts - 1 - (isInput ? 0 : layer)], source, row),
-                            forwards.firstWeight + neuron * forwards.depth + source - forwards.firstSource});
+                            static_cast<int>(gradientIndex(forwards, neuron, source - forwards.firstSource, tile))});
         }
         places.push_back({row});
       }
     }
   }
 
+  RowCounts rows;
   std::array<Product, kProducts> list;
   int weights = 0;
   std::vector<Place> places;
@@ -127,14 +116,13 @@ class Banks {
   std::vector<SharedBuffer> buffers_;
 };
 
-std::vector<std::byte> placesOf(const Problem& problem, const Products& products) {
+std::vector<std::byte> placesOf(const Problem& problem) {
   const Layout& layout = problem.layout;
   std::vector<std::byte> bytes;
   const auto append = [&](const auto& record) {
     const auto added = std::as_bytes(std::span(&record, 1));
     bytes.insert(bytes.end(), added.begin(), added.end());
   };
-  append(products.list);
   for (const MipLayout& mip : layout.mip) {
     for (int level = 0; level < kLevels; ++level) {
       const Grid& grid = mip.places(level);
@@ -168,7 +156,8 @@ class ShaderTiledTrainer final : public Trainer {
         problem_(std::move(problem)),
         tile_(path == MatrixPath::Wave ? static_cast<int>(context.features().wave.tile) : kPlainTile),
         products_(problem_.layout, tile_),
-        arguments_{.planes = *std::max_element(problem_.layout.features, problem_.layout.features + kLevels),
+        arguments_{.rows = products_.rows,
+                   .planes = *std::max_element(problem_.layout.features, problem_.layout.features + kLevels),
                    .inputs = std::popcount(problem_.layout.liveInputs),
                    .outputs = problem_.layout.outputs,
                    .liveLow = static_cast<uint>(problem_.layout.liveInputs),
@@ -181,7 +170,7 @@ class ShaderTiledTrainer final : public Trainer {
         latents_(context, std::as_bytes(std::span(problem_.latents))),
         targets_(context, std::as_bytes(std::span<const std::uint16_t>(problem_.targets->all()))),
         groups_(context.bufferOf(problem_.groups)),
-        places_(context.bufferOf(placesOf(problem_, products_))),
+        places_(context.bufferOf(placesOf(problem_))),
         step_(context.createBuffer(sizeof(StepInput))),
         weights_(context.bufferOf(halves_)),
         inputs_(context.createBuffer(mostBlocks_ * arguments_.inputs * kRowBytes)),

@@ -11,24 +11,56 @@ static const int kRowBytes = 2 * kBlockTexels;
 
 // The network multiplies square tiles. A group takes a batch of texels, and on the wave path it has a few waves.
 static const int kPlainTile = 4;
-#define TILED_BATCH(tile) ((tile) == 32 ? 32 : 64)
+#define TILED_BATCH(tile) ((tile) == kPlainTile ? 64 : 32)
 #define TILED_WAVES(tile) ((tile) == 32 ? 2 : 4)
 
 // A batch has rows for the second layer, the inputs, the first layer and the outputs, each padded to whole tiles. So a
 // product reads rows that follow each other. A neuron's value gives way to its gradient.
 static const int kMaxRows = 192;
 
+struct RowCounts {
+  int second;
+  int inputs;
+  int first;
+  int outputs;
+};
+
 struct Product {
   int firstRow;  // Of its result.
   int rows;
   int firstSource;
   int depth;
-  int firstWeight;  // They go tile by tile, and their gradients row by row.
+  int firstWeight;  // They go tile by tile.
 };
 
 // The products are the layers forwards, and then the gradients of the second layer, the first and the inputs.
 static const int kLayers = 3;
 static const int kProducts = 2 * kLayers;
+
+inline Product productAfter(Product before, int firstRow, int rows, int firstSource, int depth) {
+  const Product product = {firstRow, rows, firstSource, depth, before.firstWeight + before.rows * before.depth};
+  return product;
+}
+
+inline Product productOf(RowCounts rows, int index) {
+  const int firstAt = rows.second + rows.inputs;
+  const int outputsAt = firstAt + rows.first;
+  Product product = {firstAt, rows.first, rows.second, rows.inputs, 0};
+  if (index >= 1) product = productAfter(product, 0, rows.second, firstAt, rows.first);
+  if (index >= 2) product = productAfter(product, outputsAt, rows.outputs, 0, firstAt);
+  if (index >= 3) product = productAfter(product, 0, rows.second, outputsAt, rows.outputs);
+  if (index >= 4) product = productAfter(product, firstAt, rows.first, 0, rows.second);
+  if (index >= 5) product = productAfter(product, rows.second, rows.inputs, firstAt, rows.first + rows.outputs);
+  return product;
+}
+
+// Where a weight's gradient is summed. Neighbouring lanes must add to neighbouring words, which a GPU's cache takes
+// together. On the wave path each lane holds four neighbours in a row, so those lie a quarter of a tile apart.
+inline uint gradientIndex(Product product, uint row, uint column, uint tile) {
+  if (tile == kPlainTile) return product.firstWeight + row * product.depth + column;
+  const uint tileStart = product.firstWeight + row / tile * tile * product.depth + column / tile * tile * tile;
+  return tileStart + (column % 4 * tile + row % tile) * (tile / 4) + column % tile / 4;
+}
 
 // One level of one mip.
 struct LevelPlace {
@@ -49,9 +81,8 @@ struct BlockPlace {
   uint firstTarget;  // In pairs.
 };
 
-// The buffer of places has the products, then each mip's levels, then the blocks.
-static const uint kLevelsAt = kProducts * sizeof(Product);
-static const uint kBlocksAt = kLevelsAt + kMaxMips * kLevels * sizeof(LevelPlace);
+// The buffer of places has each mip's levels, and then the blocks.
+static const uint kBlocksAt = kMaxMips * kLevels * sizeof(LevelPlace);
 
 // That of a step has a Step, and a bias for each row.
 static const uint kTapScalesAt = sizeof(Phase) + 16;
@@ -75,6 +106,7 @@ inline uint planeSumAt(int mip, int plane, int sum) {
 }
 
 struct TiledArguments {
+  RowCounts rows;  // It fills the first 16 bytes, so every target lays out the rest alike.
   uint firstBlock;
   int planes;
   int inputs;  // The live ones.

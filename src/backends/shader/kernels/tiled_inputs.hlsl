@@ -66,7 +66,11 @@ KERNEL(kTiledThreads) {
   const int feature = (int)(group % g_tiled.planes);
   const BlockPlace block = placeOfBlock(index);
   const Phase phase = g_step.Load<Phase>(0);
-  for (int run = (int)thread; run < kRuns; run += kTiledThreads) seeRun(runAt(run, block, feature), block, feature, phase);
+  // Unrolled, and with a known range, a turn holds only the code for its kinds of run.
+  UNROLL for (int first = 0; first < kRuns; first += kTiledThreads) {
+    const int run = first + (int)(thread % kTiledThreads);
+    if (run < kRuns) seeRun(runAt(run, block, feature), block, feature, phase);
+  }
   GroupMemoryBarrierWithGroupSync();
 
   const int texel = 4 * (int)thread;

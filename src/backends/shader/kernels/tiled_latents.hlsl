@@ -66,16 +66,18 @@ void gatherTaps(uint index, BlockPlace block, int feature, int texel) {
   }
 }
 
-void sumRow(BlockPlace block, int y, int column) {
+// Four rows share each weight.
+void sumRows(BlockPlace block, int top, int column) {
   const int level = column < firstColumn(2) ? 1 : column < firstColumn(kBase) ? 2 : kBase;
   const Window window = windowOf(block, level);
   const int cell = column - firstColumn(level);
   const int2 texels = blendersOf(level, cell, kBlockWidth);
-  float sum = 0;
+  float4 sums = float4(0, 0, 0, 0);
   for (int x = texels.x; x < texels.y; ++x) {
-    sum += blendWeight(level, x, cell, window.first.x, window.last.x) * g_plane[y][x];
+    const float weight = blendWeight(level, x, cell, window.first.x, window.last.x);
+    UNROLL for (int i = 0; i < 4; ++i) sums[i] += weight * g_plane[top + i][x];
   }
-  g_rowSums[y][column] = sum;
+  UNROLL for (int j = 0; j < 4; ++j) g_rowSums[top + j][column] = sums[j];
 }
 
 // As if the level's gain were 1, and it had no taps.
@@ -164,7 +166,7 @@ KERNEL(kTiledThreads) {
   GroupMemoryBarrierWithGroupSync();
 
   if (feature < kTapFeatures) gatherTaps(index, block, feature, texel);
-  for (int sum = own; sum < kBlockTexels; sum += kTiledThreads) sumRow(block, sum % kBlockHeight, sum / kBlockHeight);
+  sumRows(block, texel % kBlockHeight, texel / kBlockHeight);
   GroupMemoryBarrierWithGroupSync();
 
   for (int run = own; run < kRuns; run += kTiledThreads) {
@@ -179,7 +181,7 @@ KERNEL(kTiledThreads) {
 
   if (own > kLevels) return;
   float total = 0;
-  for (int slot = 0; slot < kOwnGroups; ++slot) {
+  UNROLL for (int slot = 0; slot < kOwnGroups; ++slot) {
     total += own == kLevels ? g_groupSums[slot].y * kBitSumScale
                             : slot / kTiles == own ? g_groupSums[slot].x * kGainSumScale : 0.0f;
   }

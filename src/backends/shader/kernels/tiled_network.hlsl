@@ -1,8 +1,8 @@
 // The layers, forwards and backwards, on a batch of a block's texels. tiled_arguments.hlsli explains the scheme.
 //
-// A path provides kBatch and kNetworkThreads, loadRow and storeRow for four texels of a row, and:
-//   multiply(product, index, batch, thread)   calls finish(...) for each four texels of each row of the result;
-//   addGradients(product, thread)             calls addGradient(...) for each weight of a forward product.
+// A path provides kBatch and kNetworkThreads; loadRow, storeRow and storeHalves for four texels of a row; and:
+//   multiply<RUN>(product, index, batch, thread)   calls finish(...) for each four texels of each row of the result;
+//   addGradients(product, thread)                  calls addGradient(...) for each weight of a forward product.
 
 #ifdef MINIDXNN_WAVE_SIZE
 #include <minidxnn/hlsl/mlp.hlsl>
@@ -27,9 +27,7 @@ void addSum(uint offset, float gradient) {
   if (units != 0) g_sums.InterlockedAdd(offset, (uint)units);
 }
 
-void addGradient(Product product, int row, int column, float gradient) {
-  addSum(kWeightSumsAt + 4 * (product.firstWeight + row * product.depth + column), gradient);
-}
+void addGradient(uint index, float gradient) { addSum(kWeightSumsAt + 4 * index, gradient); }
 
 #ifdef MINIDXNN_WAVE_SIZE
 #include "tiled_products_wave.hlsli"
@@ -42,7 +40,7 @@ static const int kFours = kBatch / 4;
 // As shown, and times their loss weights.
 groupshared float g_errors[kPlanes][kFours];
 
-Product productAt(int index) { return g_places.Load<Product>(index * sizeof(Product)); }
+Product productAt(int index) { return productOf(g_tiled.rows, index); }
 
 bool isInside(Batch batch, int texel) {
   const int inBlock = batch.firstTexel + texel;
@@ -120,17 +118,19 @@ void loadInputs(Batch batch, uint thread) {
   const int texel = (int)(thread % kFours) * 4;
   const int apart = kNetworkThreads / kFours;
   for (int first = (int)(thread / kFours); first < inputs.rows; first += 4 * apart) {
-    float4 fours[4];
+    uint2 fours[4];
     UNROLL for (int i = 0; i < 4; ++i) {
-      fours[i] = loadInput(batch.index, min(first + i * apart, g_tiled.inputs - 1), batch.firstTexel + texel);
+      const int row = min(first + i * apart, g_tiled.inputs - 1);
+      fours[i] = loadInputWords(inputOffset(batch.index, row, batch.firstTexel + texel));
     }
     UNROLL for (int j = 0; j < 4; ++j) {
       const int row = first + j * apart;
-      if (row < inputs.rows) storeRow(inputs.firstRow + row, texel, fours[j] * (row < g_tiled.inputs ? 1.0f : 0.0f));
+      if (row < inputs.rows) storeHalves(inputs.firstRow + row, texel, fours[j] * (row < g_tiled.inputs ? 1u : 0u));
     }
   }
 }
 
+template <int RUN>
 void takeProduct(int index, Batch batch, bool teaches, int thread) {
   if (index >= kLayers && teaches) {
     // Now this layer's neurons hold their gradients, and its sources still their values.
@@ -139,7 +139,7 @@ void takeProduct(int index, Batch batch, bool teaches, int thread) {
     addBiasGradients(layer, thread);
     GroupMemoryBarrierWithGroupSync();
   }
-  multiply(productAt(index), index, batch, thread);
+  multiply<RUN>(productAt(index), index, batch, thread);
   GroupMemoryBarrierWithGroupSync();
 }
 
@@ -165,14 +165,15 @@ KERNEL(kNetworkThreads) {
                                      g_tiled.bandsPerGradient);
 #ifdef MINIDXNN_WAVE_SIZE
   // Not a loop, so that each holds only its own part of `finish`. The plain path would take far longer to compile.
-  takeProduct(0, batch, teaches, own);
-  takeProduct(1, batch, teaches, own);
-  takeProduct(2, batch, teaches, own);
-  takeProduct(3, batch, teaches, own);
-  takeProduct(4, batch, teaches, own);
-  takeProduct(5, batch, teaches, own);
+  // In the default profile's network, these lengths give each wave at most one run.
+  takeProduct<2>(0, batch, teaches, own);
+  takeProduct<1>(1, batch, teaches, own);
+  takeProduct<1>(2, batch, teaches, own);
+  takeProduct<1>(3, batch, teaches, own);
+  takeProduct<2>(4, batch, teaches, own);
+  takeProduct<2>(5, batch, teaches, own);
 #else
-  for (int index = 0; index < kProducts; ++index) takeProduct(index, batch, teaches, own);
+  for (int index = 0; index < kProducts; ++index) takeProduct<1>(index, batch, teaches, own);
 #endif
 
   if (own >= g_tiled.outputs) return;

@@ -14,8 +14,11 @@ float4 loadRow(int row, int texel) {
   return unpackHalves(words.x, words.y);
 }
 
-void storeRow(int row, int texel, float4 four) { g_rows[row][texel >> 2] = packHalves(four); }
+void storeHalves(int row, int texel, uint2 words) { g_rows[row][texel >> 2] = words; }
 
+void storeRow(int row, int texel, float4 four) { storeHalves(row, texel, packHalves(four)); }
+
+template <int RUN>
 void multiply(Product product, int index, Batch batch, int thread) {
   const int texel = thread % (kBatch / 4) * 4;
   for (int row = thread / (kBatch / 4) * 4; row < product.rows; row += kNetworkThreads / (kBatch / 4) * 4) {
@@ -55,7 +58,8 @@ void addGradients(Product product, int thread) {
       }
     }
     UNROLL for (int done = 0; done < 16; ++done) {
-      addGradient(product, row + done / 4, column + done % 4 * quarter, sums[done / 4][done % 4]);
+      const uint index = gradientIndex(product, row + done / 4, column + done % 4 * quarter, kPlainTile);
+      addGradient(index, sums[done / 4][done % 4]);
     }
   }
 }

@@ -1,7 +1,8 @@
-// The products of tiled_network.hlsl with wave matrices. Waves take the tiles of a result in turn.
+// The products of tiled_network.hlsl with wave matrices. A wave takes a run of tiles side by side, which share their
+// loads of the left operand.
 //
 // Sums are fp32, and go through groupshared memory to threads that know where each belongs. So nothing is asked of a
-// driver but to load, multiply and store. The weights stay in their buffer, as 32 KB have no room for them.
+// driver but to load, multiply and store. The weights stay in their buffer, so that more groups fit on a processor.
 
 #ifdef __spirv__
 StructuredBuffer<uint4> g_weights : register(t2);
@@ -19,6 +20,8 @@ static const int kNetworkWaves = TILED_WAVES(kTileSide);
 static const int kNetworkThreads = kNetworkWaves * MINIDXNN_WAVE_SIZE;
 // Only the widest tile pads the outputs.
 static const int kRowCount = kMaxRows - (kTileSide > kPlanes ? 0 : kPlanes);
+static const uint kFoursAcross = kTileSide / 4;
+static const uint kFoursInTile = kTileSide * kFoursAcross;
 
 namespace mininn {
 namespace impl {
@@ -66,32 +69,83 @@ struct TiledRows {
                       dx::linalg::MatrixLayout::RowMajor);
   }
 
-  // Four of a row of the tile that this wave has staged.
-  static float4 staged(int row, int column) {
-    const uint start = StagedPlaces::at(waveIndex() * kTile + row, column);
+  // The fours of the tile that this wave has staged count row by row.
+  static float4 staged(uint four) {
+    const uint start = StagedPlaces::at(waveIndex() * kTile + four / kFoursAcross, four % kFoursAcross * 4);
     return MININN_GET_FOUR(float, g_staged, start);
   }
 
-  // Stages the tile of a product's result that starts there.
-  static void multiply(Product product, int row, int texel) {
-    Tile<float, kSums> sums;
-    sums.fill(0.0f);
-    MININN_LOOP for (int k = 0; k < product.depth; k += kTile) {
-      addProduct<float>(sums, weights(product.firstWeight + row * product.depth + k * kTile),
-                        load<kRight, dx::linalg::MatrixLayout::RowMajor>(product.firstSource + k, texel));
+  // In both, every wave takes as many turns, because on Direct3D 12 a wave's barrier is the group's. One that has no
+  // run repeats the last, and keeps nothing.
+
+  template <int RUN>
+  static void multiply(Product product, int index, Batch batch) {
+    const uint across = kBatch / (RUN * kTile);
+    const uint runs = (uint)product.rows / kTile * across;
+    MININN_LOOP for (uint first = 0; first < runs; first += kNetworkWaves) {
+      const uint run = min(first + waveIndex(), runs - 1);
+      const uint top = run / across * kTile;
+      const uint left = run % across * RUN * kTile;
+      Tile<float, kSums> sums[RUN];
+      MININN_EACH(i, RUN) sums[i].fill(0.0f);
+      MININN_LOOP for (int k = 0; k < product.depth; k += kTile) {
+        const Tile<half, kLeft> factors = weights(product.firstWeight + top * product.depth + k * kTile);
+        MININN_EACH(i, RUN) {
+          const int source = product.firstSource + k;
+          const int texel = left + i * kTile;
+          addProduct<float>(sums[i], factors, load<kRight, dx::linalg::MatrixLayout::RowMajor>(source, texel));
+        }
+      }
+      MININN_EACH(i, RUN) {
+        stage<kSums>(sums[i]);
+        waveBarrier();
+        if (first + waveIndex() < runs) finishStaged(product, index, batch, top, left + i * kTile);
+        waveBarrier();
+      }
     }
-    stage<kSums>(sums);
   }
 
-  // Likewise of its weights' gradients.
-  static void differentiate(Product product, int row, int column) {
-    Tile<float, kSums> sums;
-    sums.fill(0.0f);
-    MININN_LOOP for (int texel = 0; texel < kBatch; texel += kTile) {
-      addProduct<float>(sums, load<kLeft, dx::linalg::MatrixLayout::RowMajor>(product.firstRow + row, texel),
-                        load<kRight, dx::linalg::MatrixLayout::ColMajor>(product.firstSource + column, texel));
+  static void differentiate(Product product) {
+    const uint across = ((uint)product.depth / kTile + 1) / 2;
+    const uint runs = (uint)product.rows / kTile * across;
+    MININN_LOOP for (uint first = 0; first < runs; first += kNetworkWaves) {
+      const uint run = min(first + waveIndex(), runs - 1);
+      const uint top = run / across * kTile;
+      const int left = (int)(run % across) * 2 * kTile;
+      Tile<float, kSums> sums[2];
+      MININN_EACH(i, 2) sums[i].fill(0.0f);
+      MININN_LOOP for (int texel = 0; texel < kBatch; texel += kTile) {
+        const Tile<half, kLeft> gradients =
+            load<kLeft, dx::linalg::MatrixLayout::RowMajor>(product.firstRow + top, texel);
+        MININN_EACH(i, 2) {
+          const int source = product.firstSource + min(left + i * kTile, product.depth - kTile);
+          addProduct<float>(sums[i], gradients, load<kRight, dx::linalg::MatrixLayout::ColMajor>(source, texel));
+        }
+      }
+      MININN_EACH(i, 2) {
+        stage<kSums>(sums[i]);
+        waveBarrier();
+        if (first + waveIndex() < runs && left + i * kTile < product.depth) addStaged(product, top, left + i * kTile);
+        waveBarrier();
+      }
     }
-    stage<kSums>(sums);
+  }
+
+  static void finishStaged(Product product, int index, Batch batch, uint top, uint left) {
+    for (uint first = 0; first < kFoursInTile; first += kLanes) {
+      const uint four = first + WaveGetLaneIndex();
+      if (kLanes <= kFoursInTile || four < kFoursInTile) {
+        finish(product, index, batch, top + four / kFoursAcross, left + four % kFoursAcross * 4, staged(four));
+      }
+    }
+  }
+
+  static void addStaged(Product product, uint top, uint left) {
+    const uint start = gradientIndex(product, top, left, kTile);
+    for (uint four = WaveGetLaneIndex(); four < kFoursInTile; four += kLanes) {
+      const float4 gradients = staged(four);
+      UNROLL for (int i = 0; i < 4; ++i) addGradient(start + i * kFoursInTile + four, gradients[i]);
+    }
   }
 };
 
@@ -108,43 +162,13 @@ void storeRow(int row, int texel, float4 four) {
   TiledRows::set(row, texel, halves);
 }
 
-// In both, every wave takes as many turns, because on Direct3D 12 a wave's barrier is the group's.
+void storeHalves(int row, int texel, uint2 words) {
+  TiledRows::set(row, texel, asfloat16(uint16_t4(words.x, words.x >> 16, words.y, words.y >> 16)));
+}
 
+template <int RUN>
 void multiply(Product product, int index, Batch batch, int /*thread*/) {
-  const int across = kBatch / kTileSide;
-  const int tiles = product.rows / kTileSide * across;
-  for (int first = 0; first < tiles; first += kNetworkWaves) {
-    const int tile = first + (int)mininn::impl::waveIndex();
-    const int top = tile / across * kTileSide;
-    const int left = tile % across * kTileSide;
-    if (tile < tiles) TiledRows::multiply(product, top, left);
-    mininn::impl::waveBarrier();
-    for (int at = 4 * (int)WaveGetLaneIndex(); tile < tiles && at < kTileSide * kTileSide; at += 4 * MINIDXNN_WAVE_SIZE) {
-      const int row = at / kTileSide;
-      const int column = at % kTileSide;
-      finish(product, index, batch, top + row, left + column, TiledRows::staged(row, column));
-    }
-    mininn::impl::waveBarrier();
-  }
+  TiledRows::multiply<MININN_PICK(kBatch == kTileSide, 1, RUN)>(product, index, batch);
 }
 
-void addGradients(Product product, int /*thread*/) {
-  const int across = product.depth / kTileSide;
-  const int tiles = product.rows / kTileSide * across;
-  for (int first = 0; first < tiles; first += kNetworkWaves) {
-    const int tile = first + (int)mininn::impl::waveIndex();
-    const int top = tile / across * kTileSide;
-    const int left = tile % across * kTileSide;
-    if (tile < tiles) TiledRows::differentiate(product, top, left);
-    mininn::impl::waveBarrier();
-    // Neighbouring lanes add to neighbouring words, which a GPU's cache takes together.
-    for (int at = (int)WaveGetLaneIndex(); tile < tiles && at < kTileSide * kTileSide; at += MINIDXNN_WAVE_SIZE) {
-      const int row = at / kTileSide;
-      const int column = at % kTileSide;
-      const float4 four = TiledRows::staged(row, column & ~3);
-      const float2 two = (column & 2) == 0 ? float2(four.x, four.y) : float2(four.z, four.w);
-      addGradient(product, top + row, left + column, (column & 1) == 0 ? two.x : two.y);
-    }
-    mininn::impl::waveBarrier();
-  }
-}
+void addGradients(Product product, int /*thread*/) { TiledRows::differentiate(product); }

@@ -38,7 +38,7 @@ struct Window {
 Window windowOf(BlockPlace block, int level) {
   Window window;
   window.level = level;
-  window.place = g_places.Load<LevelPlace>(kLevelsAt + (block.mip * kLevels + level) * sizeof(LevelPlace));
+  window.place = g_places.Load<LevelPlace>((block.mip * kLevels + level) * sizeof(LevelPlace));
   const int2 size = int2(windowWidth(level), windowHeight(level));
   window.corner = int2(block.x, block.y) * (size - 2) - 1;
   window.first = max(-window.corner, int2(0, 0));
