@@ -121,8 +121,16 @@ TEST(ShaderPaths, WithoutConversionsTheWavePathGivesTheGradients) {
   expectRightGradientsOn(std::make_unique<OtherDriver>(true, false));
 }
 
+TEST(ShaderPaths, WithOnlyFp16OuterProductsTheWavePathGivesThemUnlessTheThreadPathIsChosen) {
+  // A kernel of the thread path would be refused, and be listed as a failure.
+  expectRightGradientsOn(std::make_unique<OtherDriver>(false, true, std::vector{compute::MatrixPath::Thread}));
+  if (IsSkipped()) return;
+  shader::Context chosen(std::make_unique<OtherDriver>(false, true), compute::MatrixPath::Thread, true);
+  EXPECT_EQ(shader::ModelPlan(chosen, ModelLayout({2, {}, {9}, 3})).backwardPath, compute::MatrixPath::Thread);
+}
+
 TEST(ShaderPaths, AKernelThatFailsToLoadTakesTheNextPathAndSaysWhy) {
-  expectRightGradientsOn(std::make_unique<OtherDriver>(false, true, std::vector{compute::MatrixPath::Thread}),
+  expectRightGradientsOn(std::make_unique<OtherDriver>(true, true, std::vector{compute::MatrixPath::Thread}),
                          {"the thread path failed, so the wave path was taken: it failed: error: no"});
 }
 

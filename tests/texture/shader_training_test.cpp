@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "backends/shader/emulated/emulated_api.hpp"
 #include "backends/shader/shader_backend.hpp"
 #include "backends/shader/tiled_trainer.hpp"
 #include "backends/shader/vulkan/vulkan_api.hpp"
@@ -18,6 +19,19 @@ namespace {
 using compute::MatrixPath;
 using encoder::Trial;
 using encoder::trialLayout;
+
+void expectAgreementOn(shader::Context& context, const Trial& trial) {
+  const Trial::Disagreement by = trial.compareWithCpu(
+      [&](tiled::Problem problem) { return shader::makeTiledTrainer(context, context.path(), std::move(problem)); });
+  // Rounding to fp16 turns a few neurons on or off, which moves gradients far more than values.
+  EXPECT_LT(by.weightGradients, 0.01);
+  EXPECT_LT(by.gainGradients, 0.01);
+  EXPECT_LT(by.latents, 0.03);
+  EXPECT_LT(by.groups, 0.03);
+  EXPECT_LT(by.errors, 0.002);
+  EXPECT_LT(by.bits, 0.002);
+  EXPECT_LT(by.highest, 0.005);
+}
 
 class ShaderTraining : public testing::TestWithParam<std::string> {
  protected:
@@ -37,19 +51,8 @@ class ShaderTraining : public testing::TestWithParam<std::string> {
   void expectAgreement(const Trial& trial) const {
     for (const std::string& path : info_.paths) {
       const Device device = open(path);
-      shader::Context& context = *detail::Access::backend(device)->shaderContext();
-      const Trial::Disagreement by = trial.compareWithCpu([&](tiled::Problem problem) {
-        return shader::makeTiledTrainer(context, context.path(), std::move(problem));
-      });
       SCOPED_TRACE(path);
-      // Rounding to fp16 turns a few neurons on or off, which moves gradients far more than values.
-      EXPECT_LT(by.weightGradients, 0.01);
-      EXPECT_LT(by.gainGradients, 0.01);
-      EXPECT_LT(by.latents, 0.03);
-      EXPECT_LT(by.groups, 0.03);
-      EXPECT_LT(by.errors, 0.002);
-      EXPECT_LT(by.bits, 0.002);
-      EXPECT_LT(by.highest, 0.005);
+      expectAgreementOn(*detail::Access::backend(device)->shaderContext(), trial);
     }
   }
 
@@ -82,6 +85,17 @@ TEST_P(ShaderTraining, SoIsALinearOneWithFewFeaturesOnAThinTexture) {
     layout.liveInputs = encoder::liveInputsOf(layout, tiled::kDefaultShape);
     expectAgreement(Trial(layout));
   }
+}
+
+TEST(ShaderTrainingShapes, AStepWith64LanesAndTilesOf32IsTheCpus) {
+  if (const std::string reason = compute::emulatedApi().adapters()[0].whyUnusable; !reason.empty())
+    GTEST_SKIP() << reason;
+  std::unique_ptr<compute::Device> device = compute::emulatedApi().open(0);
+  auto& wave = const_cast<compute::Features&>(device->features()).wave;  // The emulator takes any.
+  wave.lanes = 64;
+  wave.tile = 32;
+  shader::Context context(std::move(device), MatrixPath::Wave);
+  expectAgreementOn(context, Trial(trialLayout(19, 5, 1, 3, tiled::kSmallShape)));
 }
 
 /// Grain, a cut-out and smooth relief. Its size is a multiple of nothing.

@@ -75,7 +75,8 @@ ModelPlan::ModelPlan(Context& context, ModelLayout modelLayout)
   // An optimal matrix may be padded, and a conversion keeps the shape.
   weights = rowMajorLike(optimalWeights.empty() ? buffers.matrices : optimalWeights.each);
 
-  if (!optimalWeights.empty() && features.thread.training) {
+  const bool trainsOnThreads = features.thread.training && (context.pathWasChosen() || !prefersWaveTraining(features));
+  if (!optimalWeights.empty() && trainsOnThreads) {
     const DataType type = features.thread.floatGradients ? DataType::Float32 : DataType::Float16;
     gradients = optimalMatrices(context, layout.config, type, MatrixLayout::OuterProductOptimal);
     if (!gradients.empty()) gradientType = type;

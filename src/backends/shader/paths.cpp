@@ -30,6 +30,10 @@ MatrixPath trainingPath(const compute::Features& features, MatrixPath path, bool
   return pathAfter(features, path);
 }
 
+bool prefersWaveTraining(const compute::Features& features) {
+  return !features.thread.floatGradients && hasPath(features, MatrixPath::Wave);
+}
+
 std::string describePath(const compute::Features& features, MatrixPath path) {
   if (!hasPath(features, path)) {
     return fmt::format("no {} path: {}", nameOf(path),
@@ -45,8 +49,9 @@ std::string describePath(const compute::Features& features, MatrixPath path) {
     return fmt::format("thread: fp16 weights and sums, but training takes the {} path: {}", nameOf(training),
                        features.thread.whyNot);
   }
-  return fmt::format("thread: fp16 weights and sums, {}",
-                     features.thread.floatGradients ? "fp32 gradients" : "fp16 gradients gathered in fp32");
+  return fmt::format("thread: fp16 weights and sums, {}{}",
+                     features.thread.floatGradients ? "fp32 gradients" : "fp16 gradients gathered in fp32",
+                     prefersWaveTraining(features) ? "; unless it is chosen, training takes the wave path" : "");
 }
 
 std::string whyNotFastest(const compute::Features& features) {

@@ -28,6 +28,10 @@ std::string describeFailure(compute::MatrixPath path, compute::MatrixPath next, 
 /// Where a device opened on `path` runs its backward passes, if the model fits the optimal layouts or not.
 compute::MatrixPath trainingPath(const compute::Features& features, compute::MatrixPath path, bool optimal = true);
 
+/// Whether training leaves a thread path that nobody chose, although it could train. Sums of fp16 outer products must
+/// be gathered so often that the wave path is faster, as well as more exact.
+bool prefersWaveTraining(const compute::Features& features);
+
 /// A line for DeviceInfo::notes: the path's types, or why it is missing.
 std::string describePath(const compute::Features& features, compute::MatrixPath path);
 

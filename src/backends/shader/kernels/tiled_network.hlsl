@@ -165,7 +165,7 @@ KERNEL(kNetworkThreads) {
                                      g_tiled.bandsPerGradient);
 #ifdef MINIDXNN_WAVE_SIZE
   // Not a loop, so that each holds only its own part of `finish`. The plain path would take far longer to compile.
-  // In the default profile's network, these lengths give each wave at most one run.
+  // In the default profile's network, with tiles of 16, these lengths give each wave at most one run.
   takeProduct<2>(0, batch, teaches, own);
   takeProduct<1>(1, batch, teaches, own);
   takeProduct<1>(2, batch, teaches, own);
