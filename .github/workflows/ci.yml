@@ -19,12 +19,17 @@ jobs:
     container: debian:12
     timeout-minutes: 45
     steps:
-      - run: apt-get update && apt-get install -y --no-install-recommends ca-certificates git
+      - run: apt-get update && apt-get install -y --no-install-recommends ca-certificates curl git
       - uses: actions/checkout@v4
       - run: git config --global --add safe.directory "$GITHUB_WORKSPACE"
       - uses: mamba-org/setup-micromamba@v2
         with:
           init-shell: none
+      # Without a DXC, no shader would be compiled, or run on lavapipe.
+      - run: >
+          mkdir /opt/dxc && curl -fsSL https://api.github.com/repos/microsoft/DirectXShaderCompiler/releases/latest
+          | grep -o 'https://[^"]*linux[^"]*\.tar\.gz' | xargs curl -fsSL | tar xz -C /opt/dxc
+          && echo "DXC=$(find /opt/dxc -path '*/bin/dxc')" >>"$GITHUB_ENV"
       - run: .ci/run
       - run: cpack --config build/CPackConfig.cmake -B build/packages
       - uses: actions/upload-artifact@v4
