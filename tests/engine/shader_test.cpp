@@ -47,6 +47,8 @@ class OtherDriver final : public compute::Device {
     features_.thread.floatGradients = floatGradients;
   }
 
+  void dropWavePath() { features_.wave.lanes = 0; }
+
   const compute::Features& features() const override { return features_; }
   std::size_t optimalSize(const PackedMatrix& matrix) override { return converts_ ? whole_->optimalSize(matrix) : 0; }
   void convert(compute::Buffer& from, compute::Buffer& to,
@@ -132,6 +134,13 @@ TEST(ShaderPaths, WithOnlyFp16OuterProductsTheWavePathGivesThemUnlessTheThreadPa
 TEST(ShaderPaths, AKernelThatFailsToLoadTakesTheNextPathAndSaysWhy) {
   expectRightGradientsOn(std::make_unique<OtherDriver>(true, true, std::vector{compute::MatrixPath::Thread}),
                          {"the thread path failed, so the wave path was taken: it failed: error: no"});
+}
+
+TEST(ShaderPaths, FallingBackFromFp16OuterProductsGivesRightGradients) {
+  auto driver = std::make_unique<OtherDriver>(false, true, std::vector{compute::MatrixPath::Thread});
+  driver->dropWavePath();
+  expectRightGradientsOn(std::move(driver),
+                         {"the thread path failed, so the plain path was taken: it failed: error: no"});
 }
 
 TEST(ShaderPaths, FallingBackEndsAtThePlainPathAndNeverLeavesOneThatWasChosen) {
