@@ -2,7 +2,7 @@
 // loads of the left operand.
 //
 // Sums are fp32, and go through groupshared memory to threads that know where each belongs. So nothing is asked of a
-// driver but to load, multiply and store. The weights stay in their buffer, so that more groups fit on a processor.
+// driver but to load, multiply and store. The weights stay in their buffer, as 32 KB have no room for them.
 
 #ifdef __spirv__
 StructuredBuffer<uint4> g_weights : register(t2);
